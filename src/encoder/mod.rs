@@ -1,0 +1,1 @@
+//! Transformer encoders and the pooling of their hidden states.

@@ -1,0 +1,1 @@
+//! The factor model: its estimator, and the procedure built on it.

@@ -1,0 +1,15 @@
+//! A declarative workflow engine with content-addressed caching, for embedding-based psychometrics.
+//!
+//! `docs/architecture.md` says what each module is for and which may depend on which.
+
+pub mod encoder;
+
+pub mod factor;
+
+pub mod hub;
+
+pub mod linalg;
+
+pub mod response;
+
+pub mod text;

@@ -1,0 +1,1 @@
+//! Models of binary responses: G-DINA, Hull-PVAF and the 2PL.

@@ -1,0 +1,1 @@
+//! From scores to the adopted map and its Q.

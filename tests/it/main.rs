@@ -1,0 +1,5 @@
+//! Every integration test, in one binary so that the library is linked once.
+
+mod encoding;
+mod factor;
+mod response;

@@ -1,1 +1,104 @@
-//! Models and files from the network.
+//! Models from the Hugging Face hub, kept in the cache that its Python clients use.
+
+mod cache;
+mod client;
+mod error;
+mod files;
+mod name;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use cache::Repository;
+use client::{Client, RemoteFile};
+pub use error::HubError;
+pub use files::{
+    CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG, TOKENIZER, is_weights, model_files,
+};
+pub use name::ModelName;
+
+/// One version of a model: enough to key results by it, and to get exactly its files again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelLock {
+    /// `org/name`.
+    pub repository: String,
+    pub commit: String,
+    /// The files that an encoder reads: relative path → lower-case hexadecimal SHA-256.
+    pub files: BTreeMap<String, String>,
+}
+
+/// Pins `name` to a commit and its files' hashes, without downloading any weights.
+///
+/// Without `refresh`, a complete snapshot on disk answers and the hub is not asked.
+pub fn lock(name: &ModelName, refresh: bool) -> Result<ModelLock, HubError> {
+    let repository = Repository::locate(name.repository())?;
+    if !refresh && let Some(lock) = repository.complete_snapshot(name.revision())? {
+        return Ok(lock);
+    }
+    let client = Client::for_hub(name.repository())?;
+    let commit = client.commit(name.revision())?;
+    let listing = client.files(&commit)?;
+    let chosen = files::choose(
+        name.repository(),
+        |path| listing.contains_key(path),
+        |path| client.read(&commit, path),
+    )?;
+
+    let mut files = BTreeMap::new();
+    for path in chosen {
+        let digest = match listing.get(&path).and_then(RemoteFile::sha256) {
+            Some(digest) => digest.to_owned(),
+            None => repository.add_small_file(&commit, &path, &client.read(&commit, &path)?)?,
+        };
+        files.insert(path, digest);
+    }
+    if !files.contains_key(MODULES) {
+        repository.mark_absent(&commit, MODULES)?;
+    }
+    repository.point(name.revision(), &commit)?;
+    Ok(ModelLock {
+        repository: name.repository().to_owned(),
+        commit,
+        files,
+    })
+}
+
+/// The folder that holds the locked files, after downloading those that are not on disk.
+pub fn fetch(lock: &ModelLock) -> Result<PathBuf, HubError> {
+    name::check_lock(lock)?;
+    let repository = Repository::locate(&lock.repository)?;
+    let snapshot = repository.snapshot(&lock.commit);
+    // Weights come last, so a snapshot that has them has its settings too.
+    let mut files: Vec<_> = lock.files.iter().collect();
+    files.sort_by_key(|(path, _)| is_weights(path));
+    for (path, digest) in files {
+        if !snapshot.join(path).is_file() {
+            repository.add_file(&lock.commit, path, digest, |partial: &mut File| {
+                Client::for_hub(&lock.repository)?.complete(&lock.commit, path, partial)
+            })?;
+        }
+    }
+    Ok(snapshot)
+}
+
+/// Streams any URL into `to`. The hub's token is never sent.
+pub fn download(url: &str, to: &mut dyn Write) -> Result<(), HubError> {
+    client::download(url, to)
+}
+
+/// The lower-case hexadecimal SHA-256 of what `reader` yields.
+pub fn sha256(mut reader: impl Read) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    io::copy(&mut reader, &mut hasher)?;
+    Ok(format!("{:x}", hasher.finalize()))
+}
+
+/// An environment variable that is set and not empty.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}

@@ -1,0 +1,211 @@
+//! The Hugging Face cache on disk: `blobs/` by hash, `snapshots/` by commit, `refs/` by branch.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::files::{MODULES, model_files};
+use super::name::{is_commit, is_sha256};
+use super::{HubError, ModelLock, sha256, variable};
+
+/// A folder named by an environment variable, where `~` is the home folder.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(variable(name)?);
+    match path.strip_prefix("~") {
+        Ok(rest) => Some(std::env::home_dir()?.join(rest)),
+        Err(_) => Some(path),
+    }
+}
+
+fn hf_home() -> Option<PathBuf> {
+    path_variable("HF_HOME").or_else(|| {
+        let caches = path_variable("XDG_CACHE_HOME")
+            .or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+        Some(caches.join("huggingface"))
+    })
+}
+
+pub(super) fn token_path() -> Option<PathBuf> {
+    path_variable("HF_TOKEN_PATH").or_else(|| Some(hf_home()?.join("token")))
+}
+
+/// One repository's part of the cache.
+pub(super) struct Repository {
+    name: String,
+    folder: PathBuf,
+    locks: PathBuf,
+}
+
+impl Repository {
+    pub fn locate(name: &str) -> Result<Self, HubError> {
+        let cache = path_variable("HF_HUB_CACHE")
+            .or_else(|| Some(hf_home()?.join("hub")))
+            .ok_or(HubError::NoHome)?;
+        let folder = format!("models--{}", name.replace('/', "--"));
+        Ok(Self {
+            name: name.to_owned(),
+            locks: cache.join(".locks").join(&folder),
+            folder: cache.join(folder),
+        })
+    }
+
+    pub fn snapshot(&self, commit: &str) -> PathBuf {
+        self.folder.join("snapshots").join(commit)
+    }
+
+    fn absence_marker(&self, commit: &str, path: &str) -> PathBuf {
+        self.folder.join(".no_exist").join(commit).join(path)
+    }
+
+    /// The lock of `revision`, if every file that an encoder reads is on disk.
+    pub fn complete_snapshot(&self, revision: &str) -> Result<Option<ModelLock>, HubError> {
+        let commit = match fs::read_to_string(self.folder.join("refs").join(revision)) {
+            Ok(commit) => commit.trim().to_owned(),
+            Err(_) => revision.to_owned(),
+        };
+        if !is_commit(&commit) {
+            return Ok(None);
+        }
+        let snapshot = self.snapshot(&commit);
+        let Ok(paths) = model_files(&snapshot) else {
+            return Ok(None);
+        };
+        // Plain transformers downloads the weights without the pooling and the window.
+        if !snapshot.join(MODULES).is_file() && !self.absence_marker(&commit, MODULES).is_file() {
+            return Ok(None);
+        }
+        let mut files = BTreeMap::new();
+        for path in paths {
+            let file = snapshot.join(&path);
+            files.insert(path, stored_digest(&file).map_err(HubError::at(&file))?);
+        }
+        Ok(Some(ModelLock {
+            repository: self.name.clone(),
+            commit,
+            files,
+        }))
+    }
+
+    /// Records that `revision` names `commit`.
+    pub fn point(&self, revision: &str, commit: &str) -> Result<(), HubError> {
+        if revision == commit {
+            return Ok(());
+        }
+        replace(&self.folder.join("refs").join(revision), commit.as_bytes())
+    }
+
+    /// Records that the commit has no such file.
+    pub fn mark_absent(&self, commit: &str, path: &str) -> Result<(), HubError> {
+        replace(&self.absence_marker(commit, path), b"")
+    }
+
+    /// Puts `content` in the snapshot and returns its SHA-256.
+    pub fn add_small_file(
+        &self,
+        commit: &str,
+        path: &str,
+        content: &[u8],
+    ) -> Result<String, HubError> {
+        let file = self.snapshot(commit).join(path);
+        if !fs::read(&file).is_ok_and(|stored| stored == content) {
+            replace(&file, content)?;
+        }
+        sha256(content).map_err(HubError::at(&file))
+    }
+
+    /// Puts the file with this `digest` in the snapshot. Unless another commit has brought it,
+    /// `complete` must append what a partial download lacks.
+    pub fn add_file(
+        &self,
+        commit: &str,
+        path: &str,
+        digest: &str,
+        complete: impl FnOnce(&mut File) -> Result<(), HubError>,
+    ) -> Result<(), HubError> {
+        // The system releases this lock when the process ends, however it ends.
+        let guard_path = self.locks.join(format!("{digest}.lock"));
+        let guard = open_to_append(&guard_path)?;
+        guard.lock().map_err(HubError::at(&guard_path))?;
+
+        let entry = self.snapshot(commit).join(path);
+        if entry.is_file() {
+            return Ok(());
+        }
+        let blob = self.folder.join("blobs").join(digest);
+        if !blob.is_file() {
+            let partial_path = blob.with_extension("incomplete");
+            let failed = HubError::at(&partial_path);
+            let mut partial = open_to_append(&partial_path)?;
+            complete(&mut partial)?;
+            partial.sync_all().map_err(&failed)?;
+            drop(partial);
+            let found = File::open(&partial_path)
+                .and_then(sha256)
+                .map_err(&failed)?;
+            if found != digest {
+                fs::remove_file(&partial_path).map_err(&failed)?;
+                return Err(HubError::Mismatch {
+                    model: self.name.clone(),
+                    file: path.to_owned(),
+                    expected: digest.to_owned(),
+                    found,
+                });
+            }
+            fs::rename(&partial_path, &blob).map_err(&failed)?;
+        }
+        make_parent(&entry)?;
+        // A link whose blob was deleted may be in the way.
+        let _ = fs::remove_file(&entry);
+        let up = "../".repeat(2 + path.matches('/').count());
+        symlink(&format!("{up}blobs/{digest}"), &entry)
+            .or_else(|_| fs::rename(&blob, &entry))
+            .map_err(HubError::at(&entry))
+    }
+}
+
+/// A large file is a link to a blob named by its SHA-256, which saves reading gigabytes.
+fn stored_digest(file: &Path) -> io::Result<String> {
+    let target = fs::read_link(file).unwrap_or_default();
+    match target.file_name().and_then(|name| name.to_str()) {
+        Some(name) if is_sha256(name) => Ok(name.to_owned()),
+        _ => sha256(File::open(file)?),
+    }
+}
+
+fn make_parent(path: &Path) -> Result<&Path, HubError> {
+    let parent = path.parent().unwrap_or(path);
+    fs::create_dir_all(parent).map_err(HubError::at(parent))?;
+    Ok(parent)
+}
+
+fn open_to_append(path: &Path) -> Result<File, HubError> {
+    make_parent(path)?;
+    let mut options = File::options();
+    let file = options.create(true).read(true).append(true).open(path);
+    file.map_err(HubError::at(path))
+}
+
+/// Writes a small file whole or not at all.
+fn replace(path: &Path, content: &[u8]) -> Result<(), HubError> {
+    let parent = make_parent(path)?;
+    let write = || {
+        // Unlike a temporary file's, these permissions follow the umask, as a shared cache needs.
+        let mut file = tempfile::Builder::new().make_in(parent, |path| File::create_new(path))?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().map_err(HubError::at(path))
+}
+
+#[cfg(unix)]
+fn symlink(target: &str, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(not(unix))]
+fn symlink(_target: &str, _link: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,1 +1,190 @@
-//! Matrix decompositions.
+//! Matrix decompositions and products, forwarded to faer or, under the `lapack` feature, to LAPACK.
+//!
+//! The default backend is sequential, so results do not depend on the thread count. A decomposition
+//! returns `None` when its matrix has the wrong shape, is empty or is not finite.
+
+#[cfg_attr(feature = "lapack", path = "with_lapack.rs")]
+#[cfg_attr(not(feature = "lapack"), path = "with_faer.rs")]
+mod backend;
+mod exp;
+
+pub use exp::{exp, exp_in_place, exp_in_range};
+
+use faer::{Accum, MatMut, MatRef, Par};
+use ndarray::{Array1, Array2, ArrayView2, CowArray, Ix2};
+
+/// A symmetric matrix as `vectors · diag(values) · vectorsᵀ`.
+#[derive(Debug, Clone)]
+pub struct SymmetricEigen {
+    /// In ascending order.
+    pub values: Array1<f64>,
+    /// One column per value.
+    pub vectors: Array2<f64>,
+}
+
+/// A thin singular value decomposition, `left · diag(values) · rightᵀ`.
+#[derive(Debug, Clone)]
+pub struct Svd {
+    pub left: Array2<f64>,
+    /// In descending order.
+    pub values: Array1<f64>,
+    pub right: Array2<f64>,
+}
+
+/// The eigenvalues and eigenvectors of a symmetric matrix.
+pub fn symmetric_eigen(matrix: ArrayView2<f64>) -> Option<SymmetricEigen> {
+    backend::symmetric_eigen(finite_square(matrix)?)
+}
+
+/// The eigenvalues of a symmetric matrix, in ascending order.
+pub fn symmetric_eigenvalues(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
+    backend::symmetric_eigenvalues(finite_square(matrix)?)
+}
+
+/// The thin singular value decomposition.
+pub fn svd(matrix: ArrayView2<f64>) -> Option<Svd> {
+    backend::svd(finite(matrix)?)
+}
+
+/// The inverse of a symmetric matrix; `None` unless it is positive definite.
+pub fn inverse_positive_definite(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
+    backend::inverse_positive_definite(finite_square(matrix)?)
+}
+
+/// The log-determinant of a symmetric matrix; `None` unless it is positive definite.
+pub fn log_determinant(matrix: ArrayView2<f64>) -> Option<f64> {
+    let diagonal = backend::cholesky_diagonal(finite_square(matrix)?)?;
+    Some(2.0 * diagonal.iter().map(|pivot| pivot.ln()).sum::<f64>())
+}
+
+/// `left · right` on one thread, in row-major order. Transposed views cost no copy.
+///
+/// # Panics
+/// If the inner dimensions differ.
+pub fn product(left: ArrayView2<f64>, right: ArrayView2<f64>) -> Array2<f64> {
+    let (rows, columns) = (left.nrows(), right.ncols());
+    let (left, right) = (Contiguous::new(left), Contiguous::new(right));
+    let mut result = Array2::zeros((rows, columns));
+    if let Some(cells) = result.as_slice_mut() {
+        let target = MatMut::from_row_major_slice_mut(cells, rows, columns);
+        faer::linalg::matmul::matmul(
+            target,
+            Accum::Replace,
+            left.view(),
+            right.view(),
+            1.0,
+            Par::Seq,
+        );
+    }
+    result
+}
+
+fn finite(matrix: ArrayView2<'_, f64>) -> Option<ArrayView2<'_, f64>> {
+    (!matrix.is_empty() && matrix.iter().all(|cell| cell.is_finite())).then_some(matrix)
+}
+
+fn finite_square(matrix: ArrayView2<'_, f64>) -> Option<ArrayView2<'_, f64>> {
+    finite(matrix).filter(|matrix| matrix.is_square())
+}
+
+/// A matrix in one block of memory, which faer can borrow.
+struct Contiguous<'a> {
+    row_major: CowArray<'a, f64, Ix2>,
+    transposed: bool,
+}
+
+impl<'a> Contiguous<'a> {
+    fn new(matrix: ArrayView2<'a, f64>) -> Self {
+        let transposed = matrix.t().is_standard_layout();
+        let matrix = if transposed {
+            matrix.reversed_axes()
+        } else {
+            matrix
+        };
+        let row_major = if matrix.is_standard_layout() {
+            matrix.into()
+        } else {
+            matrix.as_standard_layout().into_owned().into()
+        };
+        Self {
+            row_major,
+            transposed,
+        }
+    }
+
+    fn view(&self) -> MatRef<'_, f64> {
+        let (rows, columns) = self.row_major.dim();
+        let cells = self.row_major.as_slice().unwrap_or_default();
+        let view = MatRef::from_row_major_slice(cells, rows, columns);
+        if self.transposed {
+            view.transpose()
+        } else {
+            view
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::{array, s};
+
+    fn assert_close(left: &Array2<f64>, right: &Array2<f64>) {
+        assert!(
+            (left - right).iter().all(|gap| gap.abs() < 1e-12),
+            "{left} is not {right}"
+        );
+    }
+
+    fn positive_definite() -> Array2<f64> {
+        array![[4.0, 1.0, 0.5], [1.0, 3.0, -1.0], [0.5, -1.0, 2.0]]
+    }
+
+    #[test]
+    fn products_agree_with_ndarray_in_every_layout() {
+        let matrix =
+            Array2::from_shape_fn((6, 6), |(row, column)| (row * 7 + column * column) as f64);
+        let views = [matrix.view(), matrix.t(), matrix.slice(s![..;-1, ..])];
+        for left in views {
+            for right in [
+                matrix.slice(s![.., 1..4]),
+                matrix.slice(s![..2, ..]).reversed_axes(),
+            ] {
+                assert_close(&product(left, right), &left.dot(&right));
+            }
+        }
+    }
+
+    #[test]
+    fn decompositions_rebuild_their_matrix() {
+        let matrix = positive_definite();
+        let eigen = symmetric_eigen(matrix.view()).unwrap();
+        assert!(eigen.values[0] < eigen.values[2]);
+        assert_close(
+            &(&eigen.vectors * &eigen.values).dot(&eigen.vectors.t()),
+            &matrix,
+        );
+        let values = symmetric_eigenvalues(matrix.view()).unwrap();
+        assert!((values.product().ln() - log_determinant(matrix.view()).unwrap()).abs() < 1e-12);
+        assert_close(
+            &inverse_positive_definite(matrix.view())
+                .unwrap()
+                .dot(&matrix),
+            &Array2::eye(3),
+        );
+
+        let tall = matrix.slice(s![.., ..2]);
+        let parts = svd(tall).unwrap();
+        assert_close(
+            &(&parts.left * &parts.values).dot(&parts.right.t()),
+            &tall.to_owned(),
+        );
+    }
+
+    #[test]
+    fn unfit_matrices_give_none() {
+        assert!(log_determinant(array![[1.0, 2.0], [2.0, 1.0]].view()).is_none());
+        assert!(inverse_positive_definite(array![[1.0, 0.0]].view()).is_none());
+        assert!(symmetric_eigen(array![[f64::NAN]].view()).is_none());
+    }
+}

@@ -1,1 +1,15 @@
-//! The factor model: its estimator, and the procedure built on it.
+//! The factor model of a score matrix: its estimator, its fit, and the search for a structure that persists.
+//!
+//! Items are rows and factors are columns throughout. Ids and names belong to [`crate::data`].
+
+pub mod counts;
+pub mod design;
+pub mod estimator;
+pub mod map;
+pub mod markers;
+pub mod matching;
+pub mod persistence;
+pub mod rank;
+pub mod standardize;
+pub mod statistics;
+pub mod varimax;

@@ -1,0 +1,171 @@
+//! The variational estimator of Jin & Chen (2025) for a partially confirmatory factor model.
+//!
+//! The mathematics is in `updates`, `stopping` and `posterior`, with the symbols and the start in `state`.
+//! `lanes` and `matrix` hold the vector layout, and no statistics.
+
+mod lanes;
+mod matrix;
+mod posterior;
+mod state;
+mod stopping;
+mod updates;
+
+use super::design::{Constraint, MAX_FACTORS, Structure};
+use super::map::Solution;
+use super::standardize::Standardized;
+use ndarray::ArrayView2;
+use posterior::Posterior;
+use pulp::{Simd, WithSimd};
+use state::State;
+use stopping::StoppingRule;
+
+/// A smaller spike would overflow the odds of inclusion.
+const LEAST_SPIKE: f64 = 1e-100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The spike variance of each stage. A stage starts from where the one before it ended.
+    pub spike_path: Vec<f64>,
+    pub tolerance: f64,
+    /// For each stage.
+    pub max_iterations: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            spike_path: vec![0.01, 0.005, 0.002, 0.001],
+            tolerance: 1e-4,
+            max_iterations: 10_000,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{name}` {problem}")]
+pub struct InvalidSetting {
+    pub name: &'static str,
+    pub problem: &'static str,
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), InvalidSetting> {
+        let spikes_fit = self
+            .spike_path
+            .iter()
+            .all(|spike| (LEAST_SPIKE..1.0).contains(spike));
+        let (name, problem) = if self.spike_path.is_empty() || !spikes_fit {
+            (
+                "spike_path",
+                "must list at least one variance, each from 1e-100 up to, but under, the slab's 1",
+            )
+        } else if !(self.tolerance > 0.0 && self.tolerance.is_finite()) {
+            ("tolerance", "must be a positive number")
+        } else if self.max_iterations == 0 {
+            ("max_iterations", "must be at least 1")
+        } else {
+            return Ok(());
+        };
+        Err(InvalidSetting { name, problem })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    pub solution: Solution,
+    /// For each stage.
+    pub iterations: Vec<usize>,
+    /// Whether the last stage met the stopping rule.
+    pub converged: bool,
+    pub elbo: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EstimateError {
+    #[error(transparent)]
+    Setting(#[from] InvalidSetting),
+    #[error("the design has {design} items and the scores have {scores}")]
+    Items { design: usize, scores: usize },
+    #[error(
+        "the model has {0} factors, counting any general one; it needs at least 1, and the limit is {MAX_FACTORS}"
+    )]
+    Factors(usize),
+    #[error("the estimator broke down: the factors' covariance is no longer positive definite")]
+    Breakdown,
+}
+
+/// Fits `design`, whose rows are the scores' items in their order. A bifactor model's general column comes first.
+pub fn estimate(
+    scores: &Standardized,
+    design: ArrayView2<Constraint>,
+    structure: Structure,
+    settings: &Settings,
+) -> Result<Estimate, EstimateError> {
+    settings.check()?;
+    if design.nrows() != scores.items() {
+        return Err(EstimateError::Items {
+            design: design.nrows(),
+            scores: scores.items(),
+        });
+    }
+    let constraints = structure.constraints(design);
+    if !(1..=MAX_FACTORS).contains(&constraints.ncols()) {
+        return Err(EstimateError::Factors(constraints.ncols()));
+    }
+    let oblique = structure == Structure::Oblique;
+    pulp::Arch::new().dispatch(Path {
+        scores,
+        constraints: constraints.view(),
+        oblique,
+        settings,
+    })
+}
+
+/// The stages of one fit, which pulp compiles once for each instruction set.
+#[derive(Clone, Copy)]
+struct Path<'a> {
+    scores: &'a Standardized,
+    constraints: ArrayView2<'a, Constraint>,
+    oblique: bool,
+    settings: &'a Settings,
+}
+
+impl WithSimd for Path<'_> {
+    type Output = Result<Estimate, EstimateError>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self {
+            scores,
+            constraints,
+            oblique,
+            settings,
+        } = self;
+        let mut state = State::start(simd, scores, constraints);
+        let mut rule = StoppingRule::new(scores, &state, settings.tolerance);
+        let mut iterations = Vec::with_capacity(settings.spike_path.len());
+        let mut converged = false;
+        for &spike in &settings.spike_path {
+            let mut iteration = 0;
+            converged = false;
+            while !converged && iteration < settings.max_iterations {
+                iteration += 1;
+                state
+                    .iterate(spike, oblique)
+                    .or(Err(EstimateError::Breakdown))?;
+                rule.record(&state);
+                converged = iteration > 1 && rule.is_met(simd);
+            }
+            iterations.push(iteration);
+        }
+        let posterior = Posterior::of(&state);
+        let last_spike = settings.spike_path.last();
+        let elbo = last_spike.and_then(|&spike| posterior.elbo(constraints, spike, oblique));
+        Ok(Estimate {
+            elbo: elbo.ok_or(EstimateError::Breakdown)?,
+            solution: posterior.into_solution(constraints, oblique),
+            iterations,
+            converged,
+        })
+    }
+}

@@ -2,14 +2,15 @@
 //!
 //! `docs/architecture.md` says what each module is for and which may depend on which.
 
+pub mod data;
 pub mod encoder;
-
+pub mod engine;
 pub mod factor;
-
 pub mod hub;
-
 pub mod linalg;
-
+pub mod ops;
 pub mod response;
-
+pub mod store;
 pub mod text;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -3,3 +3,4 @@
 mod encoding;
 mod factor;
 mod response;
+pub mod support;

@@ -1,0 +1,107 @@
+//! Item ids, and matching two lists of them.
+
+use super::DataError;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::fmt;
+
+pub const MAX_ITEMS: usize = 2_000;
+
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct ItemId(String);
+
+impl ItemId {
+    pub fn new(id: impl Into<String>) -> Self {
+        Self(id.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Ids are compared without letter case, which SPSS and R packages change freely.
+    fn folded(&self) -> String {
+        self.0.to_lowercase()
+    }
+}
+
+impl fmt::Display for ItemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Finds items' positions in a list.
+pub struct IdIndex(HashMap<String, usize>);
+
+impl IdIndex {
+    /// Refuses a list that repeats an id or is longer than the limit.
+    pub fn new<'a>(ids: impl IntoIterator<Item = &'a ItemId>) -> Result<Self, DataError> {
+        let mut positions = HashMap::new();
+        for (position, id) in ids.into_iter().enumerate() {
+            if position == MAX_ITEMS {
+                return Err(DataError::Whole(format!(
+                    "there are more items than the limit of {MAX_ITEMS}"
+                )));
+            }
+            if positions.insert(id.folded(), position).is_some() {
+                return Err(DataError::Whole(format!(
+                    "item {id} appears twice; give each item an id of its own"
+                )));
+            }
+        }
+        Ok(Self(positions))
+    }
+
+    pub fn position(&self, id: &ItemId) -> Option<usize> {
+        self.0.get(&id.folded()).copied()
+    }
+}
+
+/// The position in `found` of each id of `wanted`, when both hold the same items.
+/// Each list comes with what to call it in a message, such as "the responses".
+pub fn match_ids(
+    (wanted, wanted_name): (&[ItemId], &str),
+    (found, found_name): (&[ItemId], &str),
+) -> Result<Vec<usize>, DataError> {
+    let (in_wanted, in_found) = (IdIndex::new(wanted)?, IdIndex::new(found)?);
+    let differences: Vec<String> = [
+        (wanted, wanted_name, &in_found, found_name),
+        (found, found_name, &in_wanted, wanted_name),
+    ]
+    .into_iter()
+    .filter_map(|(ids, name, other, other_name)| {
+        let absent: Vec<_> = ids
+            .iter()
+            .filter(|id| other.position(id).is_none())
+            .collect();
+        (!absent.is_empty())
+            .then(|| format!("in {name} but not in {other_name}: {}", first_few(&absent)))
+    })
+    .collect();
+    if differences.is_empty() {
+        Ok(wanted
+            .iter()
+            .filter_map(|id| in_found.position(id))
+            .collect())
+    } else {
+        Err(DataError::Whole(format!(
+            "the items differ, and both must hold the same ids; {}",
+            differences.join("; ")
+        )))
+    }
+}
+
+/// A list short enough for a message.
+pub fn first_few(names: &[impl fmt::Display]) -> String {
+    const SHOWN: usize = 10;
+    let shown: Vec<String> = names.iter().take(SHOWN).map(ToString::to_string).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,161 @@
+//! The item bank: each item's text, and its category in each framework.
+
+use super::DataError;
+use super::ids::{IdIndex, ItemId, first_few};
+use super::sheet::Sheet;
+use super::table::{Cell, Table};
+use crate::row;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub id: ItemId,
+    pub text: String,
+    /// As in the file, such as `A) 8 m | B) 12 m`.
+    pub options: Option<String>,
+    pub key: Option<String>,
+    /// The file's other columns, by lower-case name: frameworks, `stem` and the like. Empty cells are absent.
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ItemBank {
+    pub items: Vec<Item>,
+    /// Items removed from the study, which other files may still mention.
+    pub dropped: BTreeSet<ItemId>,
+}
+
+/// The categories of one framework, sorted, and the category of each item of the bank.
+pub struct Framework {
+    pub categories: Vec<String>,
+    pub category_of: Vec<Option<usize>>,
+}
+
+impl ItemBank {
+    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open(bytes)?;
+        let id = sheet.label_column(&["id", "item"])?;
+        let text = sheet.require(&["text"])?;
+        let (options, key) = (sheet.column(&["options"])?, sheet.column(&["key"])?);
+        let known: Vec<usize> = [Some(id), Some(text), options, key]
+            .into_iter()
+            .flatten()
+            .collect();
+        let others = sheet.other_columns(&known);
+        for (_, name) in &others {
+            sheet.require(&[name])?;
+        }
+        let mut items = Vec::new();
+        while let Some(row) = sheet.next_row()? {
+            // Line breaks inside a cell change with the system that saved the file.
+            let optional = |column: Option<usize>| Some(row.value(column?)?.replace("\r\n", "\n"));
+            items.push(Item {
+                id: ItemId::new(row.required(id)?),
+                text: row.required(text)?.replace("\r\n", "\n"),
+                options: optional(options),
+                key: optional(key),
+                labels: (others.iter())
+                    .filter_map(|(at, name)| Some((name.to_lowercase(), optional(Some(*at))?)))
+                    .collect(),
+            });
+        }
+        Self {
+            items,
+            dropped: BTreeSet::new(),
+        }
+        .checked()
+    }
+
+    pub fn checked(self) -> Result<Self, DataError> {
+        if self.items.is_empty() {
+            return Err(DataError::Whole("the bank has no items".into()));
+        }
+        self.index()?;
+        Ok(self)
+    }
+
+    pub fn ids(&self) -> Vec<ItemId> {
+        self.items.iter().map(|item| item.id.clone()).collect()
+    }
+
+    pub fn index(&self) -> Result<IdIndex, DataError> {
+        IdIndex::new(self.items.iter().map(|item| &item.id))
+    }
+
+    pub fn is_dropped(&self, id: &ItemId) -> bool {
+        let id = id.as_str().to_lowercase();
+        self.dropped
+            .iter()
+            .any(|dropped| dropped.as_str().to_lowercase() == id)
+    }
+
+    pub fn without(mut self, ids: &BTreeSet<ItemId>) -> Result<Self, DataError> {
+        let index = self.index()?;
+        for id in ids {
+            let position = index.position(id).ok_or_else(|| {
+                DataError::Whole(format!("`drop` names {id}, which is not in the bank"))
+            })?;
+            self.dropped.insert(self.items[position].id.clone());
+        }
+        self.items.retain(|item| !self.dropped.contains(&item.id));
+        self.checked()
+    }
+
+    /// Categories that differ only in letter case are one, spelled as its first item has it.
+    pub fn framework(&self, name: &str) -> Result<Framework, DataError> {
+        let column = name.to_lowercase();
+        let labels = || self.items.iter().map(|item| item.labels.get(&column));
+        let mut spellings = BTreeMap::new();
+        for label in labels().flatten() {
+            spellings.entry(label.to_lowercase()).or_insert(label);
+        }
+        if spellings.is_empty() {
+            return Err(DataError::Whole(format!(
+                "the items have no framework `{name}`; their filled columns are: {}",
+                first_few(&self.label_columns())
+            )));
+        }
+        let position = |label: &String| {
+            spellings
+                .keys()
+                .position(|key| *key == label.to_lowercase())
+        };
+        Ok(Framework {
+            category_of: labels().map(|label| label.and_then(position)).collect(),
+            categories: spellings
+                .values()
+                .map(|&spelling| spelling.clone())
+                .collect(),
+        })
+    }
+
+    pub fn to_table(&self) -> Table {
+        let labels = self.label_columns();
+        let mut table = Table::new(
+            ["id", "text", "options", "key"]
+                .iter()
+                .chain(&labels)
+                .copied(),
+        );
+        for item in &self.items {
+            let mut cells = row![
+                &item.id,
+                &item.text,
+                item.options.as_ref(),
+                item.key.as_ref()
+            ];
+            cells.extend(labels.iter().map(|&name| Cell::from(item.labels.get(name))));
+            table.push(cells);
+        }
+        table
+    }
+
+    fn label_columns(&self) -> Vec<&str> {
+        let names = self
+            .items
+            .iter()
+            .flat_map(|item| item.labels.keys().map(String::as_str));
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}

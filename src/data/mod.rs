@@ -1,0 +1,27 @@
+//! Users' file formats, and the labelled values that pass between stages.
+
+pub mod ids;
+pub mod items;
+pub mod sheet;
+pub mod summarise;
+pub mod table;
+
+/// What is wrong with the content of a file. Whoever opened the file adds its name.
+#[derive(Debug, thiserror::Error)]
+pub enum DataError {
+    #[error("line {line}: {problem}")]
+    AtLine { line: u64, problem: String },
+    #[error("{0}")]
+    Whole(String),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// The canonical bytes of a JSON output.
+pub fn json_bytes(value: &impl serde::Serialize) -> Result<Vec<u8>, DataError> {
+    let mut bytes = serde_json::to_vec(value)?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}

@@ -1,0 +1,216 @@
+//! Tidy tables, written as CSV that R, pandas and spreadsheets all read as meant.
+
+use super::DataError;
+use super::ids::ItemId;
+use super::sheet::Sheet;
+use std::borrow::Cow;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    Empty,
+    Text(String),
+    Integer(i64),
+    /// Written with every digit that it needs to be read back exactly. NaN is written as empty.
+    Number(f64),
+    Flag(bool),
+}
+
+/// The cells of one row, from values of mixed types: `row![item, 3, 0.5, None::<f64>]`.
+#[macro_export]
+macro_rules! row {
+    ($($value:expr),* $(,)?) => {
+        vec![$($crate::data::table::Cell::from($value)),*]
+    };
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    columns: Vec<String>,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub fn new(columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            columns: columns.into_iter().map(Into::into).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// A table of one row, from each column's name and value.
+    pub fn single(cells: impl IntoIterator<Item = (impl Into<String>, Cell)>) -> Self {
+        let (columns, row) = cells
+            .into_iter()
+            .map(|(name, cell)| (name.into(), cell))
+            .unzip();
+        Self {
+            columns,
+            rows: vec![row],
+        }
+    }
+
+    /// Adds a row. One that stops short is filled with empty cells.
+    pub fn push(&mut self, mut row: Vec<Cell>) {
+        if row.len() < self.columns.len() {
+            row.resize(self.columns.len(), Cell::Empty);
+        }
+        self.rows.push(row);
+    }
+
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    pub fn rows(&self) -> &[Vec<Cell>] {
+        &self.rows
+    }
+
+    /// Reads every cell as text, so that it is written again as it stood.
+    pub fn read(bytes: &[u8]) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open(bytes)?;
+        let columns = sheet.other_columns(&[]);
+        let mut table = Self::new(columns.iter().map(|(_, name)| name));
+        while let Some(row) = sheet.next_row()? {
+            table.push(
+                columns
+                    .iter()
+                    .map(|&(at, _)| Cell::from(row.text(at)))
+                    .collect(),
+            );
+        }
+        Ok(table)
+    }
+
+    pub fn to_csv(&self) -> Result<Vec<u8>, DataError> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let header = self.columns.iter().map(|name| guard(name).into_owned());
+        writer.write_record(header).map_err(std::io::Error::from)?;
+        for row in &self.rows {
+            for cell in row {
+                let text = cell.text();
+                let field = if let Cell::Text(_) = cell {
+                    guard(&text)
+                } else {
+                    Cow::from(&*text)
+                };
+                writer
+                    .write_field(field.as_bytes())
+                    .map_err(std::io::Error::from)?;
+            }
+            writer
+                .write_record(None::<&[u8]>)
+                .map_err(std::io::Error::from)?;
+        }
+        writer
+            .into_inner()
+            .map_err(|error| error.into_error().into())
+    }
+}
+
+impl Cell {
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Empty => "".into(),
+            Self::Text(text) => text.into(),
+            Self::Integer(integer) => integer.to_string().into(),
+            Self::Number(number) if number.is_nan() => "".into(),
+            Self::Number(f64::INFINITY) => "Inf".into(),
+            Self::Number(f64::NEG_INFINITY) => "-Inf".into(),
+            Self::Number(number) if *number != 0.0 && !(1e-5..1e15).contains(&number.abs()) => {
+                format!("{number:e}").into()
+            }
+            Self::Number(number) => number.to_string().into(),
+            Self::Flag(true) => "TRUE".into(),
+            Self::Flag(false) => "FALSE".into(),
+        }
+    }
+
+    /// The cell as a number, with TRUE as 1 and FALSE as 0.
+    pub fn number(&self) -> Option<f64> {
+        match &*self.text() {
+            "TRUE" => Some(1.0),
+            "FALSE" => Some(0.0),
+            text => text.parse().ok().filter(|number: &f64| !number.is_nan()),
+        }
+    }
+}
+
+/// Whether a spreadsheet would run this text, behind any apostrophes, as a formula.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
+    text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err()
+}
+
+/// An apostrophe in front keeps a spreadsheet from running the text.
+fn guard(text: &str) -> Cow<'_, str> {
+    if is_formula(text) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// The inverse of [`guard`].
+pub(super) fn unguard(text: &str) -> &str {
+    text.strip_prefix('\'')
+        .filter(|rest| is_formula(rest))
+        .unwrap_or(text)
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<&String> for Cell {
+    fn from(text: &String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        if text.is_empty() {
+            Self::Empty
+        } else {
+            Self::Text(text)
+        }
+    }
+}
+
+impl From<&ItemId> for Cell {
+    fn from(id: &ItemId) -> Self {
+        id.as_str().into()
+    }
+}
+
+impl From<i64> for Cell {
+    fn from(integer: i64) -> Self {
+        Self::Integer(integer)
+    }
+}
+
+impl From<usize> for Cell {
+    fn from(count: usize) -> Self {
+        i64::try_from(count).map_or(Self::Number(count as f64), Self::Integer)
+    }
+}
+
+impl From<f64> for Cell {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<bool> for Cell {
+    fn from(flag: bool) -> Self {
+        Self::Flag(flag)
+    }
+}
+
+impl<T: Into<Cell>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Empty, Into::into)
+    }
+}

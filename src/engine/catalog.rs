@@ -1,0 +1,168 @@
+//! The ops and formats that a pipeline may name, with their types erased.
+
+use super::input::SCHEMA_KEYWORD;
+use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Task};
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use std::io::{BufRead, Write};
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Catalog {
+    ops: BTreeMap<&'static str, Arc<OpSpec>>,
+    formats: BTreeMap<&'static str, FormatSpec>,
+}
+
+pub struct OpSpec {
+    pub name: &'static str,
+    pub revision: u32,
+    pub about: String,
+    pub parameters: Vec<Parameter>,
+    pub outputs: &'static [Output],
+    pub shard_inputs: Option<&'static [&'static str]>,
+    parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
+}
+
+pub struct Parameter {
+    pub name: String,
+    pub about: String,
+    pub required: bool,
+    pub input: Option<InputKind>,
+    /// The parameter's JSON Schema, with its default.
+    pub schema: Value,
+}
+
+type Import = fn(&mut dyn BufRead, &str, &mut dyn Write) -> Result<(), AnyError>;
+
+#[derive(Clone, Copy)]
+pub struct FormatSpec {
+    pub name: &'static str,
+    pub extension: &'static str,
+    pub revision: u32,
+    pub import: Import,
+}
+
+/// An op with its parameters set: [`Op`] as a trait object.
+pub trait Action: Send + Sync {
+    fn parameters(&self) -> serde_json::Result<Value>;
+    fn cost(&self) -> f64;
+    fn built_in(&self) -> Vec<(&'static str, String)>;
+    fn split(&self, task: &Task) -> Result<(), Halt>;
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt>;
+    fn run(&self, task: &Task) -> Result<(), Halt>;
+}
+
+impl Catalog {
+    pub fn op<O: Op>(mut self) -> Self {
+        self.ops.insert(O::NAME, Arc::new(OpSpec::of::<O>()));
+        self
+    }
+
+    pub fn format<T: Format>(mut self) -> Self {
+        let spec = FormatSpec {
+            name: T::NAME,
+            extension: T::EXTENSION,
+            revision: T::REVISION,
+            import: T::import,
+        };
+        self.formats.insert(T::NAME, spec);
+        self
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = &Arc<OpSpec>> {
+        self.ops.values()
+    }
+
+    pub fn find_op(&self, name: &str) -> Option<&Arc<OpSpec>> {
+        self.ops.get(name)
+    }
+
+    pub fn find_format(&self, name: &str) -> Option<FormatSpec> {
+        self.formats.get(name).copied()
+    }
+}
+
+impl OpSpec {
+    fn of<O: Op>() -> Self {
+        let settings =
+            schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
+        let schema = settings
+            .into_generator()
+            .into_root_schema_for::<O>()
+            .to_value();
+        let about = |schema: &Value| {
+            schema["description"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
+        };
+        let required = schema["required"].as_array().cloned().unwrap_or_default();
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let parameters = properties.map(|(name, schema)| Parameter {
+            name: name.clone(),
+            about: about(schema),
+            required: required.iter().any(|required| required == name),
+            input: serde_json::from_value(schema[SCHEMA_KEYWORD].clone()).ok(),
+            schema: schema.clone(),
+        });
+        Self {
+            name: O::NAME,
+            revision: O::REVISION,
+            about: about(&schema),
+            parameters: parameters.collect(),
+            outputs: O::OUTPUTS,
+            shard_inputs: O::SHARD_INPUTS,
+            parse: parse::<O>,
+        }
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters
+            .iter()
+            .find(|parameter| parameter.name == name)
+    }
+
+    pub fn output(&self, file: &str) -> Option<&'static Output> {
+        self.outputs.iter().find(|output| output.file == file)
+    }
+
+    /// Parses and checks one task's parameters. An input's value must be its own name.
+    pub fn configure(&self, values: Map<String, Value>) -> Result<Box<dyn Action>, Invalid> {
+        (self.parse)(Value::Object(values))
+    }
+}
+
+fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
+    let op: O = serde_path_to_error::deserialize(values).map_err(|error| {
+        let parameter = error.path().iter().next().map(ToString::to_string);
+        Invalid::new(&parameter.unwrap_or_default(), error.inner())
+    })?;
+    op.check()?;
+    Ok(Box::new(op))
+}
+
+impl<O: Op> Action for O {
+    fn parameters(&self) -> serde_json::Result<Value> {
+        serde_json::to_value(self)
+    }
+
+    fn cost(&self) -> f64 {
+        Op::cost(self)
+    }
+
+    fn built_in(&self) -> Vec<(&'static str, String)> {
+        Op::built_in(self)
+    }
+
+    fn split(&self, task: &Task) -> Result<(), Halt> {
+        Op::split(self, task)
+    }
+
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
+        Op::run_shard(self, task, shard)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        Op::run(self, task)
+    }
+}

@@ -1,0 +1,34 @@
+//! What the engine tells whoever is watching.
+
+use super::{End, TaskId};
+
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// A pass over the graph begins. A further one follows only after damage was found.
+    Pass,
+    /// A task, or one of its shards, has been given a thread.
+    Started(TaskId),
+    /// A task has queued shards, of this estimated cost in all.
+    Split {
+        task: TaskId,
+        shards: usize,
+        cost: f64,
+    },
+    ShardDone {
+        task: TaskId,
+        cost: f64,
+        seconds: f64,
+    },
+    /// `seconds` is how long the task ran, if it did.
+    Ended {
+        task: TaskId,
+        end: &'a End,
+        seconds: Option<f64>,
+    },
+    /// Nothing has happened for a moment.
+    Tick,
+}
+
+pub trait Listener {
+    fn notify(&mut self, event: Event<'_>);
+}

@@ -1,0 +1,72 @@
+//! Hashes users' files, without reading again those that cannot have changed.
+
+use super::AnyError;
+use crate::store::{Digest, FileStamp, Index};
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub struct FileHashes<'a>(Mutex<Known<'a>>);
+
+struct Known<'a> {
+    index: &'a mut Index,
+    new: Vec<(FileStamp, &'static str, String)>,
+}
+
+impl<'a> FileHashes<'a> {
+    pub fn new(index: &'a mut Index) -> Self {
+        Self(Mutex::new(Known {
+            index,
+            new: Vec::new(),
+        }))
+    }
+
+    pub fn blake3(&self, path: &Path) -> Result<Digest, AnyError> {
+        let hex = self.hash(path, "blake3", |file| {
+            Ok(Digest::of_reader(file)?.to_string())
+        })?;
+        Ok(hex.try_into()?)
+    }
+
+    pub fn sha256(&self, path: &Path) -> io::Result<String> {
+        self.hash(path, "sha256", |file| crate::hub::sha256(file))
+    }
+
+    /// Keeps the new hashes for later runs, which only take longer if that fails.
+    pub fn save(self) {
+        let known = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if !known.new.is_empty()
+            && let Err(error) = known.index.add_file_hashes(&known.new)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn hash(
+        &self,
+        path: &Path,
+        algorithm: &'static str,
+        compute: impl FnOnce(&File) -> io::Result<String>,
+    ) -> io::Result<String> {
+        let file = File::open(path)?;
+        let stamp = FileStamp::of(&file.metadata()?);
+        if let Some(hash) = stamp
+            .as_ref()
+            .and_then(|it| self.known().index.file_hash(it, algorithm))
+        {
+            return Ok(hash);
+        }
+        tracing::debug!("hashing {}", path.display());
+        let hash = compute(&file)?;
+        // An edit during the hashing changes the ctime, so the old stamp never matches again.
+        self.known()
+            .new
+            .extend(stamp.map(|stamp| (stamp, algorithm, hash.clone())));
+        Ok(hash)
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known<'a>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

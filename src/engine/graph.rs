@@ -1,0 +1,183 @@
+//! The checked graph of tasks that the engine runs.
+
+use super::{Action, FormatSpec, InputKind, Labels, OpSpec};
+use crate::hub::ModelName;
+use crate::store::Digest;
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Dfs, Reversed};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Index;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A task is added after those that it reads, so ids are in topological order.
+pub type TaskId = NodeIndex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StageId(usize);
+
+#[derive(Default)]
+pub struct Graph {
+    tasks: DiGraph<Node, ()>,
+    stages: Vec<Stage>,
+    pub pipelines: Vec<Pipeline>,
+}
+
+/// One of the pipelines asked for.
+pub struct Pipeline {
+    /// The file's stem, and a short form of any overrides.
+    pub name: String,
+    pub out: PathBuf,
+    /// The tasks that it needs, of its own stages and of other files'.
+    pub tasks: BTreeSet<TaskId>,
+    pub own_stages: BTreeSet<StageId>,
+    /// Whether `--only` left some of it out.
+    pub partial: bool,
+}
+
+pub struct Stage {
+    pub name: String,
+    /// The pipeline that defines it.
+    pub pipeline: String,
+    /// Its name in this run: `name`, or `pipeline:name` where that could be unclear.
+    pub title: String,
+    pub op: Arc<OpSpec>,
+    pub publish: bool,
+    pub tasks: Vec<TaskId>,
+}
+
+pub struct Node {
+    pub stage: StageId,
+    pub labels: Labels,
+    pub action: Box<dyn Action>,
+    pub inputs: BTreeMap<String, Binding>,
+}
+
+pub struct Binding {
+    pub kind: InputKind,
+    /// The format that a user's file is read into, for inputs that have one.
+    pub format: Option<FormatSpec>,
+    pub members: Vec<(Labels, Source)>,
+}
+
+#[derive(Clone)]
+pub enum Source {
+    Output { task: TaskId, file: &'static str },
+    External(External),
+}
+
+/// Something that no task makes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum External {
+    File(PathBuf),
+    Url { url: String, blake3: Digest },
+    ModelFolder(PathBuf),
+    HubModel(ModelName),
+}
+
+impl Graph {
+    pub fn add_stage(&mut self, stage: Stage) -> StageId {
+        self.stages.push(stage);
+        StageId(self.stages.len() - 1)
+    }
+
+    pub fn add_task(&mut self, node: Node) -> TaskId {
+        let sources = node.inputs.values().flat_map(|binding| &binding.members);
+        let reads: BTreeSet<TaskId> = sources
+            .filter_map(|(_, source)| match source {
+                Source::Output { task, .. } => Some(*task),
+                Source::External(_) => None,
+            })
+            .collect();
+        let stage = node.stage;
+        let id = self.tasks.add_node(node);
+        self.stages[stage.0].tasks.push(id);
+        for read in reads {
+            self.tasks.add_edge(read, id, ());
+        }
+        id
+    }
+
+    pub fn task_count(&self) -> usize {
+        self.tasks.node_count()
+    }
+
+    /// These tasks and all that they need.
+    pub fn with_ancestors(&self, tasks: Vec<TaskId>) -> BTreeSet<TaskId> {
+        let reversed = Reversed(&self.tasks);
+        let mut search = Dfs::empty(reversed);
+        search.stack = tasks;
+        std::iter::from_fn(|| search.next(reversed)).collect()
+    }
+
+    /// Every task that some pipeline needs, in topological order.
+    pub fn needed(&self) -> BTreeSet<TaskId> {
+        self.pipelines
+            .iter()
+            .flat_map(|pipeline| &pipeline.tasks)
+            .copied()
+            .collect()
+    }
+
+    pub fn reads(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
+        self.tasks.neighbors_directed(task, Direction::Incoming)
+    }
+
+    pub fn readers(&self, task: TaskId) -> impl Iterator<Item = TaskId> {
+        self.tasks.neighbors_directed(task, Direction::Outgoing)
+    }
+
+    pub fn stage_of(&self, task: TaskId) -> &Stage {
+        &self[self[task].stage]
+    }
+
+    pub fn task_name(&self, task: TaskId) -> String {
+        self[task].labels.task_name(&self.stage_of(task).title)
+    }
+
+    /// Where a task's files are published, below its pipeline's folder.
+    pub fn task_folder(&self, task: TaskId) -> String {
+        let (stage, labels) = (&self.stage_of(task).name, &self[task].labels);
+        if labels.is_empty() {
+            stage.clone()
+        } else {
+            format!("{stage}/{}", labels.folder_name())
+        }
+    }
+
+    /// What to call an input in a message.
+    pub fn describe(&self, source: &Source) -> String {
+        match source {
+            Source::Output { task, file } => format!("@{}/{file}", self.task_name(*task)),
+            Source::External(external) => external.to_string(),
+        }
+    }
+}
+
+impl Index<TaskId> for Graph {
+    type Output = Node;
+
+    fn index(&self, task: TaskId) -> &Node {
+        &self.tasks[task]
+    }
+}
+
+impl Index<StageId> for Graph {
+    type Output = Stage;
+
+    fn index(&self, stage: StageId) -> &Stage {
+        &self.stages[stage.0]
+    }
+}
+
+impl fmt::Display for External {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) | Self::ModelFolder(path) => path.display().fmt(f),
+            Self::Url { url, .. } => url.fmt(f),
+            Self::HubModel(name) => name.fmt(f),
+        }
+    }
+}

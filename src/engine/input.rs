@@ -1,0 +1,89 @@
+//! The field types by which an op declares its inputs. Each is only a handle: [`super::Task`] reads it.
+
+use super::Format;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+/// The keyword under which a parameter's schema holds its [`InputKind`].
+pub(super) const SCHEMA_KEYWORD: &str = "x-input";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputKind {
+    One { format: String },
+    Gathered { format: String },
+    RawFile,
+    RawFiles,
+    Model,
+}
+
+/// An input's parameter name, by which its task finds it.
+pub trait Handle {
+    fn name(&self) -> &str;
+}
+
+/// An input that is exactly one file.
+pub trait OneFile: Handle {}
+
+macro_rules! input_type {
+    ($(#[$doc:meta])* $name:ident $(<$format:ident>)?, $kind:expr) => {
+        $(#[$doc])*
+        #[derive(Serialize, Deserialize)]
+        #[serde(transparent, bound = "")]
+        pub struct $name $(<$format>)? {
+            name: String,
+            $(#[serde(skip)] format: PhantomData<fn() -> $format>,)?
+        }
+
+        impl $(<$format>)? Handle for $name $(<$format>)? {
+            fn name(&self) -> &str {
+                &self.name
+            }
+        }
+
+        impl $(<$format: Format>)? JsonSchema for $name $(<$format>)? {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut SchemaGenerator) -> Schema {
+                let kind = $kind;
+                json_schema!({ "type": ["string", "array", "object"], SCHEMA_KEYWORD: kind })
+            }
+        }
+    };
+}
+
+input_type! {
+    /// One value: a reference, or a user's file. If it is unavailable, so is the task.
+    Input<T>, InputKind::One { format: T::NAME.into() }
+}
+
+input_type! {
+    /// Many values, each with its labels. The op sees the unavailable ones and decides.
+    Gathered<T>, InputKind::Gathered { format: T::NAME.into() }
+}
+
+input_type! {
+    /// A file as the user saved it, for an op whose parameters say how to read it.
+    RawFile, InputKind::RawFile
+}
+
+input_type! {
+    /// Files as the user saved them, in order, from a list of paths and glob patterns.
+    RawFiles, InputKind::RawFiles
+}
+
+input_type! {
+    /// A model's files, from a hub name or a folder.
+    Model, InputKind::Model
+}
+
+impl<T> OneFile for Input<T> {}
+impl OneFile for RawFile {}

@@ -1,0 +1,33 @@
+//! Runs a graph of tasks against the cache. It knows ops only through the [`Op`] trait.
+
+mod catalog;
+mod events;
+mod file_hashes;
+mod graph;
+mod input;
+mod memo;
+mod models;
+mod op;
+mod plan;
+mod publish;
+mod queue;
+mod resolve;
+mod run;
+mod scheduler;
+mod sources;
+mod summary;
+mod task;
+mod worker;
+
+pub use crate::store::Labels;
+pub use catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter};
+pub use events::{Event, Listener};
+pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId, TaskId};
+pub use input::{Gathered, Input, InputKind, Model, RawFile, RawFiles};
+pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output};
+pub use plan::{Forecast, Plan, plan};
+pub use publish::SetAside;
+pub use run::{Run, RunOptions, run};
+pub use scheduler::End;
+pub use summary::{Counts, Summary};
+pub use task::{Member, Task};

@@ -1,0 +1,169 @@
+//! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
+
+use super::Task;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::io::{BufRead, Write};
+
+pub type AnyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// An operation. The implementing struct holds its parameters, and its inputs as [`super::Input`],
+/// [`super::Gathered`], [`super::RawFile`], [`super::RawFiles`] or [`super::Model`] fields. Parsing,
+/// defaults, the key and the text of `itemflow ops` all come from that struct and its doc comments.
+pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static {
+    const NAME: &'static str;
+    /// Raise this whenever the op would give another result for the same parameters and inputs.
+    const REVISION: u32;
+    /// A reference that names no file takes the first of these that has the format it wants.
+    const OUTPUTS: &'static [Output];
+    /// Makes the op sharded, and names the inputs that [`Op::run_shard`] may read.
+    /// A shard's key holds those inputs, the op's other parameters and the shard's own bytes.
+    const SHARD_INPUTS: Option<&'static [&'static str]> = None;
+
+    /// Refuses values that cannot work, before anything runs.
+    fn check(&self) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// A rough guess of the seconds that a task takes, to start long ones first and to estimate
+    /// the time left. Under 0.01 counts as instant.
+    fn cost(&self) -> f64 {
+        0.001
+    }
+
+    /// The name and digest of any built-in data that this task reads, for its key.
+    fn built_in(&self) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// For a sharded op: calls [`Task::add_shard`] for each piece of the work.
+    fn split(&self, _task: &Task) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// For a sharded op: the result of one piece. [`Op::run`] gets them from [`Task::shard_results`].
+    fn run_shard(&self, _task: &Task, _shard: &[u8]) -> Result<Vec<u8>, Halt> {
+        Err(Halt::failed(format!("`{}` has no shards", Self::NAME)))
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt>;
+}
+
+/// A kind of value that passes between stages, or that a user brings as a file.
+pub trait Format: Sized + Send + Sync + 'static {
+    const NAME: &'static str;
+    /// The extension of what [`Format::write`] gives.
+    const EXTENSION: &'static str;
+    /// Raise this whenever a user's file would be read another way.
+    const REVISION: u32 = 1;
+
+    /// Reads the canonical form or a user's file. `extension` is lower-case, without the dot.
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError>;
+
+    /// The canonical form: equal values give equal bytes.
+    fn write(&self) -> Result<Vec<u8>, AnyError>;
+
+    /// Turns a user's file into canonical form. Formats too large to hold in memory stream instead.
+    fn import(from: &mut dyn BufRead, extension: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        let mut bytes = Vec::new();
+        from.read_to_end(&mut bytes)?;
+        Ok(to.write_all(&Self::read(&bytes, extension)?.write()?)?)
+    }
+}
+
+/// A file that an op may write.
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
+    pub file: &'static str,
+    pub format: Option<&'static str>,
+    pub about: &'static str,
+    pub published: bool,
+}
+
+/// The output whose sentences close a run.
+pub const FINDINGS_FILE: &str = "findings.txt";
+
+impl Output {
+    pub const FINDINGS: Self = Self::file(FINDINGS_FILE, "What was found, in a sentence or two.");
+
+    /// An output that later stages can read as a `T`.
+    pub const fn of<T: Format>(file: &'static str, about: &'static str) -> Self {
+        Self {
+            format: Some(T::NAME),
+            ..Self::file(file, about)
+        }
+    }
+
+    pub const fn file(file: &'static str, about: &'static str) -> Self {
+        Self {
+            file,
+            format: None,
+            about,
+            published: true,
+        }
+    }
+
+    /// Keeps an output that only other stages need out of the results folder.
+    pub const fn internal(self) -> Self {
+        Self {
+            published: false,
+            ..self
+        }
+    }
+}
+
+/// Why a task has no outputs. `?` turns any error into a failure.
+#[derive(Clone, Debug)]
+pub enum Halt {
+    /// A finding, which is cached and shows in the tables.
+    Unavailable(String),
+    /// A fault, which is never cached.
+    Failed(String),
+}
+
+impl Halt {
+    pub fn unavailable(reason: impl ToString) -> Self {
+        Self::Unavailable(reason.to_string())
+    }
+
+    pub fn failed(message: impl ToString) -> Self {
+        Self::Failed(message.to_string())
+    }
+
+    pub fn into_message(self) -> String {
+        let (Self::Unavailable(message) | Self::Failed(message)) = self;
+        message
+    }
+}
+
+impl<E: Into<AnyError>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into().to_string())
+    }
+}
+
+/// A parameter whose value cannot work.
+#[derive(Debug)]
+pub struct Invalid {
+    pub parameter: String,
+    pub problem: String,
+}
+
+impl Invalid {
+    pub fn new(parameter: &str, problem: impl ToString) -> Self {
+        Self {
+            parameter: parameter.to_owned(),
+            problem: problem.to_string(),
+        }
+    }
+
+    /// `Invalid::unless(self.depth > 0, "depth", "must be at least 1")?`
+    pub fn unless(holds: bool, parameter: &str, problem: impl ToString) -> Result<(), Self> {
+        if holds {
+            Ok(())
+        } else {
+            Err(Self::new(parameter, problem))
+        }
+    }
+}

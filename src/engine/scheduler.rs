@@ -1,0 +1,324 @@
+//! One pass over the graph: finds each ready task's key, and runs those that the cache lacks.
+
+use super::queue::Queue;
+use super::resolve::{self, Inputs};
+use super::sources::Sources;
+use super::worker::{Done, Job, Step, Worker};
+use super::{Event, Listener, TaskId};
+use crate::store::{Key, StoredRecord};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+const TICK: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub enum End {
+    /// It has outputs, or is unavailable.
+    Done(Arc<StoredRecord>),
+    Failed(String),
+    /// Something that it reads failed.
+    Skipped,
+}
+
+impl End {
+    pub fn stored(&self) -> Option<&StoredRecord> {
+        match self {
+            Self::Done(stored) => Some(stored),
+            _ => None,
+        }
+    }
+}
+
+/// Who wants a key's result. Equal keys are computed once, for all who want them.
+enum Waiter {
+    Task(TaskId),
+    /// The sharded task of this key.
+    Whole(Key),
+}
+
+/// A sharded task between its split and its merge.
+struct Sharded {
+    job: Job,
+    shards: Vec<Key>,
+    missing: usize,
+}
+
+pub struct Scheduler<'a> {
+    worker: &'a Worker<'a>,
+    sources: &'a Sources,
+    listener: &'a mut dyn Listener,
+    /// The keys computed in this run, of tasks and shards.
+    ran: &'a mut HashSet<Key>,
+    queue: Queue<'a>,
+    unmet_reads: HashMap<TaskId, usize>,
+    ready: VecDeque<TaskId>,
+    waiters: HashMap<Key, Vec<Waiter>>,
+    sharded: HashMap<Key, Sharded>,
+    results: HashMap<Key, End>,
+    ends: BTreeMap<TaskId, End>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(
+        worker: &'a Worker<'a>,
+        sources: &'a Sources,
+        listener: &'a mut dyn Listener,
+        ran: &'a mut HashSet<Key>,
+    ) -> Self {
+        let (graph, needed) = (worker.graph, worker.graph.needed());
+        let unmet_reads: HashMap<_, _> = needed
+            .iter()
+            .map(|&task| (task, graph.reads(task).count()))
+            .collect();
+        Self {
+            worker,
+            sources,
+            listener,
+            ran,
+            queue: Queue::new(graph, &needed),
+            ready: needed
+                .into_iter()
+                .filter(|task| unmet_reads[task] == 0)
+                .collect(),
+            unmet_reads,
+            waiters: HashMap::new(),
+            sharded: HashMap::new(),
+            results: HashMap::new(),
+            ends: BTreeMap::new(),
+        }
+    }
+
+    /// Keeps as many jobs going as the pool has threads. With fewer, the idle threads help inside them.
+    pub fn execute(mut self, pool: &rayon::ThreadPool) -> BTreeMap<TaskId, End> {
+        let (sender, receiver) = mpsc::channel();
+        let (worker, mut running) = (self.worker, 0);
+        self.listener.notify(Event::Pass);
+        pool.in_place_scope(|scope| {
+            loop {
+                while let Some(task) = self.ready.pop_front() {
+                    self.admit(task);
+                }
+                while running < pool.current_num_threads()
+                    && let Some(job) = self.next_job()
+                {
+                    self.listener.notify(Event::Started(job.task));
+                    running += 1;
+                    let sender = sender.clone();
+                    scope.spawn(move |_| {
+                        let started = Instant::now();
+                        let done = worker.perform(&job);
+                        sender
+                            .send((job, done, started.elapsed().as_secs_f64()))
+                            .ok();
+                    });
+                }
+                if running == 0 {
+                    break;
+                }
+                match receiver.recv_timeout(TICK) {
+                    Ok((job, done, seconds)) => {
+                        running -= 1;
+                        self.finish(job, done, seconds);
+                    }
+                    Err(_) => self.listener.notify(Event::Tick),
+                }
+            }
+        });
+        self.ends
+    }
+
+    fn admit(&mut self, task: TaskId) {
+        match self.job_for(task) {
+            Ok(Some(job)) => {
+                if let Some(end) = self.request(job, Waiter::Task(task)) {
+                    self.settle(task, end, None);
+                }
+            }
+            Ok(None) => self.settle(task, End::Skipped, None),
+            Err(message) => self.settle(task, End::Failed(message), None),
+        }
+    }
+
+    /// `None` if something that the task reads has no result.
+    fn job_for(&self, task: TaskId) -> Result<Option<Job>, String> {
+        let graph = self.worker.graph;
+        let record_of = |read| Some(&self.ends.get(&read)?.stored()?.record);
+        if graph.reads(task).any(|read| record_of(read).is_none()) {
+            return Ok(None);
+        }
+        let mut inputs = Inputs::new();
+        for (name, binding) in &graph[task].inputs {
+            let members = resolve::members(graph, self.sources, binding, record_of)?;
+            inputs.insert(
+                name.clone(),
+                members.ok_or_else(|| format!("`{name}` was not found"))?,
+            );
+        }
+        let ingredients =
+            resolve::ingredients(graph, task, &inputs).map_err(|it| it.to_string())?;
+        let key = ingredients.key().map_err(|error| error.to_string())?;
+        let sharded = graph.stage_of(task).op.shard_inputs.is_some();
+        let step = if sharded {
+            Step::Split
+        } else {
+            Step::Run(Vec::new())
+        };
+        Ok(Some(Job {
+            task,
+            key,
+            ingredients,
+            inputs,
+            step,
+        }))
+    }
+
+    /// The result if it is known. If not, the waiter hears of it later.
+    fn request(&mut self, job: Job, waiter: Waiter) -> Option<End> {
+        if let Some(end) = self.results.get(&job.key) {
+            return Some(end.clone());
+        }
+        if let Some(waiters) = self.waiters.get_mut(&job.key) {
+            waiters.push(waiter);
+            return None;
+        }
+        if let Some(stored) = self.worker.store.find(job.key) {
+            let end = End::Done(Arc::new(stored));
+            self.results.insert(job.key, end.clone());
+            return Some(end);
+        }
+        self.waiters.insert(job.key, vec![waiter]);
+        self.queue.push(job);
+        None
+    }
+
+    /// Passes over the shards of tasks that have already failed.
+    fn next_job(&mut self) -> Option<Job> {
+        while let Some(job) = self.queue.pop() {
+            let wanted =
+                self.waiters
+                    .get(&job.key)
+                    .into_iter()
+                    .flatten()
+                    .any(|waiter| match waiter {
+                        Waiter::Task(_) => true,
+                        Waiter::Whole(whole) => self.sharded.contains_key(whole),
+                    });
+            if wanted {
+                return Some(job);
+            }
+            self.waiters.remove(&job.key);
+        }
+        None
+    }
+
+    fn finish(&mut self, job: Job, done: Result<Done, String>, seconds: f64) {
+        if let Step::Shard { cost, .. } = job.step {
+            self.listener.notify(Event::ShardDone {
+                task: job.task,
+                cost,
+                seconds,
+            });
+        }
+        match done {
+            Ok(Done::Split(shards)) => self.queue_shards(job, shards),
+            Ok(Done::Recorded(stored)) => {
+                self.ran.insert(job.key);
+                self.announce(job.key, End::Done(stored), Some(seconds));
+            }
+            Err(message) => self.announce(job.key, End::Failed(message), None),
+        }
+    }
+
+    fn queue_shards(&mut self, job: Job, shards: Vec<Job>) {
+        let (task, whole, queued_before) = (job.task, job.key, self.waiters.len());
+        let keys = shards.iter().map(|shard| shard.key).collect();
+        // One more than there are, so that the merge cannot start before this loop ends.
+        self.sharded.insert(
+            whole,
+            Sharded {
+                job,
+                shards: keys,
+                missing: shards.len() + 1,
+            },
+        );
+        let mut new_cost = 0.0;
+        for shard in shards {
+            let is_new = !self.waiters.contains_key(&shard.key);
+            let cost = if let Step::Shard { cost, .. } = shard.step {
+                cost
+            } else {
+                0.0
+            };
+            match self.request(shard, Waiter::Whole(whole)) {
+                Some(end) => self.shard_ended(whole, end),
+                None if is_new => new_cost += cost,
+                None => {}
+            }
+        }
+        let shards = self.waiters.len().saturating_sub(queued_before);
+        self.listener.notify(Event::Split {
+            task,
+            shards,
+            cost: new_cost,
+        });
+        self.count_shard(whole);
+    }
+
+    fn announce(&mut self, key: Key, end: End, mut seconds: Option<f64>) {
+        self.results.insert(key, end.clone());
+        for waiter in self.waiters.remove(&key).unwrap_or_default() {
+            match waiter {
+                Waiter::Task(task) => self.settle(task, end.clone(), seconds.take()),
+                Waiter::Whole(whole) => self.shard_ended(whole, end.clone()),
+            }
+        }
+    }
+
+    fn shard_ended(&mut self, whole: Key, end: End) {
+        if end.stored().is_some() {
+            self.count_shard(whole);
+        } else if self.sharded.remove(&whole).is_some() {
+            self.announce(whole, end, None);
+        }
+    }
+
+    /// Queues the merge when the last shard is in.
+    fn count_shard(&mut self, whole: Key) {
+        let Some(sharded) = self.sharded.get_mut(&whole) else {
+            return;
+        };
+        sharded.missing -= 1;
+        if sharded.missing == 0
+            && let Some(Sharded { job, shards, .. }) = self.sharded.remove(&whole)
+        {
+            let results = shards
+                .iter()
+                .filter_map(|shard| match self.results.get(shard) {
+                    Some(End::Done(stored)) => Some(Arc::clone(stored)),
+                    _ => None,
+                });
+            self.queue.push(Job {
+                step: Step::Run(results.collect()),
+                ..job
+            });
+        }
+    }
+
+    fn settle(&mut self, task: TaskId, end: End, seconds: Option<f64>) {
+        self.listener.notify(Event::Ended {
+            task,
+            end: &end,
+            seconds,
+        });
+        self.ends.insert(task, end);
+        for reader in self.worker.graph.readers(task) {
+            if let Some(unmet) = self.unmet_reads.get_mut(&reader) {
+                *unmet -= 1;
+                if *unmet == 0 {
+                    self.ready.push_back(reader);
+                }
+            }
+        }
+    }
+}

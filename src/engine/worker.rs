@@ -1,0 +1,147 @@
+//! Does one job on a worker thread, and commits its result. Workers never open the index.
+
+use super::memo::Memo;
+use super::resolve::{self, Inputs};
+use super::{Graph, Halt, Task, TaskId};
+use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
+use std::any::Any;
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// The one output of a shard.
+const SHARD_RESULT: &str = "result";
+
+pub struct Job {
+    pub task: TaskId,
+    pub key: Key,
+    pub ingredients: Ingredients,
+    pub inputs: Inputs,
+    pub step: Step,
+}
+
+pub enum Step {
+    Split,
+    Shard {
+        piece: Object,
+        cost: f64,
+    },
+    /// Runs the op, on its shards' results if it has any.
+    Run(Vec<Arc<StoredRecord>>),
+}
+
+pub enum Done {
+    Split(Vec<Job>),
+    Recorded(Arc<StoredRecord>),
+}
+
+pub struct Worker<'a> {
+    pub graph: &'a Graph,
+    pub store: &'a Store,
+    pub run: &'a RunId,
+    pub memo: Memo,
+}
+
+impl Worker<'_> {
+    /// A panic is one more way to fail: the other tasks go on.
+    pub fn perform(&self, job: &Job) -> Result<Done, String> {
+        match catch_unwind(AssertUnwindSafe(|| self.attempt(job))) {
+            Ok(result) => result.map_err(Halt::into_message),
+            Err(panic) => Err(format!(
+                "a bug in itemflow, please report it: {}",
+                panic_text(&*panic)
+            )),
+        }
+    }
+
+    fn attempt(&self, job: &Job) -> Result<Done, Halt> {
+        let started = Instant::now();
+        let shards = if let Step::Run(shards) = &job.step {
+            &shards[..]
+        } else {
+            &[]
+        };
+        let results: Option<Vec<Object>> = shards
+            .iter()
+            .map(|shard| shard.record.output(SHARD_RESULT))
+            .collect();
+        let task = Task {
+            store: self.store,
+            memo: &self.memo,
+            op: &self.graph.stage_of(job.task).op,
+            inputs: &job.inputs,
+            shard_results: results.as_deref().unwrap_or_default(),
+            written: Default::default(),
+        };
+        let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
+            .or_else(|| shards.iter().find_map(|shard| shard.record.unavailable()));
+        let ended = match blocked {
+            Some(reason) => Err(Halt::unavailable(reason)),
+            None => self.call(job, &task),
+        };
+        let written = mem::take(&mut *task.written());
+        let outcome = match (ended, &job.step) {
+            (Ok(()), Step::Split) => {
+                let shards = written
+                    .shards
+                    .into_iter()
+                    .map(|(piece, cost)| self.shard(job, piece, cost));
+                return Ok(Done::Split(shards.collect::<Result<_, _>>()?));
+            }
+            (Ok(()), _) => Outcome::Outputs(written.outputs),
+            (Err(Halt::Unavailable(reason)), _) => Outcome::Unavailable(reason),
+            (Err(failure), _) => return Err(failure),
+        };
+        let seconds = started.elapsed().as_secs_f64();
+        let mut record = Record::new(job.ingredients.clone(), outcome, seconds, self.run);
+        record.shards = shards.iter().map(|shard| shard.id).collect();
+        Ok(Done::Recorded(Arc::new(
+            self.store.add_record(job.key, record)?,
+        )))
+    }
+
+    fn call(&self, job: &Job, task: &Task) -> Result<(), Halt> {
+        let action = &self.graph[job.task].action;
+        match job.step {
+            Step::Split => action.split(task),
+            Step::Run(_) => action.run(task),
+            Step::Shard { piece, .. } => {
+                let result = action.run_shard(task, &self.store.get(piece.blake3)?)?;
+                task.written()
+                    .outputs
+                    .insert(SHARD_RESULT.into(), self.store.put(&result)?);
+                Ok(())
+            }
+        }
+    }
+
+    /// A shard's key leaves out the inputs that it cannot read, so other tasks can share it.
+    fn shard(&self, whole: &Job, piece: Object, cost: f64) -> Result<Job, Halt> {
+        let readable = self
+            .graph
+            .stage_of(whole.task)
+            .op
+            .shard_inputs
+            .unwrap_or_default();
+        let mut inputs = whole.inputs.clone();
+        inputs.retain(|name, _| readable.contains(&name.as_str()));
+        let mut ingredients = resolve::ingredients(self.graph, whole.task, &inputs)?;
+        ingredients.shard = Some(piece.blake3);
+        let (key, step) = (ingredients.key()?, Step::Shard { piece, cost });
+        Ok(Job {
+            task: whole.task,
+            key,
+            ingredients,
+            inputs,
+            step,
+        })
+    }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    owned
+        .or_else(|| panic.downcast_ref::<&str>().copied())
+        .unwrap_or("a panic")
+}

@@ -1,0 +1,38 @@
+//! The `items` op.
+
+use crate::data::ids::ItemId;
+use crate::data::items::ItemBank;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Op, Output, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// Reads the item bank.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Items {
+    /// A CSV file with the columns `id` and `text`, optionally `options` and `key`, and a column
+    /// for each framework.
+    file: Input<ItemBank>,
+    /// Ids of items to remove from the whole study.
+    #[serde(default)]
+    drop: BTreeSet<ItemId>,
+}
+
+impl Op for Items {
+    const NAME: &'static str = "items";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.").internal(),
+        Output::of::<Table>("items.csv", "The items that the study uses."),
+    ];
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let whole = ItemBank::clone(&*task.load(&self.file)?);
+        let bank = whole
+            .without(&self.drop)
+            .map_err(|error| task.blame(&self.file, error))?;
+        task.save("items.csv", &bank.to_table())?;
+        task.save("items.json", &bank)
+    }
+}

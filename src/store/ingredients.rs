@@ -1,0 +1,87 @@
+//! Everything that a result depends on. The same record is hashed for the key and shown to users.
+
+use super::{Digest, Key, Labels};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ingredients {
+    pub op: String,
+    pub revision: u32,
+    /// With defaults filled in, and the keys of nested tables sorted.
+    pub parameters: BTreeMap<String, Value>,
+    /// Digests of the built-in data that the task reads.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub built_in: BTreeMap<String, String>,
+    pub inputs: BTreeMap<String, Vec<Ingredient>>,
+    /// For one shard of a sharded op: the digest of its piece of the work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Digest>,
+}
+
+/// One member of an input. Only gathered members have labels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ingredient {
+    #[serde(default, skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    /// The extension counts because it decides how the bytes are read.
+    File {
+        blake3: Digest,
+        extension: String,
+    },
+    /// The SHA-256 of each of a model's files, which is what a hub can tell without sending them.
+    Model(BTreeMap<String, String>),
+    Unavailable(String),
+}
+
+impl Ingredients {
+    /// The BLAKE3 hash of the compact JSON form, whose field order is fixed.
+    pub fn key(&self) -> serde_json::Result<Key> {
+        Ok(Key(Digest::of(&serde_json::to_vec(self)?)))
+    }
+
+    /// A digest of everything but the inputs. A task whose recipe the cache has never seen must run.
+    pub fn recipe(&self) -> serde_json::Result<Digest> {
+        let recipe = (&self.op, self.revision, &self.parameters, &self.built_in);
+        Ok(Digest::of(&serde_json::to_vec(&recipe)?))
+    }
+
+    /// What differs from an earlier task, inputs aside, in users' terms.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+        if self.op != earlier.op {
+            return vec![format!("op {} → {}", earlier.op, self.op)];
+        }
+        let shown = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
+        let names: BTreeSet<_> = self
+            .parameters
+            .keys()
+            .chain(earlier.parameters.keys())
+            .collect();
+        let mut changes: Vec<String> = names
+            .into_iter()
+            .map(|name| {
+                (
+                    name,
+                    earlier.parameters.get(name),
+                    self.parameters.get(name),
+                )
+            })
+            .filter(|(_, before, now)| before != now)
+            .map(|(name, before, now)| format!("{name} {} → {}", shown(before), shown(now)))
+            .collect();
+        if self.revision != earlier.revision || self.built_in != earlier.built_in {
+            changes.push(format!(
+                "this version of itemflow computes `{}` differently",
+                self.op
+            ));
+        }
+        changes
+    }
+}

@@ -1,0 +1,81 @@
+//! The cache on disk. Immutable files are the truth: objects named by their hash, records from a
+//! key to objects, and a log of each run. SQLite only indexes them.
+
+mod hash;
+mod index;
+mod ingredients;
+mod labels;
+mod layout;
+mod objects;
+mod records;
+mod runs;
+
+pub use hash::{Digest, Hashing, Key};
+pub use index::{FileStamp, Index};
+pub use ingredients::{Content, Ingredient, Ingredients};
+pub use labels::{Labels, natural_order, path_safe, shortened};
+pub use layout::{find_cache, temporary_file};
+pub use objects::Object;
+pub use records::{Outcome, Record, RecordId, StoredRecord};
+pub use runs::{RunEntry, RunId, RunLog};
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+
+pub struct Store {
+    root: PathBuf,
+    /// Files committed since the last sync.
+    unsynced: Mutex<Vec<PathBuf>>,
+    damaged: AtomicUsize,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot {action} {}: {cause}{}", path.display(), remedy(cause))]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error("{} holds files that are not itemflow's; choose another folder with --cache", .0.display())]
+    Foreign(PathBuf),
+    #[error(
+        "the cache {} has format {found}, and this itemflow reads format {}; upgrade itemflow, or choose another folder with --cache",
+        path.display(), layout::FORMAT
+    )]
+    Format { path: PathBuf, found: u32 },
+    #[error("{} does not state the cache's format; restore the file, or choose another folder with --cache", .0.display())]
+    Marker(PathBuf),
+    #[error("the cached object {0} was damaged and has been set aside; it will be computed again")]
+    Damaged(Digest),
+    #[error("the cache's index cannot be used: {0}")]
+    Index(#[from] rusqlite::Error),
+    #[error("cannot encode a cache entry: {0}")]
+    Encode(#[from] serde_json::Error),
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    match cause.kind() {
+        StorageFull | QuotaExceeded => "; free some space and run again: finished work is kept",
+        PermissionDenied | ReadOnlyFilesystem => "; check the permissions, or use another folder",
+        _ => "",
+    }
+}
+
+/// Says which action on which path an I/O error came from.
+pub trait IoContext<T> {
+    fn doing(self, action: &'static str, path: &Path) -> Result<T, StoreError>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn doing(self, action: &'static str, path: &Path) -> Result<T, StoreError> {
+        self.map_err(|cause| StoreError::Io {
+            action,
+            path: path.to_owned(),
+            cause,
+        })
+    }
+}

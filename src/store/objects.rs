@@ -1,0 +1,106 @@
+//! Objects: files named by the hash of their content, and checked whenever they are read.
+
+use super::layout::Existing;
+use super::{Digest, Hashing, IoContext, Store, StoreError};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::io::{BufRead, BufWriter, Write};
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Object {
+    pub blake3: Digest,
+    pub size: u64,
+}
+
+impl Store {
+    pub fn put(&self, bytes: &[u8]) -> Result<Object, StoreError> {
+        let object = Object {
+            blake3: Digest::of(bytes),
+            size: bytes.len() as u64,
+        };
+        if !self.has(object) {
+            let (file, path) = (self.temporary()?, self.object_path(object.blake3));
+            file.as_file().write_all(bytes).doing("write", &path)?;
+            self.commit(file, &path, Existing::Replace)?;
+        }
+        Ok(object)
+    }
+
+    /// Stores whatever `write` writes, unless it fails.
+    pub fn put_stream<E: From<StoreError>>(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
+    ) -> Result<Object, E> {
+        let file = self.temporary()?;
+        let mut writer = BufWriter::with_capacity(1 << 16, Hashing::new(file.as_file()));
+        let written = write(&mut writer);
+        // A full disk fails here too, and is the better explanation of a failed `write`.
+        writer.flush().doing("write in", &self.root)?;
+        written?;
+        let object = Object {
+            blake3: writer.get_ref().digest(),
+            size: writer.get_ref().size(),
+        };
+        drop(writer);
+        if !self.has(object) {
+            self.commit(file, &self.object_path(object.blake3), Existing::Replace)?;
+        }
+        Ok(object)
+    }
+
+    pub fn has(&self, object: Object) -> bool {
+        self.size_of(object.blake3) == Some(object.size)
+    }
+
+    pub fn size_of(&self, digest: Digest) -> Option<u64> {
+        fs::metadata(self.object_path(digest))
+            .ok()
+            .map(|file| file.len())
+    }
+
+    pub fn get(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
+        let path = self.object_path(digest);
+        let bytes = fs::read(&path).doing("read", &path)?;
+        self.check(digest, Digest::of(&bytes))?;
+        Ok(bytes)
+    }
+
+    /// Streams an object to `read`, and withholds the result if the object proves damaged.
+    pub fn get_stream<T>(
+        &self,
+        digest: Digest,
+        read: impl FnOnce(&mut dyn BufRead) -> T,
+    ) -> Result<T, StoreError> {
+        let path = self.object_path(digest);
+        let (value, found) = fs::File::open(&path)
+            .and_then(|file| Hashing::read_all(file, read))
+            .doing("read", &path)?;
+        self.check(digest, found)?;
+        Ok(value)
+    }
+
+    /// How many damaged objects have been set aside since the cache was opened.
+    pub fn damage_found(&self) -> usize {
+        self.damaged.load(Ordering::Relaxed)
+    }
+
+    fn check(&self, digest: Digest, found: Digest) -> Result<(), StoreError> {
+        if found == digest {
+            return Ok(());
+        }
+        let path = self.object_path(digest);
+        let moved = fs::rename(&path, self.root.join("damaged").join(digest.to_string()));
+        // Another reader may have moved it first.
+        if path.exists() {
+            moved.doing("set aside the damaged object", &path)?;
+        }
+        self.damaged.fetch_add(1, Ordering::Relaxed);
+        Err(StoreError::Damaged(digest))
+    }
+
+    fn object_path(&self, digest: Digest) -> PathBuf {
+        self.fanned_out("objects", &digest.to_string())
+    }
+}

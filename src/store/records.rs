@@ -1,0 +1,129 @@
+//! Records: what came of one key. A record is written once and never replaced.
+
+use super::layout::Existing;
+use super::{Digest, Ingredients, IoContext, Key, Object, RunId, Store, StoreError};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub ingredients: Ingredients,
+    pub outcome: Outcome,
+    /// The shards that were merged into this result, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<RecordId>,
+    pub seconds: f64,
+    pub run: RunId,
+    pub itemflow: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Outputs(BTreeMap<String, Object>),
+    Unavailable(String),
+}
+
+/// A key has a later generation only when an earlier one lost its objects and the repair differed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RecordId {
+    pub key: Key,
+    pub generation: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredRecord {
+    pub id: RecordId,
+    pub record: Record,
+}
+
+impl Record {
+    pub fn new(ingredients: Ingredients, outcome: Outcome, seconds: f64, run: &RunId) -> Self {
+        let (run, itemflow) = (run.clone(), crate::VERSION.into());
+        Self {
+            ingredients,
+            outcome,
+            shards: Vec::new(),
+            seconds,
+            run,
+            itemflow,
+        }
+    }
+
+    pub fn output(&self, file: &str) -> Option<Object> {
+        match &self.outcome {
+            Outcome::Outputs(outputs) => outputs.get(file).copied(),
+            Outcome::Unavailable(_) => None,
+        }
+    }
+
+    pub fn unavailable(&self) -> Option<&str> {
+        match &self.outcome {
+            Outcome::Outputs(_) => None,
+            Outcome::Unavailable(reason) => Some(reason),
+        }
+    }
+}
+
+impl Store {
+    /// The first record of this key that is whole and still has all its objects.
+    pub fn find(&self, key: Key) -> Option<StoredRecord> {
+        (0..)
+            .map(|generation| RecordId { key, generation })
+            .map_while(|id| Some((id, fs::read(self.record_path(id)).ok()?)))
+            .filter_map(|(id, bytes)| {
+                Some(StoredRecord {
+                    id,
+                    record: decode(&bytes, key)?,
+                })
+            })
+            .find(|stored| match &stored.record.outcome {
+                Outcome::Outputs(outputs) => outputs.values().all(|&object| self.has(object)),
+                Outcome::Unavailable(_) => true,
+            })
+    }
+
+    /// A record, whether or not its objects are still there.
+    pub fn record(&self, id: RecordId) -> Option<Record> {
+        decode(&fs::read(self.record_path(id)).ok()?, id.key)
+    }
+
+    /// Commits a record whose objects are stored, and returns the one that now stands for its
+    /// key: this one, unless another run got there first.
+    pub fn add_record(&self, key: Key, record: Record) -> Result<StoredRecord, StoreError> {
+        let json = serde_json::to_string(&record)?;
+        let text = format!("{json}\n{}\n", checksum(json.as_bytes(), key));
+        let mut id = RecordId { key, generation: 0 };
+        loop {
+            let (file, path) = (self.temporary()?, self.record_path(id));
+            file.as_file()
+                .write_all(text.as_bytes())
+                .doing("write", &path)?;
+            if self.commit(file, &path, Existing::Keep)? {
+                return Ok(StoredRecord { id, record });
+            }
+            if let Some(first) = self.find(key) {
+                return Ok(first);
+            }
+            id.generation += 1;
+        }
+    }
+
+    fn record_path(&self, id: RecordId) -> PathBuf {
+        self.fanned_out("records", &format!("{}.{}", id.key, id.generation))
+    }
+}
+
+/// A record is a line of JSON and a line with this checksum, which also ties it to its file's name.
+fn checksum(json: &[u8], key: Key) -> Digest {
+    Digest::of(&[key.to_string().as_bytes(), json].concat())
+}
+
+fn decode(bytes: &[u8], key: Key) -> Option<Record> {
+    let (json, stated) = std::str::from_utf8(bytes).ok()?.split_once('\n')?;
+    let whole = stated.trim_end() == checksum(json.as_bytes(), key).to_string();
+    whole.then(|| serde_json::from_str(json).ok())?
+}

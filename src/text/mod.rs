@@ -1,1 +1,9 @@
-//! Words, lemmas and their occurrences in documents.
+//! From documents to the lemmas that occur in them.
+
+mod lemmatizer;
+mod occurrences;
+mod words;
+
+pub use lemmatizer::{BUILT_IN_LEMMAS, Lemmatizer, built_in_stop_words};
+pub use occurrences::{Document, DocumentCounts, Occurrences};
+pub use words::normal_form;

@@ -1,1 +1,6 @@
-//! From text to scores.
+//! Text, encoders and the hub.
+
+mod encoder;
+mod fixtures;
+mod plain_bert;
+mod words;

@@ -1,0 +1,91 @@
+//! Packs passages' tokens into the rows of one matrix, with no padding.
+
+use std::ops::Range;
+
+/// Enough rows to run matrix products at full rate, and few enough to stay in the CPU's cache.
+const BATCH_TOKENS: usize = 768;
+
+/// Adds `weight` times one token's state to the vector numbered `target`.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Tap {
+    pub token: usize,
+    pub target: usize,
+    pub weight: f64,
+}
+
+/// One input of the model, and what to take from its output.
+pub(super) struct Passage {
+    pub ids: Vec<u32>,
+    /// Sorted by token; not empty.
+    pub taps: Vec<Tap>,
+}
+
+/// Says what the rows of a packed matrix are.
+#[derive(Default)]
+pub(super) struct Rows {
+    /// Each row's position in its passage.
+    pub positions: Vec<u32>,
+    /// Each passage's rows.
+    pub passages: Vec<Range<usize>>,
+}
+
+impl Rows {
+    fn push_passage(&mut self, positions: impl Iterator<Item = usize>) {
+        let start = self.positions.len();
+        self.positions
+            .extend(positions.map(|position| position as u32));
+        self.passages.push(start..self.positions.len());
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Batch {
+    pub ids: Vec<u32>,
+    pub all: Rows,
+    /// The tapped tokens, which are the only ones that the last layer computes.
+    pub wanted: Rows,
+    /// Where the wanted tokens are among all.
+    pub wanted_rows: Vec<u32>,
+    /// With tokens numbered among the wanted.
+    pub taps: Vec<Tap>,
+}
+
+impl Batch {
+    pub fn pack(passages: &[Passage]) -> Self {
+        let mut batch = Self::default();
+        for Passage { ids, taps } in passages {
+            let by_token = || taps.chunk_by(|a, b| a.token == b.token);
+            for taps in by_token() {
+                let token = batch.wanted_rows.len();
+                batch
+                    .taps
+                    .extend(taps.iter().map(|tap| Tap { token, ..*tap }));
+                batch
+                    .wanted_rows
+                    .push((batch.ids.len() + taps[0].token) as u32);
+            }
+            batch
+                .wanted
+                .push_passage(by_token().map(|taps| taps[0].token));
+            batch.all.push_passage(0..ids.len());
+            batch.ids.extend(ids);
+        }
+        batch
+    }
+}
+
+/// Runs of passages with about `BATCH_TOKENS` tokens each.
+pub(super) fn cut(mut passages: &[Passage]) -> Vec<&[Passage]> {
+    let mut batches = Vec::new();
+    while !passages.is_empty() {
+        let mut tokens = 0;
+        let full = passages.iter().position(|passage| {
+            tokens += passage.ids.len();
+            tokens >= BATCH_TOKENS
+        });
+        let (batch, rest) = passages.split_at(full.map_or(passages.len(), |last| last + 1));
+        batches.push(batch);
+        passages = rest;
+    }
+    batches
+}

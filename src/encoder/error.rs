@@ -1,0 +1,75 @@
+//! What can go wrong in loading or running an encoder.
+
+use std::fmt::Display;
+
+use crate::hub::HubError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum EncoderError {
+    #[error(transparent)]
+    Files(#[from] HubError),
+    #[error("the model's {file} cannot be used: {cause}. Download or save the model again")]
+    BadFile { file: String, cause: String },
+    #[error(
+        "the model uses {feature}, which is not supported (supported: {supported}). \
+         Choose another model, or embed elsewhere and give the vectors as files"
+    )]
+    Unsupported {
+        feature: String,
+        supported: &'static str,
+    },
+    #[error(
+        "the model's weights do not fit its config.json: {0}. Download or save the model again"
+    )]
+    BadWeights(String),
+    #[error(
+        "the model has no 1_Pooling/config.json to say how a text becomes one vector. \
+         Set `pooling` to mean, cls or last"
+    )]
+    NoPooling,
+    #[error(
+        "a window of {window} tokens is outside this model's range. Set `window` from {least} to {most}"
+    )]
+    BadWindow {
+        window: usize,
+        least: usize,
+        most: usize,
+    },
+    #[error("the model's tokenizer failed: {0}")]
+    Tokenizer(String),
+    /// The text's position among those given.
+    #[error("text {} has nothing that the model's tokenizer reads", .0 + 1)]
+    NoTokens(usize),
+    #[error("the model gave values that are not finite; its weights may be damaged")]
+    NotFinite,
+    #[error("the model failed: {0}")]
+    Compute(#[from] candle_core::Error),
+}
+
+impl EncoderError {
+    pub(super) fn bad_file(file: &str, cause: impl Display) -> Self {
+        Self::BadFile {
+            file: file.to_owned(),
+            cause: cause.to_string(),
+        }
+    }
+}
+
+/// Refuses a model by the name of its feature, unless `allowed`.
+pub(super) fn require(
+    allowed: bool,
+    feature: impl Display,
+    supported: &'static str,
+) -> Result<(), EncoderError> {
+    if allowed {
+        return Ok(());
+    }
+    Err(unsupported(feature, supported))
+}
+
+pub(super) fn unsupported(feature: impl Display, supported: &'static str) -> EncoderError {
+    EncoderError::Unsupported {
+        feature: feature.to_string(),
+        supported,
+    }
+}

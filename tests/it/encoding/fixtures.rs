@@ -1,0 +1,58 @@
+//! The reference corpus, items and tiny model, with the vectors that transformers gives for them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub const TOLERANCE: f64 = 1e-4;
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/encoder")
+        .join(name)
+}
+
+#[derive(Deserialize)]
+pub struct Expected {
+    pub word_vectors: BTreeMap<String, Vec<f64>>,
+    pub item_vectors: BTreeMap<String, Vec<f64>>,
+}
+
+pub fn expected(model: &str) -> Expected {
+    serde_json::from_slice(&fs::read(fixture(&format!("expected-{model}.json"))).unwrap()).unwrap()
+}
+
+#[track_caller]
+pub fn assert_close(got: impl IntoIterator<Item = f64>, wanted: &[f64], what: &str) {
+    let got: Vec<f64> = got.into_iter().collect();
+    assert_eq!(got.len(), wanted.len(), "{what}");
+    for (got, wanted) in got.iter().zip(wanted) {
+        assert!(
+            (got - wanted).abs() < TOLERANCE,
+            "{what}: {got} is not {wanted}"
+        );
+    }
+}
+
+/// Copies the tiny model to `folder`, where a test may change it.
+pub fn copy_tiny_model(folder: &Path) {
+    let model = fixture("qwen3-tiny");
+    fs::create_dir_all(folder.join("1_Pooling")).unwrap();
+    for file in itemflow::hub::model_files(&model).unwrap() {
+        fs::write(folder.join(&file), fs::read(model.join(&file)).unwrap()).unwrap();
+    }
+}
+
+/// Sets the keys of `changes` in a JSON object's file, which need not exist.
+pub fn edit_json(file: &Path, changes: Value) {
+    let mut json: serde_json::Map<_, _> = match fs::read(file) {
+        Ok(bytes) => serde_json::from_slice(&bytes).unwrap(),
+        Err(_) => Default::default(),
+    };
+    json.extend(changes.as_object().unwrap().clone());
+    fs::write(file, serde_json::to_vec(&json).unwrap()).unwrap();
+}

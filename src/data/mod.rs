@@ -1,7 +1,14 @@
 //! Users' file formats, and the labelled values that pass between stages.
 
+pub mod anchors;
+pub mod design;
+pub mod fit;
+mod fit_tables;
 pub mod ids;
 pub mod items;
+pub mod persistence;
+mod rows;
+pub mod scores;
 pub mod sheet;
 pub mod summarise;
 pub mod table;

@@ -57,6 +57,13 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// The table with one more column, which holds the same value in every row.
+    pub fn with_constant(mut self, column: &str, value: Cell) -> Self {
+        self.columns.push(column.into());
+        self.rows.iter_mut().for_each(|row| row.push(value.clone()));
+        self
+    }
+
     pub fn columns(&self) -> &[String] {
         &self.columns
     }

@@ -131,6 +131,35 @@ pub fn marked_design(
     })
 }
 
+/// Which of one definition's two fits BIC favours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Oblique,
+    Bifactor,
+    Tie,
+}
+
+impl Verdict {
+    /// From the oblique fit's BIC less the bifactor fit's.
+    pub fn of(difference: f64, tie_band: f64) -> Self {
+        if difference.abs() <= tie_band {
+            Self::Tie
+        } else if difference > 0.0 {
+            Self::Bifactor
+        } else {
+            Self::Oblique
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Oblique => "oblique",
+            Self::Bifactor => "bifactor",
+            Self::Tie => "tie",
+        }
+    }
+}
+
 /// The position of the fit to adopt, from each one's BIC and marker rule: the lowest BIC, but a
 /// disjoint fit before any other that it ties with.
 pub fn adopt(fits: &[(f64, Option<MarkerRule>)], tie_band: f64) -> Option<usize> {

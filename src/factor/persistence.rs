@@ -1,6 +1,7 @@
 //! Persistence: the largest number of factors whose columns come back in wider fits.
 
 use super::counts::{Counts, first_small_step, relative_gains};
+use super::design::MAX_FACTORS;
 use super::matching::{Agreement, match_columns};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,25 @@ pub const PROFILES: [Profile; 3] = [
         horizon: 3,
     },
 ];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "there must be at least one profile and none twice, each with a `cutoff` from 0 to 1 and a `horizon` from 1 to {MAX_FACTORS}"
+)]
+pub struct InvalidProfiles;
+
+pub fn check_profiles(profiles: &[Profile]) -> Result<(), InvalidProfiles> {
+    let valid = |(at, profile): (usize, &Profile)| {
+        (0.0..=1.0).contains(&profile.cutoff)
+            && (1..=MAX_FACTORS).contains(&profile.horizon)
+            && !profiles[..at].contains(profile)
+    };
+    if !profiles.is_empty() && profiles.iter().enumerate().all(valid) {
+        Ok(())
+    } else {
+        Err(InvalidProfiles)
+    }
+}
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -161,7 +181,7 @@ impl Sweep {
     }
 }
 
-pub fn longest_horizon(profiles: &[Profile]) -> usize {
+fn longest_horizon(profiles: &[Profile]) -> usize {
     profiles
         .iter()
         .map(|profile| profile.horizon)

@@ -1,8 +1,17 @@
 //! The built-in ops: the only code that sees both the engine and the psychometrics.
 
+mod adopt;
+mod census;
+mod compare_structures;
+mod design;
+mod factor;
+mod factor_formats;
 mod formats;
+mod gathered_fits;
 mod items;
 mod labelled;
+mod markers;
+mod persistence;
 mod table;
 
 use crate::engine::Catalog;
@@ -16,7 +25,14 @@ pub fn catalog() -> Catalog {
     // Text
 
     // Factors
-
+    let catalog = factor_formats::register(catalog)
+        .op::<design::MakeDesign>()
+        .op::<factor::Factor>()
+        .op::<persistence::FindPersistence>()
+        .op::<census::Census>()
+        .op::<markers::Markers>()
+        .op::<compare_structures::CompareStructures>()
+        .op::<adopt::Adopt>();
     // Responses
 
     catalog

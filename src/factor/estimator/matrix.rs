@@ -71,9 +71,10 @@ impl<S: Simd> Matrix<S> {
         &mut self.cells[row / LANES * self.columns + column].values[row % LANES]
     }
 
+    /// One row, from the column `first` on.
     #[inline(always)]
-    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> {
-        self.band(row / LANES)
+    pub fn row_from(&self, row: usize, first: usize) -> impl Iterator<Item = f64> {
+        self.band(row / LANES)[first..]
             .iter()
             .map(move |cell| cell.values[row % LANES])
     }

@@ -48,7 +48,7 @@ pub struct State<S> {
 
     /// diag(τ) M (J × K)
     pub weighted_loadings: Matrix<S>,
-    /// C_jk − Σ_{l>k} E_kl M_jl (J × K)
+    /// U_jk = C_jk − Σ_{l>k} E_kl M_jl (J × K)
     pub unexplained: Matrix<S>,
     /// 1 / s_k, and zeros up to a whole band
     pub scale: Vec<f64>,

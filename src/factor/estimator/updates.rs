@@ -94,8 +94,9 @@ impl<S: Simd> State<S> {
             );
             for (k, unexplained) in self.unexplained.band_mut(band).iter_mut().enumerate() {
                 let mut rest = products[k];
-                for (&loading, weight) in
-                    loadings.iter().zip(self.score_products.row(k)).skip(k + 1)
+                for (&loading, weight) in loadings[k + 1..]
+                    .iter()
+                    .zip(self.score_products.row_from(k, k + 1))
                 {
                     rest = rest.minus_product(loading, weight);
                 }
@@ -175,7 +176,9 @@ impl<S: Simd> State<S> {
             for (band, &residual_precision) in self.residual_precisions.cells.iter().enumerate() {
                 let loadings = self.loadings.band_mut(band);
                 let mut rest = self.unexplained.band(band)[k];
-                for (&loading, weight) in loadings[..k].iter().zip(self.score_products.row(k)) {
+                for (&loading, weight) in
+                    loadings[..k].iter().zip(self.score_products.row_from(k, 0))
+                {
                     rest = rest.minus_product(loading, weight);
                 }
                 loadings[k] = self.loading_variances.band(band)[k] * residual_precision * rest;

@@ -1,0 +1,116 @@
+//! Anchors: for each category of a framework, its most typical items in order.
+
+use super::DataError;
+use super::ids::{ItemId, first_few};
+use super::items::ItemBank;
+use super::sheet::Sheet;
+use super::table::Table;
+use crate::row;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Frameworks and categories are in lower case, since they are matched without it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Anchors(BTreeMap<Place, ItemId>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    framework: String,
+    category: String,
+    rank: usize,
+}
+
+impl Anchors {
+    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open(bytes)?;
+        let (framework, category) = (
+            sheet.require(&["framework"])?,
+            sheet.require(&["category"])?,
+        );
+        let (rank, item) = (sheet.require(&["rank"])?, sheet.require(&["item", "id"])?);
+        let (mut anchors, mut listed) = (BTreeMap::new(), BTreeSet::new());
+        while let Some(row) = sheet.next_row()? {
+            let number = row.number(rank)?;
+            if number < 0.0 || number.fract() != 0.0 {
+                return Err(row.cell_error(
+                    rank,
+                    "a rank must be a whole number, such as 1 for the first anchor",
+                ));
+            }
+            let place = Place {
+                framework: row.required(framework)?.to_lowercase(),
+                category: row.required(category)?.to_lowercase(),
+                rank: number as usize,
+            };
+            let id = ItemId::new(row.required(item)?);
+            if !listed.insert((
+                place.framework.clone(),
+                place.category.clone(),
+                id.as_str().to_lowercase(),
+            )) {
+                return Err(row.error(format!(
+                    "{id} already anchors `{}`; list it once",
+                    place.category
+                )));
+            }
+            if let Some(other) = anchors.insert(place, id) {
+                return Err(row.error(format!(
+                    "{other} already has rank {number} in this category; give each anchor its own"
+                )));
+            }
+        }
+        Ok(Self(anchors))
+    }
+
+    pub fn to_table(&self) -> Table {
+        let mut table = Table::new(["framework", "category", "rank", "item"]);
+        for (place, item) in &self.0 {
+            table.push(row![&place.framework, &place.category, place.rank, item]);
+        }
+        table
+    }
+
+    /// For each of a framework's categories, the positions in the bank of its anchors, in order of
+    /// rank. Dropped items are passed over.
+    pub fn positions(
+        &self,
+        bank: &ItemBank,
+        framework: &str,
+        categories: &[String],
+    ) -> Result<Vec<Vec<usize>>, DataError> {
+        let (index, wanted) = (bank.index()?, framework.to_lowercase());
+        let mut positions = vec![Vec::new(); categories.len()];
+        for (place, id) in self
+            .0
+            .iter()
+            .filter(|(place, id)| place.framework == wanted && !bank.is_dropped(id))
+        {
+            let position = index.position(id).ok_or_else(|| {
+                DataError::Whole(format!(
+                    "the anchor {id} of `{}` is not in the bank; correct its id or remove its row",
+                    place.category
+                ))
+            })?;
+            let category = categories
+                .iter()
+                .position(|name| name.to_lowercase() == place.category)
+                .ok_or_else(|| {
+                    DataError::Whole(format!(
+                        "the anchor {id} is for `{}`, but the categories of `{framework}` are: {}",
+                        place.category,
+                        first_few(categories)
+                    ))
+                })?;
+            positions[category].push(position);
+        }
+        match categories
+            .iter()
+            .zip(&positions)
+            .find(|(_, anchors)| anchors.is_empty())
+        {
+            Some((category, _)) => Err(DataError::Whole(format!(
+                "the category `{category}` of `{framework}` has no anchor among the items in use; add a row for one"
+            ))),
+            None => Ok(positions),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! A fitted factor model as it passes between stages, and its `result.json`.
+
+use super::design::{Design, unused_name};
+use super::ids::ItemId;
+use super::{DataError, rows};
+use crate::factor::design::Structure;
+use crate::factor::map::Solution;
+use crate::factor::statistics::{self, FitStatistics};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "FitFile", try_from = "FitFile")]
+pub struct Fit {
+    pub outcome: Outcome,
+    /// As fitted, in the scores' order of items, without the general column.
+    pub design: Design,
+    pub solution: Solution,
+}
+
+/// How a model was fitted, and how well.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub structure: Structure,
+    pub spike_path: Vec<f64>,
+    pub pip_threshold: f64,
+    /// For each stage of the path.
+    pub iterations: Vec<usize>,
+    pub converged: bool,
+    /// Whether this is a second try, with more iterations allowed.
+    pub retried: bool,
+    pub elbo: f64,
+    #[serde(flatten)]
+    pub statistics: FitStatistics,
+    pub parameters_rank: Option<usize>,
+}
+
+/// Which count of parameters a criterion charges for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterCount {
+    Nominal,
+    Rank,
+}
+
+impl ParameterCount {
+    /// The rank count if all the fits have it.
+    pub fn shared_by<'a>(fits: impl IntoIterator<Item = &'a Fit>) -> Self {
+        if fits
+            .into_iter()
+            .all(|fit| fit.outcome.parameters_rank.is_some())
+        {
+            Self::Rank
+        } else {
+            Self::Nominal
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nominal => "nominal",
+            Self::Rank => "rank",
+        }
+    }
+}
+
+impl Fit {
+    pub fn items(&self) -> &[ItemId] {
+        &self.design.items
+    }
+
+    /// The name of every fitted column: G for a general one, then the design's.
+    pub fn factors(&self) -> Vec<String> {
+        let general =
+            (0..self.general_columns()).map(|_| unused_name("G".into(), &self.design.factors));
+        general.chain(self.design.factors.iter().cloned()).collect()
+    }
+
+    pub fn general_columns(&self) -> usize {
+        self.outcome.structure.general_columns()
+    }
+
+    pub fn selected(&self) -> Array2<bool> {
+        self.solution.selected(self.outcome.pip_threshold)
+    }
+
+    pub fn parameters(&self, count: ParameterCount) -> usize {
+        let rank = self
+            .outcome
+            .parameters_rank
+            .filter(|_| count == ParameterCount::Rank);
+        rank.unwrap_or(self.outcome.statistics.parameters)
+    }
+
+    pub fn bic(&self, count: ParameterCount) -> f64 {
+        let FitStatistics {
+            log_likelihood,
+            words,
+            ..
+        } = self.outcome.statistics;
+        statistics::bic(log_likelihood, self.parameters(count), words)
+    }
+
+    /// The fit, or why nothing may be built on it.
+    pub fn if_converged(&self) -> Result<&Self, String> {
+        if self.outcome.converged {
+            return Ok(self);
+        }
+        let limit = self.outcome.iterations.last().copied().unwrap_or_default();
+        Err(format!(
+            "the factor model did not converge in {limit} iterations"
+        ))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct FitFile {
+    #[serde(flatten)]
+    outcome: Outcome,
+    /// The rows and columns of the matrices, for readers in other languages.
+    items: Vec<ItemId>,
+    factors: Vec<String>,
+    #[serde(with = "rows")]
+    loadings: Array2<f64>,
+    #[serde(with = "rows")]
+    pip: Array2<Option<f64>>,
+    #[serde(with = "rows")]
+    phi: Array2<f64>,
+    uniqueness: Vec<f64>,
+    design: Design,
+}
+
+impl From<Fit> for FitFile {
+    fn from(fit: Fit) -> Self {
+        let (items, factors) = (fit.items().to_vec(), fit.factors());
+        let Fit {
+            outcome,
+            design,
+            solution:
+                Solution {
+                    loadings,
+                    pip,
+                    phi,
+                    uniqueness,
+                    ..
+                },
+        } = fit;
+        Self {
+            outcome,
+            items,
+            factors,
+            loadings,
+            pip,
+            phi,
+            uniqueness: uniqueness.to_vec(),
+            design,
+        }
+    }
+}
+
+impl TryFrom<FitFile> for Fit {
+    type Error = DataError;
+
+    fn try_from(file: FitFile) -> Result<Self, DataError> {
+        let FitFile {
+            outcome,
+            items,
+            loadings,
+            pip,
+            phi,
+            uniqueness,
+            design,
+            ..
+        } = file;
+        let design = design.checked()?;
+        let constraints = outcome.structure.constraints(design.cells.view());
+        let (rows, columns) = constraints.dim();
+        let shapes = [
+            loadings.dim(),
+            pip.dim(),
+            (uniqueness.len(), phi.ncols()),
+            (rows, phi.nrows()),
+        ];
+        if items != design.items || shapes != [(rows, columns); 4] {
+            return Err(DataError::Whole(
+                "the fit's items or matrices do not agree with its design; use a `factor` stage's result.json as it was written".into(),
+            ));
+        }
+        Ok(Self {
+            outcome,
+            design,
+            solution: Solution {
+                constraints,
+                loadings,
+                pip,
+                phi,
+                uniqueness: uniqueness.into(),
+            },
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! The tables that show one fitted factor model.
+
+use super::design::wide_table;
+use super::fit::{Fit, ParameterCount};
+use super::table::{Cell, Table};
+use crate::factor::design::Constraint;
+use crate::factor::statistics::aic;
+use crate::row;
+
+impl Fit {
+    /// The columns of a one-row summary.
+    pub fn summary(&self) -> Vec<(&'static str, Cell)> {
+        let (outcome, statistics) = (&self.outcome, &self.outcome.statistics);
+        let rank = outcome.parameters_rank;
+        vec![
+            ("structure", outcome.structure.name().into()),
+            ("k", self.design.k().into()),
+            ("factors", self.solution.loadings.ncols().into()),
+            ("items", self.items().len().into()),
+            ("words", statistics.words.into()),
+            ("converged", outcome.converged.into()),
+            (
+                "iterations",
+                outcome
+                    .iterations
+                    .iter()
+                    .copied()
+                    .fold(0, usize::saturating_add)
+                    .into(),
+            ),
+            ("retried", outcome.retried.into()),
+            ("elbo", outcome.elbo.into()),
+            ("log_likelihood", statistics.log_likelihood.into()),
+            ("parameters", statistics.parameters.into()),
+            ("aic", statistics.aic.into()),
+            ("bic", statistics.bic.into()),
+            ("parameters_rank", rank.into()),
+            (
+                "aic_rank",
+                rank.map(|rank| aic(statistics.log_likelihood, rank)).into(),
+            ),
+            (
+                "bic_rank",
+                rank.map(|_| self.bic(ParameterCount::Rank)).into(),
+            ),
+            ("chi_square", statistics.chi_square.into()),
+            ("df", statistics.df.into()),
+            ("rmsea", statistics.rmsea.into()),
+            ("srmr", statistics.srmr.into()),
+            ("cfi", statistics.cfi.into()),
+            ("tli", statistics.tli.into()),
+            ("k_by_hand", self.design.k_by_hand.into()),
+            ("note", statistics.caveat().into()),
+        ]
+    }
+
+    /// A row per item and factor. An imposed cell, present by design, has no PIP.
+    pub fn cells_table(&self) -> Table {
+        let mut table = Table::new(["item", "factor", "loading", "pip", "imposed", "selected"]);
+        let (solution, factors) = (&self.solution, self.factors());
+        for (cell @ (item, factor), &selected) in self.selected().indexed_iter() {
+            let imposed = solution.constraints[cell] == Constraint::Present;
+            table.push(row![
+                &self.items()[item],
+                &factors[factor],
+                solution.loadings[cell],
+                solution.pip[cell],
+                imposed,
+                selected
+            ]);
+        }
+        table
+    }
+
+    pub fn wide_loadings_table(&self) -> Table {
+        wide_table(self.items(), &self.factors(), self.solution.loadings.view())
+    }
+
+    pub fn wide_pip_table(&self) -> Table {
+        wide_table(self.items(), &self.factors(), self.solution.pip.view())
+    }
+
+    pub fn phi_table(&self) -> Table {
+        let (mut table, factors) = (
+            Table::new(["factor", "other", "correlation"]),
+            self.factors(),
+        );
+        for ((factor, other), &correlation) in self.solution.phi.indexed_iter() {
+            table.push(row![&factors[factor], &factors[other], correlation]);
+        }
+        table
+    }
+}

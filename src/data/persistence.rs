@@ -1,0 +1,133 @@
+//! What the search found for one specification, as it passes between stages and as tables.
+
+use super::table::Table;
+use crate::factor::counts::Counts;
+use crate::factor::persistence::{Comparison, Reading};
+use crate::row;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Persistence {
+    pub fits: Vec<FitRecord>,
+    pub counts: Counts,
+    pub profiles: Vec<Reading>,
+    pub comparisons: Vec<Comparison>,
+}
+
+/// One K of the sweep.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FitRecord {
+    pub k: usize,
+    pub iterations: Vec<usize>,
+    pub converged: bool,
+    pub elbo: Option<f64>,
+    pub bic: Option<f64>,
+    pub parameters: Option<usize>,
+    /// Why the search could not use this K.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unavailable: Option<String>,
+}
+
+impl Persistence {
+    pub fn profiles_table(&self) -> Table {
+        let mut table = Table::new([
+            "cutoff",
+            "horizon",
+            "k_bic",
+            "k_elbo",
+            "persistent",
+            "k_p",
+            "layer",
+            "g_cp",
+        ]);
+        for Reading {
+            cutoff,
+            horizon,
+            persistent,
+            k,
+            layer,
+            g_cp,
+        } in &self.profiles
+        {
+            let persistent = persistent
+                .iter()
+                .map(usize::to_string)
+                .collect::<Vec<_>>()
+                .join(" ");
+            table.push(row![
+                *cutoff,
+                *horizon,
+                self.counts.bic,
+                self.counts.elbo,
+                persistent,
+                *k,
+                layer.name(),
+                *g_cp
+            ]);
+        }
+        table
+    }
+
+    /// One row: the count readings, then K_p and its layer under each profile.
+    pub fn summary_table(&self) -> Table {
+        let mut cells = vec![
+            ("k_bic".to_owned(), self.counts.bic.into()),
+            ("k_elbo".to_owned(), self.counts.elbo.into()),
+        ];
+        for reading in &self.profiles {
+            let profile = format!("{}_{}", reading.cutoff, reading.horizon);
+            cells.push((format!("k_p_{profile}"), reading.k.into()));
+            cells.push((format!("layer_{profile}"), reading.layer.name().into()));
+        }
+        let unusable = self
+            .fits
+            .iter()
+            .filter(|fit| fit.unavailable.is_some())
+            .count();
+        cells.push(("profiles_agree".into(), self.profiles_agree().into()));
+        cells.push(("unusable_fits".into(), unusable.into()));
+        Table::single(cells)
+    }
+
+    pub fn comparisons_table(&self) -> Table {
+        let mut table = Table::new(["k", "wider", "phi", "rmsd", "collision"]);
+        for &Comparison {
+            k,
+            wider,
+            agreement,
+        } in &self.comparisons
+        {
+            table.push(row![
+                k,
+                wider,
+                agreement.phi,
+                agreement.rmsd,
+                agreement.collision
+            ]);
+        }
+        table
+    }
+
+    /// Whether every profile gives the same persistent count.
+    pub fn profiles_agree(&self) -> bool {
+        let first = self.profiles.first().and_then(|reading| reading.k);
+        first.is_some() && self.profiles.iter().all(|reading| reading.k == first)
+    }
+
+    /// Such as `0.85/1: K = 10, L2, g_CP 2; 0.8/2: L3`.
+    pub fn describe_profiles(&self) -> String {
+        let describe = |reading: &Reading| {
+            let k = reading.k.map(|k| format!("K = {k}, ")).unwrap_or_default();
+            let g_cp = reading
+                .g_cp
+                .map(|g_cp| format!(", g_CP {g_cp}"))
+                .unwrap_or_default();
+            format!("{}: {k}{}{g_cp}", reading.profile(), reading.layer.name())
+        };
+        self.profiles
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+}

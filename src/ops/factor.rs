@@ -1,0 +1,225 @@
+//! The `factor` op.
+
+use super::design::check_factor_count;
+use crate::data::design::{Design, wide_table, with_added_names};
+use crate::data::fit::{Fit, Outcome};
+use crate::data::scores::Scores;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
+use crate::factor::design::Structure;
+use crate::factor::estimator::{Estimate, EstimateError, Settings, estimate};
+use crate::factor::map::PIP_THRESHOLD;
+use crate::factor::rank::{RankError, rank_count};
+use crate::factor::standardize::Standardized;
+use crate::factor::statistics::FitStatistics;
+use crate::factor::varimax::varimax;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Fits a partially confirmatory factor model to the scores by variational Bayes, as vbpm's `vbfa` does.
+///
+/// A fit that does not converge is still written, and says so. A numerical breakdown is unavailable.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Factor {
+    /// A CSV file with the column `word`, then a column per item.
+    scores: Input<Scores>,
+    /// A CSV file with the column `item`, then a column per factor: 1 present, 0 fixed at zero, -1 free.
+    design: Input<Design>,
+    /// Pads the design with free columns up to this many. A general factor is not counted.
+    k: Option<usize>,
+    /// Whether the factors correlate. `bifactor` puts a general factor before orthogonal ones.
+    #[serde(default)]
+    structure: Structure,
+    /// Also counts the parameters by the rank of the model's Jacobian, and gives AIC and BIC by that count.
+    #[serde(default)]
+    rank: bool,
+    /// A stage ends when no weighted residual changes by this much.
+    #[serde(default = "tolerance")]
+    tolerance: f64,
+    /// The most iterations of each stage.
+    #[serde(default = "max_iterations")]
+    max_iterations: usize,
+    /// If the fit does not converge, tries once more with this many iterations a stage.
+    retry_iterations: Option<usize>,
+    /// The spike variance of each stage.
+    #[serde(default = "spike_path")]
+    spike_path: Vec<f64>,
+    /// A free loading is selected when its posterior inclusion probability is at least this.
+    #[serde(default = "pip_threshold")]
+    pip_threshold: f64,
+    /// Also writes the loadings rotated. Needs `structure = "orthogonal"`.
+    rotation: Option<Rotation>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Rotation {
+    Varimax,
+}
+
+fn tolerance() -> f64 {
+    Settings::default().tolerance
+}
+
+fn max_iterations() -> usize {
+    Settings::default().max_iterations
+}
+
+fn spike_path() -> Vec<f64> {
+    Settings::default().spike_path
+}
+
+fn pip_threshold() -> f64 {
+    PIP_THRESHOLD
+}
+
+impl Op for Factor {
+    const NAME: &'static str = "factor";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Fit>("result.json", "The whole fit."),
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: convergence, ELBO, counts of parameters and fit statistics.",
+        ),
+        Output::of::<Table>(
+            "loadings.csv",
+            "Each item's loading and PIP on each factor.",
+        ),
+        Output::of::<Table>("phi.csv", "The factors' correlations."),
+        Output::of::<Table>(
+            "rotated.csv",
+            "With `rotation`: the rotated loadings, a column per factor.",
+        ),
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        self.settings()
+            .check()
+            .map_err(|invalid| Invalid::new(invalid.name, invalid.problem))?;
+        check_factor_count(self.k, "k")?;
+        check_factor_count(self.k.map(|k| k + self.structure.general_columns()), "k")?;
+        Invalid::unless(
+            self.retry_iterations
+                .is_none_or(|retry| retry > self.max_iterations),
+            "retry_iterations",
+            "must be more than `max_iterations`",
+        )?;
+        Invalid::unless(
+            (0.0..=1.0).contains(&self.pip_threshold),
+            "pip_threshold",
+            "must be from 0 to 1",
+        )?;
+        Invalid::unless(
+            self.rotation.is_none() || self.structure == Structure::Orthogonal,
+            "rotation",
+            "needs `structure = \"orthogonal\"`",
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        3e-4 * self.k.map_or(8.0, |k| k as f64).powi(2)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let scores = task.load(&self.scores)?;
+        let design = task.load(&self.design)?;
+        let design = (design.ordered_as(scores.items(), "the scores"))
+            .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k())))
+            .map_err(|error| task.blame(&self.design, error))?;
+        let fit = self.fit(
+            scores
+                .standardized()
+                .map_err(|error| task.blame(&self.scores, error))?,
+            design,
+        )?;
+        if let Some(Rotation::Varimax) = self.rotation {
+            let rotated = varimax(fit.solution.loadings.view())
+                .ok_or_else(|| Halt::unavailable("the varimax rotation broke down"))?;
+            task.save(
+                "rotated.csv",
+                &wide_table(
+                    fit.items(),
+                    &with_added_names(&[], rotated.ncols()),
+                    rotated.view(),
+                ),
+            )?;
+        }
+        task.save("summary.csv", &Table::single(fit.summary()))?;
+        task.save("loadings.csv", &fit.cells_table())?;
+        task.save("phi.csv", &fit.phi_table())?;
+        task.save("result.json", &fit)
+    }
+}
+
+impl Factor {
+    fn settings(&self) -> Settings {
+        Settings {
+            spike_path: self.spike_path.clone(),
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
+        }
+    }
+
+    fn fit(&self, scores: &Standardized, design: Design) -> Result<Fit, Halt> {
+        let Self {
+            structure,
+            pip_threshold,
+            ..
+        } = *self;
+        let attempt = |max_iterations| {
+            estimate(
+                scores,
+                design.cells.view(),
+                structure,
+                &Settings {
+                    max_iterations,
+                    ..self.settings()
+                },
+            )
+            .map_err(|error| match error {
+                EstimateError::Breakdown => Halt::unavailable(error),
+                _ => Halt::failed(error),
+            })
+        };
+        let first = attempt(self.max_iterations)?;
+        let second = self
+            .retry_iterations
+            .filter(|_| !first.converged)
+            .map(attempt)
+            .transpose()?;
+        let retried = second.is_some();
+        let Estimate {
+            solution,
+            iterations,
+            converged,
+            elbo,
+        } = second.unwrap_or(first);
+        let statistics = FitStatistics::new(scores, &solution, structure, pip_threshold)
+            .map_err(Halt::unavailable)?;
+        let rank = self
+            .rank
+            .then(|| rank_count(&solution, structure, pip_threshold));
+        let parameters_rank = rank.transpose().map_err(|error| match error {
+            RankError::Breakdown => Halt::unavailable(error),
+            RankError::TooLarge(_) => Halt::failed(error),
+        })?;
+        let spike_path = self.spike_path.clone();
+        let outcome = Outcome {
+            structure,
+            spike_path,
+            pip_threshold,
+            iterations,
+            converged,
+            retried,
+            elbo,
+            statistics,
+            parameters_rank,
+        };
+        Ok(Fit {
+            outcome,
+            design,
+            solution,
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Makes the factor side's values readable and writable by the engine.
+
+use crate::data::anchors::Anchors;
+use crate::data::design::Design;
+use crate::data::fit::Fit;
+use crate::data::json_bytes;
+use crate::data::persistence::Persistence;
+use crate::data::scores::Scores;
+use crate::engine::{AnyError, Catalog, Format};
+use crate::factor::persistence::{Reading, check_profiles};
+
+pub fn register(catalog: Catalog) -> Catalog {
+    catalog
+        .format::<Scores>()
+        .format::<Anchors>()
+        .format::<Design>()
+        .format::<Fit>()
+        .format::<Persistence>()
+}
+
+impl Format for Scores {
+    const NAME: &'static str = "scores";
+    const EXTENSION: &'static str = "csv";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
+    }
+}
+
+impl Format for Anchors {
+    const NAME: &'static str = "anchors";
+    const EXTENSION: &'static str = "csv";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
+    }
+}
+
+impl Format for Design {
+    const NAME: &'static str = "design";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        Ok(match extension {
+            "json" => serde_json::from_slice::<Self>(bytes)?.checked()?,
+            _ => Self::from_csv(bytes)?,
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}
+
+impl Format for Fit {
+    const NAME: &'static str = "factor fit";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(serde_json::from_slice(bytes)
+            .map_err(|error| format!("this is not a `factor` stage's result.json: {error}"))?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}
+
+impl Format for Persistence {
+    const NAME: &'static str = "persistence";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        let result: Self = serde_json::from_slice(bytes)
+            .map_err(|error| format!("this is not a `persistence` stage's result.json: {error}"))?;
+        check_profiles(
+            &result
+                .profiles
+                .iter()
+                .map(Reading::profile)
+                .collect::<Vec<_>>(),
+        )?;
+        Ok(result)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}

@@ -35,6 +35,23 @@ impl fmt::Display for ItemId {
     }
 }
 
+/// A key that sorts ids without letter case and with numbers by value, so that I2 precedes I10.
+pub fn id_order(id: &ItemId) -> impl Ord + use<> {
+    let folded = id.folded();
+    let runs = folded
+        .as_bytes()
+        .chunk_by(|one, other| one.is_ascii_digit() && other.is_ascii_digit());
+    let padded = runs.flat_map(|run| {
+        let zeros = if run[0].is_ascii_digit() {
+            20usize.saturating_sub(run.len())
+        } else {
+            0
+        };
+        std::iter::repeat_n(b'0', zeros).chain(run.iter().copied())
+    });
+    (padded.collect::<Vec<u8>>(), folded)
+}
+
 /// Finds items' positions in a list.
 pub struct IdIndex(HashMap<String, usize>);
 

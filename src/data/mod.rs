@@ -7,6 +7,7 @@ mod fit_tables;
 pub mod ids;
 pub mod items;
 pub mod persistence;
+pub mod q;
 mod rows;
 pub mod scores;
 pub mod sheet;

@@ -204,6 +204,18 @@ impl<'a> Row<'a> {
             })
     }
 
+    /// A 0 or a 1, also as `1.0` or `TRUE`.
+    pub fn binary(&self, column: usize) -> Option<bool> {
+        match self.text(column) {
+            "0" | "FALSE" | "False" | "false" => Some(false),
+            "1" | "TRUE" | "True" | "true" => Some(true),
+            _ => {
+                let number = self.number(column).ok()?;
+                (number == 0.0 || number == 1.0).then_some(number == 1.0)
+            }
+        }
+    }
+
     pub fn error(&self, problem: impl Into<String>) -> DataError {
         DataError::AtLine {
             line: self.line(),

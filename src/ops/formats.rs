@@ -2,11 +2,15 @@
 
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
+use crate::data::q::QMatrix;
 use crate::data::table::Table;
 use crate::engine::{AnyError, Catalog, Format};
 
 pub fn register(catalog: Catalog) -> Catalog {
-    catalog.format::<ItemBank>().format::<Table>()
+    catalog
+        .format::<ItemBank>()
+        .format::<Table>()
+        .format::<QMatrix>()
 }
 
 impl Format for ItemBank {
@@ -38,5 +42,18 @@ impl Format for Table {
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(self.to_csv()?)
+    }
+}
+
+impl Format for QMatrix {
+    const NAME: &'static str = "q";
+    const EXTENSION: &'static str = "csv";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
     }
 }

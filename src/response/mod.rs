@@ -1,1 +1,47 @@
 //! Models of binary responses: G-DINA, Hull-PVAF and the 2PL.
+//!
+//! Items and attributes are known by position here; callers match them by id.
+
+mod accelerate;
+mod attributes;
+mod criteria;
+mod em;
+mod expectation;
+pub mod gdina;
+pub mod hull;
+pub mod irt;
+mod patterns;
+mod posterior;
+mod quadrature;
+mod random;
+mod sharing;
+pub mod simulate;
+mod tiles;
+
+pub use attributes::{AttributeSet, Requirements};
+pub use criteria::Criteria;
+pub use em::{Controls, Convergence};
+pub use patterns::Patterns;
+
+use crate::data::ids::MAX_ITEMS;
+use crate::data::q::MAX_ATTRIBUTES;
+
+/// The least distance of a G-DINA success probability from 0 and from 1.
+pub const PROBABILITY_FLOOR: f64 = 1e-4;
+
+/// Why a response model could not be set up or fitted.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum ResponseError {
+    #[error("{0} attributes are more than the limit of {MAX_ATTRIBUTES}")]
+    TooManyAttributes(usize),
+    #[error("{0} items are more than the limit of {MAX_ITEMS}")]
+    TooManyItems(usize),
+    #[error("the Q matrix has no attribute")]
+    NoAttributes,
+    #[error("no person has answered anything")]
+    NoAnswers,
+    #[error("the responses or the Q matrix have rows of the wrong length or number")]
+    Shape,
+    #[error("the log-likelihood is not finite")]
+    Breakdown,
+}

@@ -1,0 +1,140 @@
+//! Boundary estimates, non-monotone items and residuals of a G-DINA fit.
+
+use ndarray::Array2;
+
+use super::Fit;
+use crate::response::patterns::Answer;
+use crate::response::{AttributeSet, PROBABILITY_FLOOR, tiles};
+
+/// Probabilities that differ by no more than this count as equal.
+const NEGLIGIBLE: f64 = 1e-6;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Diagnostics {
+    pub items: Vec<ItemDiagnostics>,
+    /// The root mean square of the items' residuals.
+    pub item_rms: f64,
+    /// The pairs of items that someone answered both of, and those that no one did.
+    pub pairs: usize,
+    pub pairs_left_out: usize,
+    /// The root mean square of the observed less the implied share with both items of a pair correct.
+    pub pair_rms: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ItemDiagnostics {
+    /// For each group, whether its probability is at a bound.
+    pub on_boundary: Vec<bool>,
+    /// The pairs of groups in which one more attribute lowers the probability.
+    pub decreases: usize,
+    /// The observed less the implied proportion correct, if anyone answered.
+    pub residual: Option<f64>,
+}
+
+impl ItemDiagnostics {
+    pub fn boundary_cells(&self) -> usize {
+        self.on_boundary
+            .iter()
+            .filter(|&&on_boundary| on_boundary)
+            .count()
+    }
+}
+
+impl Fit<'_> {
+    pub fn diagnostics(&self) -> Diagnostics {
+        let count = self.patterns.items();
+        let items: Vec<_> = (0..count).map(|item| self.item_diagnostics(item)).collect();
+        let residuals: Vec<f64> = items.iter().filter_map(|item| item.residual).collect();
+        let pair_residuals = self.pair_residuals();
+        Diagnostics {
+            items,
+            item_rms: root_mean_square(&residuals).unwrap_or(0.0),
+            pairs: pair_residuals.len(),
+            pairs_left_out: count * (count - 1) / 2 - pair_residuals.len(),
+            pair_rms: root_mean_square(&pair_residuals),
+        }
+    }
+
+    fn item_diagnostics(&self, item: usize) -> ItemDiagnostics {
+        let success = self.success(item);
+        let decreases_into = |group: usize| {
+            let mastered = AttributeSet::from_index(group).members();
+            mastered
+                .filter(|place| success[group ^ (1 << place)] - success[group] > NEGLIGIBLE)
+                .count()
+        };
+        let answered = self.patterns.answered(item);
+        let implied = tiles::dot(&self.model.expectation.prior, self.success_by_class(item));
+        ItemDiagnostics {
+            on_boundary: success
+                .iter()
+                .map(|success| success.min(1.0 - success) <= PROBABILITY_FLOOR + NEGLIGIBLE)
+                .collect(),
+            decreases: (0..success.len()).map(decreases_into).sum(),
+            residual: (answered > 0)
+                .then(|| self.patterns.correct(item) as f64 / answered as f64 - implied),
+        }
+    }
+
+    fn pair_residuals(&self) -> Vec<f64> {
+        let (patterns, items) = (self.patterns, self.patterns.items());
+        let mut together = Array2::zeros((items, items));
+        let mut both_correct = Array2::zeros((items, items));
+        let mut listed = Vec::new();
+        let mut tally = |table: &mut Array2<f64>, pattern, only_correct: bool, persons: f64| {
+            let answers = patterns.answers(pattern).iter();
+            listed.clear();
+            listed.extend(
+                answers
+                    .filter(|answer| answer.is_correct() || !only_correct)
+                    .map(|answer| answer.item()),
+            );
+            for (place, &item) in listed.iter().enumerate() {
+                listed[..place]
+                    .iter()
+                    .for_each(|&other| table[(item, other)] += persons);
+            }
+        };
+        for booklet in patterns.booklets() {
+            tally(
+                &mut together,
+                booklet.start,
+                false,
+                patterns.frequencies()[booklet.clone()].iter().sum(),
+            );
+            for pattern in booklet.clone() {
+                tally(
+                    &mut both_correct,
+                    pattern,
+                    true,
+                    patterns.frequencies()[pattern],
+                );
+            }
+        }
+
+        let mut residuals = Vec::new();
+        for item in 0..items {
+            let prior = self.model.expectation.prior.iter();
+            let joint: Vec<f64> = prior
+                .zip(self.success_by_class(item))
+                .map(|(prior, success)| prior * success)
+                .collect();
+            for other in (0..item).filter(|&other| together[(item, other)] > 0.0) {
+                let observed = both_correct[(item, other)] / together[(item, other)];
+                residuals.push(observed - tiles::dot(&joint, self.success_by_class(other)));
+            }
+        }
+        residuals
+    }
+
+    fn success_by_class(&self, item: usize) -> &[f64] {
+        self.model
+            .expectation
+            .chances
+            .row(Answer::new(item, true).row())
+    }
+}
+
+fn root_mean_square(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| (tiles::dot(values, values) / values.len() as f64).sqrt())
+}

@@ -1,0 +1,130 @@
+//! The higher-order attribute distribution: attributes are independent given one normal trait.
+
+use crate::response::em::Domain;
+use crate::response::quadrature::{Quadrature, Regression};
+use crate::response::tiles;
+
+const NODES: usize = 25;
+const SLOPES: (f64, f64) = (0.1, 5.0);
+const INTERCEPTS: (f64, f64) = (-4.0, 4.0);
+
+type ByNode = [f64; NODES];
+
+/// The distribution at one set of parameters, which are the K slopes and then the K intercepts.
+pub struct HigherOrder {
+    quadrature: Quadrature<NODES>,
+    /// B_cm, the chance of class c together with node m.
+    joint: Vec<ByNode>,
+    /// Each attribute's derivatives where the last M-step began.
+    regressions: Vec<Regression>,
+}
+
+impl HigherOrder {
+    pub fn new(attributes: usize) -> Self {
+        Self {
+            quadrature: Quadrature::new(),
+            joint: vec![[0.0; NODES]; 1 << attributes],
+            regressions: vec![Regression::default(); attributes],
+        }
+    }
+
+    pub fn domains(&self) -> impl Iterator<Item = Domain> {
+        let attributes = self.regressions.len();
+        [SLOPES, INTERCEPTS]
+            .into_iter()
+            .flat_map(move |(low, high)| {
+                std::iter::repeat_n(Domain::Between(low, high), attributes)
+            })
+    }
+
+    /// B_cm = u_m Π_k s_km^α_ck (1 − s_km)^(1 − α_ck), and π_c = Σ_m B_cm.
+    pub fn class_proportions(&mut self, parameters: &[f64], proportions: &mut [f64]) {
+        let (slopes, intercepts) = parameters.split_at(self.regressions.len());
+        self.joint[0] = self.quadrature.weights;
+        for (attribute, (&slope, &intercept)) in slopes.iter().zip(intercepts).enumerate() {
+            let [lacking, mastering] = self.quadrature.curve(slope, intercept);
+            let (without, with) = self.joint.split_at_mut(1 << attribute);
+            for (without, with) in without.iter_mut().zip(with) {
+                *with = std::array::from_fn(|node| without[node] * mastering[node]);
+                *without = std::array::from_fn(|node| without[node] * lacking[node]);
+            }
+        }
+        for (proportion, joint) in proportions.iter_mut().zip(&self.joint) {
+            *proportion = joint.iter().sum();
+        }
+    }
+
+    /// The M-step, which must follow `class_proportions` at `from`. Each slope and intercept solves
+    /// its own score equation, with the other at its old value.
+    pub fn maximise(&mut self, class_sizes: &[f64], from: &[f64], to: &mut [f64]) {
+        for (joint, size) in self.joint.iter_mut().zip(class_sizes) {
+            let scale = size / joint.iter().sum::<f64>();
+            joint.iter_mut().for_each(|mass| *mass *= scale);
+        }
+        let attributes = self.regressions.len();
+        // Summing out one attribute at a time leaves each one's masters on the way, and everyone at the end.
+        for attribute in (0..attributes).rev() {
+            let (without, with) = self.joint[..2 << attribute].split_at_mut(1 << attribute);
+            let mut masters = [0.0; NODES];
+            for (without, with) in without.iter_mut().zip(with.iter()) {
+                tiles::add(without, with);
+                tiles::add(&mut masters, with);
+            }
+            with[0] = masters;
+        }
+        for attribute in 0..attributes {
+            let (everyone, masters) = (&self.joint[0], &self.joint[1 << attribute]);
+            let regression = |slope, intercept| {
+                self.quadrature
+                    .regression(everyone, masters, slope, intercept)
+            };
+            let (slope, intercept) = (from[attribute], from[attributes + attribute]);
+            self.regressions[attribute] = regression(slope, intercept);
+            to[attribute] = root(slope, SLOPES, |slope| {
+                let sums = regression(slope, intercept);
+                (sums.slope_score, sums.slope_information)
+            });
+            to[attributes + attribute] = root(intercept, INTERCEPTS, |intercept| {
+                let sums = regression(slope, intercept);
+                (sums.intercept_score, sums.intercept_information)
+            });
+        }
+    }
+
+    /// See `Model::derivatives`.
+    pub fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]) {
+        // The margin keeps the information on an angle from vanishing at a bound.
+        let per_angle =
+            |value: f64, (low, high): (f64, f64)| 4.0 * (value - low + 0.1) * (high - value + 0.1);
+        for (slope, sums) in self.regressions.iter().enumerate() {
+            let intercept = self.regressions.len() + slope;
+            gradient[slope] = sums.slope_score;
+            gradient[intercept] = sums.intercept_score;
+            information[slope] = sums.slope_information * per_angle(at[slope], SLOPES);
+            information[intercept] =
+                sums.intercept_information * per_angle(at[intercept], INTERCEPTS);
+        }
+    }
+}
+
+/// The root of a decreasing score within bounds, or the bound that it lies beyond: Newton's method,
+/// bisecting whenever a step would leave the bracket.
+fn root(start: f64, bounds: (f64, f64), score_and_information: impl Fn(f64) -> (f64, f64)) -> f64 {
+    let (mut below, mut above) = (f64::NEG_INFINITY, f64::INFINITY);
+    let mut value = start;
+    for _ in 0..100 {
+        let (score, information) = score_and_information(value);
+        *(if score > 0.0 { &mut below } else { &mut above }) = value;
+        let newton = (value + score / information).clamp(bounds.0, bounds.1);
+        if (newton - value).abs() < 1e-6 {
+            return newton;
+        }
+        let is_bracketed = below < newton && newton < above;
+        value = if is_bracketed {
+            newton
+        } else {
+            below.max(bounds.0).midpoint(above.min(bounds.1))
+        };
+    }
+    value
+}

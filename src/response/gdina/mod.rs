@@ -1,0 +1,207 @@
+//! The G-DINA model, fitted by EM from several starts.
+
+mod classification;
+mod diagnostics;
+mod errors;
+mod groups;
+mod higher_order;
+mod model;
+mod starts;
+
+use rayon::prelude::*;
+
+pub use classification::Classification;
+pub use diagnostics::{Diagnostics, ItemDiagnostics};
+pub use errors::{MAX_JOINT_PARAMETERS, StandardErrors};
+
+use super::em::{self, Controls, Convergence};
+use super::patterns::Answer;
+use super::posterior::Posterior;
+use super::{Criteria, Patterns, Requirements, ResponseError};
+use model::Gdina;
+
+/// The tolerance to which every start is taken before the best is chosen.
+const SCREENING_TOLERANCE: f64 = 1e-4;
+
+/// The distribution of the attribute classes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Distribution {
+    /// A free proportion for every class.
+    #[default]
+    Saturated,
+    /// A 2PL for the attributes on one normal trait.
+    HigherOrder,
+}
+
+/// What to fit, and how.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub distribution: Distribution,
+    pub controls: Controls,
+    /// The fixed start and `starts − 1` seeded ones.
+    pub starts: usize,
+    pub seed: u64,
+    /// The fixed start's higher-order intercepts, by attribute; zero where none is given.
+    pub start_intercepts: Vec<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            distribution: Distribution::default(),
+            controls: Controls::default(),
+            starts: 5,
+            seed: 1,
+            start_intercepts: Vec::new(),
+        }
+    }
+}
+
+/// Where a start had got to when the best was chosen.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Start {
+    pub log_likelihood: f64,
+    pub convergence: Convergence,
+}
+
+/// A fitted model. Tables over classes or over an item's groups are in the order of `AttributeSet::index`.
+pub struct Fit<'a> {
+    pub criteria: Criteria,
+    /// Of the best start, from its beginning.
+    pub convergence: Convergence,
+    pub starts: Vec<Start>,
+    pub best_start: usize,
+    patterns: &'a Patterns,
+    q: Requirements,
+    distribution: Distribution,
+    parameters: Vec<f64>,
+    /// Holds the E-step at `parameters`.
+    model: Gdina<'a>,
+}
+
+/// Fits G-DINA to responses whose items are the rows of `q`, in order.
+pub fn fit<'a>(
+    patterns: &'a Patterns,
+    q: &Requirements,
+    settings: &Settings,
+) -> Result<Fit<'a>, ResponseError> {
+    if q.rows().len() != patterns.items() {
+        return Err(ResponseError::Shape);
+    }
+    let controls = &settings.controls;
+    let tolerance = if settings.starts > 1 {
+        controls.tolerance.max(SCREENING_TOLERANCE)
+    } else {
+        controls.tolerance
+    };
+    let screen = |start| {
+        let mut model = Gdina::new(patterns, q, settings.distribution);
+        model.is_at_start = true;
+        let mut parameters = starts::parameters(q, settings, start);
+        let convergence = em::maximise(
+            &mut model,
+            &mut parameters,
+            &Controls {
+                tolerance,
+                ..*controls
+            },
+            controls.max_iterations,
+        );
+        (
+            Start {
+                log_likelihood: model.expect(&parameters),
+                convergence,
+            },
+            parameters,
+        )
+    };
+    let (starts, mut reached): (Vec<_>, Vec<_>) = (0..settings.starts.max(1))
+        .into_par_iter()
+        .map(screen)
+        .unzip();
+    let best_start = (0..starts.len())
+        .filter(|&start| starts[start].log_likelihood.is_finite())
+        .min_by(|&one, &other| {
+            starts[other]
+                .log_likelihood
+                .total_cmp(&starts[one].log_likelihood)
+        })
+        .ok_or(ResponseError::Breakdown)?;
+
+    let mut parameters = reached.swap_remove(best_start);
+    let mut convergence = starts[best_start].convergence;
+    let mut model = Gdina::new(patterns, q, settings.distribution);
+    if tolerance > controls.tolerance || !convergence.converged {
+        let rest = em::maximise(
+            &mut model,
+            &mut parameters,
+            controls,
+            controls.iteration_limit() - convergence.iterations,
+        );
+        convergence = Convergence {
+            iterations: convergence.iterations + rest.iterations,
+            ..rest
+        };
+    }
+    let log_likelihood = model.expect(&parameters);
+    if !log_likelihood.is_finite() {
+        return Err(ResponseError::Breakdown);
+    }
+    // Saturated proportions sum to one.
+    let free = parameters.len() - usize::from(settings.distribution == Distribution::Saturated);
+    Ok(Fit {
+        criteria: Criteria::new(log_likelihood, free, patterns.persons()),
+        convergence,
+        starts,
+        best_start,
+        patterns,
+        q: q.clone(),
+        distribution: settings.distribution,
+        parameters,
+        model,
+    })
+}
+
+impl Fit<'_> {
+    /// The success probability of each of an item's groups.
+    pub fn success(&self, item: usize) -> &[f64] {
+        &self.parameters[self.model.groups[item].cells.clone()]
+    }
+
+    /// The expected number of persons in each of an item's groups, among those who answered it.
+    pub fn group_sizes(&self, item: usize) -> Vec<f64> {
+        self.model.groups[item]
+            .cells
+            .clone()
+            .map(|cell| self.model.right[cell] + self.model.wrong[cell])
+            .collect()
+    }
+
+    /// π_c, the model's proportion of each class.
+    pub fn class_proportions(&self) -> &[f64] {
+        &self.model.expectation.prior[..self.q.classes()]
+    }
+
+    /// w_c, the mean posterior of each class.
+    pub fn class_shares(&self) -> &[f64] {
+        &self.model.shares
+    }
+
+    /// The attributes' slopes and intercepts, under the higher-order distribution.
+    pub fn higher_order(&self) -> Option<(&[f64], &[f64])> {
+        (self.distribution == Distribution::HigherOrder)
+            .then(|| self.parameters[self.model.cells()..].split_at(self.q.attributes()))
+    }
+
+    /// The expected number of persons in each class who gave an answer.
+    pub(super) fn class_counts(&self, answer: Answer) -> &[f64] {
+        &self.model.expectation.counts.row(answer.row())[..self.q.classes()]
+    }
+
+    fn posterior(&self) -> Posterior {
+        Posterior::new(
+            &self.model.expectation.prior,
+            &self.model.expectation.chances,
+        )
+    }
+}

@@ -1,0 +1,202 @@
+//! G-DINA's EM step.
+//!
+//! The parameters are every item's success probabilities, and then the attribute distribution's own.
+
+use super::Distribution;
+use super::groups::Groups;
+use super::higher_order::HigherOrder;
+use crate::response::em::{Domain, Model, Step, largest_change};
+use crate::response::expectation::Expectation;
+use crate::response::patterns::Answer;
+use crate::response::{PROBABILITY_FLOOR, Patterns, Requirements};
+
+/// A group that expects fewer persons than this gets as many added to its denominator.
+const LEAST_GROUP: f64 = 0.001;
+/// Persons added to each group in its information, to steady the extrapolation of small groups.
+const DAMPING: f64 = 0.1;
+/// The least proportion of a class under the saturated distribution.
+const LEAST_PROPORTION: f64 = f64::EPSILON;
+
+pub struct Gdina<'a> {
+    pub expectation: Expectation<'a>,
+    pub groups: Vec<Groups>,
+    persons: f64,
+    classes: usize,
+    /// By cell, the expected numbers of wrong and of right answers.
+    pub wrong: Vec<f64>,
+    pub right: Vec<f64>,
+    /// w_c, the mean posterior, and what the stopping rule compares it with.
+    pub shares: Vec<f64>,
+    earlier_shares: Vec<f64>,
+    higher_order: Option<HigherOrder>,
+    /// Whether the next E-step takes the classes as equally likely, as the first from a start does.
+    pub is_at_start: bool,
+}
+
+impl<'a> Gdina<'a> {
+    pub fn new(patterns: &'a Patterns, q: &Requirements, distribution: Distribution) -> Self {
+        let groups = Groups::of_items(q);
+        let cells = groups.last().map_or(0, |groups| groups.cells.end);
+        Self {
+            expectation: Expectation::new(patterns, q.classes()),
+            groups,
+            persons: patterns.persons() as f64,
+            classes: q.classes(),
+            wrong: vec![0.0; cells],
+            right: vec![0.0; cells],
+            shares: vec![0.0; q.classes()],
+            earlier_shares: vec![0.0; q.classes()],
+            higher_order: (distribution == Distribution::HigherOrder)
+                .then(|| HigherOrder::new(q.attributes())),
+            is_at_start: false,
+        }
+    }
+
+    /// The number of item parameters.
+    pub fn cells(&self) -> usize {
+        self.right.len()
+    }
+
+    /// The E-step, which returns the log-likelihood.
+    pub fn expect(&mut self, parameters: &[f64]) -> f64 {
+        let (success, structure) = parameters.split_at(self.cells());
+        self.set_prior(structure);
+        for (item, groups) in self.groups.iter().enumerate() {
+            let (success, chances) = (
+                &success[groups.cells.clone()],
+                &mut self.expectation.chances,
+            );
+            groups.spread(
+                success,
+                |success| 1.0 - success,
+                chances.row_mut(Answer::new(item, false).row()),
+            );
+            groups.spread(
+                success,
+                |success| success,
+                chances.row_mut(Answer::new(item, true).row()),
+            );
+        }
+        let log_likelihood = self.expectation.run();
+        for (item, groups) in self.groups.iter().enumerate() {
+            for (correct, by_cell) in [(false, &mut self.wrong), (true, &mut self.right)] {
+                let counts = self
+                    .expectation
+                    .counts
+                    .row(Answer::new(item, correct).row());
+                groups.sum(counts, &mut by_cell[groups.cells.clone()]);
+            }
+        }
+        for (share, size) in self.shares.iter_mut().zip(&self.expectation.class_sizes) {
+            *share = size / self.persons;
+        }
+        log_likelihood
+    }
+
+    fn set_prior(&mut self, structure: &[f64]) {
+        let prior = &mut self.expectation.prior[..self.classes];
+        match &mut self.higher_order {
+            Some(higher_order) => {
+                higher_order.class_proportions(structure, prior);
+                self.earlier_shares.copy_from_slice(&self.shares);
+            }
+            None => {
+                // Extrapolated proportions need not sum to one.
+                prior.copy_from_slice(structure);
+                normalise(prior);
+                self.earlier_shares.copy_from_slice(prior);
+            }
+        }
+        if std::mem::take(&mut self.is_at_start) {
+            prior.fill(1.0 / self.classes as f64);
+        }
+    }
+
+    /// p_jg = r_jg / n_jg, kept off 0 and 1.
+    fn maximise_items(&self, success: &mut [f64]) {
+        for ((success, right), wrong) in success.iter_mut().zip(&self.right).zip(&self.wrong) {
+            let size = right + wrong;
+            let size = if size < LEAST_GROUP {
+                size + LEAST_GROUP
+            } else {
+                size
+            };
+            *success = (right / size).clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
+        }
+    }
+
+    /// π = w, kept off 0.
+    fn maximise_proportions(&self, proportions: &mut [f64]) {
+        for (proportion, share) in proportions.iter_mut().zip(&self.shares) {
+            *proportion = share.max(LEAST_PROPORTION);
+        }
+        normalise(proportions);
+    }
+}
+
+impl Model for Gdina<'_> {
+    fn domains(&self) -> Vec<Domain> {
+        let mut domains =
+            vec![Domain::Between(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR); self.cells()];
+        match &self.higher_order {
+            Some(higher_order) => domains.extend(higher_order.domains()),
+            None => domains.resize(
+                self.cells() + self.classes,
+                Domain::Between(LEAST_PROPORTION, 1.0),
+            ),
+        }
+        domains
+    }
+
+    fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step {
+        let log_likelihood = self.expect(from);
+        let cells = self.cells();
+        let (success, structure) = to.split_at_mut(cells);
+        self.maximise_items(success);
+        match &mut self.higher_order {
+            Some(higher_order) => {
+                higher_order.maximise(&self.expectation.class_sizes, &from[cells..], structure)
+            }
+            None => self.maximise_proportions(structure),
+        }
+        let movement = largest_change(&from[..cells], success)
+            .max(largest_change(&self.earlier_shares, &self.shares));
+        Step {
+            log_likelihood,
+            movement,
+        }
+    }
+
+    fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]) {
+        let cells = self.cells();
+        for (cell, (right, wrong)) in self.right.iter().zip(&self.wrong).enumerate() {
+            // The M-step of an all but empty group does not follow the gradient, so it is left to EM.
+            (gradient[cell], information[cell]) = match right + wrong {
+                size if size < LEAST_GROUP => (0.0, f64::INFINITY),
+                size => (
+                    right / at[cell] - wrong / (1.0 - at[cell]),
+                    4.0 * (size + DAMPING),
+                ),
+            };
+        }
+        let (at, gradient, information) = (
+            &at[cells..],
+            &mut gradient[cells..],
+            &mut information[cells..],
+        );
+        if let Some(higher_order) = &self.higher_order {
+            return higher_order.derivatives(at, gradient, information);
+        }
+        for (class, share) in self.shares.iter().enumerate() {
+            gradient[class] = self.persons * (share - self.expectation.prior[class]) / at[class];
+        }
+        information.fill(4.0 * self.persons);
+    }
+}
+
+fn normalise(proportions: &mut [f64]) {
+    let total: f64 = proportions.iter().sum();
+    proportions
+        .iter_mut()
+        .for_each(|proportion| *proportion /= total);
+}

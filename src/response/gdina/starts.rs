@@ -1,0 +1,57 @@
+//! G-DINA's starting values: the fixed start, and seeded ones.
+
+use rand::Rng;
+
+use super::{Distribution, Settings};
+use crate::response::{AttributeSet, Requirements, random};
+
+/// The parameters at start number `start`, the fixed one being number 0.
+pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f64> {
+    let mut generator = random::stream("itemflow G-DINA starts", settings.seed, start);
+    let mut parameters = Vec::new();
+    for row in q.rows() {
+        if start == 0 {
+            parameters.extend(additive(0.2, 0.6, &vec![1.0; row.len()]));
+        } else {
+            let [guess, slip] = [(); 2].map(|()| generator.random_range(0.05..0.35));
+            let weights: Vec<f64> = row
+                .members()
+                .map(|_| generator.random_range(0.25..1.0))
+                .collect();
+            parameters.extend(additive(guess, 1.0 - slip - guess, &weights));
+        }
+    }
+    match settings.distribution {
+        Distribution::Saturated => parameters.extend(vec![1.0 / q.classes() as f64; q.classes()]),
+        Distribution::HigherOrder => {
+            parameters.extend(vec![1.0; q.attributes()]);
+            parameters.extend((0..q.attributes()).map(|attribute| {
+                match start {
+                    0 => settings
+                        .start_intercepts
+                        .get(attribute)
+                        .copied()
+                        .unwrap_or(0.0),
+                    _ => generator.random_range(-1.0..1.0),
+                }
+            }));
+        }
+    }
+    parameters
+}
+
+/// Success probabilities that climb from `guess` by `rise` in all, each attribute adding its weight's share.
+fn additive(guess: f64, rise: f64, weights: &[f64]) -> impl Iterator<Item = f64> {
+    let total: f64 = weights.iter().sum();
+    (0..1 << weights.len()).map(move |group| {
+        let mastered: f64 = AttributeSet::from_index(group)
+            .members()
+            .map(|place| weights[place])
+            .sum();
+        if weights.is_empty() {
+            0.5
+        } else {
+            guess + rise * mastered / total
+        }
+    })
+}

@@ -1,0 +1,153 @@
+//! Revision of a Q matrix by the Hull method on PVAF, with test-attribute iteration.
+
+mod pvaf;
+mod suggestion;
+
+use rayon::prelude::*;
+
+pub use suggestion::Suggestion;
+
+use super::gdina::{self, Distribution, Fit, Settings};
+use super::patterns::Answer;
+use super::{AttributeSet, Convergence, Criteria, Patterns, Requirements, ResponseError};
+
+/// Why the search stopped. Only a stable Q is a revision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// Every row is its own suggestion.
+    Stable,
+    /// The next Q would be that of this earlier stage.
+    Loop {
+        stage: usize,
+    },
+    /// The next Q would leave this attribute without an item.
+    EmptyAttribute {
+        attribute: usize,
+    },
+    StepLimit,
+    /// The last stage's fit did not converge.
+    NotConverged,
+}
+
+/// A Q that the search fitted.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stage {
+    pub q: Requirements,
+    pub criteria: Criteria,
+    pub convergence: Convergence,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Search {
+    pub ending: Ending,
+    /// Stage 0.
+    pub initial: Stage,
+    pub refits: Vec<Stage>,
+    /// By item, from the initial fit. An item whose success does not vary has none, and keeps its row.
+    pub first_pass: Vec<Option<Suggestion>>,
+}
+
+impl Search {
+    /// The last Q fitted, which is the revised one if the ending is stable.
+    pub fn last(&self) -> &Stage {
+        self.refits.last().unwrap_or(&self.initial)
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        std::iter::once(&self.initial).chain(&self.refits)
+    }
+}
+
+/// Revises `q` with at most `max_steps` refits. Every fit is saturated, and starts afresh.
+pub fn search(
+    patterns: &Patterns,
+    q: &Requirements,
+    settings: &Settings,
+    max_steps: usize,
+) -> Result<Search, ResponseError> {
+    let settings = Settings {
+        distribution: Distribution::Saturated,
+        ..settings.clone()
+    };
+    let candidates = AttributeSet::all(q.attributes());
+    let examine = |q: Requirements| {
+        let fit = gdina::fit(patterns, &q, &settings)?;
+        let suggest = |item| suggest(patterns, &fit, item, &candidates);
+        let suggestions: Vec<_> = (0..patterns.items()).into_par_iter().map(suggest).collect();
+        Ok((
+            Stage {
+                q,
+                criteria: fit.criteria,
+                convergence: fit.convergence,
+            },
+            suggestions,
+        ))
+    };
+
+    let (initial, mut suggestions) = examine(q.clone())?;
+    let mut search = Search {
+        ending: Ending::Stable,
+        initial,
+        refits: Vec::new(),
+        first_pass: suggestions.clone(),
+    };
+    search.ending = loop {
+        let last = search.last();
+        if !last.convergence.converged {
+            break Ending::NotConverged;
+        }
+        let Some(next) = next_q(&last.q, &suggestions) else {
+            break Ending::Stable;
+        };
+        if let Some(stage) = search.stages().position(|stage| stage.q == next) {
+            break Ending::Loop { stage };
+        }
+        if let Some(attribute) = next.unused_attribute() {
+            break Ending::EmptyAttribute { attribute };
+        }
+        if search.refits.len() == max_steps {
+            break Ending::StepLimit;
+        }
+        let stage;
+        (stage, suggestions) = examine(next)?;
+        search.refits.push(stage);
+    };
+    Ok(search)
+}
+
+fn suggest(
+    patterns: &Patterns,
+    fit: &Fit,
+    item: usize,
+    candidates: &[AttributeSet],
+) -> Option<Suggestion> {
+    if patterns.is_constant(item) {
+        return None;
+    }
+    let [wrong, right] = [false, true].map(|correct| fit.class_counts(Answer::new(item, correct)));
+    Some(Suggestion::new(
+        pvaf::pvaf(fit.class_shares(), wrong, right)?,
+        candidates,
+    ))
+}
+
+/// A lone item that differs from its suggestion takes it; several each move one size toward theirs.
+/// `None` if no item differs.
+fn next_q(q: &Requirements, suggestions: &[Option<Suggestion>]) -> Option<Requirements> {
+    let mut rows = q.rows().to_vec();
+    let suggested = rows
+        .iter_mut()
+        .zip(suggestions)
+        .filter_map(|(row, suggestion)| Some((row, suggestion.as_ref()?)));
+    let mut differing: Vec<_> = suggested
+        .filter(|(row, suggestion)| **row != suggestion.suggested)
+        .collect();
+    match &mut differing[..] {
+        [] => return None,
+        [(row, suggestion)] => **row = suggestion.suggested,
+        several => several
+            .iter_mut()
+            .for_each(|(row, suggestion)| **row = suggestion.step_from(**row)),
+    }
+    Some(q.with_rows(rows))
+}

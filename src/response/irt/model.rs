@@ -1,0 +1,145 @@
+//! The 2PL's EM step. The parameters are each item's slope and then its intercept.
+
+use super::NODES;
+use crate::response::em::{Domain, Model, Step, largest_change};
+use crate::response::expectation::Expectation;
+use crate::response::patterns::Answer;
+use crate::response::quadrature::{Quadrature, Regression};
+use crate::response::{PROBABILITY_FLOOR, Patterns};
+
+/// At this slope a curve is a step between two nodes, and the likelihood can tell no more.
+pub const STEEPEST: f64 = 50.0;
+/// The longest Newton step of a slope or intercept; longer ones can overshoot.
+const LONGEST_STEP: f64 = 1.0;
+
+pub struct TwoPl<'a> {
+    pub expectation: Expectation<'a>,
+    pub quadrature: Quadrature<NODES>,
+    patterns: &'a Patterns,
+    /// Each item's derivatives where the last M-step began.
+    regressions: Vec<Regression>,
+}
+
+impl<'a> TwoPl<'a> {
+    pub fn new(patterns: &'a Patterns) -> Self {
+        let quadrature = Quadrature::new();
+        let mut expectation = Expectation::new(patterns, NODES);
+        expectation.prior[..NODES].copy_from_slice(&quadrature.weights);
+        Self {
+            expectation,
+            quadrature,
+            patterns,
+            regressions: vec![Regression::default(); patterns.items()],
+        }
+    }
+
+    /// a = 1 and d = logit(the item's mean). A constant item has no maximum: it stays flat, near its mean.
+    pub fn start(&self) -> Vec<f64> {
+        let start = |item| {
+            let mean =
+                self.patterns.correct(item) as f64 / self.patterns.answered(item).max(1) as f64;
+            let mean = mean.clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
+            [
+                f64::from(!self.patterns.is_constant(item)),
+                (mean / (1.0 - mean)).ln(),
+            ]
+        };
+        (0..self.patterns.items()).flat_map(start).collect()
+    }
+
+    /// The E-step, which returns the log-likelihood.
+    pub fn expect(&mut self, parameters: &[f64]) -> f64 {
+        for (item, &[slope, intercept]) in parameters.as_chunks().0.iter().enumerate() {
+            for (correct, chances) in [false, true]
+                .into_iter()
+                .zip(self.quadrature.curve(slope, intercept))
+            {
+                self.expectation
+                    .chances
+                    .row_mut(Answer::new(item, correct).row())[..NODES]
+                    .copy_from_slice(&chances);
+            }
+        }
+        self.expectation.run()
+    }
+
+    /// The item's weighted logistic regression on the nodes, by Newton's method.
+    fn maximise_item(&mut self, item: usize, [mut slope, mut intercept]: [f64; 2]) -> [f64; 2] {
+        let [wrong, right] = [false, true].map(|correct| {
+            self.expectation
+                .counts
+                .row(Answer::new(item, correct).row())
+        });
+        let trials: [f64; NODES] = std::array::from_fn(|node| wrong[node] + right[node]);
+        let mut sums = self.quadrature.regression(&trials, right, slope, intercept);
+        self.regressions[item] = sums;
+        for _ in 0..25 {
+            let [slope_step, intercept_step] = newton_step(&sums, slope);
+            let length = slope_step.abs().max(intercept_step.abs());
+            if !(slope_step + intercept_step).is_finite() {
+                break;
+            }
+            let shrink = (LONGEST_STEP / length).min(1.0);
+            slope += shrink * slope_step;
+            intercept += shrink * intercept_step;
+            // Convergence is quadratic, so what remains is of the order of this step's square.
+            if length < 1e-3 {
+                break;
+            }
+            sums = self.quadrature.regression(&trials, right, slope, intercept);
+        }
+        [slope, intercept]
+    }
+}
+
+/// The Newton step of the slope, stopped at `STEEPEST`, and the intercept's best step given that.
+fn newton_step(sums: &Regression, slope: f64) -> [f64; 2] {
+    let centre = sums.cross_information / sums.intercept_information;
+    let free = (sums.slope_score - centre * sums.intercept_score)
+        / (sums.slope_information - centre * sums.cross_information);
+    let slope_step = (slope + free).clamp(-STEEPEST, STEEPEST) - slope;
+    [
+        slope_step,
+        sums.intercept_score / sums.intercept_information - centre * slope_step,
+    ]
+}
+
+impl Model for TwoPl<'_> {
+    fn domains(&self) -> Vec<Domain> {
+        [Domain::Between(-STEEPEST, STEEPEST), Domain::Unbounded].repeat(self.patterns.items())
+    }
+
+    fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step {
+        let log_likelihood = self.expect(from);
+        for (item, (&from, to)) in from
+            .as_chunks()
+            .0
+            .iter()
+            .zip(to.as_chunks_mut().0)
+            .enumerate()
+        {
+            *to = if self.patterns.is_constant(item) {
+                from
+            } else {
+                self.maximise_item(item, from)
+            };
+        }
+        Step {
+            log_likelihood,
+            movement: largest_change(from, to),
+        }
+    }
+
+    fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]) {
+        // Keeps the information positive for a flat item, and for a slope at its bound.
+        const MARGIN: f64 = 0.01;
+        for (item, sums) in self.regressions.iter().enumerate() {
+            let (slope, intercept) = (2 * item, 2 * item + 1);
+            let per_angle = 4.0 * ((STEEPEST + MARGIN).powi(2) - at[slope].powi(2));
+            gradient[slope] = sums.slope_score;
+            gradient[intercept] = sums.intercept_score;
+            information[slope] = (sums.slope_information + MARGIN) * per_angle;
+            information[intercept] = sums.intercept_information + MARGIN;
+        }
+    }
+}

@@ -4,6 +4,7 @@ use super::DataError;
 use super::ids::ItemId;
 use super::sheet::Sheet;
 use std::borrow::Cow;
+use std::io::Write;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -89,29 +90,30 @@ impl Table {
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>, DataError> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let header = self.columns.iter().map(|name| guard(name).into_owned());
-        writer.write_record(header).map_err(std::io::Error::from)?;
-        for row in &self.rows {
-            for cell in row {
-                let text = cell.text();
-                let field = if let Cell::Text(_) = cell {
-                    guard(&text)
-                } else {
-                    Cow::from(&*text)
-                };
-                writer
-                    .write_field(field.as_bytes())
-                    .map_err(std::io::Error::from)?;
-            }
-            writer
-                .write_record(None::<&[u8]>)
-                .map_err(std::io::Error::from)?;
-        }
-        writer
-            .into_inner()
-            .map_err(|error| error.into_error().into())
+        let mut bytes = Vec::new();
+        write_csv(&self.columns, &self.rows, &mut bytes)?;
+        Ok(bytes)
     }
+}
+
+/// Writes rows as they come, for a table too long to hold as cells.
+pub fn write_csv(
+    columns: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = impl AsRef<[Cell]>>,
+    to: impl Write,
+) -> std::io::Result<()> {
+    let mut writer = csv::Writer::from_writer(to);
+    writer.write_record(columns.iter().map(|name| guard(name.as_ref()).into_owned()))?;
+    for row in rows {
+        for cell in row.as_ref() {
+            match cell {
+                Cell::Text(text) => writer.write_field(guard(text).as_bytes())?,
+                _ => writer.write_field(cell.text().as_bytes())?,
+            }
+        }
+        writer.write_record(None::<&[u8]>)?;
+    }
+    writer.flush()
 }
 
 impl Cell {
@@ -149,7 +151,7 @@ fn is_formula(text: &str) -> bool {
 }
 
 /// An apostrophe in front keeps a spreadsheet from running the text.
-fn guard(text: &str) -> Cow<'_, str> {
+pub(super) fn guard(text: &str) -> Cow<'_, str> {
     if is_formula(text) {
         format!("'{text}").into()
     } else {

@@ -1,17 +1,26 @@
 //! The built-in ops: the only code that sees both the engine and the psychometrics.
 
 mod adopt;
+mod attribute_names;
 mod census;
+mod compare_models;
 mod compare_structures;
 mod design;
 mod factor;
 mod factor_formats;
 mod formats;
 mod gathered_fits;
+mod gdina;
+mod hull;
+mod irt;
 mod items;
 mod labelled;
 mod markers;
 mod persistence;
+mod response_fit;
+mod response_formats;
+mod responses;
+mod simulate;
 mod table;
 
 use crate::engine::Catalog;
@@ -34,6 +43,13 @@ pub fn catalog() -> Catalog {
         .op::<compare_structures::CompareStructures>()
         .op::<adopt::Adopt>();
     // Responses
+    let catalog = response_formats::register(catalog)
+        .op::<responses::ReadResponses>()
+        .op::<simulate::Simulate>()
+        .op::<gdina::Gdina>()
+        .op::<hull::Hull>()
+        .op::<irt::Irt>()
+        .op::<compare_models::CompareModels>();
 
     catalog
 }

@@ -4,13 +4,17 @@ use std::ops::RangeInclusive;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{AttributeSet, Requirements, random};
 
 /// How an item's success probability climbs from its guess to one less its slip.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Rule {
     /// By an equal part for each required attribute.
+    #[default]
     Additive,
     /// Only with all of them (DINA).
     Conjunctive,
@@ -36,7 +40,7 @@ pub struct Plan {
 
 /// Simulated responses, and the truth behind them.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Sample {
+pub struct Simulated {
     /// A row per person, a cell per item.
     pub cells: Vec<Option<bool>>,
     /// By item, and by group in the order of `AttributeSet::index`.
@@ -49,7 +53,7 @@ pub struct Sample {
 }
 
 /// Draws a sample. More persons under the same seed extend it.
-pub fn simulate(q: &Requirements, plan: &Plan) -> Sample {
+pub fn simulate(q: &Requirements, plan: &Plan) -> Simulated {
     let [mut for_items, mut for_attributes, mut for_persons] =
         [0, 1, 2].map(|index| random::stream("itemflow simulated responses", plan.seed, index));
     let success: Vec<_> = q
@@ -84,7 +88,7 @@ pub fn simulate(q: &Requirements, plan: &Plan) -> Sample {
         (ability, AttributeSet::from_index(class))
     };
     let persons = (0..plan.persons).map(draw_person).collect();
-    Sample {
+    Simulated {
         cells,
         success,
         block_of_item,

@@ -31,6 +31,27 @@ pub struct ItemDiagnostics {
     pub residual: Option<f64>,
 }
 
+impl Diagnostics {
+    pub fn boundary_items(&self) -> usize {
+        self.items
+            .iter()
+            .filter(|item| item.boundary_cells() > 0)
+            .count()
+    }
+
+    pub fn boundary_cells(&self) -> usize {
+        self.items.iter().map(ItemDiagnostics::boundary_cells).sum()
+    }
+
+    pub fn nonmonotone_items(&self) -> usize {
+        self.items.iter().filter(|item| item.decreases > 0).count()
+    }
+
+    pub fn decreases(&self) -> usize {
+        self.items.iter().map(|item| item.decreases).sum()
+    }
+}
+
 impl ItemDiagnostics {
     pub fn boundary_cells(&self) -> usize {
         self.on_boundary

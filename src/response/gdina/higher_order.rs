@@ -6,7 +6,9 @@ use crate::response::tiles;
 
 const NODES: usize = 25;
 const SLOPES: (f64, f64) = (0.1, 5.0);
-const INTERCEPTS: (f64, f64) = (-4.0, 4.0);
+/// The largest size of a higher-order intercept.
+pub const INTERCEPT_BOUND: f64 = 4.0;
+const INTERCEPTS: (f64, f64) = (-INTERCEPT_BOUND, INTERCEPT_BOUND);
 
 type ByNode = [f64; NODES];
 

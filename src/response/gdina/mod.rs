@@ -9,28 +9,41 @@ mod model;
 mod starts;
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use classification::Classification;
 pub use diagnostics::{Diagnostics, ItemDiagnostics};
 pub use errors::{MAX_JOINT_PARAMETERS, StandardErrors};
+pub use higher_order::INTERCEPT_BOUND;
 
 use super::em::{self, Controls, Convergence};
 use super::patterns::Answer;
 use super::posterior::Posterior;
-use super::{Criteria, Patterns, Requirements, ResponseError};
+use super::{AttributeSet, Criteria, Patterns, Requirements, ResponseError};
 use model::Gdina;
 
 /// The tolerance to which every start is taken before the best is chosen.
 const SCREENING_TOLERANCE: f64 = 1e-4;
 
 /// The distribution of the attribute classes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Distribution {
     /// A free proportion for every class.
     #[default]
     Saturated,
     /// A 2PL for the attributes on one normal trait.
     HigherOrder,
+}
+
+impl Distribution {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Saturated => "saturated",
+            Self::HigherOrder => "higher_order",
+        }
+    }
 }
 
 /// What to fit, and how.
@@ -180,6 +193,24 @@ impl Fit<'_> {
     /// π_c, the model's proportion of each class.
     pub fn class_proportions(&self) -> &[f64] {
         &self.model.expectation.prior[..self.q.classes()]
+    }
+
+    /// The proportion that masters an attribute.
+    pub fn prevalence(&self, attribute: usize) -> f64 {
+        let classes = self.class_proportions().iter().enumerate();
+        classes
+            .filter(|&(class, _)| AttributeSet::from_index(class).contains(attribute))
+            .map(|(_, proportion)| proportion)
+            .sum()
+    }
+
+    /// The best start's log-likelihood less the worst's.
+    pub fn start_spread(&self) -> f64 {
+        let best = self.starts[self.best_start].log_likelihood;
+        self.starts
+            .iter()
+            .map(|start| best - start.log_likelihood)
+            .fold(0.0, f64::max)
     }
 
     /// w_c, the mean posterior of each class.

@@ -1,0 +1,35 @@
+//! Spells sets of attributes for the outputs of the response models.
+
+use crate::response::AttributeSet;
+use indexmap::IndexMap;
+
+/// Values by attribute, or by a set's digits.
+pub type Keyed = IndexMap<String, f64>;
+
+/// The names of a set's members, out of all the attributes' names.
+pub fn names(set: AttributeSet, attributes: &[String]) -> Vec<String> {
+    set.members()
+        .map(|attribute| attributes[attribute].clone())
+        .collect()
+}
+
+/// A set as one cell of a table.
+pub fn listed(set: AttributeSet, attributes: &[String]) -> String {
+    names(set, attributes).join("; ")
+}
+
+pub fn by_name(values: &[f64], attributes: &[String]) -> Keyed {
+    attributes
+        .iter()
+        .cloned()
+        .zip(values.iter().copied())
+        .collect()
+}
+
+/// A table over all the sets of some attributes, keyed by their digits, in class order.
+pub fn by_digits(values: &[f64]) -> Keyed {
+    let attributes = values.len().ilog2() as usize;
+    let sets = AttributeSet::all(attributes).into_iter();
+    sets.map(|set| (set.digits(attributes), values[set.index()]))
+        .collect()
+}

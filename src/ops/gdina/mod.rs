@@ -1,0 +1,168 @@
+//! The `gdina` op.
+
+mod result;
+mod tables;
+
+use super::response_fit::{
+    MODEL_SUMMARY, Outcome, Sample, check_settings, default, halt, save_summary,
+};
+use crate::data::items::ItemBank;
+use crate::data::json_bytes;
+use crate::data::q::QMatrix;
+use crate::data::responses::Responses;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
+use crate::response::gdina::{
+    self, Classification, Diagnostics, Distribution, Fit, Settings, StandardErrors,
+};
+use crate::response::{Controls, Requirements};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Fits the G-DINA model, with standard errors, diagnostics and classification.
+///
+/// Unavailable if an attribute has no item.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Gdina {
+    /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
+    q: Input<QMatrix>,
+    /// The responses. From a plain file, persons with fewer than two answers are dropped.
+    responses: Input<Responses>,
+    /// The item bank, if the Q matrix still lists items that it dropped.
+    items: Option<Input<ItemBank>>,
+    /// The distribution of the attributes.
+    #[serde(default)]
+    distribution: Distribution,
+    /// EM has converged when a plain step moves no probability by this much.
+    #[serde(default = "default::tolerance")]
+    tolerance: f64,
+    /// The most EM steps.
+    #[serde(default = "default::max_iterations")]
+    max_iterations: usize,
+    /// Lets a fit that has not converged by then go on, to five times as many steps.
+    #[serde(default = "default::longer_run")]
+    longer_run: bool,
+    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
+    #[serde(default = "default::accelerate")]
+    accelerate: bool,
+    /// The number of starts: a fixed one, and the rest seeded. The best at a tolerance of 1e-4 is carried on.
+    #[serde(default = "default::starts")]
+    starts: usize,
+    /// Seeds the starts after the first.
+    #[serde(default = "default::seed")]
+    seed: u64,
+    /// The higher-order intercepts of the fixed start, one per column of the Q matrix. Zeros by default.
+    #[serde(default)]
+    start_intercepts: Vec<f64>,
+}
+
+/// A fit with all that is reported of it.
+struct Report<'a> {
+    sample: &'a Sample,
+    attributes: &'a [String],
+    q: &'a Requirements,
+    outcome: Outcome,
+    errors: Option<StandardErrors>,
+    diagnostics: Diagnostics,
+    classification: Classification,
+    fit: Fit<'a>,
+}
+
+impl Gdina {
+    fn settings(&self) -> Settings {
+        Settings {
+            distribution: self.distribution,
+            controls: Controls {
+                tolerance: self.tolerance,
+                max_iterations: self.max_iterations,
+                longer_run: self.longer_run,
+                accelerate: self.accelerate,
+            },
+            starts: self.starts,
+            seed: self.seed,
+            start_intercepts: self.start_intercepts.clone(),
+        }
+    }
+}
+
+impl Op for Gdina {
+    const NAME: &'static str = "gdina";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "The log-likelihood, AIC, BIC, convergence and diagnostics.",
+        ),
+        Output::of::<Table>(
+            "probabilities.csv",
+            "Per item and group: the success probability and its standard errors.",
+        ),
+        Output::of::<Table>(
+            "items.csv",
+            "Per item: its attributes, boundary cells, decreases and residual.",
+        ),
+        Output::of::<Table>(
+            "attributes.csv",
+            "Per attribute: prevalence, higher-order parameters and classification accuracy.",
+        ),
+        Output::of::<Table>("classes.csv", "The proportion of each class."),
+        Output::of::<Table>(
+            "starts.csv",
+            "Where each start had got to when the best was chosen.",
+        ),
+        Output::of::<Table>(
+            "mastery.csv",
+            "Per person: the probability of each attribute, and the most probable class.",
+        ),
+        Output::file("result.json", "The whole fit, without the persons."),
+        MODEL_SUMMARY,
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        check_settings(&self.settings())?;
+        let in_bounds = self
+            .start_intercepts
+            .iter()
+            .all(|intercept| intercept.abs() <= gdina::INTERCEPT_BOUND);
+        Invalid::unless(
+            in_bounds,
+            "start_intercepts",
+            format!("must lie within ±{}", gdina::INTERCEPT_BOUND),
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        0.05 * self.starts as f64
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let sample = Sample::load(task, &self.responses)?;
+        let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        let given = self.start_intercepts.len();
+        if given != 0 && given != attributes.len() {
+            return Err(Halt::failed(format!(
+                "`start_intercepts` has {given} values and the Q matrix has {} attributes; give one for each",
+                attributes.len()
+            )));
+        }
+        let fit = gdina::fit(&sample.patterns, &q, &self.settings()).map_err(halt)?;
+        let report = Report {
+            sample: &sample,
+            attributes: &attributes,
+            q: &q,
+            outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
+            errors: fit.standard_errors(),
+            diagnostics: fit.diagnostics(),
+            classification: fit.classification(),
+            fit,
+        };
+        save_summary(task, &report.summary(self.distribution))?;
+        task.save("probabilities.csv", &report.probabilities())?;
+        task.save("items.csv", &report.items())?;
+        task.save("attributes.csv", &report.attributes())?;
+        task.save("classes.csv", &report.classes())?;
+        task.save("starts.csv", &report.starts())?;
+        report.write_mastery(task, "mastery.csv")?;
+        task.write("result.json", &json_bytes(&report.result())?)
+    }
+}

@@ -1,0 +1,159 @@
+//! The `hull` op.
+
+mod report;
+
+use super::response_fit::{Outcome, Sample, check_settings, default, halt};
+use crate::data::items::ItemBank;
+use crate::data::json_bytes;
+use crate::data::q::QMatrix;
+use crate::data::responses::Responses;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
+use crate::response::Controls;
+use crate::response::gdina::{self, Distribution, Settings};
+use crate::response::hull::{self, Ending, Search};
+use report::Report;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Revises a Q matrix by the Hull method on PVAF, refitting saturated G-DINA until no row changes.
+///
+/// Unavailable after a loop, an attribute with no item, the step limit or a fit that does not converge.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Hull {
+    /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
+    q: Input<QMatrix>,
+    /// The responses. From a plain file, persons with fewer than two answers are dropped.
+    responses: Input<Responses>,
+    /// The item bank, if the Q matrix still lists items that it dropped.
+    items: Option<Input<ItemBank>>,
+    /// The most revisions, each with its refit.
+    #[serde(default = "max_steps")]
+    max_steps: usize,
+    /// EM has converged when a plain step moves no probability by this much.
+    #[serde(default = "default::tolerance")]
+    tolerance: f64,
+    /// The most EM steps.
+    #[serde(default = "default::max_iterations")]
+    max_iterations: usize,
+    /// Lets a fit that has not converged by then go on, to five times as many steps.
+    #[serde(default = "default::longer_run")]
+    longer_run: bool,
+    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
+    #[serde(default = "default::accelerate")]
+    accelerate: bool,
+    /// The number of starts: a fixed one, and the rest seeded. The best at a tolerance of 1e-4 is carried on.
+    #[serde(default = "default::starts")]
+    starts: usize,
+    /// Seeds the starts after the first.
+    #[serde(default = "default::seed")]
+    seed: u64,
+}
+
+fn max_steps() -> usize {
+    100
+}
+
+impl Hull {
+    fn settings(&self) -> Settings {
+        Settings {
+            controls: Controls {
+                tolerance: self.tolerance,
+                max_iterations: self.max_iterations,
+                longer_run: self.longer_run,
+                accelerate: self.accelerate,
+            },
+            starts: self.starts,
+            seed: self.seed,
+            ..Settings::default()
+        }
+    }
+}
+
+impl Op for Hull {
+    const NAME: &'static str = "hull";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<QMatrix>("q.csv", "The revised Q matrix."),
+        Output::of::<Table>(
+            "summary.csv",
+            "The counts of memberships, additions, removals and refits.",
+        ),
+        Output::of::<Table>("edits.csv", "Each membership that was added or removed."),
+        Output::of::<Table>(
+            "path.csv",
+            "The fit of each Q matrix on the way, the initial one first.",
+        ),
+        Output::of::<Table>(
+            "first_pass.csv",
+            "Per item and size: the best row under the initial fit, its PVAF and its st.",
+        ),
+        Output::file("result.json", "The whole search."),
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        check_settings(&self.settings())?;
+        Invalid::unless(self.max_steps > 0, "max_steps", "must be at least 1")
+    }
+
+    fn cost(&self) -> f64 {
+        0.3 * self.starts as f64
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let sample = Sample::load(task, &self.responses)?;
+        let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        let search =
+            hull::search(&sample.patterns, &q, &self.settings(), self.max_steps).map_err(halt)?;
+        if let Some(reason) = why_unavailable(&search, &attributes) {
+            return Err(Halt::unavailable(reason));
+        }
+        let settings = Settings {
+            distribution: Distribution::HigherOrder,
+            ..self.settings()
+        };
+        let higher_order = (!search.refits.is_empty())
+            .then(|| gdina::fit(&sample.patterns, &search.last().q, &settings).ok())
+            .flatten()
+            .map(|fit| Outcome::new(fit.criteria, fit.convergence, self.tolerance));
+
+        let report = Report {
+            items: sample.items(),
+            attributes: &attributes,
+            search: &search,
+            tolerance: self.tolerance,
+        };
+        task.save("q.csv", &report.revised_q()?)?;
+        task.save("summary.csv", &report.summary())?;
+        task.save("edits.csv", &report.edits())?;
+        task.save("path.csv", &report.path())?;
+        task.save("first_pass.csv", &report.first_pass())?;
+        task.write("result.json", &json_bytes(&report.result(higher_order))?)
+    }
+}
+
+fn why_unavailable(search: &Search, attributes: &[String]) -> Option<String> {
+    let q_of = |step: usize| match step {
+        0 => "the initial Q".to_owned(),
+        _ => format!("the Q of step {step}"),
+    };
+    let (steps, next) = (search.refits.len(), search.refits.len() + 1);
+    Some(match search.ending {
+        Ending::Stable => return None,
+        Ending::Loop { stage } => format!("Hull loop: step {next} returns to {}", q_of(stage)),
+        Ending::EmptyAttribute { attribute } => {
+            format!(
+                "Hull empty attribute: step {next} leaves `{}` with no item",
+                attributes[attribute]
+            )
+        }
+        Ending::StepLimit => {
+            format!("Hull step limit: rows still change after step {steps}, which is `max_steps`")
+        }
+        Ending::NotConverged => format!(
+            "Hull's fit of {} did not converge in {} EM steps",
+            q_of(steps),
+            search.last().convergence.iterations
+        ),
+    })
+}

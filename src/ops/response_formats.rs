@@ -1,0 +1,45 @@
+//! Makes responses and the summaries of response models readable and writable by the engine.
+
+use crate::data::json_bytes;
+use crate::data::model_summary::ModelSummary;
+use crate::data::responses::{Coding, MIN_ANSWERS, Responses};
+use crate::engine::{AnyError, Catalog, Format};
+use std::io::{BufRead, Write};
+
+pub fn register(catalog: Catalog) -> Catalog {
+    catalog.format::<Responses>().format::<ModelSummary>()
+}
+
+impl Format for Responses {
+    const NAME: &'static str = "responses";
+    const EXTENSION: &'static str = "csv";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes, &Coding::default())?.0)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_csv()?)
+    }
+
+    /// A user's file gets the defaults of the `responses` op.
+    fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        let (everyone, _) = Self::from_csv(from, &Coding::default())?;
+        Ok(to.write_all(&everyone.with_at_least(MIN_ANSWERS)?.to_csv()?)?)
+    }
+}
+
+impl Format for ModelSummary {
+    const NAME: &'static str = "response model";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        serde_json::from_slice(bytes).map_err(|_| {
+            "this is not a fitted response model; refer to a `gdina` or `irt` stage".into()
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` says what each module is for and which may depend on which.
 
+pub mod cli;
 pub mod data;
 pub mod encoder;
 pub mod engine;
@@ -9,6 +10,7 @@ pub mod factor;
 pub mod hub;
 pub mod linalg;
 pub mod ops;
+pub mod pipeline;
 pub mod response;
 pub mod store;
 pub mod text;

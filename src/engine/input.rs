@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 /// The keyword under which a parameter's schema holds its [`InputKind`].
 pub(super) const SCHEMA_KEYWORD: &str = "x-input";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum InputKind {
     One { format: String },
@@ -17,6 +17,15 @@ pub enum InputKind {
     RawFile,
     RawFiles,
     Model,
+}
+
+impl InputKind {
+    pub fn format(&self) -> Option<&str> {
+        match self {
+            Self::One { format } | Self::Gathered { format } => Some(format),
+            Self::RawFile | Self::RawFiles | Self::Model => None,
+        }
+    }
 }
 
 /// An input's parameter name, by which its task finds it.

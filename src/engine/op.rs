@@ -158,6 +158,18 @@ impl Invalid {
         }
     }
 
+    /// If the problem is a name that is not among the choices: that name, then the choices.
+    pub fn unknown_choice(&self) -> Option<(&str, Vec<&str>)> {
+        // Serde says "unknown variant `a`, expected one of `b`, `c`", and likewise of fields.
+        let mut quoted = self
+            .problem
+            .strip_prefix("unknown ")?
+            .split('`')
+            .skip(1)
+            .step_by(2);
+        Some((quoted.next()?, quoted.collect()))
+    }
+
     /// `Invalid::unless(self.depth > 0, "depth", "must be at least 1")?`
     pub fn unless(holds: bool, parameter: &str, problem: impl ToString) -> Result<(), Self> {
         if holds {

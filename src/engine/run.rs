@@ -24,8 +24,11 @@ pub struct Run {
     pub summary: Summary,
     /// Files in a results folder that were not ours to overwrite or remove.
     pub set_aside: Vec<SetAside>,
+    /// What went wrong in logging, syncing or publishing. The tasks' results are in the cache all the same.
+    pub fault: Option<StoreError>,
 }
 
+/// An error means that the run could not start.
 pub fn run(
     graph: &Graph,
     store: &Store,
@@ -71,16 +74,19 @@ pub fn run(
         pass += 1;
     };
     let summary = Summary::of(graph, &ends, ran);
-    store.sync()?;
-    published?;
-    keeper.fault.map_or(Ok(()), Err)?;
-    log.append(&RunEntry::End {
+    let logged = log.append(&RunEntry::End {
         failed: summary.total.failed,
-    })?;
+    });
+    let fault = published
+        .and(store.sync())
+        .and(logged)
+        .err()
+        .or(keeper.fault);
     Ok(Run {
         ends,
         summary,
         set_aside,
+        fault,
     })
 }
 

@@ -1,0 +1,132 @@
+//! The few lines that close a run: what was found, where it is, and what went wrong.
+
+use super::output::{counted, duration};
+use crate::engine::{End, FINDINGS_FILE, Graph, Pipeline, Run, TaskId};
+use crate::store::Store;
+use indexmap::IndexMap;
+
+/// More than this of one kind would bury the rest.
+const MOST_SHOWN: usize = 6;
+
+pub fn lines(graph: &Graph, store: &Store, run: &Run, seconds: f64) -> Vec<String> {
+    let mut lines: Vec<String> = graph
+        .pipelines
+        .iter()
+        .flat_map(|it| findings(graph, store, run, it))
+        .collect();
+    let reasons = run
+        .ends
+        .iter()
+        .filter_map(|(&task, end)| Some((task, end.stored()?.record.unavailable()?)));
+    lines.extend(grouped(graph, reasons, "Unavailable", MOST_SHOWN));
+    let total = run.summary.total;
+    let mut counts = format!("{} ran, {} cached", total.ran, total.cached);
+    for (count, name) in [(total.failed, "failed"), (total.skipped, "skipped")] {
+        if count > 0 {
+            counts += &format!(", {count} {name}");
+        }
+    }
+    lines.push(format!(
+        "{} in {}: {counts}.",
+        counted(run.ends.len(), "task"),
+        duration(seconds)
+    ));
+    lines.extend(
+        graph
+            .pipelines
+            .iter()
+            .map(|pipeline| format!("Results: {}", pipeline.out.display())),
+    );
+    lines
+}
+
+pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {
+    let moved = run.set_aside.iter().map(|file| {
+        format!(
+            "note: {} was edited or is not itemflow's, so it was moved to {}",
+            file.from.display(),
+            file.to.display()
+        )
+    });
+    let failures = run.ends.iter().filter_map(|(&task, end)| match end {
+        End::Failed(message) => Some((task, message.as_str())),
+        _ => None,
+    });
+    let fault = run.fault.iter().map(|fault| format!("error: {fault}"));
+    moved
+        .chain(grouped(graph, failures, "error", 5 * MOST_SHOWN))
+        .chain(fault)
+        .collect()
+}
+
+/// The sentences of each stage that writes some, with the folder of the tables behind them.
+fn findings(graph: &Graph, store: &Store, run: &Run, pipeline: &Pipeline) -> Vec<String> {
+    let mut lines = Vec::new();
+    let prefix = if graph.pipelines.len() > 1 {
+        format!("{}/", pipeline.name)
+    } else {
+        String::new()
+    };
+    for stage in pipeline
+        .own_stages
+        .iter()
+        .map(|&stage| &graph[stage])
+        .filter(|stage| stage.publish)
+    {
+        let mut found = stage
+            .tasks
+            .iter()
+            .filter(|task| pipeline.tasks.contains(task))
+            .filter_map(|task| {
+                let object = run.ends.get(task)?.stored()?.record.output(FINDINGS_FILE)?;
+                let text = String::from_utf8(store.get(object.blake3).ok()?).ok()?;
+                Some(format!(
+                    "{prefix}{}/: {}",
+                    graph.task_folder(*task),
+                    text.trim().replace('\n', " ")
+                ))
+            });
+        lines.extend(found.by_ref().take(MOST_SHOWN));
+        lines.extend(
+            found
+                .next()
+                .map(|_| format!("{prefix}{}/ has more findings.", stage.name)),
+        );
+    }
+    lines
+}
+
+/// One line per message, naming the first task that has it.
+fn grouped<'a>(
+    graph: &Graph,
+    messages: impl Iterator<Item = (TaskId, &'a str)>,
+    heading: &str,
+    most: usize,
+) -> Vec<String> {
+    let mut groups: IndexMap<&str, (TaskId, usize)> = IndexMap::new();
+    for (task, message) in messages {
+        groups
+            .entry(message)
+            .and_modify(|(_, others)| *others += 1)
+            .or_insert((task, 0));
+    }
+    let shown = groups
+        .iter()
+        .take(most)
+        .map(|(message, &(task, others))| match others {
+            0 => format!("{heading}: {}: {message}", graph.task_name(task)),
+            _ => format!(
+                "{heading}: {} and {}: {message}",
+                graph.task_name(task),
+                counted(others, "other task")
+            ),
+        });
+    let hidden: usize = groups
+        .values()
+        .skip(most)
+        .map(|(_, others)| others + 1)
+        .sum();
+    shown
+        .chain((hidden > 0).then(|| format!("{heading}: {} besides", counted(hidden, "task"))))
+        .collect()
+}

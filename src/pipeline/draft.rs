@@ -1,0 +1,188 @@
+//! One task on its way into the graph: joined to its references, then given its inputs and parameters.
+
+use super::axes::{Context, too_many_tasks};
+use super::error::{PipelineError, Result};
+use super::inputs::{self, Found, Leaf};
+use super::join::{Group, Selection, labels_of};
+use super::stage::Declared;
+use super::template::evaluate;
+use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// The axis that the labels of a table of label → reference lie on.
+const SOURCE_AXIS: &str = "source";
+
+pub struct Draft {
+    pub context: Context,
+    slots: Rc<[Slot]>,
+    /// What each slot that holds a reference was joined to, in order.
+    groups: Vec<Rc<Group>>,
+}
+
+/// One reference or file of one input.
+pub struct Slot {
+    pub parameter: String,
+    pub kind: InputKind,
+    pub leaf: Leaf,
+    pub selection: Option<Rc<Selection>>,
+}
+
+pub struct Bound {
+    pub inputs: BTreeMap<String, Binding>,
+    /// The error to give if the task is needed, because one of its files is not there.
+    pub absent: Option<PipelineError>,
+}
+
+impl Draft {
+    /// Joins each reference's axes to the context's, by label, giving at most `room` drafts.
+    pub fn joined(context: Context, slots: Vec<Slot>, room: usize) -> Result<Vec<Self>> {
+        let slots: Rc<[Slot]> = slots.into();
+        let mut drafts = vec![Self {
+            context,
+            slots: Rc::clone(&slots),
+            groups: Vec::new(),
+        }];
+        for (slot, selection) in slots
+            .iter()
+            .filter_map(|slot| Some((slot, slot.selection.as_ref()?)))
+        {
+            let mut count = 0;
+            drafts.iter().for_each(|it| {
+                selection.matching(&it.context.labels, |groups| count += groups.len())
+            });
+            if count > room {
+                return Err(too_many_tasks(&slot.leaf.node.at));
+            }
+            let mut joined = Vec::with_capacity(count);
+            for draft in &drafts {
+                selection.matching(&draft.context.labels, |groups| {
+                    joined.extend(groups.iter().map(|it| draft.with(it)))
+                });
+            }
+            drafts = joined;
+        }
+        Ok(drafts)
+    }
+
+    fn with(&self, group: &Rc<Group>) -> Self {
+        let mut context = self.context.clone();
+        for (axis, label) in &group.point {
+            context
+                .labels
+                .entry(axis.clone())
+                .or_insert_with(|| Rc::clone(label));
+        }
+        let groups = self.groups.iter().chain([group]).cloned().collect();
+        Self {
+            context,
+            slots: Rc::clone(&self.slots),
+            groups,
+        }
+    }
+
+    pub fn inherits(&self, axis: &str) -> bool {
+        self.groups
+            .iter()
+            .any(|group| group.point.contains_key(axis))
+    }
+
+    pub fn bind(&self, stage: &Declared, catalog: &Catalog) -> Result<Bound> {
+        let (mut groups, mut bound) = (
+            self.groups.iter(),
+            Bound {
+                inputs: BTreeMap::new(),
+                absent: None,
+            },
+        );
+        for Slot {
+            parameter,
+            kind,
+            leaf,
+            selection,
+        } in self.slots.iter()
+        {
+            let own_label = || leaf.label.as_deref().map(|label| (SOURCE_AXIS, label));
+            let format = kind.format().and_then(|name| catalog.find_format(name));
+            let empty = || Binding {
+                kind: kind.clone(),
+                format,
+                members: Vec::new(),
+            };
+            let members = &mut bound
+                .inputs
+                .entry(parameter.clone())
+                .or_insert_with(empty)
+                .members;
+            if let Some((file, group)) = selection
+                .as_ref()
+                .and_then(|it| Some((it.file, groups.next()?)))
+            {
+                for (labels, task) in &group.members {
+                    if own_label().is_some() && labels.get(SOURCE_AXIS).is_some() {
+                        let error = leaf.node.at.error(format!(
+                            "these labels make the axis `{SOURCE_AXIS}`, which is gathered here too"
+                        ));
+                        return Err(error.help("rename the gathered axis"));
+                    }
+                    members.push((
+                        labels.iter().chain(own_label()).collect(),
+                        Source::Output { task: *task, file },
+                    ));
+                }
+                continue;
+            }
+            match inputs::externals(&evaluate(&leaf.node, stage.vars, &self.context)?, kind)? {
+                Found::Present(found) => {
+                    members.extend(
+                        found
+                            .into_iter()
+                            .map(|it| (Labels::from_iter(own_label()), Source::External(it))),
+                    );
+                }
+                Found::Absent(error) => drop(bound.absent.get_or_insert(error)),
+            }
+        }
+        // The order in which labels are written must not reach a key; that of a list of files does.
+        let gathered = bound
+            .inputs
+            .values_mut()
+            .filter(|it| matches!(it.kind, InputKind::Gathered { .. }));
+        gathered.for_each(|binding| binding.members.sort_by(|a, b| a.0.cmp(&b.0)));
+        Ok(bound)
+    }
+
+    pub fn configure(&self, stage: &Declared) -> Result<Box<dyn Action>> {
+        let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
+        for (name, node) in stage.parameters(&self.context) {
+            let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
+                (name.into(), node.at.clone())
+            } else {
+                let node = evaluate(node, stage.vars, &self.context)?;
+                (node.to_json()?, node.at)
+            };
+            values.insert(name.into(), value);
+            places.insert(name, at);
+        }
+        stage.op.configure(values).map_err(|invalid| {
+            let at = places
+                .get(invalid.parameter.as_str())
+                .unwrap_or(&stage.node.key);
+            let task = labels_of(&self.context.labels).task_name(stage.name);
+            let subject = if invalid.parameter.is_empty() {
+                task
+            } else {
+                format!("{task}: `{}`", invalid.parameter)
+            };
+            let error = at.error(format!("{subject}: {}", invalid.problem));
+            let error = error.help(format!(
+                "`itemflow ops {}` describes the parameters",
+                stage.op.name
+            ));
+            match invalid.unknown_choice() {
+                Some((written, choices)) => error.suggest(written, choices),
+                None => error,
+            }
+        })
+    }
+}

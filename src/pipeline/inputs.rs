@@ -1,0 +1,181 @@
+//! What may stand for an input: references, files, patterns, downloads and models.
+
+use super::axes::Context;
+use super::error::{PipelineError, Result};
+use super::files::suggest_neighbour;
+use super::template::{evaluate, is_reference};
+use super::tree::{Node, Table, Value};
+use crate::engine::{External, InputKind};
+use crate::store::Digest;
+use std::path::{Path, PathBuf};
+
+/// One thing written for an input, with its label if it stood in a table of label → reference.
+pub struct Leaf {
+    pub label: Option<String>,
+    pub node: Node,
+}
+
+pub enum Found {
+    Present(Vec<External>),
+    /// Not on disk, which is an error only if the task is needed.
+    Absent(PipelineError),
+}
+
+/// Takes an input's value apart. References are substituted now, since they bring axes; the rest
+/// waits, since it may use those axes.
+pub fn leaves(node: &Node, kind: &InputKind, vars: &Table, context: &Context) -> Result<Vec<Leaf>> {
+    let early = |node: &Node| match (evaluate(node, vars, context), &node.value) {
+        (Err(error), Value::Template(text)) if is_reference(text) => Err(error),
+        (
+            Ok(Node {
+                value: Value::Text { .. },
+                ..
+            })
+            | Err(_),
+            _,
+        ) => Ok(node.clone()),
+        (evaluated, _) => evaluated,
+    };
+    let node = early(node)?;
+    let leaf = |label: Option<String>, node: &Node| {
+        Ok(Leaf {
+            label,
+            node: early(node)?,
+        })
+    };
+    let leaves: Vec<Leaf> = match (&node.value, kind) {
+        (Value::List(members), InputKind::RawFiles) => {
+            members.iter().map(|it| leaf(None, it)).collect()
+        }
+        (Value::Table(table), InputKind::Gathered { .. }) if !table.contains_key("url") => table
+            .iter()
+            .map(|(label, it)| leaf(Some(label.clone()), it))
+            .collect(),
+        (Value::List(_), InputKind::Gathered { .. }) => {
+            let error = node.at.error("each of these needs a label");
+            Err(error.help("write a table, such as { first = \"@a\", second = \"@b\" }"))
+        }
+        _ => leaf(None, &node).map(|only| vec![only]),
+    }?;
+    if leaves.is_empty() {
+        return Err(node.at.error("this input is empty"));
+    }
+    Ok(leaves)
+}
+
+/// What a substituted leaf that is not a reference names.
+pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
+    match (&node.value, kind) {
+        (Value::Text { text, base }, InputKind::Model) => model(text, &base.folder, node),
+        (_, InputKind::Model) => Err(node
+            .at
+            .error("a model is a hub name, or a folder that is absolute or starts with a dot")),
+        (Value::Text { text, .. }, _)
+            if text.starts_with("http://") || text.starts_with("https://") =>
+        {
+            Err(node
+                .at
+                .error("a download needs its hash")
+                .help("write { url = \"…\", blake3 = \"…\" }"))
+        }
+        (Value::Text { text, base }, _) => {
+            let is_pattern = *kind == InputKind::RawFiles && text.contains(['*', '?', '[']);
+            Ok(files(tidy(&base.folder.join(text)), is_pattern, node)
+                .map_or_else(Found::Absent, Found::Present))
+        }
+        (Value::Table(table), _) => Ok(Found::Present(vec![download(table, node)?])),
+        (Value::Reference(_), _) => Err(node
+            .at
+            .error("a reference cannot use an axis that its stage only inherits")),
+        _ => Err(node
+            .at
+            .error("this input takes a reference such as \"@stage\", or a file's path")),
+    }
+}
+
+fn files(path: PathBuf, is_pattern: bool, node: &Node) -> Result<Vec<External>> {
+    if path.is_file() {
+        Ok(vec![External::File(path)])
+    } else if is_pattern {
+        matches(&path, node)
+    } else if path.exists() {
+        Err(node.at.error(format!("{} is not a file", path.display())))
+    } else {
+        Err(suggest_neighbour(
+            node.at
+                .error(format!("there is no file {}", path.display())),
+            &path,
+        ))
+    }
+}
+
+fn model(text: &str, from: &Path, node: &Node) -> Result<Found> {
+    if !text.starts_with('.') && !Path::new(text).is_absolute() {
+        let name = text.parse().map_err(|error| {
+            node.at
+                .error(error)
+                .help(format!("for a folder, write \"./{text}\""))
+        })?;
+        return Ok(Found::Present(vec![External::HubModel(name)]));
+    }
+    let folder = tidy(&from.join(text));
+    if folder.is_dir() {
+        return Ok(Found::Present(vec![External::ModelFolder(folder)]));
+    }
+    Ok(Found::Absent(suggest_neighbour(
+        node.at
+            .error(format!("there is no folder {}", folder.display())),
+        &folder,
+    )))
+}
+
+fn download(table: &Table, node: &Node) -> Result<External> {
+    let (Some(url), Some(hash), 2) = (table.get("url"), table.get("blake3"), table.len()) else {
+        return Err(node
+            .at
+            .error("a download is written { url = \"…\", blake3 = \"…\" }"));
+    };
+    let blake3 = Digest::try_from(hash.string("`blake3`")?.to_owned()).map_err(|_| {
+        hash.at
+            .error("a BLAKE3 hash is 64 hexadecimal digits, as `b3sum` prints it")
+    })?;
+    Ok(External::Url {
+        url: url.string("`url`")?.to_owned(),
+        blake3,
+    })
+}
+
+/// The files that a pattern matches, sorted. Folders that exist are taken literally, whatever their names hold.
+fn matches(pattern: &Path, node: &Node) -> Result<Vec<External>> {
+    let folder = pattern
+        .ancestors()
+        .find(|folder| folder.is_dir())
+        .unwrap_or(Path::new(""));
+    let rest = pattern.strip_prefix(folder).unwrap_or(pattern);
+    let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(rest);
+    // Hidden files, such as the `._name` twins that macOS leaves, are not data.
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
+    let found = glob::glob_with(&escaped.to_string_lossy(), options).map_err(|error| {
+        node.at
+            .error(format!("this is not a valid pattern: {}", error.msg))
+    })?;
+    let mut files: Vec<PathBuf> = found
+        .collect::<Result<_, _>>()
+        .map_err(|error| node.at.error(error))?;
+    files.retain(|path| path.is_file());
+    files.sort();
+    if files.is_empty() {
+        return Err(node
+            .at
+            .error(format!("no file matches {}", pattern.display())));
+    }
+    Ok(files.into_iter().map(External::File).collect())
+}
+
+/// Drops the `./` parts, for messages.
+fn tidy(path: &Path) -> PathBuf {
+    path.components().collect()
+}

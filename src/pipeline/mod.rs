@@ -1,0 +1,21 @@
+//! From pipeline files and overrides to a checked graph of tasks.
+
+mod axes;
+mod build;
+mod document;
+mod draft;
+mod error;
+mod files;
+mod inputs;
+mod join;
+mod overrides;
+mod reference;
+mod scope;
+mod stage;
+mod template;
+mod tree;
+
+pub use build::{Request, build};
+pub use error::PipelineError;
+
+const MAX_TASKS: usize = 1_000_000;

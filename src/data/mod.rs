@@ -1,12 +1,15 @@
 //! Users' file formats, and the labelled values that pass between stages.
 
 pub mod anchors;
+pub mod corpus;
 pub mod design;
 pub mod fit;
 mod fit_tables;
 pub mod ids;
+pub mod item_text;
 pub mod items;
 pub mod model_summary;
+pub mod occurrences;
 pub mod persistence;
 pub mod q;
 pub mod responses;
@@ -15,6 +18,8 @@ pub mod scores;
 pub mod sheet;
 pub mod summarise;
 pub mod table;
+pub mod vectors;
+pub mod words;
 
 /// What is wrong with the content of a file. Whoever opened the file adds its name.
 #[derive(Debug, thiserror::Error)]

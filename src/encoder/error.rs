@@ -37,9 +37,8 @@ pub enum EncoderError {
     },
     #[error("the model's tokenizer failed: {0}")]
     Tokenizer(String),
-    /// The text's position among those given.
-    #[error("text {} has nothing that the model's tokenizer reads", .0 + 1)]
-    NoTokens(usize),
+    #[error("the text {0:?} holds nothing that the model's tokenizer reads")]
+    NoTokens(String),
     #[error("the model gave values that are not finite; its weights may be damaged")]
     NotFinite,
     #[error("the model failed: {0}")]

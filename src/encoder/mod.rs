@@ -17,6 +17,7 @@ mod tokens;
 mod vector_math;
 mod weights;
 mod windows;
+mod word_sums;
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -28,12 +29,13 @@ use rayon::prelude::*;
 use batch::{Batch, Passage};
 pub use error::EncoderError;
 use layers::Workspace;
-pub use pooling::{TextVectors, WordSums};
+pub use pooling::TextVector;
+pub use settings::Pooling;
 use settings::{Architecture, Settings};
-pub use settings::{Pooling, model_pooling};
 use tokens::Tokenizer;
 use weights::Weights;
 use windows::Windowing;
+pub use word_sums::{Amounts, WordSums, WordTotals};
 
 /// Batches in flight at once, which bounds the memory that a very long document takes.
 const BATCHES_AT_ONCE: usize = 64;
@@ -47,38 +49,47 @@ trait Model: Send + Sync {
 pub struct Encoder {
     model: Box<dyn Model>,
     tokenizer: Tokenizer,
-    windowing: Windowing,
+    settings: Settings,
     dimension: usize,
     idle_workspaces: Mutex<Vec<Workspace>>,
 }
 
 impl Encoder {
-    /// Loads the model in `folder`. `window` replaces the model's own number of tokens at a time.
-    pub fn load(folder: &Path, window: Option<usize>) -> Result<Self, EncoderError> {
+    pub fn load(folder: &Path) -> Result<Self, EncoderError> {
         let files = crate::hub::model_files(folder)?;
         let settings = Settings::read(folder)?;
         let tokenizer = Tokenizer::read(folder, settings.lower_case)?;
-        let window = settings.window(window, tokenizer.special_tokens())?;
         let weights = Weights::open(folder, &files)?;
-        let (model, dimension, causal): (Box<dyn Model>, _, _) = match &settings.architecture {
-            Architecture::Bert(config) => {
-                let model = bert::Bert::load(config, weights)?;
-                (Box::new(model), config.hidden_size, false)
-            }
-            Architecture::Qwen3(config) => {
-                let model = qwen3::Qwen3::load(config, weights, window)?;
-                (Box::new(model), config.hidden_size, true)
-            }
+        let (model, dimension): (Box<dyn Model>, _) = match &settings.architecture {
+            Architecture::Bert(config) => (
+                Box::new(bert::Bert::load(config, weights)?),
+                config.hidden_size,
+            ),
+            Architecture::Qwen3(config) => (
+                Box::new(qwen3::Qwen3::load(config, weights)?),
+                config.hidden_size,
+            ),
         };
         Ok(Self {
             model,
-            windowing: Windowing {
-                length: window - tokenizer.special_tokens(),
-                causal,
-            },
             tokenizer,
+            settings,
             dimension: dimension.get(),
             idle_workspaces: Mutex::default(),
+        })
+    }
+
+    /// The pooling that the model was trained with.
+    pub fn pooling(&self) -> Result<Pooling, EncoderError> {
+        self.settings.pooling()
+    }
+
+    /// `window` replaces the model's own number of tokens at a time.
+    fn windowing(&self, window: Option<usize>) -> Result<Windowing, EncoderError> {
+        let special = self.tokenizer.special_tokens();
+        Ok(Windowing {
+            length: self.settings.window(window, special)? - special,
+            causal: matches!(self.settings.architecture, Architecture::Qwen3(_)),
         })
     }
 

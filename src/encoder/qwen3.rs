@@ -104,8 +104,7 @@ impl Config {
 
 pub(super) struct Qwen3 {
     words: Tensor,
-    /// Per position, the rotary angles' cosines and then their sines.
-    angles: Tensor,
+    rope_theta: f32,
     attention: Attention,
     layers: Vec<Layer>,
     norm: Tensor,
@@ -127,17 +126,17 @@ struct Layer {
 }
 
 impl Qwen3 {
-    pub fn load(config: &Config, weights: Weights, window: usize) -> Loaded<Self> {
+    pub fn load(config: &Config, weights: Weights) -> Loaded<Self> {
         let weights = weights.with_optional_prefix("model.");
         let (hidden, head_size) = (config.hidden_size.get(), config.head_dim.get());
-        let theta = config.rope_theta()?;
+        let rope_theta = config.rope_theta()?;
         let layers = (0..config.num_hidden_layers.get()).map(|n| Layer::load(config, &weights, n));
         Ok(Self {
             // The largest tensor comes first, since each is held twice while it is read.
             words: weights.stored("embed_tokens.weight", &[config.vocab_size.get(), hidden])?,
             layers: layers.collect::<Loaded<_>>()?,
             norm: weights.f32("norm.weight", &[hidden])?,
-            angles: rotary_angles(window, head_size, theta, &weights.device)?,
+            rope_theta,
             epsilon: config.rms_norm_eps,
             attention: Attention {
                 heads: config.num_attention_heads.get(),
@@ -160,9 +159,9 @@ impl Qwen3 {
     }
 
     /// Normalises each head, and turns it by its row's position.
-    fn place(&self, heads: &Tensor, weight: &Tensor, rows: &Rows) -> Result<()> {
+    fn place(&self, heads: &Tensor, weight: &Tensor, angles: &Tensor, rows: &Rows) -> Result<()> {
         let (width, size) = (heads.dim(1)?, self.attention.head_size);
-        update_from_two(heads, weight, &self.angles, |heads, weight, angles| {
+        update_from_two(heads, weight, angles, |heads, weight, angles| {
             vectorized!(
                 for (row, &position) in heads.chunks_exact_mut(width).zip(&rows.positions) {
                     for head in row.chunks_exact_mut(size) {
@@ -179,17 +178,29 @@ impl Model for Qwen3 {
     fn forward(&self, batch: &Batch, space: &mut Workspace) -> Result<Tensor> {
         let mut hidden = select_rows(&self.words, &batch.ids)?;
         let mut rows = &batch.all;
+        let longest = rows
+            .passages
+            .iter()
+            .map(|rows| rows.len())
+            .max()
+            .unwrap_or(0);
+        let angles = rotary_angles(
+            longest,
+            self.attention.head_size,
+            self.rope_theta,
+            hidden.device(),
+        )?;
         for (number, layer) in (1..).zip(&self.layers) {
             let mut normed = self.normed(&hidden, &layer.attention_norm, &mut space.normed)?;
             let keys = layer.key.forward(&normed, &mut space.keys)?;
-            self.place(&keys, &layer.key_norm, &batch.all)?;
+            self.place(&keys, &layer.key_norm, &angles, &batch.all)?;
             let values = layer.value.forward(&normed, &mut space.values)?;
             if number == self.layers.len() {
                 (hidden, rows) = (select_rows(&hidden, &batch.wanted_rows)?, &batch.wanted);
                 normed = select_rows(&normed, &batch.wanted_rows)?;
             }
             let queries = layer.query.forward(&normed, &mut space.queries)?;
-            self.place(&queries, &layer.query_norm, rows)?;
+            self.place(&queries, &layer.query_norm, &angles, rows)?;
             self.attention
                 .apply((&queries, rows), (&keys, &values, &batch.all))?;
             layer.mix.add_to(&hidden, &queries)?;
@@ -234,7 +245,7 @@ impl Layer {
     }
 }
 
-/// Pair i of a head at position p turns by p / θ^(2i / size).
+/// Per position p, the cosines and then the sines of p / θ^(2i / size) for each pair i of a head.
 fn rotary_angles(positions: usize, size: usize, theta: f32, device: &Device) -> Result<Tensor> {
     let frequency = |pair: usize| 1.0 / libm::powf(theta, (2 * pair) as f32 / size as f32);
     let frequencies: Vec<f32> = (0..size / 2).map(frequency).collect();

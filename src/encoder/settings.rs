@@ -7,6 +7,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::error::{EncoderError, require, unsupported};
 use super::{bert, qwen3};
@@ -27,6 +28,8 @@ pub(super) struct Settings {
     pub lower_case: bool,
     /// The length that sentence-transformers gives the model, which may be less than it can take.
     trained_length: Option<usize>,
+    /// Judged only when asked for, since word vectors need no pooling.
+    pooling: Option<BTreeMap<String, Value>>,
 }
 
 impl Settings {
@@ -57,7 +60,30 @@ impl Settings {
             architecture,
             lower_case: sentence.do_lower_case,
             trained_length: sentence.max_seq_length,
+            pooling: read_optional(folder, POOLING_CONFIG)?,
         })
+    }
+
+    pub fn pooling(&self) -> Result<Pooling, EncoderError> {
+        let config = self.pooling.as_ref().ok_or(EncoderError::NoPooling)?;
+        // sentence-transformers writes either one flag per mode, or the modes' names.
+        let modes: Vec<&str> = match config.get("pooling_mode") {
+            Some(Value::String(mode)) => vec![mode],
+            Some(Value::Array(modes)) => modes.iter().filter_map(Value::as_str).collect(),
+            _ => (config.iter().filter(|(_, flag)| **flag == true))
+                .filter_map(|(key, _)| key.strip_prefix("pooling_mode_"))
+                .collect(),
+        };
+        match modes[..] {
+            ["mean" | "mean_tokens"] => Ok(Pooling::Mean),
+            ["cls" | "cls_token"] => Ok(Pooling::Cls),
+            ["lasttoken"] => Ok(Pooling::Last),
+            [] => Err(EncoderError::bad_file(POOLING_CONFIG, "it names no mode")),
+            _ => Err(unsupported(
+                format!("the pooling `{}`", modes.join(" + ")),
+                "one of mean, cls and last token",
+            )),
+        }
     }
 
     /// The number of tokens that the model takes at a time, special ones included.
@@ -110,31 +136,6 @@ pub enum Pooling {
     Cls,
     /// The last token.
     Last,
-}
-
-/// The pooling that the model in `folder` was trained with.
-pub fn model_pooling(folder: &Path) -> Result<Pooling, EncoderError> {
-    use serde_json::Value;
-    let config: BTreeMap<String, Value> =
-        read_optional(folder, POOLING_CONFIG)?.ok_or(EncoderError::NoPooling)?;
-    // sentence-transformers writes either one flag per mode, or the modes' names.
-    let modes: Vec<&str> = match config.get("pooling_mode") {
-        Some(Value::String(mode)) => vec![mode],
-        Some(Value::Array(modes)) => modes.iter().filter_map(Value::as_str).collect(),
-        _ => (config.iter().filter(|(_, flag)| **flag == true))
-            .filter_map(|(key, _)| key.strip_prefix("pooling_mode_"))
-            .collect(),
-    };
-    match modes[..] {
-        ["mean" | "mean_tokens"] => Ok(Pooling::Mean),
-        ["cls" | "cls_token"] => Ok(Pooling::Cls),
-        ["lasttoken"] => Ok(Pooling::Last),
-        [] => Err(EncoderError::bad_file(POOLING_CONFIG, "it names no mode")),
-        _ => Err(unsupported(
-            format!("the pooling `{}`", modes.join(" + ")),
-            "one of mean, cls and last token",
-        )),
-    }
 }
 
 fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {

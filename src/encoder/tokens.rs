@@ -8,6 +8,7 @@ use tokenizers::normalizers::{Lowercase, NormalizerWrapper, Sequence};
 
 use super::EncoderError;
 use crate::hub::TOKENIZER;
+use crate::text::Span;
 
 pub(super) struct Tokenizer(tokenizers::Tokenizer);
 
@@ -19,7 +20,7 @@ pub(super) struct Tokens {
     /// Special tokens that close every window, such as `[SEP]` or `<|endoftext|>`.
     pub closing: Vec<u32>,
     /// The bytes that each of the text's tokens stands for.
-    spans: Vec<(usize, usize)>,
+    spans: Vec<Span>,
 }
 
 impl Tokenizer {
@@ -69,9 +70,9 @@ impl Tokenizer {
 
 impl Tokens {
     /// The text's tokens that overlap these bytes. Several tokens can share one character.
-    pub fn overlapping(&self, bytes: &Range<usize>) -> Range<usize> {
-        let first = self.spans.partition_point(|&(_, end)| end <= bytes.start);
-        let count = self.spans[first..].partition_point(|&(start, _)| start < bytes.end);
+    pub fn overlapping(&self, (from, to): Span) -> Range<usize> {
+        let first = self.spans.partition_point(|&(_, end)| end <= from);
+        let count = self.spans[first..].partition_point(|&(start, _)| start < to);
         first..first + count
     }
 }

@@ -13,7 +13,7 @@ use crate::hub;
 pub(super) struct Weights {
     files: Vec<WeightsFile>,
     prefix: &'static str,
-    pub device: Device,
+    device: Device,
 }
 
 struct WeightsFile {

@@ -5,7 +5,10 @@ mod attribute_names;
 mod census;
 mod compare_models;
 mod compare_structures;
+mod corpus;
 mod design;
+mod embed_items;
+mod embed_words;
 mod factor;
 mod factor_formats;
 mod formats;
@@ -20,8 +23,11 @@ mod persistence;
 mod response_fit;
 mod response_formats;
 mod responses;
+mod scores;
 mod simulate;
 mod table;
+mod text_formats;
+mod vocab;
 
 use crate::engine::Catalog;
 
@@ -32,7 +38,12 @@ pub fn catalog() -> Catalog {
     // Items and tables
     let catalog = catalog.op::<items::Items>().op::<table::Stack>();
     // Text
-
+    let catalog = text_formats::register(catalog)
+        .op::<corpus::Corpus>()
+        .op::<vocab::Vocab>()
+        .op::<embed_words::EmbedWords>()
+        .op::<embed_items::EmbedItems>()
+        .op::<scores::Score>();
     // Factors
     let catalog = factor_formats::register(catalog)
         .op::<design::MakeDesign>()

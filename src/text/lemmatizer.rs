@@ -1,13 +1,11 @@
 //! Turns words into lemmas, and drops stop words.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
-use std::rc::Rc;
 
 use moult::PartOfSpeech;
 
 use super::words::{normal_form, without_clitic, words};
-use super::{Document, Occurrences};
+use super::{Document, Span};
 
 /// Names the built-in dictionary, whose tables cannot be listed: the `moult` package and its
 /// SHA-256. A test holds this to the lock file.
@@ -20,7 +18,7 @@ pub fn built_in_stop_words() -> &'static [&'static str] {
 }
 
 /// A word's lemma, and how many of the word's bytes spell it.
-type Reading = (Rc<str>, usize);
+type Reading = (String, usize);
 
 pub struct Lemmatizer {
     stop_words: HashSet<String>,
@@ -57,7 +55,7 @@ impl Lemmatizer {
     }
 
     pub fn analyze(&mut self, text: String) -> Document {
-        let mut found: BTreeMap<Rc<str>, Vec<Range<usize>>> = BTreeMap::new();
+        let mut lemmas: BTreeMap<String, Vec<Span>> = BTreeMap::new();
         for (start, word) in words(&text) {
             let reading = self.seen.get(word).cloned().unwrap_or_else(|| {
                 let reading = self.read(word);
@@ -65,17 +63,13 @@ impl Lemmatizer {
                 reading
             });
             if let Some((lemma, length)) = reading {
-                found.entry(lemma).or_default().push(start..start + length);
+                lemmas
+                    .entry(lemma)
+                    .or_default()
+                    .push((start, start + length));
             }
         }
-        let lemmas = found.into_iter().map(|(lemma, spans)| Occurrences {
-            lemma: lemma.to_string(),
-            spans,
-        });
-        Document {
-            lemmas: lemmas.collect(),
-            text,
-        }
+        Document { text, lemmas }
     }
 
     fn read(&self, word: &str) -> Option<Reading> {
@@ -89,7 +83,7 @@ impl Lemmatizer {
             Some(dictionary) => dictionary.get(&form).cloned().unwrap_or(form),
             None => wordnet_lemma(&form),
         };
-        (!self.stop_words.contains(&lemma)).then(|| (lemma.into(), host.len()))
+        (!self.stop_words.contains(&lemma)).then_some((lemma, host.len()))
     }
 }
 

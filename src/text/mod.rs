@@ -2,8 +2,9 @@
 
 mod lemmatizer;
 mod occurrences;
+mod shards;
 mod words;
 
 pub use lemmatizer::{BUILT_IN_LEMMAS, Lemmatizer, built_in_stop_words};
-pub use occurrences::{Document, DocumentCounts, Occurrences};
-pub use words::normal_form;
+pub use occurrences::{Document, DocumentCounts, Span};
+pub use shards::Boundaries;

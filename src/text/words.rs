@@ -28,7 +28,7 @@ pub(super) fn without_clitic(word: &str) -> &str {
 }
 
 /// Lower case, composed (NFC), with straight apostrophes.
-pub fn normal_form(word: &str) -> String {
+pub(super) fn normal_form(word: &str) -> String {
     if word.is_ascii() {
         return word.to_ascii_lowercase();
     }

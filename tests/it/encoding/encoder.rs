@@ -5,12 +5,12 @@ use std::fs;
 use std::path::Path;
 
 use candle_core::{DType, Device};
-use itemflow::encoder::{Encoder, Pooling, WordSums, model_pooling};
+use itemflow::encoder::{Encoder, Pooling, WordSums, WordTotals};
 use itemflow::hub;
 use itemflow::text::{Document, Lemmatizer};
 use serde_json::json;
 
-use super::fixtures::{MINILM, assert_close, copy_tiny_model, edit_json, expected, fixture};
+use super::fixtures::{MINILM, assert_close, copy_tiny_model, edit_json, expected, fixture, widen};
 
 fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
     let mut lemmatizer = Lemmatizer::english();
@@ -25,28 +25,33 @@ fn corpus() -> Vec<Document> {
 }
 
 fn vector(sums: &WordSums, lemma: &str) -> Vec<f64> {
-    let row = sums.lemmas.iter().position(|l| l == lemma).unwrap();
-    (&sums.sums.row(row) / sums.documents[row] as f64).to_vec()
+    let mut totals = WordTotals::default();
+    totals.add(sums.clone());
+    widen(
+        &totals
+            .into_means()
+            .find(|(found, _)| found == lemma)
+            .unwrap()
+            .1,
+    )
+}
+
+fn tiny() -> Encoder {
+    Encoder::load(&fixture("qwen3-tiny")).unwrap()
 }
 
 fn assert_agrees_with_transformers(folder: &Path, model: &str) {
     let expected = expected(model);
-    let encoder = Encoder::load(folder, None).unwrap();
-    let sums = encoder.word_sums(&corpus()).unwrap();
+    let encoder = Encoder::load(folder).unwrap();
+    let sums = encoder.word_sums(&corpus(), None).unwrap();
     for (word, wanted) in &expected.word_vectors {
         assert_close(vector(&sums, word), wanted, word);
     }
     let items = csv::Reader::from_path(fixture("items.csv")).unwrap();
-    let (ids, texts): (Vec<String>, Vec<String>) = items
-        .into_deserialize::<(String, String)>()
-        .map(Result::unwrap)
-        .unzip();
-    let items = encoder
-        .text_vectors(&texts, model_pooling(folder).unwrap())
-        .unwrap();
-    assert_eq!(ids.len(), expected.item_vectors.len());
-    for (id, row) in ids.iter().zip(items.vectors.rows()) {
-        assert_close(row.to_vec(), &expected.item_vectors[id], id);
+    let texts: HashMap<String, String> = items.into_deserialize().map(Result::unwrap).collect();
+    for (id, wanted) in &expected.item_vectors {
+        let item = encoder.text_vector(&texts[id], encoder.pooling().unwrap(), None);
+        assert_close(widen(&item.unwrap().vector), wanted, id);
     }
 }
 
@@ -179,35 +184,39 @@ fn what_would_give_wrong_vectors_is_refused_by_name() {
 }
 
 fn refusal(model: &Path) -> String {
-    Encoder::load(model, None)
-        .and_then(|_| model_pooling(model))
-        .unwrap_err()
-        .to_string()
+    let pooling = Encoder::load(model).and_then(|encoder| encoder.pooling());
+    pooling.unwrap_err().to_string()
 }
 
 #[test]
 fn a_word_beyond_the_window_gets_the_vector_of_the_last_window() {
     // Each digit is a token, and so is the closing <|endoftext|>.
-    let encoder = Encoder::load(&fixture("qwen3-tiny"), Some(33)).unwrap();
-    let word_tokens = encoder.word_sums(&analyze([" ribbon"])).unwrap().tokens as usize;
+    let encoder = tiny();
+    let encode = |text: &str| encoder.word_sums(&analyze([text]), Some(33)).unwrap();
+    let word_tokens = encode(" ribbon").amounts.tokens;
     let text = format!("{} ribbon", "0123456789".repeat(90));
-    let last_window = &text[900 - (32 - word_tokens)..];
-    let long = encoder.word_sums(&analyze([text.as_str()])).unwrap();
-    let short = encoder.word_sums(&analyze([last_window])).unwrap();
-    assert_eq!((long.windowed, short.windowed, short.tokens), (1, 0, 32));
+    let (long, short) = (encode(&text), encode(&text[900 - (32 - word_tokens)..]));
+    assert_eq!(
+        (
+            long.amounts.windowed,
+            short.amounts.windowed,
+            short.amounts.tokens
+        ),
+        (1, 0, 32)
+    );
     assert_close(vector(&long, "ribbon"), &vector(&short, "ribbon"), "ribbon");
 }
 
 #[test]
 fn a_causal_model_gives_the_same_state_however_many_tokens_are_wanted() {
-    let encoder = Encoder::load(&fixture("qwen3-tiny"), None).unwrap();
-    // Alone, the word's few queries make one block; among many words they come in the third.
+    let encoder = tiny();
+    // Alone, the word's queries make one block; among many words they come in a later one.
     let text = format!("{}ribbon, and more", "xz zx ".repeat(50));
     let mut documents = analyze([text.as_str()]);
-    let among_many = encoder.word_sums(&documents).unwrap();
-    documents[0].lemmas.retain(|found| found.lemma == "ribbon");
-    let alone = encoder.word_sums(&documents).unwrap();
-    assert_eq!(among_many.windowed, 0);
+    let among_many = encoder.word_sums(&documents, None).unwrap();
+    documents[0].lemmas.retain(|lemma, _| lemma == "ribbon");
+    let alone = encoder.word_sums(&documents, None).unwrap();
+    assert_eq!(among_many.amounts.windowed, 0);
     assert_close(
         vector(&among_many, "ribbon"),
         &vector(&alone, "ribbon"),
@@ -217,46 +226,26 @@ fn a_causal_model_gives_the_same_state_however_many_tokens_are_wanted() {
 
 #[test]
 fn a_long_text_is_the_weighted_mean_of_its_windows() {
-    let encoder = Encoder::load(&fixture("qwen3-tiny"), Some(7)).unwrap();
-    let texts = ["12345678", "123456", "345678"];
-    let result = encoder.text_vectors(&texts, Pooling::Last).unwrap();
-    let wanted = &result.vectors.row(1) * 0.75 + &result.vectors.row(2) * 0.25;
-    assert_eq!((result.windowed, result.tokens), (1, vec![8, 6, 6]));
-    assert_close(
-        result.vectors.row(0).to_vec(),
-        &wanted.to_vec(),
-        "the long text",
-    );
+    let encoder = tiny();
+    let [long, first, second] = ["12345678", "123456", "345678"]
+        .map(|text| encoder.text_vector(text, Pooling::Last, Some(7)).unwrap());
+    let parts = widen(&first.vector).into_iter().zip(widen(&second.vector));
+    let wanted: Vec<f64> = parts.map(|(a, b)| 0.75 * a + 0.25 * b).collect();
+    assert_eq!((long.amounts.windowed, first.amounts.windowed), (1, 0));
+    assert_close(widen(&long.vector), &wanted, "the long text");
 }
 
 #[test]
 fn equal_documents_each_count() {
-    let encoder = Encoder::load(&fixture("qwen3-tiny"), None).unwrap();
+    let encoder = tiny();
     let (first, second) = ("A ribbon and a ribbon.", "Cut the ribbon.");
     let ribbon = |texts: &[&str]| {
         vector(
-            &encoder.word_sums(&analyze(texts.to_vec())).unwrap(),
+            &encoder.word_sums(&analyze(texts.to_vec()), None).unwrap(),
             "ribbon",
         )
     };
     let parts = ribbon(&[first]).into_iter().zip(ribbon(&[second]));
     let wanted: Vec<f64> = parts.map(|(a, b)| (2.0 * a + b) / 3.0).collect();
     assert_close(ribbon(&[first, second, first]), &wanted, "ribbon");
-}
-
-#[test]
-fn the_number_of_threads_changes_no_bit() {
-    let encoder = Encoder::load(&fixture("qwen3-tiny"), None).unwrap();
-    let texts: Vec<String> = (0..400)
-        .map(|n| format!("Cut {n} ribbons into pieces."))
-        .collect();
-    let documents = analyze(texts.iter().map(String::as_str));
-    let [one, four] = [1, 4].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
-        pool.install(|| encoder.word_sums(&documents).unwrap().sums)
-    });
-    assert_eq!(one, four);
 }

@@ -7,23 +7,29 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::support::{Project, repository};
+
 pub const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
 pub const TOLERANCE: f64 = 1e-4;
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures/encoder")
-        .join(name)
+    repository("tests/fixtures/encoder").join(name)
 }
 
 #[derive(Deserialize)]
 pub struct Expected {
     pub word_vectors: BTreeMap<String, Vec<f64>>,
+    pub cosine: BTreeMap<String, BTreeMap<String, f64>>,
+    pub dot: BTreeMap<String, BTreeMap<String, f64>>,
     pub item_vectors: BTreeMap<String, Vec<f64>>,
 }
 
 pub fn expected(model: &str) -> Expected {
     serde_json::from_slice(&fs::read(fixture(&format!("expected-{model}.json"))).unwrap()).unwrap()
+}
+
+pub fn widen(vector: &[f32]) -> Vec<f64> {
+    vector.iter().copied().map(f64::from).collect()
 }
 
 #[track_caller]
@@ -55,4 +61,62 @@ pub fn edit_json(file: &Path, changes: Value) {
     };
     json.extend(changes.as_object().unwrap().clone());
     fs::write(file, serde_json::to_vec(&json).unwrap()).unwrap();
+}
+
+const STUDY: &str = r#"
+[vars]
+model = "./model"
+
+[stage.items]
+op = "items"
+file = "items.csv"
+
+[stage.corpus]
+op = "corpus"
+files = ["corpus.txt"]
+
+[stage.vocab]
+op = "vocab"
+corpus = "@corpus"
+min_df = 2
+
+[stage.embed]
+op = "embed_words"
+model = "${model}"
+vocab = "@vocab"
+
+[stage.embed_items]
+op = "embed_items"
+model = "${model}"
+items = "@items"
+
+[stage.Y]
+op = "scores"
+words = "@embed"
+vocab = "@vocab"
+items = "@embed_items"
+"#;
+
+/// A project whose `study.toml` takes the reference texts through the tiny model to scores.
+pub fn reference_project() -> Project {
+    let project = Project::with(&[("study.toml", STUDY)]);
+    for file in ["corpus.txt", "items.csv"] {
+        project.write(file, fs::read(fixture(file)).unwrap());
+    }
+    copy_tiny_model(&project.path("model"));
+    project
+}
+
+#[track_caller]
+pub fn assert_scores(
+    project: &Project,
+    file: &str,
+    wanted: &BTreeMap<String, BTreeMap<String, f64>>,
+) {
+    let rows = project.rows(file);
+    for (word, scores) in wanted {
+        let row = rows.iter().find(|row| row["word"] == *word).unwrap();
+        let got = scores.keys().map(|item| row[item].parse().unwrap());
+        assert_close(got, &scores.values().copied().collect::<Vec<_>>(), word);
+    }
 }

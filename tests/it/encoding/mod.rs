@@ -1,6 +1,11 @@
 //! Text, encoders and the hub.
 
+mod corpora;
 mod encoder;
 mod fixtures;
+mod hub;
+mod mock_hub;
+mod own_vectors;
 mod plain_bert;
+mod study;
 mod words;

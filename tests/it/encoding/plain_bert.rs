@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::fs;
 
 use candle_core::{D, Device, Result, Tensor};
-use itemflow::encoder::{Encoder, Pooling};
+use itemflow::encoder::{Encoder, Pooling, WordTotals};
+use itemflow::text::Document;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 
-use super::fixtures::{assert_close, fixture};
+use super::fixtures::{assert_close, fixture, widen};
 
 const HIDDEN: usize = 24;
 const INNER: usize = 40;
@@ -113,22 +114,32 @@ fn packed_texts_of_any_length_match_the_plain_forward_pass() -> Result<()> {
     });
     fs::write(folder.path().join("config.json"), config.to_string())?;
 
-    let encoder = Encoder::load(folder.path(), None).unwrap();
+    let encoder = Encoder::load(folder.path()).unwrap();
     let tokenizer = tokenizers::Tokenizer::from_file(fixture("qwen3-tiny/tokenizer.json")).unwrap();
     let digits = "3141592653".repeat(40);
     let texts = [1, 399, 17, 127, 128, 2, 300].map(|length| &digits[..length]);
-    let [mean, first, last] = [Pooling::Mean, Pooling::Cls, Pooling::Last]
-        .map(|pooling| encoder.text_vectors(&texts, pooling).unwrap().vectors);
-    for (row, text) in texts.into_iter().enumerate() {
+    // Each document's only word is its last digit, and is named by the document's length.
+    let documents = texts.map(|text| Document {
+        text: text.to_owned(),
+        lemmas: [(text.len().to_string(), vec![(text.len() - 1, text.len())])].into(),
+    });
+    let mut totals = WordTotals::default();
+    totals.add(encoder.word_sums(&documents, None).unwrap());
+    let words: HashMap<_, _> = totals.into_means().collect();
+
+    for text in texts {
         let states = plain_forward(&weights, tokenizer.encode(text, true).unwrap().get_ids())?;
-        let wanted = [states.mean(0)?, states.get(0)?, states.get(text.len())?];
-        for (got, wanted) in [&mean, &first, &last].into_iter().zip(wanted) {
-            let wanted: Vec<f64> = wanted
-                .to_vec1::<f32>()?
-                .into_iter()
-                .map(f64::from)
-                .collect();
-            assert_close(got.row(row).to_vec(), &wanted, text);
+        let pooled = |pooling| encoder.text_vector(text, pooling, None).unwrap().vector;
+        for (got, wanted) in [
+            (pooled(Pooling::Mean), states.mean(0)?),
+            (pooled(Pooling::Cls), states.get(0)?),
+            (pooled(Pooling::Last), states.get(text.len())?),
+            (
+                words[&text.len().to_string()].clone(),
+                states.get(text.len() - 1)?,
+            ),
+        ] {
+            assert_close(widen(&got), &widen(&wanted.to_vec1()?), text);
         }
     }
     Ok(())

@@ -7,9 +7,9 @@ use proptest::test_runner::RngSeed;
 /// Each occurrence as `lemma=spelling`, in the order of the text.
 fn read(lemmatizer: &mut Lemmatizer, text: &str) -> String {
     let mut found = Vec::new();
-    for entry in lemmatizer.analyze(text.to_owned()).lemmas {
-        for span in entry.spans {
-            found.push((span.start, format!("{}={}", entry.lemma, &text[span])));
+    for (lemma, spans) in lemmatizer.analyze(text.to_owned()).lemmas {
+        for (start, end) in spans {
+            found.push((start, format!("{lemma}={}", &text[start..end])));
         }
     }
     found.sort();
@@ -77,7 +77,7 @@ proptest! {
     #[test]
     fn spans_are_whole_characters_and_never_overlap(text in "(\\PC|[ '’sİ]){0,60}") {
         let document = Lemmatizer::english().analyze(text.clone());
-        let mut spans: Vec<_> = document.lemmas.into_iter().flat_map(|entry| entry.spans).collect();
+        let mut spans: Vec<_> = document.lemmas.into_values().flatten().map(|(start, end)| start..end).collect();
         spans.sort_by_key(|span| span.start);
         prop_assert!(spans.iter().all(|span| text.get(span.clone()).is_some_and(|word| !word.is_empty())));
         prop_assert!(spans.windows(2).all(|pair| pair[0].end <= pair[1].start));

@@ -1,0 +1,178 @@
+//! Labelled vectors of words or items, as safetensors or CSV.
+
+use super::DataError;
+use super::ids::first_few;
+use super::sheet::Sheet;
+use super::table::{Cell, Table};
+use candle_core::{DType, Device, Tensor};
+use indexmap::IndexSet;
+use ndarray::{Array2, ArrayView2};
+use safetensors::SafeTensors;
+use std::collections::BTreeSet;
+
+const TENSOR: &str = "vectors";
+/// The metadata's only key, which holds a JSON array. A second key would come in random order.
+const LABELS: &str = "labels";
+
+/// At least one vector, of at least one dimension, all finite, under distinct labels.
+pub struct Vectors {
+    labels: IndexSet<String>,
+    values: Array2<f64>,
+}
+
+impl Vectors {
+    /// `values` holds the rows one after another.
+    pub fn new(names: Vec<String>, values: Vec<f64>) -> Result<Self, DataError> {
+        if names.is_empty() || values.is_empty() {
+            return Err(whole("there are no vectors"));
+        }
+        let shape = (names.len(), values.len() / names.len());
+        let values = Array2::from_shape_vec(shape, values).map_err(whole)?;
+        let mut labels = IndexSet::new();
+        for (label, row) in names.into_iter().zip(values.rows()) {
+            if label.trim().is_empty() {
+                return Err(whole(format!("vector {} has no label", labels.len() + 1)));
+            }
+            if labels.contains(&label) {
+                return Err(whole(format!("`{label}` has two vectors; keep one")));
+            }
+            if row.iter().any(|x| !x.is_finite()) {
+                return Err(whole(format!(
+                    "the vector of `{label}` has a value that is not finite"
+                )));
+            }
+            labels.insert(label);
+        }
+        Ok(Self { labels, values })
+    }
+
+    /// From an encoder's rows.
+    pub fn from_rows(
+        rows: impl IntoIterator<Item = (String, Vec<f32>)>,
+    ) -> Result<Self, DataError> {
+        let (mut labels, mut values) = (Vec::new(), Vec::new());
+        for (label, row) in rows {
+            labels.push(label);
+            values.extend(row.into_iter().map(f64::from));
+        }
+        Self::new(labels, values)
+    }
+
+    pub fn labels(&self) -> &IndexSet<String> {
+        &self.labels
+    }
+
+    /// One row per label.
+    pub fn values(&self) -> ArrayView2<'_, f64> {
+        self.values.view()
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.values.ncols()
+    }
+
+    /// The vectors of `wanted`, in the order that they have here.
+    pub fn only(&self, wanted: &BTreeSet<String>) -> Result<Self, DataError> {
+        let absent: Vec<_> = wanted
+            .iter()
+            .filter(|label| !self.labels.contains(*label))
+            .collect();
+        if !absent.is_empty() {
+            return Err(whole(format!(
+                "there is no vector for {}; take the vectors and the word list from the same corpus",
+                first_few(&absent)
+            )));
+        }
+        let rows = self.labels.iter().zip(self.values.rows());
+        let (labels, rows): (Vec<_>, Vec<_>) =
+            rows.filter(|(label, _)| wanted.contains(*label)).unzip();
+        Self::new(
+            labels.into_iter().cloned().collect(),
+            rows.into_iter().flatten().copied().collect(),
+        )
+    }
+
+    /// The vectors scaled to length 1.
+    pub fn directions(&self) -> Result<Array2<f64>, DataError> {
+        let mut directions = self.values.clone();
+        for (label, mut row) in self.labels.iter().zip(directions.rows_mut()) {
+            let largest = row.fold(0.0, |largest, x| x.abs().max(largest));
+            if largest == 0.0 {
+                return Err(whole(format!(
+                    "the vector of `{label}` is zero, and so has no cosine; correct or remove it"
+                )));
+            }
+            // First, so that the squares neither overflow nor vanish.
+            row /= largest;
+            row /= row.dot(&row).sqrt();
+        }
+        Ok(directions)
+    }
+
+    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open(bytes)?;
+        let label = sheet.label_column(&["word", "id", "item", "label"])?;
+        let columns = sheet.other_columns(&[label]);
+        let (mut labels, mut values) = (Vec::new(), Vec::new());
+        while let Some(row) = sheet.next_row()? {
+            labels.push(row.required(label)?.to_owned());
+            for &(column, _) in &columns {
+                values.push(row.number(column)?);
+            }
+        }
+        Self::new(labels, values)
+    }
+
+    pub fn to_table(&self, label_column: &str) -> Table {
+        let dimensions = (1..=self.dimension()).map(|number| format!("v{number}"));
+        let mut table = Table::new([label_column.to_owned()].into_iter().chain(dimensions));
+        for (label, row) in self.labels.iter().zip(self.values.rows()) {
+            let numbers = row.iter().copied().map(Cell::from);
+            table.push([label.into()].into_iter().chain(numbers).collect());
+        }
+        table
+    }
+
+    pub fn from_safetensors(bytes: &[u8]) -> Result<Self, DataError> {
+        let expected = |cause: &dyn std::fmt::Display| {
+            whole(format!(
+                "{cause}; the file must hold a matrix named `{TENSOR}`, with a JSON array of its \
+                 rows' labels under `{LABELS}` in its metadata"
+            ))
+        };
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| expected(&error))?;
+        let labels = header.metadata().as_ref().and_then(|all| all.get(LABELS));
+        let labels = labels.ok_or_else(|| expected(&"there are no labels"))?;
+        let labels: Vec<String> = serde_json::from_str(labels).map_err(|error| expected(&error))?;
+        let matrix = || {
+            let file = candle_core::safetensors::SliceSafetensors::new(bytes)?;
+            let matrix = file.load(TENSOR, &Device::Cpu)?.to_dtype(DType::F64)?;
+            candle_core::Result::Ok((matrix.dims2()?.0, matrix.flatten_all()?.to_vec1()?))
+        };
+        let (rows, values) = matrix().map_err(|error| expected(&error))?;
+        if rows != labels.len() {
+            return Err(expected(&format!(
+                "there are {} labels for {rows} rows",
+                labels.len()
+            )));
+        }
+        Self::new(labels, values)
+    }
+
+    /// In f32 if that loses nothing, as with an encoder's vectors, and else in f64.
+    pub fn to_safetensors(&self) -> Result<Vec<u8>, DataError> {
+        let (values, shape) = (self.values.iter().copied(), self.values.dim());
+        let matrix = if values.clone().all(|x| f64::from(x as f32) == x) {
+            Tensor::from_vec(values.map(|x| x as f32).collect(), shape, &Device::Cpu)
+        } else {
+            Tensor::from_vec(values.collect(), shape, &Device::Cpu)
+        };
+        let metadata = [(LABELS.to_owned(), serde_json::to_string(&self.labels)?)];
+        safetensors::serialize([(TENSOR, matrix.map_err(whole)?)], Some(metadata.into()))
+            .map_err(whole)
+    }
+}
+
+fn whole(problem: impl ToString) -> DataError {
+    DataError::Whole(problem.to_string())
+}

@@ -1,0 +1,75 @@
+//! Lists of words, and dictionaries of lemmas.
+
+use super::DataError;
+use super::corpus::read_lines;
+use super::sheet::Sheet;
+use super::table::Table;
+use crate::row;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A vocabulary or a stop list.
+pub struct WordList(pub BTreeSet<String>);
+
+impl WordList {
+    /// A table with a `word` column, or else a word on each line.
+    pub fn read(mut bytes: &[u8], extension: &str) -> Result<Self, DataError> {
+        let mut words = BTreeSet::new();
+        if matches!(extension, "csv" | "tsv") {
+            let mut sheet = Sheet::open(bytes)?;
+            let column = sheet.require(&["word"])?;
+            while let Some(row) = sheet.next_row()? {
+                words.insert(row.required(column)?.to_owned());
+            }
+        } else if matches!(extension, "txt" | "text" | "") {
+            read_lines(&mut bytes, &mut |line| {
+                words.extend(line.split_whitespace().map(String::from));
+                Ok(())
+            })?;
+        } else {
+            return Err(DataError::Whole(format!(
+                "words cannot be read from a .{extension} file; save them as .txt, a word on each \
+                 line, or as .csv with a `word` column"
+            )));
+        }
+        Ok(Self(words))
+    }
+
+    pub fn to_table(&self) -> Table {
+        let mut table = Table::new(["word"]);
+        self.0.iter().for_each(|word| table.push(row![word]));
+        table
+    }
+}
+
+/// Each word's lemma, both in lower case.
+pub struct LemmaDictionary(pub BTreeMap<String, String>);
+
+impl LemmaDictionary {
+    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open(bytes)?;
+        let columns = (
+            sheet.require(&["word", "token"])?,
+            sheet.require(&["lemma"])?,
+        );
+        let mut lemmas = BTreeMap::new();
+        while let Some(row) = sheet.next_row()? {
+            let word = row.required(columns.0)?.to_lowercase();
+            let lemma = row.required(columns.1)?.to_lowercase();
+            let first = lemmas.entry(word.clone()).or_insert_with(|| lemma.clone());
+            if *first != lemma {
+                return Err(row.error(format!(
+                    "`{word}` has two lemmas, `{first}` and `{lemma}`; keep one"
+                )));
+            }
+        }
+        Ok(Self(lemmas))
+    }
+
+    pub fn to_table(&self) -> Table {
+        let mut table = Table::new(["word", "lemma"]);
+        for (word, lemma) in &self.0 {
+            table.push(row![word, lemma]);
+        }
+        table
+    }
+}

@@ -1,0 +1,101 @@
+//! The `corpus` op.
+
+use super::text_formats::Documents;
+use crate::data::corpus::{TEXT_FIELD, read_documents, write_document};
+use crate::data::table::Table;
+use crate::engine::{Halt, Invalid, Op, Output, RawFiles, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Reads the documents that give the words their contexts.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Corpus {
+    /// Paths and glob patterns of .json, .jsonl, .csv or .tsv files, or of .txt files with a
+    /// document on each line.
+    files: RawFiles,
+    /// The field or column with the text. Of a list, each record gives the first that it has.
+    #[serde(default)]
+    field: Fields,
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(
+    untagged,
+    into = "Vec<String>",
+    expecting = "expected a name, or a list of names"
+)]
+#[schemars(inline)]
+enum Fields {
+    One(String),
+    FirstOf(Vec<String>),
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self::One(TEXT_FIELD.into())
+    }
+}
+
+/// One name and a list of it have the same key.
+impl From<Fields> for Vec<String> {
+    fn from(fields: Fields) -> Self {
+        fields.names().into_iter().map(String::from).collect()
+    }
+}
+
+impl Fields {
+    fn names(&self) -> Vec<&str> {
+        match self {
+            Self::One(name) => vec![name],
+            Self::FirstOf(names) => names.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+impl Op for Corpus {
+    const NAME: &'static str = "corpus";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
+        Output::of::<Table>(
+            "summary.csv",
+            "Documents, blank records passed over, and bytes of text.",
+        ),
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(!self.field.names().is_empty(), "field", "must name a field")
+    }
+
+    fn cost(&self) -> f64 {
+        0.2
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let (mut documents, mut blank, mut bytes) = (0_usize, 0, 0);
+        task.write_stream("corpus.jsonl", |to| {
+            task.stream_each(&self.files, |from, extension| {
+                blank += read_documents(from, extension, &self.field.names(), |text| {
+                    documents += 1;
+                    bytes += text.len();
+                    write_document(to, &text)
+                })?;
+                Ok(())
+            })
+        })?;
+        if documents == 0 {
+            return Err(Halt::failed(
+                "the files hold no document with any text; check `files` and `field`",
+            ));
+        }
+        let summary = [
+            ("documents", documents),
+            ("blank_records", blank),
+            ("bytes", bytes),
+        ];
+        task.save(
+            "summary.csv",
+            &Table::single(summary.map(|(name, count)| (name, count.into()))),
+        )
+    }
+}

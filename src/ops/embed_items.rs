@@ -1,0 +1,111 @@
+//! The `embed_items` op.
+
+use super::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
+use crate::data::item_text::{DEFAULT_TEMPLATE, Template};
+use crate::data::items::ItemBank;
+use crate::data::table::Table;
+use crate::data::vectors::Vectors;
+use crate::encoder::{Amounts, Pooling, TextVector};
+use crate::engine::{Halt, Input, Invalid, Model, Op, Output, Task};
+use crate::row;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Gives every item a vector, from its problem, options and key, by the model's own pooling.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct EmbedItems {
+    /// A hub name, optionally NAME@REVISION, or a folder that is absolute or starts with a dot.
+    model: Model,
+    /// The item bank.
+    items: Input<ItemBank>,
+    /// The text that is embedded, with the fields {text}, {options} and {key}. A line with a
+    /// field that an item lacks is left out.
+    #[serde(default = "default_template")]
+    template: String,
+    /// Shows a key that is a letter as the text of that option.
+    #[serde(default = "default_spell_out_key")]
+    spell_out_key: bool,
+    /// Replaces the pooling in the model's 1_Pooling/config.json, or stands in for it.
+    pooling: Option<Pooling>,
+    /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer item
+    /// gets the mean of its overlapping windows.
+    window: Option<usize>,
+}
+
+fn default_template() -> String {
+    DEFAULT_TEMPLATE.into()
+}
+
+fn default_spell_out_key() -> bool {
+    true
+}
+
+impl Op for EmbedItems {
+    const NAME: &'static str = "embed_items";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Vectors>("vectors.safetensors", "A vector for each item."),
+        Output::of::<Table>("vectors.csv", "The same vectors."),
+        Output::of::<Table>(
+            "texts.csv",
+            "The text that was embedded for each item, and its tokens.",
+        ),
+        Output::of::<Table>(
+            "summary.csv",
+            "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
+        ),
+    ];
+    const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+
+    fn check(&self) -> Result<(), Invalid> {
+        let template = Template::parse(&self.template);
+        template
+            .map(drop)
+            .map_err(|error| Invalid::new("template", error))
+    }
+
+    /// Each item is a shard, so its vector owes not a bit to the others, and dropping one encodes nothing.
+    fn split(&self, task: &Task) -> Result<(), Halt> {
+        for (_, text) in self.texts(task)? {
+            task.add_shard(text.as_bytes(), text.len() as f64 * SECONDS_PER_BYTE)?;
+        }
+        Ok(())
+    }
+
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
+        let encoder = encoder(task, &self.model)?;
+        let pooling = self.pooling.map_or_else(|| encoder.pooling(), Ok)?;
+        let vector = encoder.text_vector(str::from_utf8(shard)?, pooling, self.window)?;
+        Ok(postcard::to_stdvec(&vector)?)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let mut texts = Table::new(["id", "text", "tokens"]);
+        let (mut rows, mut total) = (Vec::new(), Amounts::default());
+        for ((id, text), result) in self.texts(task)?.into_iter().zip(task.shard_results()) {
+            let TextVector { vector, amounts } = postcard::from_bytes(&result?)?;
+            texts.push(row![&id, text, amounts.tokens]);
+            rows.push((id, vector));
+            total += amounts;
+        }
+        let vectors = Vectors::from_rows(rows)?;
+        task.save("texts.csv", &texts)?;
+        task.save("vectors.csv", &vectors.to_table("id"))?;
+        save_vectors(task, &vectors, total)
+    }
+}
+
+impl EmbedItems {
+    /// Each item's id and text.
+    fn texts(&self, task: &Task) -> Result<Vec<(String, String)>, Halt> {
+        let (bank, template) = (task.load(&self.items)?, Template::parse(&self.template)?);
+        let texts = bank.items.iter().map(|item| {
+            let text = template.fill(item, self.spell_out_key);
+            Ok((
+                item.id.to_string(),
+                text.map_err(|error| task.blame(&self.items, error))?,
+            ))
+        });
+        texts.collect()
+    }
+}

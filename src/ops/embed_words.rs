@@ -1,0 +1,102 @@
+//! The `embed_words` op.
+
+use super::text_formats::Occurrences;
+use crate::data::occurrences::{read_occurrences, write_occurrences};
+use crate::data::table::Table;
+use crate::data::vectors::Vectors;
+use crate::encoder::{Amounts, Encoder, WordTotals};
+use crate::engine::{Halt, Input, Model, Op, Output, Task};
+use crate::text::Boundaries;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// About MiniLM's pace on one core.
+pub(super) const SECONDS_PER_BYTE: f64 = 6e-5;
+
+/// Gives every lemma of a corpus its contextual vector: the mean of the encoder's last layer over
+/// the tokens of an occurrence, then over a document's occurrences, then over the documents.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct EmbedWords {
+    /// A hub name, optionally NAME@REVISION, or a folder that is absolute or starts with a dot.
+    model: Model,
+    /// A `vocab` stage. Only its occurrences are read, so its cutoff makes no difference.
+    vocab: Input<Occurrences>,
+    /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer
+    /// document is encoded in windows that overlap by half.
+    window: Option<usize>,
+}
+
+impl Op for EmbedWords {
+    const NAME: &'static str = "embed_words";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Vectors>("vectors.safetensors", "A vector for each lemma."),
+        Output::of::<Table>(
+            "summary.csv",
+            "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
+        ),
+    ];
+    const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+
+    fn cost(&self) -> f64 {
+        0.5
+    }
+
+    fn split(&self, task: &Task) -> Result<(), Halt> {
+        task.stream(&self.vocab, |from, _| {
+            let mut boundaries = Boundaries::default();
+            let mut documents = read_occurrences(from).peekable();
+            while documents.peek().is_some() {
+                let (mut shard, mut text_bytes) = (Vec::new(), 0);
+                for document in documents.by_ref() {
+                    let document = document?;
+                    write_occurrences(&mut shard, &document)?;
+                    text_bytes += document.text.len();
+                    if boundaries.ends_shard(&document.text) {
+                        break;
+                    }
+                }
+                task.add_shard(&shard, text_bytes as f64 * SECONDS_PER_BYTE)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
+        let documents: Vec<_> = read_occurrences(shard).collect::<Result<_, _>>()?;
+        let sums = encoder(task, &self.model)?.word_sums(&documents, self.window)?;
+        Ok(postcard::to_stdvec(&sums)?)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let mut totals = WordTotals::default();
+        for result in task.shard_results() {
+            totals.add(postcard::from_bytes(&result?)?);
+        }
+        let amounts = totals.amounts;
+        let vectors = Vectors::from_rows(totals.into_means());
+        let vectors = vectors.map_err(|error| task.blame(&self.vocab, error))?;
+        save_vectors(task, &vectors, amounts)
+    }
+}
+
+/// The encoder, which both embedding ops share.
+pub(super) fn encoder(task: &Task, model: &Model) -> Result<Arc<Encoder>, Halt> {
+    task.model(model, |folder| Ok(Encoder::load(folder)?))
+}
+
+pub(super) fn save_vectors(task: &Task, vectors: &Vectors, amounts: Amounts) -> Result<(), Halt> {
+    task.save("vectors.safetensors", vectors)?;
+    let summary = [
+        ("vectors", vectors.labels().len()),
+        ("dimension", vectors.dimension()),
+        ("texts", amounts.texts),
+        ("tokens", amounts.tokens),
+        ("windowed_texts", amounts.windowed),
+    ];
+    task.save(
+        "summary.csv",
+        &Table::single(summary.map(|(name, count)| (name, count.into()))),
+    )
+}

@@ -1,0 +1,118 @@
+//! The `scores` op.
+
+use crate::data::ids::ItemId;
+use crate::data::scores::Scores;
+use crate::data::table::Table;
+use crate::data::vectors::Vectors;
+use crate::data::words::WordList;
+use crate::engine::{Halt, Input, Op, Output, Task};
+use crate::linalg::product;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Scores every word against every item: the matrix Y that the factor model is fitted to.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Score {
+    /// An `embed_words` stage, or a file of word vectors: safetensors, or CSV with the column
+    /// `word` and then the numbers.
+    words: Input<Vectors>,
+    /// A `vocab` stage, or a file that lists the words to score. By default, all that have a vector.
+    vocab: Option<Input<WordList>>,
+    /// An `embed_items` stage, or a file of item vectors: safetensors, or CSV with the column `id`
+    /// and then the numbers.
+    items: Input<Vectors>,
+    /// How two vectors give a score.
+    #[serde(default)]
+    metric: Metric,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Metric {
+    /// The cosine of their angle.
+    #[default]
+    Cosine,
+    /// Their dot product, with neither normalised.
+    Dot,
+}
+
+impl Op for Score {
+    const NAME: &'static str = "scores";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Scores>("scores.csv", "`word`, then a column per item."),
+        Output::of::<Table>(
+            "summary.csv",
+            "Words, items, the vectors' dimension, and the scores' mean and range.",
+        ),
+    ];
+
+    fn cost(&self) -> f64 {
+        0.1
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let (words, items) = (self.listed_words(task)?, task.load(&self.items)?);
+        if words.dimension() != items.dimension() {
+            return Err(Halt::failed(format!(
+                "the word vectors have {} dimensions and the item vectors {}; embed both with the same model",
+                words.dimension(),
+                items.dimension()
+            )));
+        }
+        let directions = |vectors: &Vectors, input| {
+            vectors
+                .directions()
+                .map_err(|error| task.blame(input, error))
+        };
+        let values = match self.metric {
+            Metric::Cosine => product(
+                directions(&words, &self.words)?.view(),
+                directions(&items, &self.items)?.t(),
+            ),
+            Metric::Dot => product(words.values(), items.values().t()),
+        };
+        if values.iter().any(|score| !score.is_finite()) {
+            return Err(Halt::failed(
+                "the dot products overflow; scale the vectors down",
+            ));
+        }
+
+        let summary = Table::single([
+            ("words", values.nrows().into()),
+            ("items", values.ncols().into()),
+            ("dimension", words.dimension().into()),
+            ("mean", values.mean().into()),
+            ("min", values.iter().copied().reduce(f64::min).into()),
+            ("max", values.iter().copied().reduce(f64::max).into()),
+        ]);
+        let ids = items.labels().iter().map(ItemId::new).collect();
+        let scores = Scores::new(words.labels().iter().cloned().collect(), ids, values);
+        task.save(
+            "scores.csv",
+            &scores.map_err(|error| task.blame(&self.items, error))?,
+        )?;
+        task.save("summary.csv", &summary)
+    }
+}
+
+impl Score {
+    fn listed_words(&self, task: &Task) -> Result<Arc<Vectors>, Halt> {
+        let all = task.load(&self.words)?;
+        let Some(vocab) = &self.vocab else {
+            return Ok(all);
+        };
+        let list = task.load(vocab)?;
+        if list.0.is_empty() {
+            return Err(task.blame(
+                vocab,
+                "the word list is empty; lower `min_df` or use a larger corpus",
+            ));
+        }
+        let listed = all
+            .only(&list.0)
+            .map_err(|error| task.blame(&self.words, error))?;
+        Ok(Arc::new(listed))
+    }
+}

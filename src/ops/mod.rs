@@ -20,6 +20,7 @@ mod items;
 mod labelled;
 mod markers;
 mod persistence;
+mod q_matrix;
 mod response_fit;
 mod response_formats;
 mod responses;
@@ -52,7 +53,8 @@ pub fn catalog() -> Catalog {
         .op::<census::Census>()
         .op::<markers::Markers>()
         .op::<compare_structures::CompareStructures>()
-        .op::<adopt::Adopt>();
+        .op::<adopt::Adopt>()
+        .op::<q_matrix::MakeQ>();
     // Responses
     let catalog = response_formats::register(catalog)
         .op::<responses::ReadResponses>()

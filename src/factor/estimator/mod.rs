@@ -169,3 +169,33 @@ impl WithSimd for Path<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::factor::design::{backbone, padded};
+    use ndarray::Array2;
+
+    #[test]
+    fn a_cpu_without_vector_instructions_gives_the_same_fit() {
+        let wave = |word: usize, frequency: usize| ((word * word * (frequency + 1)) as f64).sin();
+        let scores = Array2::from_shape_fn((60, 11), |(word, item)| {
+            wave(word, item % 3) + wave(word, item + 3)
+        });
+        let design = padded(backbone(11, &[vec![0, 3], vec![1, 4]], true).view(), 3);
+        let (scores, settings) = (
+            &Standardized::new(scores.view()).unwrap(),
+            &Settings::default(),
+        );
+        let vector = estimate(scores, design.view(), Structure::Oblique, settings).unwrap();
+        let path = Path {
+            scores,
+            constraints: design.view(),
+            oblique: true,
+            settings,
+        };
+        let scalar = path.with_simd(pulp::Scalar::new()).unwrap();
+        assert_eq!(scalar.iterations, vector.iterations);
+        assert!((scalar.elbo - vector.elbo).abs() < 1e-8);
+    }
+}

@@ -1,0 +1,112 @@
+//! What must hold at any size and on any data.
+
+use super::oracle;
+use itemflow::factor::design::{Constraint, Structure};
+use itemflow::factor::estimator::{Settings, estimate};
+use itemflow::factor::markers::{MarkerRule, choose_markers};
+use itemflow::factor::matching::{Agreement, match_columns};
+use itemflow::factor::rank::rank_count;
+use itemflow::factor::standardize::Standardized;
+use ndarray::{Array2, Axis};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn uniform(random: &mut ChaCha8Rng, shape: (usize, usize)) -> Array2<f64> {
+    Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0))
+}
+
+/// Scores with a common part, and a design of all three kinds of cell.
+fn problem(seed: u64, items: usize, factors: usize) -> (Array2<f64>, Array2<Constraint>) {
+    let random = &mut ChaCha8Rng::seed_from_u64(seed);
+    let words = 3 * items + 20;
+    let scores = uniform(random, (words, factors)).dot(&uniform(random, (factors, items)))
+        + uniform(random, (words, items));
+    let kinds = [
+        Constraint::Present,
+        Constraint::Zero,
+        Constraint::Free,
+        Constraint::Free,
+    ];
+    (
+        scores,
+        Array2::from_shape_simple_fn((items, factors), || kinds[random.random_range(0..4)]),
+    )
+}
+
+fn structures() -> impl Strategy<Value = Structure> {
+    prop::sample::select(vec![
+        Structure::Oblique,
+        Structure::Orthogonal,
+        Structure::Bifactor,
+    ])
+}
+
+/// The largest sum of absolute loadings over every way to fill the places with distinct items.
+fn best_by_trying_all(loadings: &Array2<f64>, places: &[usize], items: &[usize]) -> f64 {
+    let Some((&column, later)) = places.split_first() else {
+        return 0.0;
+    };
+    let taking = |&item: &usize| {
+        let others: Vec<usize> = items
+            .iter()
+            .copied()
+            .filter(|&other| other != item)
+            .collect();
+        loadings[(item, column)].abs() + best_by_trying_all(loadings, later, &others)
+    };
+    items.iter().map(taking).fold(0.0, f64::max)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_estimator_agrees_with_its_literal_form(seed: u64, items in 1..35usize, factors in 1..19usize, structure in structures()) {
+        let (scores, design) = problem(seed, items, factors);
+        let settings = Settings { spike_path: vec![0.01, 0.002], tolerance: 1e-2, max_iterations: 150 };
+        let fit = estimate(&Standardized::new(scores.view()).unwrap(), design.view(), structure, &settings).unwrap();
+        let (loadings, iterations) = oracle::estimate(&scores, &structure.constraints(design.view()), structure == Structure::Oblique, &settings);
+        prop_assert_eq!(fit.iterations, iterations);
+        prop_assert!((fit.solution.loadings.abs() - loadings.abs()).iter().all(|gap| gap.abs() < 1e-6));
+    }
+
+    #[test]
+    fn the_rank_count_is_the_jacobians(seed: u64, items in 1..16usize, factors in 1..7usize, structure in structures()) {
+        let (scores, design) = problem(seed, items, factors);
+        let fit = estimate(&Standardized::new(scores.view()).unwrap(), design.view(), structure, &Settings::default()).unwrap();
+        let expected = oracle::rank_count(&fit.solution, structure == Structure::Oblique, 0.5);
+        prop_assert_eq!(rank_count(&fit.solution, structure, 0.5), Ok(expected));
+    }
+
+    #[test]
+    fn the_scale_of_the_scores_does_not_matter(seed: u64, exponent in -250..250) {
+        let (scores, _) = problem(seed, 6, 2);
+        let correlations = |scores: Array2<f64>| Standardized::new(scores.view()).unwrap().correlations();
+        let gaps = correlations((&scores + 3.0) * 10f64.powi(exponent)) - correlations(scores);
+        prop_assert!(gaps.iter().all(|gap| gap.abs() < 1e-12));
+    }
+
+    #[test]
+    fn disjoint_markers_are_the_best_assignment(seed: u64, columns in 1..4usize, per_factor in 1..3usize) {
+        let loadings = uniform(&mut ChaCha8Rng::seed_from_u64(seed), (9, columns));
+        let backbone = itemflow::factor::design::backbone(9, &[vec![0, 1]], false);
+        let markers = choose_markers(backbone.view(), loadings.view(), per_factor, MarkerRule::Disjoint).unwrap();
+        let total: f64 = markers.iter().enumerate().map(|(column, items)| loadings.column(column).select(Axis(0), items).abs().sum()).sum();
+        let places: Vec<usize> = (0..columns * per_factor).map(|place| place / per_factor).collect();
+        prop_assert!((total - best_by_trying_all(&loadings, &places, &[2, 3, 4, 5, 6, 7, 8])).abs() < 1e-12);
+    }
+
+    #[test]
+    fn added_columns_are_found_in_any_order_and_sign(seed: u64) {
+        let wider = uniform(&mut ChaCha8Rng::seed_from_u64(seed), (12, 5));
+        let matched = |columns: &[usize]| match_columns((-wider.select(Axis(1), columns)).view(), wider.view(), 1).unwrap();
+        let matches = matched(&[0, 4, 2]);
+        prop_assert_eq!(matches.iter().map(|pair| (pair.column, pair.flipped)).collect::<Vec<_>>(), [(0, true), (4, true), (2, true)]);
+        let agreement = Agreement::of(&matches);
+        prop_assert!(agreement.phi > 1.0 - 1e-12 && agreement.rmsd == 0.0 && !agreement.collision);
+        prop_assert!(Agreement::of(&matched(&[0, 3, 3])).collision);
+        prop_assert!(Agreement::of(&matched(&[1, 0])).phi < 0.99);
+    }
+}

@@ -133,7 +133,11 @@ impl Repository {
             return Ok(());
         }
         let blob = self.folder.join("blobs").join(digest);
-        if !blob.is_file() {
+        // Checked, since deleting a damaged file from a snapshot deletes only the link to it.
+        if !File::open(&blob)
+            .and_then(sha256)
+            .is_ok_and(|found| found == digest)
+        {
             let partial_path = blob.with_extension("incomplete");
             let failed = HubError::at(&partial_path);
             let mut partial = open_to_append(&partial_path)?;

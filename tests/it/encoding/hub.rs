@@ -119,6 +119,22 @@ fn a_broken_download_resumes_and_an_altered_one_is_refused() {
 }
 
 #[test]
+fn deleting_a_damaged_file_as_advised_repairs_the_model() {
+    let (project, hub) = (reference_project(), MockHub::start());
+    run(&project, &hub, &[]).expect(0);
+    let file = format!(
+        "{REPOSITORY}/snapshots/{}/model-00001-of-00002.safetensors",
+        "a".repeat(40)
+    );
+    project.write(&file, "damaged");
+    let again = || run(&project, &hub, &["--set", "embed.window=64"]);
+    assert_says(&again().expect(1).stderr, &["model-00001", "delete it"]);
+    fs::remove_file(project.path(&file)).unwrap();
+    again().expect(0);
+    assert_right_scores(&project);
+}
+
+#[test]
 fn two_processes_share_one_download() {
     let (project, hub) = (reference_project(), MockHub::start());
     let other = reference_project();

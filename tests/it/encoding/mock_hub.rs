@@ -114,10 +114,10 @@ impl State {
         } else if let Some(file) = path.strip_prefix(&format!("/org/tiny/resolve/{}/", self.commit))
         {
             if is_weights(file) {
-                // This same server, under another name.
+                // This same address, spelled as another host.
                 response(
                     302,
-                    &format!("Location: http://localhost:{port}/storage/{file}\r\n"),
+                    &format!("Location: http://127.1:{port}/storage/{file}\r\n"),
                     b"",
                 )
             } else {

@@ -15,6 +15,7 @@ macro_rules! demo_files {
 
 /// Named one by one, so that the results of a demo run in the checkout are never built in.
 const DEMO: &[(&str, &str)] = demo_files![
+    "study.toml",
     "data/README.md",
     "data/anchors.csv",
     "data/items.csv",

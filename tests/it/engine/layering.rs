@@ -7,7 +7,7 @@ const MAY_USE: [(&str, &[&str]); 11] = [
     ("text", &[]),
     ("hub", &[]),
     ("store", &[]),
-    ("encoder", &["text", "linalg"]),
+    ("encoder", &["text", "linalg", "hub"]),
     ("factor", &["linalg"]),
     ("response", &["linalg"]),
     ("data", &["text", "encoder", "factor", "response"]),

@@ -79,6 +79,8 @@ pub struct Output {
     pub format: Option<&'static str>,
     pub about: &'static str,
     pub published: bool,
+    /// Holds item text or persons' data, so an export leaves it out unless asked.
+    pub private: bool,
 }
 
 /// The output whose sentences close a run.
@@ -101,7 +103,21 @@ impl Output {
             format: None,
             about,
             published: true,
+            private: false,
         }
+    }
+
+    /// Marks an output that has a row per person.
+    pub const fn personal(self) -> Self {
+        Self {
+            private: true,
+            ..self
+        }
+    }
+
+    /// Marks an output that holds items' text, which is often not the user's to pass on.
+    pub const fn item_text(self) -> Self {
+        self.personal()
     }
 
     /// Keeps an output that only other stages need out of the results folder.

@@ -56,7 +56,9 @@ impl Op for Corpus {
     const NAME: &'static str = "corpus";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
+        Output::of::<Documents>("corpus.jsonl", "The documents, in order.")
+            .item_text()
+            .internal(),
         Output::of::<Table>(
             "summary.csv",
             "Documents, blank records passed over, and bytes of text.",

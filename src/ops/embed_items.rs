@@ -49,7 +49,8 @@ impl Op for EmbedItems {
         Output::of::<Table>(
             "texts.csv",
             "The text that was embedded for each item, and its tokens.",
-        ),
+        )
+        .item_text(),
         Output::of::<Table>(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",

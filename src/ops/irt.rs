@@ -76,7 +76,8 @@ impl Op for Irt {
         Output::of::<Table>(
             "theta.csv",
             "Per person: the posterior mean (EAP) of θ and its standard deviation.",
-        ),
+        )
+        .personal(),
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
     ];

@@ -23,8 +23,10 @@ impl Op for Items {
     const NAME: &'static str = "items";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.").internal(),
-        Output::of::<Table>("items.csv", "The items that the study uses."),
+        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.")
+            .item_text()
+            .internal(),
+        Output::of::<Table>("items.csv", "The items that the study uses.").item_text(),
     ];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {

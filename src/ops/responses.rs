@@ -53,7 +53,8 @@ impl Op for ReadResponses {
         Output::of::<Responses>(
             "responses.csv",
             "The persons who were kept, with the items in id order.",
-        ),
+        )
+        .personal(),
         Output::of::<Table>(
             "summary.csv",
             "The counts of persons kept and dropped, items and answers.",

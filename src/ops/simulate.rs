@@ -86,7 +86,7 @@ impl Op for Simulate {
     const NAME: &'static str = "simulate";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Responses>("responses.csv", "The responses."),
+        Output::of::<Responses>("responses.csv", "The responses.").personal(),
         Output::of::<Table>(
             "summary.csv",
             "The counts of persons, items, attributes and answers.",
@@ -99,7 +99,7 @@ impl Op for Simulate {
             "attributes.csv",
             "Per attribute: the true slope and intercept.",
         ),
-        Output::of::<Table>("persons.csv", "Per person: the true θ and class."),
+        Output::of::<Table>("persons.csv", "Per person: the true θ and class.").personal(),
     ];
 
     fn check(&self) -> Result<(), Invalid> {

@@ -42,6 +42,7 @@ impl Op for Vocab {
             "occurrences.jsonl",
             "Where every lemma occurs, listed or not.",
         )
+        .item_text()
         .internal(),
         Output::of::<Table>(
             "summary.csv",

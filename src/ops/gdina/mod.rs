@@ -113,7 +113,8 @@ impl Op for Gdina {
         Output::of::<Table>(
             "mastery.csv",
             "Per person: the probability of each attribute, and the most probable class.",
-        ),
+        )
+        .personal(),
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
     ];

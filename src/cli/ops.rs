@@ -83,6 +83,7 @@ fn signature(parameter: &Parameter) -> String {
         Some(InputKind::Model) => "hub name or folder".into(),
         None => type_name(&parameter.schema),
     };
+    let kind = (parameter.keywords.iter()).fold(kind, |kind, word| format!("{kind} or \"{word}\""));
     match &parameter.schema["default"] {
         _ if parameter.required => format!("{kind}; required"),
         Value::Null => format!("{kind}; optional"),

@@ -1,6 +1,6 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
-use super::input::SCHEMA_KEYWORD;
+use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
 use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Task};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -28,6 +28,8 @@ pub struct Parameter {
     pub about: String,
     pub required: bool,
     pub input: Option<InputKind>,
+    /// The words that may stand in place of the input.
+    pub keywords: Vec<String>,
     /// The parameter's JSON Schema, with its default.
     pub schema: Value,
 }
@@ -103,6 +105,7 @@ impl OpSpec {
             about: about(schema),
             required: required.iter().any(|required| required == name),
             input: serde_json::from_value(schema[SCHEMA_KEYWORD].clone()).ok(),
+            keywords: serde_json::from_value(schema[SCHEMA_WORDS].clone()).unwrap_or_default(),
             schema: schema.clone(),
         });
         Self {

@@ -8,6 +8,8 @@ use std::marker::PhantomData;
 
 /// The keyword under which a parameter's schema holds its [`InputKind`].
 pub(super) const SCHEMA_KEYWORD: &str = "x-input";
+/// The keyword under which an input's schema lists its [`Keywords`].
+pub(super) const SCHEMA_WORDS: &str = "x-keywords";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -96,3 +98,35 @@ input_type! {
 
 impl<T> OneFile for Input<T> {}
 impl OneFile for RawFile {}
+
+/// An input, or a word in its place, which is then a plain parameter. A file of that name is written `./word`.
+#[derive(Serialize, Deserialize)]
+#[serde(
+    untagged,
+    bound(serialize = "K: Serialize", deserialize = "K: Deserialize<'de>")
+)]
+pub enum InputOr<T, K> {
+    Keyword(K),
+    Input(Input<T>),
+}
+
+/// The words that may stand for an input.
+pub trait Keywords: Serialize + Sized + 'static {
+    const ALL: &'static [Self];
+}
+
+impl<T: Format, K: Keywords> JsonSchema for InputOr<T, K> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "InputOr".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = Input::<T>::json_schema(generator);
+        schema.insert(SCHEMA_WORDS.into(), serde_json::json!(K::ALL));
+        schema
+    }
+}

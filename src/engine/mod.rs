@@ -23,7 +23,7 @@ pub use crate::store::Labels;
 pub use catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter};
 pub use events::{Event, Listener};
 pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId, TaskId};
-pub use input::{Gathered, Input, InputKind, Model, RawFile, RawFiles};
+pub use input::{Gathered, Input, InputKind, InputOr, Keywords, Model, RawFile, RawFiles};
 pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output};
 pub use plan::{Forecast, Plan, plan};
 pub use publish::SetAside;

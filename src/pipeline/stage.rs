@@ -158,6 +158,12 @@ impl<'a> Declared<'a> {
             let Some(kind) = &parameter.input else {
                 continue;
             };
+            let is_written = |word: &String| {
+                evaluate(node, self.vars, context).is_ok_and(|it| it.as_str() == Some(word))
+            };
+            if parameter.keywords.iter().any(is_written) {
+                continue;
+            }
             for leaf in inputs::leaves(node, kind, self.vars, context)? {
                 let selection = match &leaf.node.value {
                     Value::Reference(text) => Some(select(&leaf.node, text, kind)?),

@@ -110,9 +110,17 @@ impl Design {
         let positions = match_ids((items, their_name), (&self.items, "the design"))?;
         Ok(Self {
             items: items.to_vec(),
-            cells: self.cells.select(Axis(0), &positions),
-            ..self.clone()
+            ..self.with_rows(&positions)
         })
+    }
+
+    /// The design of the items at these positions.
+    pub fn with_rows(&self, positions: &[usize]) -> Self {
+        Self {
+            items: positions.iter().map(|&at| self.items[at].clone()).collect(),
+            cells: self.cells.select(Axis(0), positions),
+            ..self.clone()
+        }
     }
 
     /// With free columns added, up to `k`.

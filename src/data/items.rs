@@ -90,6 +90,13 @@ impl ItemBank {
             .any(|dropped| dropped.as_str().to_lowercase() == id)
     }
 
+    /// The positions of those of `ids` that were not dropped.
+    pub fn kept(&self, ids: &[ItemId]) -> Vec<usize> {
+        (0..ids.len())
+            .filter(|&at| !self.is_dropped(&ids[at]))
+            .collect()
+    }
+
     pub fn without(mut self, ids: &BTreeSet<ItemId>) -> Result<Self, DataError> {
         let index = self.index()?;
         for id in ids {

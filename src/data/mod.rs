@@ -4,6 +4,7 @@ pub mod anchors;
 pub mod corpus;
 pub mod design;
 pub mod fit;
+pub mod fit_reading;
 mod fit_tables;
 pub mod ids;
 pub mod item_text;

@@ -5,7 +5,7 @@ use super::ids::{IdIndex, ItemId};
 use super::sheet::Sheet;
 use super::table::{Cell, Table};
 use crate::factor::standardize::{Standardized, UnfitScores};
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use std::sync::OnceLock;
 
 #[derive(Clone, Debug)]
@@ -83,6 +83,12 @@ impl Scores {
 
     pub fn values(&self) -> ArrayView2<'_, f64> {
         self.values.view()
+    }
+
+    /// The scores of the items at these positions.
+    pub fn only(&self, items: &[usize]) -> Result<Self, DataError> {
+        let ids = items.iter().map(|&at| self.items[at].clone()).collect();
+        Self::new(self.words.clone(), ids, self.values.select(Axis(1), items))
     }
 
     /// Computed on first use, and then shared by every fit of these scores.

@@ -2,6 +2,9 @@
 //!
 //! Items are rows and factors are columns throughout. Ids and names belong to [`crate::data`].
 
+pub mod alignment;
+pub mod central;
+pub mod composition;
 pub mod counts;
 pub mod design;
 pub mod estimator;
@@ -10,6 +13,7 @@ pub mod markers;
 pub mod matching;
 pub mod persistence;
 pub mod rank;
+pub mod stability;
 pub mod standardize;
 pub mod statistics;
 pub mod varimax;

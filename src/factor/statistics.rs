@@ -4,6 +4,7 @@ use super::design::Structure;
 use super::map::Solution;
 use super::standardize::Standardized;
 use crate::linalg::{inverse_positive_definite, log_determinant, product};
+use ndarray::{Array1, Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
@@ -39,6 +40,39 @@ pub fn bic(log_likelihood: f64, parameters: usize, words: usize) -> f64 {
     -2.0 * log_likelihood + parameters as f64 * (words as f64 - 1.0).ln()
 }
 
+/// ΛΦΛᵀ
+fn common_covariance(loadings: ArrayView2<f64>, phi: ArrayView2<f64>) -> Array2<f64> {
+    product(product(loadings, phi).view(), loadings.t())
+}
+
+/// The sizes of the off-diagonal entries of P − ΛΦΛᵀ.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Residuals {
+    pub rms: f64,
+    pub mean: f64,
+    pub largest: f64,
+}
+
+impl Residuals {
+    /// `None` with fewer than two items.
+    pub fn new(
+        correlations: ArrayView2<f64>,
+        loadings: ArrayView2<f64>,
+        phi: ArrayView2<f64>,
+    ) -> Option<Self> {
+        let sizes: Array1<f64> = (&correlations - common_covariance(loadings, phi))
+            .indexed_iter()
+            .filter(|((row, column), _)| row > column)
+            .map(|(_, residual)| residual.abs())
+            .collect();
+        Some(Self {
+            rms: sizes.pow2().mean()?.sqrt(),
+            mean: sizes.mean()?,
+            largest: sizes.fold(0.0, |largest, &size| size.max(largest)),
+        })
+    }
+}
+
 impl FitStatistics {
     /// With Λ the selected loadings, Σ = ΛΦΛᵀ + diag(uniqueness) and P the correlations:
     /// ℓ = −½n(J ln 2π + ln|Σ| + tr(PΣ⁻¹)), and χ² = n(ln|Σ| + tr(PΣ⁻¹) − ln|P| − J).
@@ -51,10 +85,7 @@ impl FitStatistics {
         let (words, (items, factors)) = (scores.words(), solution.loadings.dim());
         let (n, j) = (words as f64 - 1.0, items as f64);
         let loadings = solution.selected_loadings(threshold);
-        let mut implied = product(
-            product(loadings.view(), solution.phi.view()).view(),
-            loadings.t(),
-        );
+        let mut implied = common_covariance(loadings.view(), solution.phi.view());
         implied.diag_mut().scaled_add(1.0, &solution.uniqueness);
         let correlations = scores.correlations();
         let inverse = inverse_positive_definite(implied.view()).ok_or(ImproperCovariance)?;

@@ -79,8 +79,7 @@ impl Op for Adopt {
             .collect();
         let (labels, fit) =
             candidates[adopt(&criteria, self.tie_band).ok_or_else(|| none_usable(&gathered))?];
-        let mut fit = fit.clone();
-        fit.solution.orient(fit.outcome.pip_threshold);
+        let fit = fit.oriented();
 
         let adopted = Adopted::new(labels, &fit, gathered.len() - candidates.len());
         task.save("summary.csv", &adopted.summary())?;

@@ -3,6 +3,7 @@
 use super::design::check_factor_count;
 use crate::data::design::{Design, wide_table, with_added_names};
 use crate::data::fit::{Fit, Outcome};
+use crate::data::items::ItemBank;
 use crate::data::scores::Scores;
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
@@ -25,6 +26,8 @@ pub struct Factor {
     scores: Input<Scores>,
     /// A CSV file with the column `item`, then a column per factor: 1 present, 0 fixed at zero, -1 free.
     design: Input<Design>,
+    /// The item bank, if the design or the scores still list items that it dropped.
+    items: Option<Input<ItemBank>>,
     /// Pads the design with free columns up to this many. A general factor is not counted.
     k: Option<usize>,
     /// Whether the factors correlate. `bifactor` puts a general factor before orthogonal ones.
@@ -122,8 +125,16 @@ impl Op for Factor {
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let scores = task.load(&self.scores)?;
-        let design = task.load(&self.design)?;
+        let (mut scores, mut design) = (task.load(&self.scores)?, task.load(&self.design)?);
+        if let Some(bank) = task.load_optional(&self.items)? {
+            if scores.items().iter().any(|item| bank.is_dropped(item)) {
+                let kept = scores.only(&bank.kept(scores.items()));
+                scores = kept
+                    .map_err(|error| task.blame(&self.scores, error))?
+                    .into();
+            }
+            design = design.with_rows(&bank.kept(&design.items)).into();
+        }
         let design = (design.ordered_as(scores.items(), "the scores"))
             .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k())))
             .map_err(|error| task.blame(&self.design, error))?;

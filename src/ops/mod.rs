@@ -1,14 +1,21 @@
 //! The built-in ops: the only code that sees both the engine and the psychometrics.
 
 mod adopt;
+mod aligned_fits;
 mod attribute_names;
+mod cell_stability;
 mod census;
+mod compare;
 mod compare_models;
 mod compare_structures;
+mod composition;
 mod corpus;
+mod count_stability;
+mod covariance_residuals;
 mod design;
 mod embed_items;
 mod embed_words;
+mod examples;
 mod factor;
 mod factor_formats;
 mod formats;
@@ -21,11 +28,13 @@ mod labelled;
 mod markers;
 mod persistence;
 mod q_matrix;
+mod q_screen;
 mod response_fit;
 mod response_formats;
 mod responses;
 mod scores;
 mod simulate;
+mod subsample;
 mod table;
 mod text_formats;
 mod vocab;
@@ -44,7 +53,8 @@ pub fn catalog() -> Catalog {
         .op::<vocab::Vocab>()
         .op::<embed_words::EmbedWords>()
         .op::<embed_items::EmbedItems>()
-        .op::<scores::Score>();
+        .op::<scores::Score>()
+        .op::<subsample::Subsample>();
     // Factors
     let catalog = factor_formats::register(catalog)
         .op::<design::MakeDesign>()
@@ -55,6 +65,15 @@ pub fn catalog() -> Catalog {
         .op::<compare_structures::CompareStructures>()
         .op::<adopt::Adopt>()
         .op::<q_matrix::MakeQ>();
+    // Reading and comparing maps
+    let catalog = catalog
+        .op::<compare::Compare>()
+        .op::<cell_stability::CellStability>()
+        .op::<count_stability::CountStability>()
+        .op::<composition::Compose>()
+        .op::<examples::Examples>()
+        .op::<covariance_residuals::CovarianceResiduals>()
+        .op::<q_screen::ScreenQ>();
     // Responses
     let catalog = response_formats::register(catalog)
         .op::<responses::ReadResponses>()

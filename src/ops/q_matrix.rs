@@ -138,8 +138,7 @@ impl Projection {
     }
 
     fn of_fit(fit: &Fit) -> Self {
-        let (mut solution, selected) = (fit.solution.clone(), fit.selected());
-        solution.orient(fit.outcome.pip_threshold);
+        let (solution, selected) = (fit.oriented().solution, fit.selected());
         let cells = Array2::from_shape_fn(fit.design.cells.dim(), |(item, group)| {
             let cell = (item, fit.general_columns() + group);
             Membership {

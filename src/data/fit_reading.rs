@@ -1,0 +1,122 @@
+//! Sets a fit beside other fits and beside the bank, with their items matched by id.
+
+use super::DataError;
+use super::fit::Fit;
+use super::ids::{IdIndex, first_few};
+use super::items::ItemBank;
+use super::table::Cell;
+use crate::factor::alignment::{Alignment, Map};
+use crate::factor::stability::SupportAgreement;
+use crate::row;
+use std::collections::BTreeMap;
+
+/// The labels in one column of the bank, sorted, and the rows of a fit that have each.
+#[derive(Default)]
+pub struct ItemSets {
+    pub names: Vec<String>,
+    pub rows: Vec<Vec<usize>>,
+}
+
+impl Fit {
+    pub fn map(&self) -> Map<'_> {
+        Map {
+            solution: &self.solution,
+            general_columns: self.general_columns(),
+            pip_threshold: self.outcome.pip_threshold,
+        }
+    }
+
+    /// The same fit, with each factor pointing where its selected cells do.
+    pub fn oriented(&self) -> Self {
+        let mut fit = self.clone();
+        fit.solution.orient(fit.outcome.pip_threshold);
+        fit
+    }
+
+    /// Aligns another fit with this one, on the items that they share.
+    pub fn align(&self, other: &Self) -> Result<Alignment, DataError> {
+        let index = IdIndex::new(other.items())?;
+        let rows = self.items().iter().enumerate();
+        let rows = rows.filter_map(|(row, id)| Some((row, index.position(id)?)));
+        Alignment::new(self.map(), other.map(), rows.collect()).ok_or_else(|| {
+            DataError::Whole(format!(
+                "the fits share no item, so they cannot be compared; one has {}, and the other {}",
+                first_few(self.items()),
+                first_few(other.items())
+            ))
+        })
+    }
+
+    /// The position in the bank of each of the fit's items.
+    pub fn positions_in(&self, bank: &ItemBank) -> Result<Vec<usize>, DataError> {
+        let index = bank.index()?;
+        let position = |id| {
+            index.position(id).ok_or_else(|| {
+                DataError::Whole(format!(
+                    "the fit has the item {id}, which the bank lacks; give the bank that was fitted"
+                ))
+            })
+        };
+        self.items().iter().map(position).collect()
+    }
+
+    /// The fit's items by their category in a framework.
+    pub fn categories(&self, bank: &ItemBank, framework: &str) -> Result<ItemSets, DataError> {
+        let framework = bank.framework(framework)?;
+        let mut sets: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        for (row, position) in self.positions_in(bank)?.into_iter().enumerate() {
+            if let Some(category) = framework.category_of[position] {
+                sets.entry(category).or_default().push(row);
+            }
+        }
+        let name = |&category: &usize| framework.categories[category].clone();
+        Ok(ItemSets {
+            names: sets.keys().map(name).collect(),
+            rows: sets.into_values().collect(),
+        })
+    }
+
+    /// The labels in the bank's column `stem` that two or more of the fit's items have.
+    pub fn shared_stems(&self, bank: &ItemBank) -> Result<ItemSets, DataError> {
+        const STEM: &str = "stem";
+        if !bank.items.iter().any(|item| item.labels.contains_key(STEM)) {
+            return self.positions_in(bank).map(|_| ItemSets::default());
+        }
+        let ItemSets { names, rows } = self.categories(bank, STEM)?;
+        let sets = names.into_iter().zip(rows);
+        let (names, rows) = sets.filter(|(_, rows)| rows.len() > 1).unzip();
+        Ok(ItemSets { names, rows })
+    }
+}
+
+/// The columns that say how two maps agree.
+pub const AGREEMENT_COLUMNS: [&str; 9] = [
+    "general_r",
+    "general_phi",
+    "min_group_phi",
+    "max_group_rmsd",
+    "collision",
+    "free_cells",
+    "pip_r",
+    "agreement",
+    "jaccard",
+];
+
+/// Each of [`AGREEMENT_COLUMNS`] with its value. A collision leaves the groups' empty.
+pub fn agreement_columns(
+    alignment: &Alignment,
+    support: Option<SupportAgreement>,
+) -> impl Iterator<Item = (&'static str, Cell)> + use<> {
+    let (general, least) = (alignment.general, alignment.least_congruence());
+    AGREEMENT_COLUMNS.into_iter().zip(row![
+        general.and_then(|pair| pair.correlation),
+        general.map(|pair| pair.congruence),
+        least,
+        least.map(|_| alignment.agreement.rmsd),
+        alignment.agreement.collision,
+        support.map(|it| it.cells),
+        support.and_then(|it| it.pip_correlation),
+        support.and_then(|it| it.agreement),
+        support.and_then(|it| it.jaccard),
+    ])
+}

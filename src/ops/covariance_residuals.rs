@@ -1,0 +1,58 @@
+//! The `covariance_residuals` op.
+
+use crate::data::fit::Fit;
+use crate::data::ids::match_ids;
+use crate::data::scores::Scores;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Op, Output, Task};
+use crate::factor::statistics::Residuals;
+use crate::row;
+use ndarray::Axis;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Says how far the correlations between items' scores are from those that a fit implies.
+///
+/// Unavailable if the fit did not converge.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct CovarianceResiduals {
+    /// The fit, such as `"@adopted"`.
+    fit: Input<Fit>,
+    /// The scores that it was fitted to, or others of the same items.
+    scores: Input<Scores>,
+}
+
+impl Op for CovarianceResiduals {
+    const NAME: &'static str = "covariance_residuals";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
+        "summary.csv",
+        "For the selected loadings and for all of them: the RMS, mean and largest absolute off-diagonal residual.",
+    )];
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let (fit, scores) = (task.load(&self.fit)?, task.load(&self.scores)?);
+        let fit = fit.if_converged().map_err(Halt::unavailable)?;
+        let blame = |error| task.blame(&self.scores, error);
+        let order =
+            match_ids((fit.items(), "the fit"), (scores.items(), "the scores")).map_err(blame)?;
+        let correlations = scores.standardized().map_err(blame)?.correlations();
+        let correlations = correlations.select(Axis(0), &order).select(Axis(1), &order);
+
+        let mut table = Table::new(["loadings", "rms", "mean_absolute", "max_absolute"]);
+        let selected = fit.solution.selected_loadings(fit.outcome.pip_threshold);
+        for (name, loadings) in [("selected", &selected), ("all", &fit.solution.loadings)] {
+            let residuals = Residuals::new(
+                correlations.view(),
+                loadings.view(),
+                fit.solution.phi.view(),
+            )
+            .ok_or_else(|| Halt::unavailable("one item has no correlations"))?;
+            table.push(row![name, residuals.rms, residuals.mean, residuals.largest]);
+        }
+        task.save(
+            "summary.csv",
+            &table.with_constant("k_by_hand", fit.design.k_by_hand.into()),
+        )
+    }
+}

@@ -16,6 +16,17 @@ macro_rules! demo_files {
 /// Named one by one, so that the results of a demo run in the checkout are never built in.
 const DEMO: &[(&str, &str)] = demo_files![
     "study.toml",
+    "refit.toml",
+    "cutoff-35.toml",
+    "cutoff-50.toml",
+    "dot.toml",
+    "spike-paths.toml",
+    "halves.toml",
+    "subsamples.toml",
+    "drop-items.toml",
+    "encoders.toml",
+    "sensitivity.toml",
+    "robustness.toml",
     "data/README.md",
     "data/anchors.csv",
     "data/items.csv",

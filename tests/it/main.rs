@@ -3,5 +3,6 @@
 mod encoding;
 mod engine;
 mod factor;
+mod maps;
 mod response;
 pub mod support;

@@ -2,7 +2,7 @@
 
 mod corpora;
 mod encoder;
-mod fixtures;
+pub mod fixtures;
 mod hub;
 mod mock_hub;
 mod own_vectors;

@@ -12,6 +12,7 @@ pub mod linalg;
 pub mod ops;
 pub mod pipeline;
 pub mod response;
+pub mod statistics;
 pub mod store;
 pub mod text;
 

@@ -27,6 +27,8 @@ const DEMO: &[(&str, &str)] = demo_files![
     "encoders.toml",
     "sensitivity.toml",
     "robustness.toml",
+    "checks.toml",
+    "held-out.toml",
     "data/README.md",
     "data/anchors.csv",
     "data/items.csv",

@@ -3,7 +3,7 @@
 use super::DataError;
 use super::fit::Fit;
 use super::ids::{IdIndex, first_few};
-use super::items::ItemBank;
+use super::items::{Framework, ItemBank};
 use super::table::Cell;
 use crate::factor::alignment::{Alignment, Map};
 use crate::factor::stability::SupportAgreement;
@@ -62,7 +62,10 @@ impl Fit {
 
     /// The fit's items by their category in a framework.
     pub fn categories(&self, bank: &ItemBank, framework: &str) -> Result<ItemSets, DataError> {
-        let framework = bank.framework(framework)?;
+        self.sets(bank, &bank.framework(framework)?)
+    }
+
+    fn sets(&self, bank: &ItemBank, framework: &Framework) -> Result<ItemSets, DataError> {
         let mut sets: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (row, position) in self.positions_in(bank)?.into_iter().enumerate() {
             if let Some(category) = framework.category_of[position] {
@@ -76,13 +79,13 @@ impl Fit {
         })
     }
 
-    /// The labels in the bank's column `stem` that two or more of the fit's items have.
-    pub fn shared_stems(&self, bank: &ItemBank) -> Result<ItemSets, DataError> {
-        const STEM: &str = "stem";
-        if !bank.items.iter().any(|item| item.labels.contains_key(STEM)) {
-            return self.positions_in(bank).map(|_| ItemSets::default());
-        }
-        let ItemSets { names, rows } = self.categories(bank, STEM)?;
+    /// Those of the bank's shared stems that two or more of the fit's items have.
+    pub fn shared_stems(
+        &self,
+        bank: &ItemBank,
+        column: Option<&str>,
+    ) -> Result<ItemSets, DataError> {
+        let ItemSets { names, rows } = self.sets(bank, &bank.shared_stems(column)?)?;
         let sets = names.into_iter().zip(rows);
         let (names, rows) = sets.filter(|(_, rows)| rows.len() > 1).unzip();
         Ok(ItemSets { names, rows })

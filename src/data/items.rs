@@ -137,6 +137,32 @@ impl ItemBank {
         })
     }
 
+    /// The labels that two or more items have in a column of stems, as categories. The column must be
+    /// filled only if it is named; by default it is `stem`.
+    pub fn shared_stems(&self, column: Option<&str>) -> Result<Framework, DataError> {
+        let stems = match (self.framework(column.unwrap_or("stem")), column) {
+            (Err(_), None) => Framework {
+                categories: Vec::new(),
+                category_of: vec![None; self.items.len()],
+            },
+            (stems, _) => stems?,
+        };
+        let size = |stem| {
+            stems
+                .category_of
+                .iter()
+                .filter(|&&it| it == Some(stem))
+                .count()
+        };
+        let shared = Vec::from_iter((0..stems.categories.len()).filter(|&stem| size(stem) > 1));
+        Ok(Framework {
+            categories: (shared.iter().map(|&stem| stems.categories[stem].clone())).collect(),
+            category_of: (stems.category_of.iter())
+                .map(|&stem| shared.binary_search(&stem?).ok())
+                .collect(),
+        })
+    }
+
     pub fn to_table(&self) -> Table {
         let labels = self.label_columns();
         let mut table = Table::new(
@@ -158,7 +184,8 @@ impl ItemBank {
         table
     }
 
-    fn label_columns(&self) -> Vec<&str> {
+    /// The names of the other columns that some item has filled.
+    pub fn label_columns(&self) -> Vec<&str> {
         let names = self
             .items
             .iter()

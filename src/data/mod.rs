@@ -1,6 +1,7 @@
 //! Users' file formats, and the labelled values that pass between stages.
 
 pub mod anchors;
+pub mod booklets;
 pub mod corpus;
 pub mod design;
 pub mod fit;
@@ -9,10 +10,12 @@ mod fit_tables;
 pub mod ids;
 pub mod item_text;
 pub mod items;
+pub mod likelihoods;
 pub mod model_summary;
 pub mod occurrences;
 pub mod persistence;
 pub mod q;
+pub mod response_model;
 pub mod responses;
 mod rows;
 pub mod scores;

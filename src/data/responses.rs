@@ -5,6 +5,7 @@ use super::ids::{IdIndex, ItemId, id_order, match_ids};
 use super::items::ItemBank;
 use super::sheet::{Row, Sheet};
 use super::table::guard;
+use ndarray::Array1;
 use std::io::Read;
 
 /// The fewest answers that keep a person in the sample, unless a pipeline says otherwise.
@@ -94,6 +95,26 @@ impl Responses {
             )));
         }
         Ok(self)
+    }
+
+    /// The persons whose positions pass a test.
+    pub fn of_persons(&self, stays: impl Fn(usize) -> bool) -> Self {
+        let all = self.persons.iter().zip(self.rows()).enumerate();
+        let (persons, rows): (Vec<_>, Vec<_>) = all
+            .filter(|&(position, _)| stays(position))
+            .map(|(_, (person, row))| (person.clone(), row))
+            .unzip();
+        Self {
+            items: self.items.clone(),
+            persons,
+            cells: rows.concat(),
+        }
+    }
+
+    /// The answers that were given to an item, as 0 and 1.
+    pub fn answers_to(&self, item: usize) -> Array1<f64> {
+        let answers = self.rows().filter_map(|row| row[item]);
+        answers.map(f64::from).collect()
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>, csv::Error> {

@@ -3,7 +3,8 @@
 use super::design::Constraint;
 use super::map::Solution;
 use super::matching::{Agreement, Match, match_columns};
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use crate::statistics::correlation::pearson;
+use ndarray::{Array2, Axis, s};
 
 /// A solution, with what it takes to read it.
 #[derive(Clone, Copy)]
@@ -78,7 +79,7 @@ impl Alignment {
             flipped: found.flipped,
             congruence: found.congruence,
             rmsd: found.rmsd,
-            correlation: correlation(own.column(baseline), theirs.column(other))
+            correlation: pearson(own.column(baseline), theirs.column(other))
                 .map(|r| if found.flipped { -r } else { r }),
         };
 
@@ -129,15 +130,4 @@ impl Alignment {
         }
         Some(overlay)
     }
-}
-
-/// Pearson's r, unless either side is constant.
-pub fn correlation(first: ArrayView1<f64>, second: ArrayView1<f64>) -> Option<f64> {
-    let centred = |values: ArrayView1<f64>| -> Option<Array1<f64>> {
-        values.iter().find(|&&value| value != values[0])?;
-        Some(&values - values.mean()?)
-    };
-    let (first, second) = (centred(first)?, centred(second)?);
-    let r = first.dot(&second) / (first.dot(&first) * second.dot(&second)).sqrt();
-    r.is_finite().then(|| r.clamp(-1.0, 1.0))
 }

@@ -1,7 +1,8 @@
 //! How often aligned maps select each cell, and how far two of them agree on the free ones.
 
-use super::alignment::{Association, Overlay, correlation};
+use super::alignment::{Association, Overlay};
 use super::design::Constraint;
+use crate::statistics::correlation::pearson;
 use ndarray::{Array1, Array2, ArrayView2};
 
 /// How the designs of several maps treat one aligned cell.
@@ -112,7 +113,7 @@ impl SupportAgreement {
         let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
         Self {
             cells: cells.len(),
-            pip_correlation: correlation(
+            pip_correlation: pearson(
                 Array1::from(first_pips).view(),
                 Array1::from(second_pips).view(),
             ),

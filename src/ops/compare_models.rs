@@ -19,7 +19,7 @@ pub struct CompareModels {
 }
 
 /// A fit that is available, with its labels.
-type Labelled<'a> = (&'a Labels, &'a ModelSummary);
+pub type Labelled<'a> = (&'a Labels, &'a ModelSummary);
 type Criterion = fn(&ModelSummary) -> f64;
 
 const AIC: Criterion = |fit| fit.aic;
@@ -48,28 +48,8 @@ impl Op for CompareModels {
                 ..member
             }));
         }
-        let available: Vec<Labelled> = members
-            .iter()
-            .filter_map(|member| Some((&member.labels, member.value.as_ref().ok()?)))
-            .collect();
-        if let Some(&[one, other]) = available
-            .windows(2)
-            .find(|pair| pair[0].1.responses != pair[1].1.responses)
-        {
-            return Err(Halt::failed(format!(
-                "{} and {} were fitted to different responses ({} and {} persons), so their likelihoods cannot be ranked; \
-                 give every model the same responses, or leave their axis out of the gathering",
-                name(one),
-                name(other),
-                one.1.persons,
-                other.1.persons
-            )));
-        }
-        let eligible: Vec<Labelled> = available
-            .iter()
-            .copied()
-            .filter(|(_, fit)| fit.is_eligible())
-            .collect();
+        let eligible = eligible(&members)?;
+        let available = members.iter().filter(|member| member.value.is_ok());
         let rows = members.iter().map(|member| Member {
             labels: member.labels.clone(),
             value: member.value.clone().map(|fit| ranked_row(&fit, &eligible)),
@@ -78,7 +58,7 @@ impl Op for CompareModels {
 
         let summary = Table::single([
             ("models", members.len().into()),
-            ("available", available.len().into()),
+            ("available", available.count().into()),
             ("ranked", eligible.len().into()),
             ("favoured_by_AIC", favourite(&eligible, AIC).into()),
             ("favoured_by_BIC", favourite(&eligible, BIC).into()),
@@ -88,19 +68,45 @@ impl Op for CompareModels {
     }
 }
 
-/// Fits that tie share a rank.
-fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
-    let rank = |criterion: Criterion| {
+/// The fits that may be ranked. Fits of different responses are refused.
+pub fn eligible(members: &[Member<ModelSummary>]) -> Result<Vec<Labelled<'_>>, Halt> {
+    let available: Vec<Labelled> = members
+        .iter()
+        .filter_map(|member| Some((&member.labels, member.value.as_ref().ok()?)))
+        .collect();
+    if let Some(&[one, other]) = available
+        .windows(2)
+        .find(|pair| pair[0].1.responses != pair[1].1.responses)
+    {
+        return Err(Halt::failed(format!(
+            "{} and {} were fitted to different responses ({} and {} persons), so their likelihoods cannot be ranked; \
+                 give every model the same responses, or leave their axis out of the gathering",
+            name(one),
+            name(other),
+            one.1.persons,
+            other.1.persons
+        )));
+    }
+    Ok(available
+        .into_iter()
+        .filter(|(_, fit)| fit.is_eligible())
+        .collect())
+}
+
+/// By AIC and by BIC. Fits that tie share a rank.
+pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
+    [AIC, BIC].map(|criterion| {
         let better = eligible
             .iter()
             .filter(|(_, other)| criterion(other) < criterion(fit));
         fit.is_eligible().then(|| 1 + better.count())
-    };
+    })
+}
+
+fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
+    let [aic_rank, bic_rank] = ranks(fit, eligible);
     let mut cells = fit.headline();
-    cells.extend([
-        ("AIC_rank", rank(AIC).into()),
-        ("BIC_rank", rank(BIC).into()),
-    ]);
+    cells.extend([("AIC_rank", aic_rank.into()), ("BIC_rank", bic_rank.into())]);
     Table::single(cells)
 }
 
@@ -130,7 +136,7 @@ fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
     )
 }
 
-fn verdict(fits: &[Labelled]) -> Option<String> {
+pub fn verdict(fits: &[Labelled]) -> Option<String> {
     let (aic, bic) = (favourite(fits, AIC)?, favourite(fits, BIC)?);
     Some(if aic == bic {
         format!("AIC and BIC favour {aic}")

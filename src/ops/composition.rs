@@ -18,8 +18,10 @@ use std::cmp::Reverse;
 pub struct Compose {
     /// The map, such as `"@adopted"`.
     fit: Input<Fit>,
-    /// The item bank. Items with the same label in its column `stem` share a stem.
+    /// The item bank.
     items: Input<ItemBank>,
+    /// The bank's column of shared stems. By default `stem`, if there is one.
+    stem_column: Option<String>,
     /// A column of the bank, by whose categories the selected items are counted.
     framework: Option<String>,
 }
@@ -48,7 +50,9 @@ impl Op for Compose {
         let categories = (self.framework.as_ref()).map(|name| fit.categories(&bank, name));
         let factors = Factors {
             categories: categories.transpose().map_err(blame)?.unwrap_or_default(),
-            stems: fit.shared_stems(&bank).map_err(blame)?,
+            stems: fit
+                .shared_stems(&bank, self.stem_column.as_deref())
+                .map_err(blame)?,
             compositions: compose(fit.map()),
             fit,
         };

@@ -32,8 +32,10 @@ pub struct Examples {
     definitions: Gathered<Fit>,
     /// One fit in which the official memberships are present and all else is free.
     pcfa: Gathered<Fit>,
-    /// The item bank. Items with the same label in its column `stem` share a stem.
+    /// The item bank.
     items: Input<ItemBank>,
+    /// The bank's column of shared stems. By default `stem`, if there is one.
+    stem_column: Option<String>,
     /// The stem for the `shared_context` example. By default, any.
     stem: Option<String>,
 }
@@ -58,7 +60,7 @@ impl Op for Examples {
         };
         let tallies = AlignedFits::new(&map, &definitions)?.tallies;
         let blame = |error| task.blame(&self.items, error);
-        let stems = (map.shared_stems(&bank))
+        let stems = (map.shared_stems(&bank, self.stem_column.as_deref()))
             .and_then(|stems| self.chosen(stems))
             .map_err(blame)?;
 

@@ -1,10 +1,11 @@
 //! The `irt` op.
 
 use super::response_fit::{
-    MODEL_SUMMARY, Outcome, Sample, check_controls, default, halt, save_summary,
+    ESTIMATES, MODEL_SUMMARY, Outcome, Sample, check_controls, default, halt, save_summary,
 };
 use crate::data::ids::ItemId;
 use crate::data::json_bytes;
+use crate::data::response_model::{self, ResponseModel, TwoPlItem};
 use crate::data::responses::Responses;
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
@@ -63,7 +64,7 @@ impl Irt {
 
 impl Op for Irt {
     const NAME: &'static str = "irt";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -80,6 +81,7 @@ impl Op for Irt {
         .personal(),
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
+        ESTIMATES,
     ];
 
     fn check(&self) -> Result<(), Invalid> {
@@ -98,6 +100,7 @@ impl Op for Irt {
             outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
             items: IndexMap::new(),
         };
+        let mut curves = IndexMap::new();
         let mut items = Table::new([
             "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
         ]);
@@ -130,14 +133,21 @@ impl Op for Irt {
                 item.on_boundary
             ]);
             result.items.insert(id, estimates);
+            let curve = *item;
+            curves.insert(id.clone(), TwoPlItem { curve, se_a, se_b });
         }
+        let model = ResponseModel {
+            converged: fit.convergence.converged,
+            estimates: response_model::Estimates::TwoPl(curves),
+        };
+        task.save(ESTIMATES.file, &model)?;
         let boundary_items = fit.items.iter().filter(|item| item.on_boundary).count();
         save_summary(
             task,
             &sample.summary(&result.outcome, errors.is_some(), boundary_items),
         )?;
         task.save("items.csv", &items)?;
-        let abilities = fit.abilities();
+        let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(halt)?;
         sample.write_by_person(task, "theta.csv", &["theta", "sd"], |pattern| {
             row![abilities[pattern].mean, abilities[pattern].deviation]
         })?;

@@ -5,6 +5,7 @@ mod aligned_fits;
 mod attribute_names;
 mod cell_stability;
 mod census;
+mod checks;
 mod compare;
 mod compare_models;
 mod compare_structures;
@@ -21,6 +22,7 @@ mod factor_formats;
 mod formats;
 mod gathered_fits;
 mod gdina;
+mod held_out;
 mod hull;
 mod irt;
 mod items;
@@ -82,6 +84,7 @@ pub fn catalog() -> Catalog {
         .op::<hull::Hull>()
         .op::<irt::Irt>()
         .op::<compare_models::CompareModels>();
+    let catalog = held_out::register(checks::register(catalog));
 
     catalog
 }

@@ -18,8 +18,10 @@ use serde::{Deserialize, Serialize};
 pub struct ScreenQ {
     /// The maps, such as `"@step2[structure=bifactor, *]"`.
     fits: Gathered<Fit>,
-    /// The item bank. Items with the same label in its column `stem` share a stem.
+    /// The item bank.
     items: Input<ItemBank>,
+    /// The bank's column of shared stems. By default `stem`, if there is one.
+    stem_column: Option<String>,
     /// A factor is one of shared context if one stem holds more than this share of its squared loadings.
     #[serde(default = "context_share")]
     context_share: f64,
@@ -63,7 +65,11 @@ impl Op for ScreenQ {
 
 impl ScreenQ {
     fn screen(&self, fit: &Fit, bank: &ItemBank) -> Result<Table, DataError> {
-        let (stems, factors, selected) = (fit.shared_stems(bank)?, fit.factors(), fit.selected());
+        let (stems, factors, selected) = (
+            fit.shared_stems(bank, self.stem_column.as_deref())?,
+            fit.factors(),
+            fit.selected(),
+        );
         let groups = fit.general_columns()..factors.len();
         let (context, others): (Vec<usize>, Vec<usize>) = groups.clone().partition(|&factor| {
             leading_set(&stems.rows, fit.solution.loadings.column(factor))

@@ -4,6 +4,7 @@ use crate::data::ids::{ItemId, match_ids};
 use crate::data::items::ItemBank;
 use crate::data::model_summary::ModelSummary;
 use crate::data::q::QMatrix;
+use crate::data::response_model::ResponseModel;
 use crate::data::responses::Responses;
 use crate::data::table::{Cell, write_csv};
 use crate::engine::{Halt, Input, Invalid, Output, Task};
@@ -17,6 +18,12 @@ const MAX_STARTS: usize = 1_000;
 pub const MODEL_SUMMARY: Output =
     Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.")
         .internal();
+
+pub const ESTIMATES: Output = Output::of::<ResponseModel>(
+    "estimates.json",
+    "The estimates, as later stages read them.",
+)
+.internal();
 
 /// The defaults of parameters, for serde.
 pub mod default {
@@ -75,6 +82,16 @@ pub fn halt(error: ResponseError) -> Halt {
         ResponseError::Breakdown => Halt::unavailable(error),
         _ => Halt::failed(error),
     }
+}
+
+/// Reads a fit's estimates. Nothing is built on one that did not converge.
+pub fn load_converged(
+    task: &Task,
+    input: &Input<ResponseModel>,
+) -> Result<Arc<ResponseModel>, Halt> {
+    Some(task.load(input)?)
+        .filter(|model| model.converged)
+        .ok_or_else(|| Halt::unavailable("the response model did not converge"))
 }
 
 /// Responses, ready to be fitted.

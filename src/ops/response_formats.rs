@@ -1,13 +1,21 @@
-//! Makes responses and the summaries of response models readable and writable by the engine.
+//! Makes responses and fitted response models readable and writable by the engine.
 
 use crate::data::json_bytes;
+use crate::data::likelihoods::Likelihoods;
 use crate::data::model_summary::ModelSummary;
+use crate::data::response_model::ResponseModel;
 use crate::data::responses::{Coding, MIN_ANSWERS, Responses};
 use crate::engine::{AnyError, Catalog, Format};
 use std::io::{BufRead, Write};
 
+const NOT_A_MODEL: &str = "this is not a fitted response model; refer to a `gdina` or `irt` stage";
+
 pub fn register(catalog: Catalog) -> Catalog {
-    catalog.format::<Responses>().format::<ModelSummary>()
+    catalog
+        .format::<Responses>()
+        .format::<ModelSummary>()
+        .format::<ResponseModel>()
+        .format::<Likelihoods>()
 }
 
 impl Format for Responses {
@@ -34,12 +42,36 @@ impl Format for ModelSummary {
     const EXTENSION: &'static str = "json";
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        serde_json::from_slice(bytes).map_err(|_| {
-            "this is not a fitted response model; refer to a `gdina` or `irt` stage".into()
-        })
+        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(json_bytes(self)?)
+    }
+}
+
+impl Format for ResponseModel {
+    const NAME: &'static str = "response estimates";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}
+
+impl Format for Likelihoods {
+    const NAME: &'static str = "likelihoods";
+    const EXTENSION: &'static str = "csv";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_csv()?)
     }
 }

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
+use serde::{Deserialize, Serialize};
+
 use super::ResponseError;
 use crate::data::q::MAX_ATTRIBUTES;
 
 /// A set of attributes. Attribute k is bit k, and the bits together index tables over classes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
 pub struct AttributeSet(u16);
 
 impl AttributeSet {

@@ -13,7 +13,6 @@ pub mod irt;
 mod patterns;
 mod posterior;
 mod quadrature;
-mod random;
 mod sharing;
 pub mod simulate;
 mod tiles;

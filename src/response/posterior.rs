@@ -2,6 +2,7 @@
 
 use super::patterns::Answer;
 use super::tiles::{self, ClassTable, LANES};
+use super::{Patterns, ResponseError};
 use crate::linalg::exp_in_place;
 
 /// The logarithms of a latent class model, and room for one posterior.
@@ -14,7 +15,7 @@ pub struct Posterior {
 impl Posterior {
     pub fn new(prior: &[f64], chances: &ClassTable) -> Self {
         let mut posterior = Self {
-            log_prior: vec![0.0; chances.width()],
+            log_prior: vec![f64::NEG_INFINITY; chances.width()],
             log_chances: ClassTable::zeros(chances.rows(), chances.width()),
             posterior: vec![0.0; chances.width()],
         };
@@ -23,13 +24,21 @@ impl Posterior {
     }
 
     pub fn set_model(&mut self, prior: &[f64], chances: &ClassTable) {
-        let logarithms = self
-            .log_prior
-            .iter_mut()
-            .chain(self.log_chances.values_mut());
-        for (logarithm, value) in logarithms.zip(prior.iter().chain(chances.values())) {
+        let of_prior = self.log_prior.iter_mut().zip(prior);
+        let of_chances = self.log_chances.values_mut().iter_mut();
+        for (logarithm, value) in of_prior.chain(of_chances.zip(chances.values())) {
             *logarithm = value.ln();
         }
+    }
+
+    /// The log-likelihood of each pattern.
+    pub fn log_likelihoods(&mut self, patterns: &Patterns) -> Result<Vec<f64>, ResponseError> {
+        let of_pattern = |pattern| {
+            Some(self.given(patterns.answers(pattern)).1)
+                .filter(|value| value.is_finite())
+                .ok_or(ResponseError::Breakdown)
+        };
+        (0..patterns.distinct()).map(of_pattern).collect()
     }
 
     /// The posterior given these answers, padded with zeros, and their log-likelihood.

@@ -7,7 +7,8 @@ use rand_distr::StandardNormal;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AttributeSet, Requirements, random};
+use super::{AttributeSet, Requirements};
+use crate::statistics::random;
 
 /// How an item's success probability climbs from its guess to one less its slip.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]

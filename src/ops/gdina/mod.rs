@@ -4,11 +4,12 @@ mod result;
 mod tables;
 
 use super::response_fit::{
-    MODEL_SUMMARY, Outcome, Sample, check_settings, default, halt, save_summary,
+    ESTIMATES, MODEL_SUMMARY, Outcome, Sample, check_settings, default, halt, save_summary,
 };
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
+use crate::data::response_model::{Estimates, ResponseModel};
 use crate::data::responses::Responses;
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
@@ -87,7 +88,7 @@ impl Gdina {
 
 impl Op for Gdina {
     const NAME: &'static str = "gdina";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -117,6 +118,7 @@ impl Op for Gdina {
         .personal(),
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
+        ESTIMATES,
     ];
 
     fn check(&self) -> Result<(), Invalid> {
@@ -147,6 +149,14 @@ impl Op for Gdina {
             )));
         }
         let fit = gdina::fit(&sample.patterns, &q, &self.settings()).map_err(halt)?;
+        let model = ResponseModel {
+            converged: fit.convergence.converged,
+            estimates: Estimates::Gdina {
+                items: sample.items().iter().cloned().zip(fit.items()).collect(),
+                class_proportions: fit.class_proportions().to_vec(),
+            },
+        };
+        task.save(ESTIMATES.file, &model)?;
         let report = Report {
             sample: &sample,
             attributes: &attributes,

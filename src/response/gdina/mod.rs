@@ -6,6 +6,7 @@ mod errors;
 mod groups;
 mod higher_order;
 mod model;
+mod scoring;
 mod starts;
 
 use rayon::prelude::*;
@@ -16,6 +17,7 @@ pub use classification::Classification;
 pub use diagnostics::{Diagnostics, ItemDiagnostics};
 pub use errors::{MAX_JOINT_PARAMETERS, StandardErrors};
 pub use higher_order::INTERCEPT_BOUND;
+pub use scoring::{Item, log_likelihoods};
 
 use super::em::{self, Controls, Convergence};
 use super::patterns::Answer;

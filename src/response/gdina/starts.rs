@@ -3,7 +3,8 @@
 use rand::Rng;
 
 use super::{Distribution, Settings};
-use crate::response::{AttributeSet, Requirements, random};
+use crate::response::{AttributeSet, Requirements};
+use crate::statistics::random;
 
 /// The parameters at start number `start`, the fixed one being number 0.
 pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f64> {

@@ -2,16 +2,21 @@
 
 mod information;
 mod model;
+mod scoring;
+
+use serde::{Deserialize, Serialize};
+
+pub use scoring::{ResidualPair, abilities, log_likelihoods, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
 use super::posterior::Posterior;
-use super::{Criteria, Patterns, ResponseError, tiles};
+use super::{Criteria, Patterns, ResponseError};
 use model::{STEEPEST, TwoPl};
 
 const NODES: usize = 61;
 
 /// One item's estimates.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     /// a.
     pub slope: f64,
@@ -22,6 +27,11 @@ pub struct Item {
 }
 
 impl Item {
+    /// P(correct | θ).
+    pub fn success(&self, ability: f64) -> f64 {
+        1.0 / (1.0 + (-self.slope * ability - self.intercept).exp())
+    }
+
     /// b = −d / a, unless the curve is flat.
     pub fn difficulty(&self) -> Option<f64> {
         (self.slope != 0.0).then(|| -self.intercept / self.slope)
@@ -90,22 +100,6 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
 }
 
 impl Fit<'_> {
-    /// θ for each response pattern.
-    pub fn abilities(&self) -> Vec<Ability> {
-        let nodes = self.model.quadrature.nodes;
-        let squares = nodes.map(|node| node * node);
-        let mut posterior = self.posterior();
-        let ability = |pattern| {
-            let shares = &posterior.given(self.patterns.answers(pattern)).0[..NODES];
-            let mean = tiles::dot(shares, &nodes);
-            Ability {
-                mean,
-                deviation: (tiles::dot(shares, &squares) - mean * mean).max(0.0).sqrt(),
-            }
-        };
-        (0..self.patterns.distinct()).map(ability).collect()
-    }
-
     fn posterior(&self) -> Posterior {
         Posterior::new(
             &self.model.expectation.prior,

@@ -2,15 +2,19 @@
 
 use crate::support::{Project, repository};
 
-const MAY_USE: [(&str, &[&str]); 11] = [
+const MAY_USE: [(&str, &[&str]); 12] = [
     ("linalg", &[]),
     ("text", &[]),
     ("hub", &[]),
     ("store", &[]),
     ("encoder", &["text", "linalg", "hub"]),
-    ("factor", &["linalg"]),
-    ("response", &["linalg"]),
-    ("data", &["text", "encoder", "factor", "response"]),
+    ("factor", &["linalg", "statistics"]),
+    ("statistics", &["linalg"]),
+    ("response", &["linalg", "statistics"]),
+    (
+        "data",
+        &["text", "encoder", "factor", "response", "statistics"],
+    ),
     ("engine", &["store", "hub"]),
     ("pipeline", &["engine", "store"]),
     ("cli", &["engine", "pipeline", "store", "ops"]),

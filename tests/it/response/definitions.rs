@@ -234,7 +234,7 @@ fn theta_is_the_posterior_mean() {
     };
     let (posteriors, log_likelihood) = e_step(&data, &prior, success);
     assert_close(fit.criteria.log_likelihood, log_likelihood, 1e-7);
-    let abilities = fit.abilities();
+    let abilities = irt::abilities(&fit.items, &data.patterns).unwrap();
     for (posterior, &pattern) in posteriors.iter().zip(data.patterns.pattern_of_person()) {
         let moment = |power| {
             posterior

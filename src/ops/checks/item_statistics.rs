@@ -1,0 +1,83 @@
+//! The `item_statistics` op.
+
+use super::{BANK, places_in};
+use crate::data::items::ItemBank;
+use crate::data::response_model::ResponseModel;
+use crate::data::responses::Responses;
+use crate::data::table::{Cell, Table};
+use crate::engine::{Halt, Input, Op, Output, Task};
+use crate::ops::response_fit::load_converged;
+use crate::row;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Lists each item's categories beside its proportion correct and its 2PL estimates.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct ItemStatistics {
+    /// The item bank, whose order numbers the items.
+    items: Input<ItemBank>,
+    /// The responses.
+    responses: Input<Responses>,
+    /// An `irt` stage.
+    irt: Input<ResponseModel>,
+}
+
+const LEADING: [&str; 3] = ["no", "item", "has_options"];
+const TRAILING: [&str; 7] = [
+    "answers",
+    "proportion_correct",
+    "a",
+    "b",
+    "se_a",
+    "se_b",
+    "boundary",
+];
+
+impl Op for ItemStatistics {
+    const NAME: &'static str = "item_statistics";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
+        "items.csv",
+        "Per item: the bank's other columns, the number of answers, the proportion correct, a and b.",
+    )];
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let (bank, responses) = (task.load(&self.items)?, task.load(&self.responses)?);
+        let of_responses = (&responses.items[..], "the responses");
+        let columns = places_in(task, &self.responses, &bank, of_responses)?;
+        let estimates = load_converged(task, &self.irt)?
+            .two_pl((&bank.ids(), BANK))
+            .map_err(|error| task.blame(&self.irt, error))?;
+
+        let labels = bank.label_columns();
+        let apart = |&label: &&str| {
+            let is_taken = LEADING.contains(&label) || TRAILING.contains(&label);
+            format!("{label}{}", if is_taken { "_in_bank" } else { "" })
+        };
+        let mut table = Table::new(
+            (LEADING.map(String::from).into_iter())
+                .chain(labels.iter().map(apart))
+                .chain(TRAILING.map(String::from)),
+        );
+        for (place, (item, estimates)) in bank.items.iter().zip(estimates).enumerate() {
+            let answers = responses.answers_to(columns[place]);
+            let mut cells = row![place + 1, &item.id, item.options.is_some()];
+            cells.extend(
+                labels
+                    .iter()
+                    .map(|&label| Cell::from(item.labels.get(label))),
+            );
+            cells.extend(row![
+                answers.len(),
+                answers.mean(),
+                estimates.curve.slope,
+                estimates.curve.difficulty(),
+                estimates.se_a,
+                estimates.se_b,
+                estimates.curve.on_boundary,
+            ]);
+            table.push(cells);
+        }
+        task.save("items.csv", &table)
+    }
+}

@@ -1,0 +1,81 @@
+//! The `marginal_shape` op.
+
+use crate::data::ids::ItemId;
+use crate::data::responses::Responses;
+use crate::data::scores::Scores;
+use crate::data::table::Table;
+use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
+use crate::row;
+use crate::statistics::moments::{Shape, Spread};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Gives the skewness and excess kurtosis of each item's scores or answers, from the plain moments.
+///
+/// Give `scores` or `responses`. A constant item has neither, and is counted.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct MarginalShape {
+    /// Scores, with a column per item.
+    scores: Option<Input<Scores>>,
+    /// Responses. Missing answers are left out.
+    responses: Option<Input<Responses>>,
+}
+
+impl Op for MarginalShape {
+    const NAME: &'static str = "marginal_shape";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: the median and range of both, over the items.",
+        ),
+        Output::of::<Table>("items.csv", "Per item: skewness and excess kurtosis."),
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.scores.is_some() != self.responses.is_some(),
+            "scores",
+            "give either `scores` or `responses`",
+        )
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let mut shapes: Vec<(ItemId, Option<Shape>)> = Vec::new();
+        if let Some(scores) = task.load_optional(&self.scores)? {
+            let values = scores.values();
+            let columns = values.columns().into_iter().map(Shape::of);
+            shapes.extend(scores.items().iter().cloned().zip(columns));
+        }
+        if let Some(responses) = task.load_optional(&self.responses)? {
+            let columns = (0..).map(|item| Shape::of(responses.answers_to(item).view()));
+            shapes.extend(responses.items.iter().cloned().zip(columns));
+        }
+        let mut items = Table::new(["item", "skewness", "excess_kurtosis"]);
+        for (item, shape) in &shapes {
+            items.push(row![
+                item,
+                shape.map(|shape| shape.skewness),
+                shape.map(|shape| shape.excess_kurtosis)
+            ]);
+        }
+        let varying = || shapes.iter().filter_map(|(_, shape)| *shape);
+        let skewness = Spread::of(varying().map(|shape| shape.skewness));
+        let kurtosis = Spread::of(varying().map(|shape| shape.excess_kurtosis));
+        let summary = Table::single([
+            ("items", shapes.len().into()),
+            ("constant_items", (shapes.len() - varying().count()).into()),
+            ("skewness_median", skewness.map(|it| it.median).into()),
+            ("skewness_min", skewness.map(|it| it.min).into()),
+            ("skewness_max", skewness.map(|it| it.max).into()),
+            (
+                "excess_kurtosis_median",
+                kurtosis.map(|it| it.median).into(),
+            ),
+            ("excess_kurtosis_min", kurtosis.map(|it| it.min).into()),
+            ("excess_kurtosis_max", kurtosis.map(|it| it.max).into()),
+        ]);
+        task.save("items.csv", &items)?;
+        task.save("summary.csv", &summary)
+    }
+}

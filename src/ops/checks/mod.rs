@@ -1,0 +1,75 @@
+//! The ops that check the scores and the map against other methods, and against the responses.
+
+mod clusters;
+mod compare_null;
+mod efa;
+mod item_statistics;
+mod marginal_shape;
+mod permute_q;
+mod predict_parameters;
+mod profile_concentration;
+mod residual_geometry;
+
+use crate::data::ids::{ItemId, id_order, match_ids};
+use crate::data::items::ItemBank;
+use crate::data::vectors::Vectors;
+use crate::engine::{Catalog, Halt, Input, Invalid, Task};
+use ndarray::{Array2, Axis};
+
+pub fn register(catalog: Catalog) -> Catalog {
+    catalog
+        .op::<item_statistics::ItemStatistics>()
+        .op::<marginal_shape::MarginalShape>()
+        .op::<profile_concentration::ProfileConcentration>()
+        .op::<efa::Efa>()
+        .op::<clusters::Clusters>()
+        .op::<permute_q::PermuteQ>()
+        .op::<compare_null::CompareNull>()
+        .op::<residual_geometry::ResidualGeometry>()
+        .op::<predict_parameters::PredictParameters>()
+}
+
+const BANK: &str = "the item bank";
+
+/// The bank with its items in id order, so that no seeded result depends on the order of its file.
+fn load_sorted_bank(task: &Task, input: &Input<ItemBank>) -> Result<ItemBank, Halt> {
+    let mut bank = ItemBank::clone(&*task.load(input)?);
+    bank.items.sort_by_cached_key(|item| id_order(&item.id));
+    Ok(bank)
+}
+
+/// The position of each of the bank's items among those of an input.
+fn places_in<T>(
+    task: &Task,
+    input: &Input<T>,
+    bank: &ItemBank,
+    items: (&[ItemId], &str),
+) -> Result<Vec<usize>, Halt> {
+    match_ids((&bank.ids(), BANK), items).map_err(|error| task.blame(input, error))
+}
+
+/// A row for each of the bank's items.
+fn load_item_vectors(
+    task: &Task,
+    input: &Input<Vectors>,
+    bank: &ItemBank,
+    normalize: bool,
+) -> Result<Array2<f64>, Halt> {
+    let vectors = task.load(input)?;
+    let items: Vec<ItemId> = vectors.labels().iter().map(ItemId::new).collect();
+    let places = places_in(task, input, bank, (&items, "the vectors"))?;
+    Ok(if normalize {
+        let directions = vectors.directions();
+        (directions.map_err(|error| task.blame(input, error))?).select(Axis(0), &places)
+    } else {
+        vectors.values().select(Axis(0), &places)
+    })
+}
+
+fn check_count(count: usize, parameter: &str, least: usize, limit: usize) -> Result<(), Invalid> {
+    Invalid::unless(
+        (least..=limit).contains(&count),
+        parameter,
+        format!("must be from {least} to the limit of {limit}"),
+    )
+}

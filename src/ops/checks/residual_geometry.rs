@@ -1,0 +1,234 @@
+//! The `residual_geometry` op.
+
+use super::{BANK, check_count, load_sorted_bank, places_in};
+use crate::data::fit::Fit;
+use crate::data::items::{Framework, ItemBank};
+use crate::data::response_model::{ResponseModel, curves};
+use crate::data::responses::Responses;
+use crate::data::table::{Cell, Table};
+use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
+use crate::linalg::product;
+use crate::ops::response_fit::{Sample, default, halt, load_converged};
+use crate::response::irt::{ResidualPair, residual_correlations};
+use crate::row;
+use crate::statistics::mantel::{Association, Pair, mantel};
+use ndarray::{Array2, Axis, s};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const MAX_PERMUTATIONS: usize = 10_000_000;
+
+/// Correlates the item pairs' residual correlations under a 2PL (Yen's Q3) with the cosines of their
+/// group loadings, over the pairs that were given together and share no stem.
+///
+/// It does so for all items, without each shared stem's items, and without those of every shared stem.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct ResidualGeometry {
+    /// The factor fit. A general factor is left out.
+    fit: Input<Fit>,
+    /// An `irt` stage.
+    irt: Input<ResponseModel>,
+    /// The responses.
+    responses: Input<Responses>,
+    /// The item bank.
+    items: Input<ItemBank>,
+    /// The bank's column of shared stems. By default `stem`, if there is one.
+    stem_column: Option<String>,
+    /// Takes unselected loadings as zero. An item with none selected then has a cosine of 0 with every other.
+    #[serde(default)]
+    selected_only: bool,
+    /// A pair was given together if this many persons answered both.
+    #[serde(default = "min_persons")]
+    min_persons: usize,
+    /// How often the items trade their loadings, for the null distribution of Pearson's r.
+    #[serde(default = "permutations")]
+    permutations: usize,
+    /// Seeds the permutations.
+    #[serde(default = "default::seed")]
+    seed: u64,
+}
+
+fn min_persons() -> usize {
+    30
+}
+
+fn permutations() -> usize {
+    10_000
+}
+
+/// What is known of the pairs, with the items in id order.
+struct Geometry {
+    stems: Framework,
+    /// Those that were given together and share no stem.
+    pairs: Vec<ResidualPair>,
+    cosines: Array2<f64>,
+}
+
+/// The result for one set of items.
+struct Reading {
+    items: usize,
+    pairs: usize,
+    constant_pairs: usize,
+    association: Option<Association>,
+}
+
+impl Op for ResidualGeometry {
+    const NAME: &'static str = "residual_geometry";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "Per set of items: its pairs, Pearson's r, Spearman's ρ, and r's z among the permutations.",
+        ),
+        Output::of::<Table>(
+            "pairs.csv",
+            "Per pair: its persons, residual correlation and cosine.",
+        ),
+        Output::FINDINGS,
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(self.min_persons >= 3, "min_persons", "must be at least 3")?;
+        check_count(self.permutations, "permutations", 2, MAX_PERMUTATIONS)
+    }
+
+    fn cost(&self) -> f64 {
+        2e-5 * self.permutations as f64
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let bank = load_sorted_bank(task, &self.items)?;
+        let geometry = self.geometry(task, &bank)?;
+        let mut summary = Table::new([
+            "item_set",
+            "items",
+            "pairs",
+            "pearson",
+            "spearman",
+            "z",
+            "null_mean",
+            "null_sd",
+            "constant_pairs",
+        ]);
+        let all = self.read(&geometry, |_| true);
+        summary.push(all.cells("all items"));
+        let stems = &geometry.stems.categories;
+        for (stem, name) in stems.iter().enumerate() {
+            let reading = self.read(&geometry, |other| other != Some(stem));
+            summary.push(reading.cells(&format!("without {name}")));
+        }
+        if stems.len() > 1 {
+            let reading = self.read(&geometry, |stem| stem.is_none());
+            summary.push(reading.cells("without any shared stem"));
+        }
+        let mut pairs = Table::new(["item", "other", "persons", "residual_correlation", "cosine"]);
+        for pair in &geometry.pairs {
+            let [item, other] = pair.items.map(|item| &bank.items[item].id);
+            let cosine = geometry.cosines[pair.items];
+            pairs.push(row![item, other, pair.persons, pair.correlation, cosine]);
+        }
+        task.save("summary.csv", &summary)?;
+        task.save("pairs.csv", &pairs)?;
+        task.write(FINDINGS_FILE, all.findings().as_bytes())
+    }
+}
+
+impl ResidualGeometry {
+    fn geometry(&self, task: &Task, bank: &ItemBank) -> Result<Geometry, Halt> {
+        let stems = (bank.shared_stems(self.stem_column.as_deref()))
+            .map_err(|error| task.blame(&self.items, error))?;
+        let sample = Sample::load(task, &self.responses)?;
+        // Both are in id order, so once they match, positions agree.
+        places_in(
+            task,
+            &self.responses,
+            bank,
+            (sample.items(), "the responses"),
+        )?;
+        let estimates = load_converged(task, &self.irt)?
+            .two_pl((&bank.ids(), BANK))
+            .map_err(|error| task.blame(&self.irt, error))?;
+        let mut pairs =
+            residual_correlations(&curves(&estimates), &sample.patterns).map_err(halt)?;
+        pairs.retain(|pair| {
+            let [one, other] = pair.items.map(|item| stems.category_of[item]);
+            pair.persons >= self.min_persons && (one.is_none() || one != other)
+        });
+
+        let fit = task.load(&self.fit)?;
+        let rows = places_in(task, &self.fit, bank, (fit.items(), "the factor fit"))?;
+        let solution = &fit.if_converged().map_err(Halt::unavailable)?.solution;
+        let loadings = if self.selected_only {
+            solution.selected_loadings(fit.outcome.pip_threshold)
+        } else {
+            solution.loadings.clone()
+        };
+        let groups = (loadings.slice(s![.., fit.general_columns()..])).select(Axis(0), &rows);
+        let lengths = groups.pow2().sum_axis(Axis(1)).sqrt() + f64::MIN_POSITIVE;
+        let directions = groups / lengths.insert_axis(Axis(1));
+        Ok(Geometry {
+            stems,
+            pairs,
+            cosines: product(directions.view(), directions.t()),
+        })
+    }
+
+    /// Among the items whose stem, or lack of one, passes a test.
+    fn read(&self, geometry: &Geometry, stays: impl Fn(Option<usize>) -> bool) -> Reading {
+        let stem_of = &geometry.stems.category_of;
+        let kept = Vec::from_iter((0..stem_of.len()).filter(|&item| stays(stem_of[item])));
+        let (mut pairs, mut constant_pairs) = (Vec::new(), 0);
+        for pair in &geometry.pairs {
+            let [Ok(one), Ok(other)] = pair.items.map(|item| kept.binary_search(&item)) else {
+                continue;
+            };
+            let units = [one, other];
+            match pair.correlation {
+                Some(value) => pairs.push(Pair { units, value }),
+                None => constant_pairs += 1,
+            }
+        }
+        let cosines = (geometry.cosines.select(Axis(0), &kept)).select(Axis(1), &kept);
+        Reading {
+            items: kept.len(),
+            pairs: pairs.len(),
+            constant_pairs,
+            association: mantel(&pairs, cosines.view(), self.permutations, self.seed),
+        }
+    }
+}
+
+impl Reading {
+    fn z(&self) -> Option<f64> {
+        self.association.and_then(|it| it.null?.z(it.pearson))
+    }
+
+    fn cells(&self, item_set: &str) -> Vec<Cell> {
+        let null = self.association.and_then(|it| it.null);
+        row![
+            item_set,
+            self.items,
+            self.pairs,
+            self.association.map(|it| it.pearson),
+            self.association.map(|it| it.spearman),
+            self.z(),
+            null.map(|null| null.mean),
+            null.and_then(|null| null.deviation),
+            self.constant_pairs,
+        ]
+    }
+
+    fn findings(&self) -> String {
+        let pairs = self.pairs;
+        let Some(Association { pearson, .. }) = self.association else {
+            return format!(
+                "The residual correlations or the cosines of the {pairs} item pairs do not vary, so they have no correlation.\n"
+            );
+        };
+        let z = (self.z()).map(|z| format!(" (z = {z:.2} against item permutations)"));
+        format!(
+            "Over {pairs} item pairs, the 2PL's residual correlations and the cosines of the group loadings correlate at r = {pearson:.3}{}.\n",
+            z.unwrap_or_default()
+        )
+    }
+}

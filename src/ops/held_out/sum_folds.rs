@@ -1,0 +1,52 @@
+//! The `sum_folds` op.
+
+use super::{LIKELIHOODS, save_likelihoods};
+use crate::data::likelihoods::Likelihoods;
+use crate::data::responses::Responses;
+use crate::engine::{Gathered, Halt, Input, Op, Output, Task};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Joins the folds' held-out log-likelihoods into that of the whole sample.
+///
+/// Unavailable if any fold is, since a sum over fewer persons would look like a better fit.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct SumFolds {
+    /// A `score_persons` stage with its folds gathered, such as `"@fold_scores[fold=*]"`.
+    folds: Gathered<Likelihoods>,
+    /// The responses that were split. The folds must hold each of their persons once.
+    responses: Input<Responses>,
+}
+
+impl Op for SumFolds {
+    const NAME: &'static str = "sum_folds";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = LIKELIHOODS;
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let (mut parts, mut reasons) = (Vec::new(), Vec::new());
+        for fold in task.gather(&self.folds)? {
+            match fold.value {
+                Ok(part) => parts.push(part),
+                Err(reason) => reasons.push(format!("{}: {reason}", fold.labels)),
+            }
+        }
+        if let Some(first) = reasons.first() {
+            return Err(Halt::unavailable(format!(
+                "unavailable in {} of {} folds; {first}",
+                reasons.len(),
+                reasons.len() + parts.len()
+            )));
+        }
+        let (whole, responses) = (Likelihoods::joined(parts), task.load(&self.responses)?);
+        if !whole.covers(&responses.persons) {
+            return Err(Halt::failed(format!(
+                "the folds' {} persons are not the {} of `responses`, each once; \
+                 score the held-out part of every fold of one split, and gather only the folds",
+                whole.persons(),
+                responses.persons.len()
+            )));
+        }
+        save_likelihoods(task, &whole)
+    }
+}

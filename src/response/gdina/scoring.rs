@@ -1,0 +1,53 @@
+//! G-DINA's estimates apart from their sample, and the likelihood of any responses under them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Fit;
+use crate::data::q::MAX_ATTRIBUTES;
+use crate::response::patterns::Answer;
+use crate::response::posterior::Posterior;
+use crate::response::tiles::ClassTable;
+use crate::response::{AttributeSet, Patterns, ResponseError};
+
+/// One item's estimates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub required: AttributeSet,
+    /// By group.
+    pub success: Vec<f64>,
+}
+
+impl Fit<'_> {
+    pub fn items(&self) -> Vec<Item> {
+        let item = |(item, &required)| Item {
+            required,
+            success: self.success(item).to_vec(),
+        };
+        self.q.rows().iter().enumerate().map(item).collect()
+    }
+}
+
+/// The marginal log-likelihood of each pattern.
+pub fn log_likelihoods(
+    items: &[Item],
+    class_proportions: &[f64],
+    patterns: &Patterns,
+) -> Result<Vec<f64>, ResponseError> {
+    let classes = class_proportions.len();
+    let fits = |item: &Item| {
+        item.required.index() < classes && item.success.len() == 1 << item.required.len()
+    };
+    let are_classes = classes.is_power_of_two() && classes <= 1 << MAX_ATTRIBUTES;
+    if !are_classes || items.len() != patterns.items() || !items.iter().all(fits) {
+        return Err(ResponseError::Shape);
+    }
+    let mut chances = ClassTable::zeros(2 * items.len(), classes);
+    for (place, item) in items.iter().enumerate() {
+        for class in 0..classes {
+            let success = item.success[item.required.group_of(class)];
+            chances.row_mut(Answer::new(place, false).row())[class] = 1.0 - success;
+            chances.row_mut(Answer::new(place, true).row())[class] = success;
+        }
+    }
+    Posterior::new(class_proportions, &chances).log_likelihoods(patterns)
+}

@@ -1,0 +1,94 @@
+//! What a 2PL's estimates say of any responses, whether or not they were fitted to them.
+
+use ndarray::Array2;
+
+use super::{Ability, Item, NODES};
+use crate::response::patterns::Answer;
+use crate::response::posterior::Posterior;
+use crate::response::quadrature::Quadrature;
+use crate::response::tiles::{self, ClassTable};
+use crate::response::{Patterns, ResponseError};
+
+/// Residuals with less variance than this are constant, apart from rounding.
+const LEAST_VARIANCE: f64 = 1e-12;
+
+/// Two items that someone answered both of.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct ResidualPair {
+    /// The earlier item first.
+    pub items: [usize; 2],
+    pub persons: usize,
+    /// `None` if either item's residuals are constant among these persons.
+    pub correlation: Option<f64>,
+}
+
+fn posterior(items: &[Item], patterns: &Patterns) -> Result<Posterior, ResponseError> {
+    if items.len() != patterns.items() {
+        return Err(ResponseError::Shape);
+    }
+    let quadrature = Quadrature::<NODES>::new();
+    let mut chances = ClassTable::zeros(2 * items.len(), NODES);
+    for (place, item) in items.iter().enumerate() {
+        let curves = quadrature.curve(item.slope, item.intercept);
+        for (correct, curve) in [false, true].into_iter().zip(curves) {
+            chances.row_mut(Answer::new(place, correct).row())[..NODES].copy_from_slice(&curve);
+        }
+    }
+    Ok(Posterior::new(&quadrature.weights, &chances))
+}
+
+/// The marginal log-likelihood of each pattern.
+pub fn log_likelihoods(items: &[Item], patterns: &Patterns) -> Result<Vec<f64>, ResponseError> {
+    posterior(items, patterns)?.log_likelihoods(patterns)
+}
+
+/// θ for each pattern.
+pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, ResponseError> {
+    let nodes = Quadrature::<NODES>::new().nodes;
+    let squares = nodes.map(|node| node * node);
+    let mut posterior = posterior(items, patterns)?;
+    let ability = |pattern| {
+        let shares = &posterior.given(patterns.answers(pattern)).0[..NODES];
+        let mean = tiles::dot(shares, &nodes);
+        Ability {
+            mean,
+            deviation: (tiles::dot(shares, &squares) - mean * mean).max(0.0).sqrt(),
+        }
+    };
+    Ok((0..patterns.distinct()).map(ability).collect())
+}
+
+/// Yen's Q3: the correlation of answer − P(correct | EAP θ), over the persons who answered both items.
+pub fn residual_correlations(
+    items: &[Item],
+    patterns: &Patterns,
+) -> Result<Vec<ResidualPair>, ResponseError> {
+    // For the row's item, among those who also answered the column's: Σ1, Σx, Σx² and Σxy.
+    let mut sums = Array2::from_elem((items.len(), items.len()), [0.0; 4]);
+    for (pattern, ability) in abilities(items, patterns)?.iter().enumerate() {
+        let residual = |answer: &Answer| {
+            let expected = items[answer.item()].success(ability.mean);
+            (answer.item(), f64::from(answer.is_correct()) - expected)
+        };
+        let residuals: Vec<_> = patterns.answers(pattern).iter().map(residual).collect();
+        let frequency = patterns.frequencies()[pattern];
+        for &(one, x) in &residuals {
+            for &(other, y) in &residuals {
+                tiles::add_scaled(&mut sums[(one, other)], frequency, &[1.0, x, x * x, x * y]);
+            }
+        }
+    }
+    let given = (sums.indexed_iter()).filter(|&((one, other), sums)| one < other && sums[0] > 0.0);
+    let pair = |((one, other), &[persons, ..]): ((usize, usize), &[f64; 4])| {
+        let [[_, x, xx, xy], [_, y, yy, _]] =
+            [(one, other), (other, one)].map(|cell| sums[cell].map(|sum| sum / persons));
+        let variances = [xx - x * x, yy - y * y];
+        ResidualPair {
+            items: [one, other],
+            persons: persons as usize,
+            correlation: (variances[0].min(variances[1]) > LEAST_VARIANCE)
+                .then(|| (xy - x * y) / (variances[0] * variances[1]).sqrt()),
+        }
+    };
+    Ok(given.map(pair).collect())
+}

@@ -1,0 +1,10 @@
+//! General statistics, which know nothing of items or models.
+
+pub mod concentration;
+pub mod correlation;
+pub mod kmeans;
+pub mod mantel;
+pub mod moments;
+pub mod partitions;
+pub mod random;
+pub mod ridge;

@@ -6,7 +6,7 @@ use super::sheet::Sheet;
 use super::table::{Cell, Table};
 use std::collections::HashSet;
 
-pub const MAX_ATTRIBUTES: usize = 15;
+pub use crate::response::MAX_ATTRIBUTES;
 
 /// Its items are in id order, however they were given. An item may have no attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::ResponseError;
-use crate::data::q::MAX_ATTRIBUTES;
+use super::{MAX_ATTRIBUTES, ResponseError};
 
 /// A set of attributes. Attribute k is bit k, and the bits together index tables over classes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]

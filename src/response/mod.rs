@@ -22,8 +22,8 @@ pub use criteria::Criteria;
 pub use em::{Controls, Convergence};
 pub use patterns::Patterns;
 
-use crate::data::ids::MAX_ITEMS;
-use crate::data::q::MAX_ATTRIBUTES;
+pub const MAX_ITEMS: usize = 2_000;
+pub const MAX_ATTRIBUTES: usize = 15;
 
 /// The least distance of a G-DINA success probability from 0 and from 1.
 pub const PROBABILITY_FLOOR: f64 = 1e-4;

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::ResponseError;
 use super::sharing::Products;
-use crate::data::ids::MAX_ITEMS;
+use super::{MAX_ITEMS, ResponseError};
 
 /// An item with the answer given to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fit;
-use crate::data::q::MAX_ATTRIBUTES;
 use crate::response::patterns::Answer;
 use crate::response::posterior::Posterior;
 use crate::response::tiles::ClassTable;
-use crate::response::{AttributeSet, Patterns, ResponseError};
+use crate::response::{AttributeSet, MAX_ATTRIBUTES, Patterns, ResponseError};
 
 /// One item's estimates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Matrix decompositions and products, forwarded to faer or, under the `lapack` feature, to LAPACK.
 //!
-//! The default backend is sequential, so results do not depend on the thread count. A decomposition
+//! Both are kept sequential, so results do not depend on the thread count. A decomposition
 //! returns `None` when its matrix has the wrong shape, is empty or is not finite.
 
 #[cfg_attr(feature = "lapack", path = "with_lapack.rs")]

@@ -5,6 +5,11 @@ use ndarray_linalg::{CholeskyInto, EigValshInto, EighInto, InverseCInto, JobSvd,
 
 use super::{Svd, SymmetricEigen};
 
+#[link(name = "openblas")]
+unsafe extern "C" {
+    safe fn openblas_set_num_threads(count: std::ffi::c_int);
+}
+
 pub fn symmetric_eigen(matrix: ArrayView2<f64>) -> Option<SymmetricEigen> {
     let (values, vectors) = column_major(matrix).eigh_into(UPLO::Lower).ok()?;
     Some(SymmetricEigen { values, vectors })
@@ -38,5 +43,8 @@ pub fn cholesky_diagonal(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
 
 /// A copy in LAPACK's own order, for it to overwrite.
 fn column_major(matrix: ArrayView2<f64>) -> Array2<f64> {
+    // The engine already has a task on every core, and OpenBLAS's sums depend on its thread count.
+    static ONE_THREAD: std::sync::Once = std::sync::Once::new();
+    ONE_THREAD.call_once(|| openblas_set_num_threads(1));
     Array2::from_shape_fn(matrix.raw_dim().f(), |cell| matrix[cell])
 }

@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` says what each module is for and which may depend on which.
 
+pub mod audit;
 pub mod cli;
 pub mod data;
 pub mod encoder;

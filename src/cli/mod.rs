@@ -1,18 +1,26 @@
 //! The command line: one file per command.
 
 mod closing;
+mod diff;
+mod export;
+mod gc;
+mod graph;
 mod init;
+mod log;
 mod ops;
 mod output;
+mod place;
 mod plan;
 mod progress;
 mod run;
 mod study;
+mod verify;
+mod why;
 
 use crate::pipeline::PipelineError;
 use crate::store::StoreError;
 use clap::{ArgAction, Parser, Subcommand};
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -28,15 +36,15 @@ Examples:
   itemflow init demo
   itemflow run demo/study.toml
   itemflow plan demo/study.toml --set vocab.min_df=5
+  itemflow why demo/results/study/model_comparison/table.csv
 
-Exit status: 0 done, 1 a task failed, 2 refused before any task ran, 130 interrupted."
+Exit status: 0 done, 1 a task or a check failed, 2 refused before any task ran, 130 interrupted."
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The cache [default: the nearest cache/ at or above the pipeline file, or a new one beside it]
-    #[arg(long, global = true, value_name = "DIR", env = "ITEMFLOW_CACHE")]
-    cache: Option<PathBuf>,
+    #[command(flatten)]
+    cache: place::CacheArgs,
     /// Log what each task does; twice for more
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
@@ -48,6 +56,20 @@ enum Command {
     Run(study::StudyArgs),
     /// Check the pipelines and their inputs, and say what would run and why
     Plan(study::StudyArgs),
+    /// Show where a result came from, back to the raw inputs
+    Why(why::WhyArgs),
+    /// Show what differs between two pipelines or runs, and how the numbers moved
+    Diff(diff::DiffArgs),
+    /// List past runs, or one run's tasks and their times
+    Log(log::LogArgs),
+    /// Print the stage graph
+    Graph(graph::GraphArgs),
+    /// Check the cache and the published files
+    Verify(verify::VerifyArgs),
+    /// Reclaim the space that no pipeline's latest runs need
+    Gc(gc::GcArgs),
+    /// Bundle a run as an RO-Crate
+    Export(export::ExportArgs),
     /// Write the demo study, with its data, to start from
     Init(init::InitArgs),
     /// Describe the ops: their parameters, defaults and outputs
@@ -69,6 +91,8 @@ enum Refusal {
     Pipeline(#[from] PipelineError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Audit(#[from] crate::audit::AuditError),
     #[error("cannot start the worker threads: {0}; try a smaller --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -77,8 +101,15 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging(cli.verbose);
     let ended = match &cli.command {
-        Command::Run(args) => run::run(args, cli.cache.as_deref()),
-        Command::Plan(args) => plan::plan(args, cli.cache.as_deref()),
+        Command::Run(args) => run::run(args, &cli.cache),
+        Command::Plan(args) => plan::plan(args, &cli.cache),
+        Command::Why(args) => why::why(args, &cli.cache),
+        Command::Diff(args) => diff::diff(args, &cli.cache),
+        Command::Log(args) => log::log(args, &cli.cache),
+        Command::Graph(args) => graph::graph(args),
+        Command::Verify(args) => verify::verify(args, &cli.cache),
+        Command::Gc(args) => gc::gc(args, &cli.cache),
+        Command::Export(args) => export::export(args, &cli.cache),
         Command::Init(args) => init::init(args),
         Command::Ops(args) => ops::ops(args),
     };

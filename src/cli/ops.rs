@@ -80,6 +80,7 @@ fn signature(parameter: &Parameter) -> String {
         Some(InputKind::Gathered { format }) => format!("gathered input: {format}"),
         Some(InputKind::RawFile) => "file".into(),
         Some(InputKind::RawFiles) => "files or patterns".into(),
+        Some(InputKind::Named) => "table of file name → reference or path".into(),
         Some(InputKind::Model) => "hub name or folder".into(),
         None => type_name(&parameter.schema),
     };

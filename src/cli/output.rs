@@ -70,3 +70,9 @@ pub fn duration(seconds: f64) -> String {
         _ => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
 }
+
+/// `a; b; and 3 more`.
+pub fn listed(names: &[String], most: usize) -> String {
+    let more = (names.len() > most).then(|| format!("and {} more", names.len() - most));
+    Vec::from_iter(names.iter().take(most).cloned().chain(more)).join("; ")
+}

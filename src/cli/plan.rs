@@ -1,17 +1,17 @@
 //! `itemflow plan`.
 
-use super::output::{say, say_json, tell};
+use super::output::{counted, duration, listed, say, say_json, tell};
+use super::place::CacheArgs;
 use super::study::StudyArgs;
 use super::{Refusal, Status};
 use crate::engine::{self, Forecast};
-use crate::store::Store;
-use std::path::Path;
 
 const MOST_REASONS: usize = 4;
 
-pub fn plan(args: &StudyArgs, cache: Option<&Path>) -> Result<Status, Refusal> {
-    let (graph, store) = (args.graph()?, Store::open(&args.cache(cache))?);
-    let plan = args.pool()?.install(|| engine::plan(&graph, &store))?;
+pub fn plan(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
+    let (graph, store) = (args.graph()?, cache.open(args.first())?);
+    let pool = args.jobs.pool()?;
+    let plan = pool.install(|| engine::plan(&graph, &store))?;
     if args.json {
         say_json(&plan);
     } else {
@@ -22,21 +22,35 @@ pub fn plan(args: &StudyArgs, cache: Option<&Path>) -> Result<Status, Refusal> {
             .max()
             .unwrap_or_default();
         for (title, stage) in &plan.stages {
-            let mut reasons: Vec<&str> = stage
-                .reasons
-                .iter()
-                .take(MOST_REASONS)
-                .map(String::as_str)
-                .collect();
-            reasons.extend((stage.reasons.len() > MOST_REASONS).then_some("…"));
+            let reasons = Vec::from_iter(stage.reasons.iter().cloned());
             let reasons = if reasons.is_empty() {
                 String::new()
             } else {
-                format!(": {}", reasons.join("; "))
+                format!(": {}", listed(&reasons, MOST_REASONS))
             };
             say(format!("{title:width$}  {}{reasons}", counts(stage)));
         }
         say(format!("\nIn all: {}.", counts(&plan.total)));
+        let Forecast {
+            will_run,
+            may_run,
+            seconds,
+            untimed,
+            ..
+        } = plan.total;
+        if will_run + may_run > untimed {
+            let besides = if untimed > 0 {
+                format!(", besides {} never timed", counted(untimed, "task"))
+            } else {
+                String::new()
+            };
+            let threads = pool.current_num_threads();
+            let time = duration(seconds / threads as f64);
+            say(format!(
+                "By earlier runs that takes up to about {time} on {}{besides}.",
+                counted(threads, "thread")
+            ));
+        }
     }
     plan.faults
         .iter()

@@ -94,9 +94,11 @@ impl<'a> Progress<'a> {
                 tracing::debug!("{}: cached under {}", name(), stored.id.key)
             }
             // Said at once, since the rest may take hours. The run closes with all the failures.
-            (End::Failed(message), _) if !stage.has_failed => {
-                tell(format!("{} failed: {message}", name()))
-            }
+            (End::Failed(message), _) if !stage.has_failed => tell(format!(
+                "{} failed: {}",
+                name(),
+                message.lines().next().unwrap_or_default()
+            )),
             (End::Failed(_), _) => tracing::info!("{}: failed", name()),
             (End::Skipped, _) => tracing::info!("{}: skipped", name()),
         }
@@ -177,7 +179,7 @@ impl Listener for Progress<'_> {
                 seconds,
             } => self.stage(task).shards.finish(cost, Some(seconds)),
             Event::Ended { task, end, seconds } => self.ended(task, end, seconds),
-            Event::Tick => {}
+            Event::ShardKnown(_) | Event::Tick => {}
         }
         self.show();
     }

@@ -1,15 +1,14 @@
 //! `itemflow run`.
 
 use super::output::{BAR, say, say_json, tell};
+use super::place::CacheArgs;
 use super::progress::Progress;
 use super::study::StudyArgs;
 use super::{Refusal, Status, closing};
 use crate::engine::{self, RunOptions};
-use crate::store::Store;
-use std::path::Path;
 use std::time::Instant;
 
-pub fn run(args: &StudyArgs, cache: Option<&Path>) -> Result<Status, Refusal> {
+pub fn run(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let started = Instant::now();
     // Every result is committed by a rename, so stopping at any moment loses only the work in flight.
     let handled = ctrlc::set_handler(|| {
@@ -20,17 +19,18 @@ pub fn run(args: &StudyArgs, cache: Option<&Path>) -> Result<Status, Refusal> {
     if let Err(error) = handled {
         tracing::debug!("Ctrl-C will stop the run without a message: {error}");
     }
-    let (graph, pool) = (args.graph()?, args.pool()?);
-    let store = Store::create(&args.cache(cache))?;
+    let (graph, pool) = (args.graph()?, args.jobs.pool()?);
+    let store = cache.create(args.first())?;
     tracing::info!("the cache is {}", store.root().display());
     let options = RunOptions {
         pool: &pool,
         refresh_models: args.refresh_models,
+        invocation: args.invocation(&store),
     };
     let ended = engine::run(
         &graph,
         &store,
-        &options,
+        options,
         &mut Progress::new(&graph, pool.current_num_threads()),
     );
     BAR.finish_and_clear();

@@ -1,10 +1,27 @@
-//! What `run` and `plan` share: their flags, and the graph, cache and threads that these name.
+//! The flags that say which pipelines are meant, and how to work on them.
 
 use super::Refusal;
 use crate::engine::Graph;
 use crate::pipeline::{self, Request};
-use crate::store::find_cache;
+use crate::store::{Invocation, Store};
 use std::path::{Path, PathBuf};
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Overrides {
+    /// Override a var (VAR=V) or a parameter (STAGE.PARAM=V); may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    pub sets: Vec<String>,
+    /// A variant that stands in for the file that it extends
+    #[arg(long, value_name = "FILE")]
+    pub base: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Jobs {
+    /// Threads to work with [default: one per core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    jobs: Option<u16>,
+}
 
 #[derive(clap::Args)]
 pub struct StudyArgs {
@@ -14,15 +31,10 @@ pub struct StudyArgs {
     /// Only this stage and what it needs; may be repeated
     #[arg(long, value_name = "STAGE", value_delimiter = ',')]
     only: Vec<String>,
-    /// Override a var (VAR=V) or a parameter (STAGE.PARAM=V); may be repeated
-    #[arg(long = "set", value_name = "NAME=VALUE")]
-    sets: Vec<String>,
-    /// A variant that stands in for the file that it extends
-    #[arg(long, value_name = "FILE")]
-    base: Option<PathBuf>,
-    /// Threads to work with [default: one per core]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    jobs: Option<u16>,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    pub jobs: Jobs,
     /// Where to publish [default: results/<pipeline name>/ beside the pipeline file]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -34,34 +46,58 @@ pub struct StudyArgs {
     pub refresh_models: bool,
 }
 
-impl StudyArgs {
-    pub fn graph(&self) -> Result<Graph, Refusal> {
-        let request = Request {
-            pipelines: self.pipelines.clone(),
+impl Overrides {
+    pub fn graph(&self, pipelines: &[PathBuf]) -> Result<Graph, Refusal> {
+        build(&self.request(pipelines))
+    }
+
+    fn request(&self, pipelines: &[PathBuf]) -> Request {
+        Request {
+            pipelines: pipelines.to_vec(),
             sets: self.sets.clone(),
             base: self.base.clone(),
-            only: self.only.clone(),
-            out: self.out.clone(),
-        };
-        Ok(pipeline::build(&request, &crate::ops::catalog())?)
+            ..Request::default()
+        }
     }
+}
 
-    pub fn cache(&self, chosen: Option<&Path>) -> PathBuf {
-        let file = self
-            .pipelines
-            .first()
-            .and_then(|file| file.canonicalize().ok())
-            .unwrap_or_default();
-        chosen.map_or_else(
-            || find_cache(file.parent().unwrap_or(&file)),
-            Path::to_owned,
-        )
-    }
-
+impl Jobs {
     pub fn pool(&self) -> Result<rayon::ThreadPool, Refusal> {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         Ok(rayon::ThreadPoolBuilder::new()
             .num_threads(self.jobs.map_or_else(cores, usize::from))
             .build()?)
     }
+}
+
+impl StudyArgs {
+    pub fn graph(&self) -> Result<Graph, Refusal> {
+        build(&Request {
+            only: self.only.clone(),
+            out: self.out.clone(),
+            ..self.overrides.request(&self.pipelines)
+        })
+    }
+
+    pub fn first(&self) -> &Path {
+        first(&self.pipelines)
+    }
+
+    pub fn invocation(&self, store: &Store) -> Invocation {
+        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+        Invocation {
+            folder: store.logged_path(Path::new(".")),
+            pipelines: self.pipelines.iter().map(text).collect(),
+            sets: self.overrides.sets.clone(),
+            base: self.overrides.base.as_ref().map(text),
+        }
+    }
+}
+
+pub fn first(pipelines: &[PathBuf]) -> &Path {
+    pipelines.first().map_or(Path::new("."), PathBuf::as_path)
+}
+
+fn build(request: &Request) -> Result<Graph, Refusal> {
+    Ok(pipeline::build(request, &crate::ops::catalog())?)
 }

@@ -1,7 +1,7 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
-use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Task};
+use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Task, Tools};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
@@ -20,6 +20,7 @@ pub struct OpSpec {
     pub parameters: Vec<Parameter>,
     pub outputs: &'static [Output],
     pub shard_inputs: Option<&'static [&'static str]>,
+    pub passes_on: bool,
     parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
 }
 
@@ -49,6 +50,8 @@ pub trait Action: Send + Sync {
     fn parameters(&self) -> serde_json::Result<Value>;
     fn cost(&self) -> f64;
     fn built_in(&self) -> Vec<(&'static str, String)>;
+    fn named_outputs(&self) -> &[String];
+    fn tools(&self) -> Option<Tools>;
     fn split(&self, task: &Task) -> Result<(), Halt>;
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt>;
     fn run(&self, task: &Task) -> Result<(), Halt>;
@@ -115,6 +118,7 @@ impl OpSpec {
             parameters: parameters.collect(),
             outputs: O::OUTPUTS,
             shard_inputs: O::SHARD_INPUTS,
+            passes_on: O::PASSES_ON,
             parse: parse::<O>,
         }
     }
@@ -127,6 +131,10 @@ impl OpSpec {
 
     pub fn output(&self, file: &str) -> Option<&'static Output> {
         self.outputs.iter().find(|output| output.file == file)
+    }
+
+    pub fn is_log(&self, file: &str) -> bool {
+        self.output(file).is_some_and(|output| output.is_log)
     }
 
     /// Parses and checks one task's parameters. An input's value must be its own name.
@@ -155,6 +163,14 @@ impl<O: Op> Action for O {
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
         Op::built_in(self)
+    }
+
+    fn named_outputs(&self) -> &[String] {
+        Op::named_outputs(self)
+    }
+
+    fn tools(&self) -> Option<Tools> {
+        Op::tools(self)
     }
 
     fn split(&self, task: &Task) -> Result<(), Halt> {

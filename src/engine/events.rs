@@ -1,6 +1,7 @@
 //! What the engine tells whoever is watching.
 
 use super::{End, TaskId};
+use crate::store::RecordId;
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
@@ -19,6 +20,8 @@ pub enum Event<'a> {
         cost: f64,
         seconds: f64,
     },
+    /// A shard has its result, from this run or an earlier one.
+    ShardKnown(RecordId),
     /// `seconds` is how long the task ran, if it did.
     Ended {
         task: TaskId,

@@ -1,6 +1,6 @@
 //! The checked graph of tasks that the engine runs.
 
-use super::{Action, FormatSpec, InputKind, Labels, OpSpec};
+use super::{Action, FormatSpec, Labels, OpSpec};
 use crate::hub::ModelName;
 use crate::store::Digest;
 use petgraph::Direction;
@@ -23,12 +23,15 @@ pub struct Graph {
     tasks: DiGraph<Node, ()>,
     stages: Vec<Stage>,
     pub pipelines: Vec<Pipeline>,
+    /// The text of each pipeline file that was read.
+    pub files: BTreeMap<PathBuf, Arc<str>>,
 }
 
 /// One of the pipelines asked for.
 pub struct Pipeline {
     /// The file's stem, and a short form of any overrides.
     pub name: String,
+    pub file: PathBuf,
     pub out: PathBuf,
     /// The tasks that it needs, of its own stages and of other files'.
     pub tasks: BTreeSet<TaskId>,
@@ -44,6 +47,8 @@ pub struct Stage {
     /// Its name in this run: `name`, or `pipeline:name` where that could be unclear.
     pub title: String,
     pub op: Arc<OpSpec>,
+    /// The folder of the file that declares it, which programs' relative paths start from.
+    pub folder: PathBuf,
     pub publish: bool,
     pub tasks: Vec<TaskId>,
 }
@@ -56,7 +61,8 @@ pub struct Node {
 }
 
 pub struct Binding {
-    pub kind: InputKind,
+    /// Whether the op sees unavailable members, instead of being unavailable with them.
+    pub gathers: bool,
     /// The format that a user's file is read into, for inputs that have one.
     pub format: Option<FormatSpec>,
     pub members: Vec<(Labels, Source)>,
@@ -64,7 +70,11 @@ pub struct Binding {
 
 #[derive(Clone)]
 pub enum Source {
-    Output { task: TaskId, file: &'static str },
+    /// One output of a task, or without a `file` all of them.
+    Output {
+        task: TaskId,
+        file: Option<Arc<str>>,
+    },
     External(External),
 }
 
@@ -139,18 +149,29 @@ impl Graph {
 
     /// Where a task's files are published, below its pipeline's folder.
     pub fn task_folder(&self, task: TaskId) -> String {
-        let (stage, labels) = (&self.stage_of(task).name, &self[task].labels);
-        if labels.is_empty() {
-            stage.clone()
-        } else {
-            format!("{stage}/{}", labels.folder_name())
-        }
+        self[task].labels.task_folder(&self.stage_of(task).name)
+    }
+
+    /// The names of the files that a task may write.
+    pub fn output_names(&self, task: TaskId) -> impl Iterator<Item = &str> {
+        let named = self[task].action.named_outputs().iter().map(String::as_str);
+        named.chain(
+            self.stage_of(task)
+                .op
+                .outputs
+                .iter()
+                .map(|output| output.file),
+        )
     }
 
     /// What to call an input in a message.
     pub fn describe(&self, source: &Source) -> String {
         match source {
-            Source::Output { task, file } => format!("@{}/{file}", self.task_name(*task)),
+            Source::Output {
+                task,
+                file: Some(file),
+            } => format!("@{}/{file}", self.task_name(*task)),
+            Source::Output { task, file: None } => format!("@{}", self.task_name(*task)),
             Source::External(external) => external.to_string(),
         }
     }

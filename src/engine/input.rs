@@ -18,6 +18,7 @@ pub enum InputKind {
     Gathered { format: String },
     RawFile,
     RawFiles,
+    Named,
     Model,
 }
 
@@ -25,7 +26,7 @@ impl InputKind {
     pub fn format(&self) -> Option<&str> {
         match self {
             Self::One { format } | Self::Gathered { format } => Some(format),
-            Self::RawFile | Self::RawFiles | Self::Model => None,
+            Self::RawFile | Self::RawFiles | Self::Named | Self::Model => None,
         }
     }
 }
@@ -94,6 +95,12 @@ input_type! {
 input_type! {
     /// A model's files, from a hub name or a folder.
     Model, InputKind::Model
+}
+
+input_type! {
+    /// A table of file name → reference or file, as raw bytes. Each entry is an input of its own, called
+    /// `PARAMETER/NAME`, with a final `/` if it gathers.
+    NamedFiles, InputKind::Named
 }
 
 impl<T> OneFile for Input<T> {}

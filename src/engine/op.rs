@@ -1,6 +1,6 @@
 //! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
 
-use super::Task;
+use super::{Task, Tools};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,6 +21,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// A shard's key holds those inputs, the op's other parameters and the shard's own bytes.
     const SHARD_INPUTS: Option<&'static [&'static str]> = None;
 
+    /// Whether outputs may hold whatever the inputs do, so that they are private if any input is.
+    const PASSES_ON: bool = false;
+
     /// Refuses values that cannot work, before anything runs.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
@@ -35,6 +38,16 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// The name and digest of any built-in data that this task reads, for its key.
     fn built_in(&self) -> Vec<(&'static str, String)> {
         Vec::new()
+    }
+
+    /// Outputs that the parameters name, besides [`Op::OUTPUTS`].
+    fn named_outputs(&self) -> &[String] {
+        &[]
+    }
+
+    /// The outside program that this task runs, which is found and fingerprinted for its key.
+    fn tools(&self) -> Option<Tools> {
+        None
     }
 
     /// For a sharded op: calls [`Task::add_shard`] for each piece of the work.
@@ -81,6 +94,8 @@ pub struct Output {
     pub published: bool,
     /// Holds item text or persons' data, so an export leaves it out unless asked.
     pub private: bool,
+    /// Says how the task went rather than what it found, and may differ from run to run.
+    pub is_log: bool,
 }
 
 /// The output whose sentences close a run.
@@ -104,6 +119,14 @@ impl Output {
             about,
             published: true,
             private: false,
+            is_log: false,
+        }
+    }
+
+    pub const fn log(self) -> Self {
+        Self {
+            is_log: true,
+            ..self
         }
     }
 

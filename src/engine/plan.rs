@@ -1,12 +1,10 @@
-//! Says what a run would do, and why, without doing any of it.
+//! Says what a run would do, why, and about how long it would take.
 
-use super::resolve::{self, Inputs};
-use super::sources::{Mode, Sources};
-use super::{Graph, Source, TaskId};
-use crate::store::{Index, Ingredients, Key, Record, Store, StoreError};
+use super::{Graph, Source, TaskId, survey};
+use crate::store::{Ingredients, Store, StoreError};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Forecast {
@@ -14,6 +12,10 @@ pub struct Forecast {
     /// Tasks that run only if their inputs come out other than before.
     pub may_run: usize,
     pub cached: usize,
+    /// One core's time for both kinds, from earlier tasks of the same stage, were no shard cached.
+    pub seconds: f64,
+    /// Tasks that have no earlier time to go by.
+    pub untimed: usize,
     #[serde(skip_serializing_if = "IndexSet::is_empty")]
     pub reasons: IndexSet<String>,
 }
@@ -23,82 +25,66 @@ pub struct Plan {
     #[serde(flatten)]
     pub total: Forecast,
     pub stages: IndexMap<String, Forecast>,
-    /// What is wrong with the files that the tasks would read.
+    /// What is wrong with the files and programs that the tasks would use.
     #[serde(skip_serializing_if = "IndexSet::is_empty")]
     pub faults: IndexSet<String>,
 }
 
 pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
-    let mut index = store.index()?;
-    index.catch_up(store)?;
-    let sources = Sources::resolve(graph, store, &mut index, Mode::Plan);
-    let mut plan = Plan::default();
-    let mut records: HashMap<TaskId, Record> = HashMap::new();
-    let mut to_run: HashSet<Key> = HashSet::new();
-    for task in graph.needed() {
-        let mut inputs = Inputs::new();
-        for (name, binding) in &graph[task].inputs {
-            match resolve::members(graph, &sources, binding, |read| records.get(&read)) {
-                Ok(members) => inputs.extend(members.map(|members| (name.clone(), members))),
-                Err(fault) => drop(plan.faults.insert(fault)),
-            }
+    let mut index = store.current_index()?;
+    let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
+    for (task, surveyed) in survey(graph, store, &mut index)? {
+        let (stage, key) = (graph.stage_of(task), surveyed.key());
+        let forecast = plan.stages.entry(stage.title.clone()).or_default();
+        plan.faults.extend(surveyed.faults);
+        if surveyed.stored.is_some() || key.is_some_and(|key| !to_run.insert(key)) {
+            forecast.cached += 1;
+            continue;
         }
-        let ingredients = resolve::ingredients(graph, task, &inputs)?;
-        let key = (inputs.len() == graph[task].inputs.len())
-            .then(|| ingredients.key())
-            .transpose()?;
-        let stage = plan
-            .stages
-            .entry(graph.stage_of(task).title.clone())
-            .or_default();
-        if let Some(stored) = key.and_then(|key| store.find(key)) {
-            records.insert(task, stored.record);
-            stage.cached += 1;
-        } else if key.is_some_and(|key| !to_run.insert(key)) {
-            stage.cached += 1;
+        let certain = key.is_some() || !index.has_recipe(surveyed.ingredients.recipe()?)?;
+        *(if certain {
+            &mut forecast.will_run
         } else {
-            let certain = key.is_some() || !index.has_recipe(ingredients.recipe()?)?;
-            *(if certain {
-                &mut stage.will_run
-            } else {
-                &mut stage.may_run
-            }) += 1;
-            stage
-                .reasons
-                .extend(reasons(graph, store, &index, task, &ingredients)?);
+            &mut forecast.may_run
+        }) += 1;
+        let before = index
+            .latest_record(&stage.pipeline, &stage.name, &graph[task].labels)?
+            .and_then(|id| store.record(id));
+        forecast.reasons.extend(match &before {
+            Some(before) => reasons(graph, task, &surveyed.ingredients, &before.ingredients),
+            None => vec!["not run before".into()],
+        });
+        let alike = if before.is_some() {
+            before
+        } else {
+            index
+                .any_record(&stage.name)?
+                .and_then(|id| store.record(id))
+        };
+        match alike.filter(|record| record.ingredients.op == stage.op.name) {
+            Some(record) => forecast.seconds += store.seconds_of(&record),
+            None => forecast.untimed += 1,
         }
     }
     for stage in plan.stages.values() {
         plan.total.will_run += stage.will_run;
         plan.total.may_run += stage.may_run;
         plan.total.cached += stage.cached;
+        plan.total.seconds += stage.seconds;
+        plan.total.untimed += stage.untimed;
     }
     Ok(plan)
 }
 
 /// How the task differs from the last one of its name. `now` lacks the inputs that are not yet known.
-fn reasons(
-    graph: &Graph,
-    store: &Store,
-    index: &Index,
-    task: TaskId,
-    now: &Ingredients,
-) -> Result<Vec<String>, StoreError> {
-    let (node, stage) = (&graph[task], graph.stage_of(task));
-    let latest = index.latest_record(&stage.pipeline, &stage.name, &node.labels)?;
-    let Some(before) = latest
-        .and_then(|id| store.record(id))
-        .map(|record| record.ingredients)
-    else {
-        return Ok(vec!["not run before".into()]);
-    };
-    let mut reasons = now.changes_since(&before);
+fn reasons(graph: &Graph, task: TaskId, now: &Ingredients, before: &Ingredients) -> Vec<String> {
+    let mut reasons = now.changes_since(before);
     let gone = before
         .inputs
         .keys()
-        .filter(|name| !node.inputs.contains_key(*name));
+        .filter(|name| !graph[task].inputs.contains_key(*name));
     reasons.extend(gone.map(|name| format!("`{name}` is no longer set")));
-    for (name, binding) in &node.inputs {
+    for (name, binding) in &graph[task].inputs {
         let named = |at: usize| match &binding.members[at].1 {
             Source::Output { task, .. } => format!("@{}", graph.stage_of(*task).title),
             Source::External(external) => external.to_string(),
@@ -118,5 +104,5 @@ fn reasons(
     if reasons.is_empty() {
         reasons.push("its result is no longer in the cache".into());
     }
-    Ok(reasons)
+    reasons
 }

@@ -1,123 +1,149 @@
 //! Copies a pipeline's results to its folder, and never destroys a file that is not exactly as we left it.
 
 use super::{End, Graph, Pipeline, TaskId};
-use crate::store::{Digest, IoContext, Outcome, Store, StoreError, temporary_file};
+use crate::store::{
+    Digest, IoContext, LoggedTask, Manifest, PRIVATE_FOLDER, PublishedFile, RunEntry, RunLog,
+    Store, StoreError, temporary_file,
+};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// Our own corner of a results folder.
-const PRIVATE: &str = ".itemflow";
-const UNAVAILABLE_FILE: &str = "unavailable.txt";
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-
-/// The hash of each file that we wrote, by its path below the results folder.
-type Manifest = BTreeMap<String, Digest>;
 
 pub struct SetAside {
     pub from: PathBuf,
     pub to: PathBuf,
 }
 
-enum Wanted {
-    Object(Digest),
-    Text(String),
+pub struct Publisher<'a> {
+    pub graph: &'a Graph,
+    pub store: &'a Store,
+    pub log: &'a RunLog,
+    pub ends: &'a BTreeMap<TaskId, End>,
+    pub tasks: &'a BTreeMap<TaskId, LoggedTask>,
 }
 
-pub fn publish(
-    graph: &Graph,
+impl Publisher<'_> {
+    pub fn publish_all(&self, set_aside: &mut Vec<SetAside>) -> Result<(), StoreError> {
+        let pipelines = self.graph.pipelines.iter().enumerate();
+        let results: Vec<_> = pipelines
+            .map(|(position, it)| self.publish(position, it, set_aside))
+            .collect();
+        results.into_iter().collect()
+    }
+
+    fn publish(
+        &self,
+        position: usize,
+        pipeline: &Pipeline,
+        set_aside: &mut Vec<SetAside>,
+    ) -> Result<(), StoreError> {
+        let graph = self.graph;
+        let done = |task: &TaskId| {
+            Some((
+                self.tasks.get(task)?,
+                &self.ends.get(task)?.stored()?.record,
+            ))
+        };
+        let is_shown = |task: &&TaskId| {
+            graph.stage_of(**task).publish && pipeline.own_stages.contains(&graph[**task].stage)
+        };
+        let shown: Vec<_> = pipeline
+            .tasks
+            .iter()
+            .filter(is_shown)
+            .filter_map(done)
+            .collect();
+        // Logged first, so that no file is ever published without its lineage.
+        let tasks = shown.iter().map(|(task, _)| task.id).collect();
+        self.log.append(&RunEntry::Published {
+            pipeline: position,
+            tasks,
+        })?;
+
+        let complete = !pipeline.partial && pipeline.tasks.iter().all(|task| done(task).is_some());
+        let finished: BTreeSet<&str> = (pipeline.own_stages.iter().map(|&stage| &graph[stage]))
+            .filter(|stage| stage.tasks.iter().all(|task| done(task).is_some()))
+            .map(|stage| stage.name.as_str())
+            .collect();
+        let may_remove =
+            |path: &str| complete || finished.contains(path.split('/').next().unwrap_or_default());
+        let files: Vec<_> = shown
+            .iter()
+            .flat_map(|(task, record)| task.published_files(record))
+            .collect();
+        update_folder(self.store, &pipeline.out, &files, may_remove, set_aside)
+    }
+}
+
+/// Makes a results folder hold these files, and removes those of ours that are stale and `may_remove`.
+pub fn update_folder(
     store: &Store,
-    pipeline: &Pipeline,
-    ends: &BTreeMap<TaskId, End>,
+    root: &Path,
+    files: &[PublishedFile],
+    may_remove: impl Fn(&str) -> bool,
     set_aside: &mut Vec<SetAside>,
 ) -> Result<(), StoreError> {
-    let wanted = wanted_files(graph, pipeline, ends);
-    let folder = Folder::open(store, &pipeline.out)?;
-    let before = folder.read_manifest();
-    let is_done = |task: &TaskId| ends.get(task).and_then(End::stored).is_some();
-    let complete = !pipeline.partial && pipeline.tasks.iter().all(is_done);
-    let finished: BTreeSet<&str> = (pipeline.own_stages.iter().map(|&stage| &graph[stage]))
-        .filter(|stage| stage.tasks.iter().all(is_done))
-        .map(|stage| stage.name.as_str())
-        .collect();
-    let stale = before.keys().filter(|path| {
-        let stage = path.split('/').next().unwrap_or_default();
-        !wanted.contains_key(*path) && (complete || finished.contains(stage))
-    });
-    let mut manifest = before.clone();
-    let mut fault = None;
-    let mut note = |path: &String, now: Option<Digest>, result| match result {
-        Ok(moved) => {
-            set_aside.extend::<Option<SetAside>>(moved);
-            match now {
-                Some(digest) => manifest.insert(path.clone(), digest),
-                None => manifest.remove(path),
-            };
-        }
-        Err(error) => drop(fault.get_or_insert(error)),
+    let folder = Folder::open(store, root)?;
+    let before = Manifest::read(root);
+    let wanted: BTreeMap<&String, Digest> =
+        files.iter().map(|file| (&file.path, file.digest)).collect();
+    let changed = wanted
+        .iter()
+        .filter(|(path, digest)| before.files.get(**path) != Some(digest));
+    let mut manifest = Manifest {
+        pending: changed
+            .map(|(&path, &digest)| (path.clone(), digest))
+            .collect(),
+        ..before.clone()
     };
-    for path in stale {
-        note(path, None, folder.remove(path, before[path]));
+    let saved = manifest.clone();
+    if saved != before {
+        folder.save(&saved)?;
     }
-    let placed = wanted
-        .par_iter()
-        .map(|(path, it)| folder.place(path, it, before.get(path).copied()));
-    for ((path, it), result) in wanted.iter().zip(placed.collect::<Vec<_>>()) {
-        note(path, Some(it.digest()), result);
-    }
-    if manifest != before {
-        let json = serde_json::to_vec_pretty(&manifest)?;
-        folder.write(
-            &folder.manifest_path(),
-            &Wanted::Text(String::from_utf8_lossy(&json).into()),
-        )?;
-    }
-    fault.map_or(Ok(()), Err)
-}
 
-fn wanted_files(
-    graph: &Graph,
-    pipeline: &Pipeline,
-    ends: &BTreeMap<TaskId, End>,
-) -> BTreeMap<String, Wanted> {
-    let mut wanted = BTreeMap::new();
-    for &task in &pipeline.tasks {
-        let stage = graph.stage_of(task);
-        let shown = stage.publish && pipeline.own_stages.contains(&graph[task].stage);
-        let Some(stored) = ends.get(&task).and_then(End::stored).filter(|_| shown) else {
+    let ours = |path: &String| before.files.get(path).copied();
+    let stale = before
+        .files
+        .keys()
+        .filter(|path| !wanted.contains_key(path) && may_remove(path));
+    let mut results: Vec<_> = stale
+        .map(|path| (path, folder.remove(path, ours(path))))
+        .collect();
+    results.par_extend(
+        files
+            .par_iter()
+            .map(|file| (&file.path, folder.place(file, ours(&file.path)))),
+    );
+    let mut outcome = Ok(());
+    for (path, result) in results {
+        let Ok(moved) = result else {
+            outcome = outcome.and(result.map(drop));
             continue;
         };
-        let folder = graph.task_folder(task);
-        match &stored.record.outcome {
-            Outcome::Unavailable(reason) => {
-                wanted.insert(
-                    format!("{folder}/{UNAVAILABLE_FILE}"),
-                    Wanted::Text(format!("{reason}\n")),
-                );
-            }
-            Outcome::Outputs(outputs) => wanted.extend(
-                (outputs.iter())
-                    .filter(|(file, _)| {
-                        stage.op.output(file).is_some_and(|output| output.published)
-                    })
-                    .map(|(file, object)| {
-                        (format!("{folder}/{file}"), Wanted::Object(object.blake3))
-                    }),
-            ),
+        if let Some(to) = moved {
+            manifest
+                .kept
+                .extend(ours(path).map(|original| (to.clone(), original)));
+            set_aside.push(SetAside {
+                from: root.join(path),
+                to: root.join(to),
+            });
         }
+        match wanted.get(path) {
+            Some(digest) => manifest.files.insert(path.clone(), *digest),
+            None => manifest.files.remove(path),
+        };
     }
-    wanted
-}
-
-impl Wanted {
-    fn digest(&self) -> Digest {
-        match self {
-            Self::Object(digest) => *digest,
-            Self::Text(text) => Digest::of(text.as_bytes()),
-        }
+    manifest.pending.clear();
+    if manifest != saved {
+        outcome.and(folder.save(&manifest))
+    } else {
+        outcome
     }
 }
 
@@ -129,11 +155,14 @@ struct Folder<'a> {
     _lock: File,
 }
 
+/// Where a file that was in the way has been moved to, if there was one.
+type Moved = Result<Option<String>, StoreError>;
+
 impl<'a> Folder<'a> {
     fn open(store: &'a Store, root: &'a Path) -> Result<Self, StoreError> {
         let (scratch, lock_path) = (
-            root.join(PRIVATE).join("tmp"),
-            root.join(PRIVATE).join("lock"),
+            root.join(PRIVATE_FOLDER).join("tmp"),
+            root.join(PRIVATE_FOLDER).join("lock"),
         );
         fs::create_dir_all(&scratch).doing("create", root)?;
         let lock = File::options()
@@ -163,45 +192,45 @@ impl<'a> Folder<'a> {
         })
     }
 
-    fn manifest_path(&self) -> PathBuf {
-        self.root.join(PRIVATE).join("manifest.json")
+    fn save(&self, manifest: &Manifest) -> Result<(), StoreError> {
+        let (path, json) = (
+            Manifest::path(self.root),
+            serde_json::to_vec_pretty(manifest)?,
+        );
+        self.write(&path, |mut file| {
+            file.write_all(&json).doing("write", &path)
+        })
     }
 
-    /// Without a readable manifest no file counts as ours, which is the safe side.
-    fn read_manifest(&self) -> Manifest {
-        let bytes = fs::read(self.manifest_path()).unwrap_or_default();
-        let mut manifest: Manifest = serde_json::from_slice(&bytes).unwrap_or_default();
-        manifest.retain(|path, _| {
-            Path::new(path)
-                .components()
-                .all(|it| matches!(it, Component::Normal(_)))
-        });
-        manifest
-    }
-
-    fn place(
-        &self,
-        path: &str,
-        wanted: &Wanted,
-        ours: Option<Digest>,
-    ) -> Result<Option<SetAside>, StoreError> {
-        let path = self.root.join(path);
-        let found = digest_of(&path);
-        if found == Some(wanted.digest()) {
+    fn place(&self, file: &PublishedFile, ours: Option<Digest>) -> Moved {
+        let path = self.root.join(&file.path);
+        let found = Digest::of_file(&path).ok();
+        if found == Some(file.digest) {
             return Ok(None);
         }
-        let moved = move_aside_unless(&path, found.is_some() && found == ours)?;
-        self.write(&path, wanted)?;
+        let moved = if found.is_some() && found == ours {
+            None
+        } else {
+            self.move_aside(&file.path)?
+        };
+        self.write(&path, |mut to| {
+            match &file.text {
+                Some(text) => to.write_all(text.as_bytes()),
+                None => self
+                    .store
+                    .get_stream(file.digest, |object| io::copy(object, &mut to).map(drop))?,
+            }
+            .doing("write", &path)
+        })?;
         Ok(moved)
     }
 
-    fn remove(&self, path: &str, ours: Digest) -> Result<Option<SetAside>, StoreError> {
-        let path = self.root.join(path);
-        let untouched = digest_of(&path) == Some(ours);
-        let moved = move_aside_unless(&path, untouched)?;
-        if untouched {
+    fn remove(&self, name: &str, ours: Option<Digest>) -> Moved {
+        let path = self.root.join(name);
+        if Digest::of_file(&path).ok() == ours {
             fs::remove_file(&path).doing("remove", &path)?;
         }
+        let moved = self.move_aside(name)?;
         // Only empty folders go.
         let folders = path
             .ancestors()
@@ -211,41 +240,37 @@ impl<'a> Folder<'a> {
         Ok(moved)
     }
 
-    fn write(&self, path: &Path, content: &Wanted) -> Result<(), StoreError> {
-        let file = temporary_file(&self.scratch)?;
-        match content {
-            Wanted::Text(text) => file.as_file().write_all(text.as_bytes()),
-            Wanted::Object(digest) => self.store.get_stream(*digest, |object| {
-                io::copy(object, &mut file.as_file()).map(drop)
-            })?,
+    /// Renames whatever has this name to `NAME.kept-1.EXT`, or the next number that is free.
+    fn move_aside(&self, name: &str) -> Moved {
+        let exists = |name: &str| self.root.join(name).symlink_metadata().is_ok();
+        if !exists(name) {
+            return Ok(None);
         }
-        .doing("write", path)?;
+        let extension = Path::new(name)
+            .extension()
+            .map(|it| format!(".{}", it.to_string_lossy()))
+            .unwrap_or_default();
+        let stem = name.strip_suffix(&extension).unwrap_or(name);
+        let to = (1_u32..)
+            .map(|number| format!("{stem}.kept-{number}{extension}"))
+            .find(|it| !exists(it))
+            .unwrap_or_default();
+        fs::rename(self.root.join(name), self.root.join(&to))
+            .doing("move aside", &self.root.join(name))?;
+        Ok(Some(to))
+    }
+
+    fn write(
+        &self,
+        path: &Path,
+        fill: impl FnOnce(&File) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let file = temporary_file(&self.scratch)?;
+        fill(file.as_file())?;
         fs::create_dir_all(path.parent().unwrap_or(self.root)).doing("write", path)?;
         file.persist(path)
             .map(drop)
             .map_err(|failure| failure.error)
             .doing("write", path)
     }
-}
-
-fn digest_of(path: &Path) -> Option<Digest> {
-    File::open(path).and_then(Digest::of_reader).ok()
-}
-
-/// Renames whatever is at `path` to `NAME.kept-1.EXT`, or the next number that is free.
-fn move_aside_unless(path: &Path, is_ours: bool) -> Result<Option<SetAside>, StoreError> {
-    if is_ours || path.symlink_metadata().is_err() {
-        return Ok(None);
-    }
-    let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let mut names =
-        (1_u32..).map(|number| path.with_extension(format!("kept-{number}.{extension}")));
-    let to = names
-        .find(|name| name.symlink_metadata().is_err())
-        .unwrap_or_default();
-    fs::rename(path, &to).doing("move aside", path)?;
-    Ok(Some(SetAside {
-        from: path.to_owned(),
-        to,
-    }))
 }

@@ -2,8 +2,9 @@
 
 use super::models::ModelPlace;
 use super::sources::Sources;
-use super::{Binding, Graph, Halt, InputKind, Labels, Source, TaskId};
-use crate::store::{Content, Hashing, Ingredient, Ingredients, Outcome, Record, Store};
+use super::worker::{Job, Step};
+use super::{Binding, Graph, Halt, Labels, Source, TaskId};
+use crate::store::{Content, Hashing, Ingredient, Ingredients, Record, Store};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufRead;
@@ -69,8 +70,84 @@ pub fn extension_of(name: impl AsRef<Path>) -> String {
         .to_lowercase()
 }
 
+/// A task's inputs and ingredients, as far as they are known.
+pub struct Prepared {
+    inputs: Inputs,
+    pub ingredients: Ingredients,
+    program: Option<PathBuf>,
+    /// What is wrong with its files or programs.
+    pub faults: Vec<String>,
+}
+
+/// `record_of` gives the record of a task that this one reads, if it has one yet.
+pub fn prepare<'a>(
+    graph: &Graph,
+    sources: &Sources,
+    task: TaskId,
+    record_of: impl Fn(TaskId) -> Option<&'a Record>,
+) -> serde_json::Result<Prepared> {
+    let (mut inputs, mut faults) = (Inputs::new(), Vec::new());
+    for (name, binding) in &graph[task].inputs {
+        match members(graph, sources, binding, &record_of) {
+            Ok(members) => inputs.extend(members.map(|members| (name.clone(), members))),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    let tools = sources
+        .tools(graph, task)
+        .map_err(|fault| faults.push(fault))
+        .unwrap_or_default();
+    let ingredients = Ingredients {
+        tools: tools.fingerprints,
+        ..ingredients(graph, task, &inputs)?
+    };
+    Ok(Prepared {
+        inputs,
+        ingredients,
+        program: tools.program,
+        faults,
+    })
+}
+
+impl Prepared {
+    /// The first job of the task, if nothing is wrong or unknown.
+    pub fn into_job(self, graph: &Graph, task: TaskId) -> Result<Job, String> {
+        let Self {
+            inputs,
+            ingredients,
+            program,
+            faults,
+        } = self;
+        if let Some(fault) = faults.into_iter().next() {
+            return Err(fault);
+        }
+        if let Some(name) = graph[task]
+            .inputs
+            .keys()
+            .find(|name| !inputs.contains_key(*name))
+        {
+            return Err(format!("the input `{name}` is not known yet"));
+        }
+        let key = ingredients.key().map_err(|error| error.to_string())?;
+        let sharded = graph.stage_of(task).op.shard_inputs.is_some();
+        let step = if sharded {
+            Step::Split
+        } else {
+            Step::Run(Vec::new())
+        };
+        Ok(Job {
+            task,
+            key,
+            ingredients,
+            inputs,
+            program,
+            step,
+        })
+    }
+}
+
 /// An input's members, or `None` while one of them is not known.
-pub fn members<'a>(
+fn members<'a>(
     graph: &Graph,
     sources: &Sources,
     binding: &Binding,
@@ -82,18 +159,31 @@ pub fn members<'a>(
             let Some(record) = record_of(*task) else {
                 return Ok(None);
             };
-            let origin = graph.describe(source);
-            let content = match &record.outcome {
-                Outcome::Unavailable(reason) => Content::Unavailable(reason.clone()),
-                Outcome::Outputs(outputs) => {
-                    let object = outputs.get(*file).ok_or_else(|| {
-                        format!("{origin} is not written with that stage's parameters; see `itemflow ops`")
+            let (origin, op) = (graph.describe(source), &graph.stage_of(*task).op);
+            let content = match (record.unavailable(), file) {
+                (Some(reason), _) => Content::Unavailable(reason.into()),
+                (None, Some(file)) => {
+                    let object = record.output(file).ok_or_else(|| {
+                        format!("{origin} is not written with that stage's parameters; see `itemflow ops {}`", op.name)
                     })?;
-                    Content::File {
-                        blake3: object.blake3,
-                        extension: extension_of(file),
+                    // A script finds each gathered member's file under its own name, so the name counts.
+                    if binding.gathers && binding.format.is_none() {
+                        Content::Folder([(file.to_string(), object.blake3)].into())
+                    } else {
+                        Content::File {
+                            blake3: object.blake3,
+                            extension: extension_of(&**file),
+                        }
                     }
                 }
+                (None, None) => Content::Folder(
+                    (record.outputs())
+                        .filter(|(file, _)| {
+                            op.output(file).is_none_or(|it| it.published && !it.is_log)
+                        })
+                        .map(|(file, object)| (file.clone(), object.blake3))
+                        .collect(),
+                ),
             };
             Ok(Some(Arc::new(Resolved {
                 content,
@@ -102,24 +192,24 @@ pub fn members<'a>(
             })))
         }
     };
-    let members = binding
-        .members
-        .iter()
-        .map(|(labels, source)| Ok(resolve(source)?.map(|member| (labels.clone(), member))));
-    members.collect()
+    let members = binding.members.iter();
+    members
+        .map(|(labels, source)| Ok(resolve(source)?.map(|member| (labels.clone(), member))))
+        .collect()
 }
 
-pub fn ingredients(
-    graph: &Graph,
-    task: TaskId,
-    inputs: &Inputs,
-) -> serde_json::Result<Ingredients> {
+fn ingredients(graph: &Graph, task: TaskId, inputs: &Inputs) -> serde_json::Result<Ingredients> {
     let (node, op) = (&graph[task], &graph.stage_of(task).op);
     let mut values = node.action.parameters()?;
     values.sort_all_objects();
     let mut parameters: BTreeMap<String, serde_json::Value> = serde_json::from_value(values)?;
+    let is_input = |name: &str| {
+        node.inputs
+            .keys()
+            .any(|input| input.split('/').next() == Some(name))
+    };
     // Leaving out what is unset lets an op gain an optional parameter and keep its keys.
-    parameters.retain(|name, value| !value.is_null() && !node.inputs.contains_key(name));
+    parameters.retain(|name, value| !value.is_null() && !is_input(name));
     let ingredient = |(labels, member): &(Labels, Arc<Resolved>)| Ingredient {
         labels: labels.clone(),
         content: member.content.clone(),
@@ -137,15 +227,17 @@ pub fn ingredients(
         inputs: (inputs.iter())
             .map(|(name, members)| (name.clone(), members.iter().map(ingredient).collect()))
             .collect(),
-        shard: None,
+        ..Ingredients::default()
     })
 }
 
 /// Why a task cannot run: the reason of its first unavailable input that is not gathered.
 pub fn blocking_reason<'a>(graph: &Graph, task: TaskId, inputs: &'a Inputs) -> Option<&'a str> {
-    let bindings = graph[task].inputs.iter();
-    bindings
-        .filter(|(_, binding)| !matches!(binding.kind, InputKind::Gathered { .. }))
+    let single = graph[task]
+        .inputs
+        .iter()
+        .filter(|(_, binding)| !binding.gathers);
+    single
         .flat_map(|(name, _)| inputs.get(name).into_iter().flatten())
         .find_map(|(_, member)| match &member.content {
             Content::Unavailable(reason) => Some(reason.as_str()),

@@ -1,22 +1,22 @@
 //! A run from start to finish: sources, tasks, the log, and publishing.
 
-use super::publish::{self, SetAside};
+use super::journal::{self, Journal};
+use super::publish::{Publisher, SetAside};
 use super::scheduler::Scheduler;
 use super::sources::{Mode, Sources};
 use super::worker::Worker;
-use super::{End, Event, Graph, Listener, Summary, TaskId};
-use crate::store::{RunEntry, RunLog, Store, StoreError};
+use super::{End, Graph, Listener, Summary, TaskId};
+use crate::store::{Invocation, RunEnd, RunEntry, Store, StoreError};
 use std::collections::{BTreeMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// A power cut loses at most this much work.
-const SYNC_INTERVAL: Duration = Duration::from_secs(60);
 /// A disk that damages objects as fast as they are repaired must not keep a run going for ever.
 const MOST_PASSES: usize = 20;
 
 pub struct RunOptions<'a> {
     pub pool: &'a rayon::ThreadPool,
     pub refresh_models: bool,
+    pub invocation: Invocation,
 }
 
 pub struct Run {
@@ -32,10 +32,20 @@ pub struct Run {
 pub fn run(
     graph: &Graph,
     store: &Store,
-    options: &RunOptions,
+    options: RunOptions,
     listener: &mut dyn Listener,
 ) -> Result<Run, StoreError> {
-    let log = store.start_run(graph.pipelines.iter().map(|it| it.name.clone()).collect())?;
+    let (
+        RunOptions {
+            pool,
+            refresh_models,
+            invocation,
+        },
+        started,
+    ) = (options, Instant::now());
+    let losses = || (store.damage_found(), store.last_collection());
+    let mut losses_before = losses();
+    let log = journal::start(graph, store, invocation)?;
     let mut index = store.index()?;
     let worker = Worker {
         graph,
@@ -43,93 +53,43 @@ pub fn run(
         run: log.id(),
         memo: Default::default(),
     };
-    let mut keeper = Keeper {
-        graph,
-        store,
-        log: &log,
-        listener,
-        synced: Instant::now(),
-        fault: None,
-    };
     let (mut ran, mut set_aside, mut pass) = (HashSet::new(), Vec::new(), 1);
-    // Reading a damaged object sets it aside, so the next pass finds its task missing and repairs it.
-    let (ends, published) = loop {
-        let damage_before = store.damage_found();
+    // An object may prove damaged when it is read, or go in a `gc`. The next pass then finds its task missing.
+    let (ends, fault) = loop {
         let mode = Mode::Run {
             id: log.id(),
-            refresh_models: options.refresh_models && pass == 1,
+            refresh_models: refresh_models && pass == 1,
         };
-        let sources = options
-            .pool
-            .install(|| Sources::resolve(graph, store, &mut index, mode));
-        let ends = Scheduler::new(&worker, &sources, &mut keeper, &mut ran).execute(options.pool);
-        let published = options.pool.install(|| {
-            let mut pipelines = graph.pipelines.iter();
-            pipelines.try_for_each(|it| publish::publish(graph, store, it, &ends, &mut set_aside))
-        });
-        if store.damage_found() == damage_before || pass == MOST_PASSES {
-            break (ends, published);
+        let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
+        let mut journal = Journal::new(graph, store, &log, &sources, listener);
+        let ends = Scheduler::new(&worker, &sources, &mut journal, &mut ran).execute(pool);
+        let publisher = Publisher {
+            graph,
+            store,
+            log: &log,
+            ends: &ends,
+            tasks: &journal.tasks,
+        };
+        let published = pool.install(|| publisher.publish_all(&mut set_aside));
+        let losses_now = losses();
+        if losses_now == losses_before || pass == MOST_PASSES {
+            break (ends, published.err().or(journal.fault));
         }
-        tracing::warn!("the cache held damaged objects; computing them again");
-        pass += 1;
+        if losses_now.0 > losses_before.0 {
+            tracing::warn!("objects in the cache were damaged or missing; computing them again");
+        }
+        (losses_before, pass) = (losses_now, pass + 1);
     };
     let summary = Summary::of(graph, &ends, ran);
-    let logged = log.append(&RunEntry::End {
-        failed: summary.total.failed,
-    });
-    let fault = published
-        .and(store.sync())
-        .and(logged)
-        .err()
-        .or(keeper.fault);
+    let end = RunEnd {
+        failed: summary.total.failed + usize::from(fault.is_some()),
+        seconds: started.elapsed().as_secs_f64(),
+    };
+    let closed = log.append(&RunEntry::End(end)).and(store.sync());
     Ok(Run {
         ends,
         summary,
         set_aside,
-        fault,
+        fault: fault.or(closed.err()),
     })
-}
-
-/// Listens in on a run to log its tasks and to sync the cache now and then.
-struct Keeper<'a> {
-    graph: &'a Graph,
-    store: &'a Store,
-    log: &'a RunLog,
-    listener: &'a mut dyn Listener,
-    synced: Instant,
-    fault: Option<StoreError>,
-}
-
-impl Keeper<'_> {
-    fn keep(&mut self, event: Event) -> Result<(), StoreError> {
-        if let Event::Ended {
-            task,
-            end: End::Done(stored),
-            ..
-        } = event
-        {
-            let stage = self.graph.stage_of(task);
-            self.log.append(&RunEntry::Task {
-                pipeline: stage.pipeline.clone(),
-                stage: stage.name.clone(),
-                labels: self.graph[task].labels.clone(),
-                record: stored.id,
-                recipe: stored.record.ingredients.recipe()?,
-            })?;
-        }
-        if self.synced.elapsed() > SYNC_INTERVAL {
-            self.synced = Instant::now();
-            self.store.sync()?;
-        }
-        Ok(())
-    }
-}
-
-impl Listener for Keeper<'_> {
-    fn notify(&mut self, event: Event) {
-        if let Err(error) = self.keep(event) {
-            self.fault.get_or_insert(error);
-        }
-        self.listener.notify(event);
-    }
 }

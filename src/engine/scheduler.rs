@@ -1,7 +1,7 @@
 //! One pass over the graph: finds each ready task's key, and runs those that the cache lacks.
 
 use super::queue::Queue;
-use super::resolve::{self, Inputs};
+use super::resolve;
 use super::sources::Sources;
 use super::worker::{Done, Job, Step, Worker};
 use super::{Event, Listener, TaskId};
@@ -147,30 +147,9 @@ impl<'a> Scheduler<'a> {
         if graph.reads(task).any(|read| record_of(read).is_none()) {
             return Ok(None);
         }
-        let mut inputs = Inputs::new();
-        for (name, binding) in &graph[task].inputs {
-            let members = resolve::members(graph, self.sources, binding, record_of)?;
-            inputs.insert(
-                name.clone(),
-                members.ok_or_else(|| format!("`{name}` was not found"))?,
-            );
-        }
-        let ingredients =
-            resolve::ingredients(graph, task, &inputs).map_err(|it| it.to_string())?;
-        let key = ingredients.key().map_err(|error| error.to_string())?;
-        let sharded = graph.stage_of(task).op.shard_inputs.is_some();
-        let step = if sharded {
-            Step::Split
-        } else {
-            Step::Run(Vec::new())
-        };
-        Ok(Some(Job {
-            task,
-            key,
-            ingredients,
-            inputs,
-            step,
-        }))
+        let prepared =
+            resolve::prepare(graph, self.sources, task, record_of).map_err(|it| it.to_string())?;
+        prepared.into_job(graph, task).map(Some)
     }
 
     /// The result if it is known. If not, the waiter hears of it later.
@@ -276,7 +255,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn shard_ended(&mut self, whole: Key, end: End) {
-        if end.stored().is_some() {
+        if let Some(stored) = end.stored() {
+            self.listener.notify(Event::ShardKnown(stored.id));
             self.count_shard(whole);
         } else if self.sharded.remove(&whole).is_some() {
             self.announce(whole, end, None);

@@ -1,15 +1,18 @@
-//! Finds the content of everything that no task makes: files, downloads and models.
+//! Finds the content of everything that no task makes: files, downloads, models and programs.
 
 use super::file_hashes::FileHashes;
 use super::models::{self, ModelPlace};
 use super::resolve::{Place, Resolved, extension_of};
-use super::{External, FormatSpec, Graph, Halt, Source};
+use super::tools::{FoundTools, Search};
+use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
 use crate::hub;
 use crate::store::{
-    Content, Digest, Hashing, Index, Ingredient, Ingredients, Outcome, Record, RunId, Store,
+    Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedSource, Outcome, Record,
+    RecordId, RunId, Store,
 };
+use indexmap::IndexMap;
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,19 +33,24 @@ pub enum Mode<'a> {
 /// A source's content, `None` if it is unknown, or what is wrong with it.
 type Found = Result<Option<Arc<Resolved>>, String>;
 
-pub struct Sources(HashMap<(External, Option<&'static str>), Found>);
+type Wanted = (External, Option<&'static str>);
+
+pub struct Sources {
+    /// Each with its entry for the run's log, whose id is its position here.
+    files: IndexMap<Wanted, (Found, Option<LoggedSource>)>,
+    tools: HashMap<Search, Result<FoundTools, String>>,
+}
 
 impl Sources {
     pub fn resolve(graph: &Graph, store: &Store, index: &mut Index, mode: Mode) -> Self {
-        let mut wanted = HashMap::new();
-        for binding in graph
-            .needed()
-            .into_iter()
-            .flat_map(|task| graph[task].inputs.values())
-        {
+        let (needed, mut wanted) = (graph.needed(), IndexMap::new());
+        for binding in needed.iter().flat_map(|&task| graph[task].inputs.values()) {
             for (_, source) in &binding.members {
                 if let Source::External(external) = source {
-                    wanted.insert((external, binding.format.map(|it| it.name)), binding.format);
+                    wanted.insert(
+                        (external.clone(), binding.format.map(|it| it.name)),
+                        binding.format,
+                    );
                 }
             }
         }
@@ -51,23 +59,53 @@ impl Sources {
             hashes: FileHashes::new(index),
             mode,
         };
-        let found = wanted.into_par_iter().map(|((external, name), format)| {
-            let found = finder.find(external, format).map_err(Halt::into_message);
-            (
-                (external.clone(), name),
-                found.map(|resolved| resolved.map(Arc::new)),
-            )
-        });
-        let sources = Self(found.collect());
+        let find = |(id, (wanted, format)): (usize, (Wanted, _))| match finder
+            .find(id, &wanted.0, format)
+        {
+            Ok(Some((resolved, logged))) => (wanted, (Ok(Some(Arc::new(resolved))), Some(logged))),
+            Ok(None) => (wanted, (Ok(None), None)),
+            Err(halt) => (wanted, (Err(halt.into_message()), None)),
+        };
+        let files: Vec<_> = Vec::from_iter(wanted)
+            .into_par_iter()
+            .enumerate()
+            .map(find)
+            .collect();
+        let searches: HashSet<Search> = needed
+            .iter()
+            .filter_map(|&task| Search::of(graph, task))
+            .collect();
+        let tools = searches
+            .into_par_iter()
+            .map(|search| (search.clone(), search.find(&finder.hashes)))
+            .collect();
         finder.hashes.save();
-        sources
+        Self {
+            files: files.into_iter().collect(),
+            tools,
+        }
     }
 
     pub fn get(&self, external: &External, format: Option<FormatSpec>) -> Found {
-        self.0
-            .get(&(external.clone(), format.map(|it| it.name)))
-            .cloned()
-            .unwrap_or(Ok(None))
+        self.id_of(external, format)
+            .map_or(Ok(None), |id| self.files[id].0.clone())
+    }
+
+    pub fn id_of(&self, external: &External, format: Option<FormatSpec>) -> Option<usize> {
+        self.files
+            .get_index_of(&(external.clone(), format.map(|it| it.name)))
+    }
+
+    pub fn logged(&self) -> impl Iterator<Item = &LoggedSource> {
+        self.files
+            .values()
+            .filter_map(|(_, logged)| logged.as_ref())
+    }
+
+    pub fn tools(&self, graph: &Graph, task: TaskId) -> Result<FoundTools, String> {
+        Search::of(graph, task)
+            .and_then(|search| self.tools.get(&search).cloned())
+            .unwrap_or(Ok(FoundTools::default()))
     }
 }
 
@@ -80,22 +118,42 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn find(
         &self,
+        id: usize,
         external: &External,
         format: Option<FormatSpec>,
-    ) -> Result<Option<Resolved>, Halt> {
+    ) -> Result<Option<(Resolved, LoggedSource)>, Halt> {
         let origin = external.to_string();
         let located = self
             .locate(external)
             .map_err(|halt| format!("{origin}: {}", halt.into_message()))?;
-        let raw = located.map(|(content, place)| Resolved {
+        let Some((content, place)) = located else {
+            return Ok(None);
+        };
+        let (path, revision) = match &place {
+            Place::Disk(path) | Place::Model(ModelPlace::Folder(path)) => {
+                (Some(self.store.logged_path(path)), None)
+            }
+            Place::Model(ModelPlace::Hub(lock)) => (None, Some(lock.commit.clone())),
+            Place::Cache => (None, None),
+        };
+        let logged = LoggedSource {
+            id,
+            name: origin.clone(),
+            content: content.clone(),
+            path,
+            revision,
+            record: None,
+        };
+        let raw = Resolved {
             content,
             place,
             origin,
-        });
-        match (raw, format) {
-            (Some(raw), Some(format)) => self.import(raw, format).map(Some),
-            (raw, _) => Ok(raw),
-        }
+        };
+        let (resolved, record) = match format {
+            Some(format) => self.import(raw, format)?,
+            None => (raw, None),
+        };
+        Ok(Some((resolved, LoggedSource { record, ..logged })))
     }
 
     fn locate(&self, external: &External) -> Result<Option<(Content, Place)>, Halt> {
@@ -159,7 +217,11 @@ impl Finder<'_> {
     }
 
     /// Reads a user's file into canonical form, once, so that how it was saved reaches no task's key.
-    fn import(&self, raw: Resolved, format: FormatSpec) -> Result<Resolved, Halt> {
+    fn import(
+        &self,
+        raw: Resolved,
+        format: FormatSpec,
+    ) -> Result<(Resolved, Option<RecordId>), Halt> {
         let file = Ingredient {
             labels: Default::default(),
             content: raw.content.clone(),
@@ -167,10 +229,9 @@ impl Finder<'_> {
         let ingredients = Ingredients {
             op: format!("read {}", format.name),
             revision: format.revision,
-            parameters: Default::default(),
-            built_in: Default::default(),
+
             inputs: [("file".into(), vec![file])].into(),
-            shard: None,
+            ..Ingredients::default()
         };
         let (key, started) = (ingredients.key()?, Instant::now());
         let convert = |to: &mut dyn Write| {
@@ -181,31 +242,32 @@ impl Finder<'_> {
         let known = self
             .store
             .find(key)
-            .and_then(|stored| stored.record.output(CANONICAL));
-        let blake3 = match (known, self.mode) {
-            (Some(object), _) => object.blake3,
+            .and_then(|stored| Some((stored.record.output(CANONICAL)?, stored.id)));
+        let (blake3, record) = match (known, self.mode) {
+            (Some((object, record)), _) => (object.blake3, Some(record)),
             (None, Mode::Plan) => {
                 let mut sink = Hashing::new(io::sink());
                 convert(&mut sink)?;
-                sink.digest()
+                (sink.digest(), None)
             }
             (None, Mode::Run { id, .. }) => {
                 let object = self.store.put_stream(convert)?;
                 let outcome = Outcome::Outputs([(CANONICAL.into(), object)].into());
-                let seconds = started.elapsed().as_secs_f64();
-                self.store
-                    .add_record(key, Record::new(ingredients, outcome, seconds, id))?;
-                object.blake3
+                let record = Record::new(ingredients, outcome, started.elapsed().as_secs_f64(), id);
+                (object.blake3, Some(self.store.add_record(key, record)?.id))
             }
         };
         let content = Content::File {
             blake3,
             extension: format.extension.into(),
         };
-        Ok(Resolved {
-            content,
-            place: Place::Cache,
-            origin: raw.origin,
-        })
+        Ok((
+            Resolved {
+                content,
+                place: Place::Cache,
+                origin: raw.origin,
+            },
+            record,
+        ))
     }
 }

@@ -3,7 +3,7 @@
 use super::input::{Handle, OneFile};
 use super::memo::Memo;
 use super::resolve::{Inputs, Place, Resolved};
-use super::{Format, Gathered, Halt, Input, Labels, Model, OpSpec, RawFiles};
+use super::{Format, Gathered, Graph, Halt, Input, Labels, Model, RawFiles, TaskId};
 use crate::store::{Content, Object, Store};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -15,7 +15,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub struct Task<'a> {
     pub(super) store: &'a Store,
     pub(super) memo: &'a Memo,
-    pub(super) op: &'a OpSpec,
+    pub(super) graph: &'a Graph,
+    pub(super) id: TaskId,
+    pub(super) program: Option<&'a Path>,
     pub(super) inputs: &'a Inputs,
     pub(super) shard_results: &'a [Object],
     pub(super) written: Mutex<Written>,
@@ -147,9 +149,9 @@ impl Task<'_> {
     }
 
     fn keep(&self, file: &str, object: Object) -> Result<(), Halt> {
-        self.op
-            .output(file)
-            .ok_or_else(|| format!("`{}` declares no output {file}", self.op.name))?;
+        if !self.graph.output_names(self.id).any(|name| name == file) {
+            return Err(Halt::failed(format!("the op declares no output {file}")));
+        }
         self.written().outputs.insert(file.to_owned(), object);
         Ok(())
     }

@@ -7,6 +7,7 @@ use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, Stor
 use std::any::Any;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -18,6 +19,7 @@ pub struct Job {
     pub key: Key,
     pub ingredients: Ingredients,
     pub inputs: Inputs,
+    pub program: Option<PathBuf>,
     pub step: Step,
 }
 
@@ -36,6 +38,12 @@ pub enum Done {
     Recorded(Arc<StoredRecord>),
 }
 
+/// What a job came to, before it is committed.
+pub enum Computed {
+    Split(Vec<Job>),
+    Outcome(Outcome),
+}
+
 pub struct Worker<'a> {
     pub graph: &'a Graph,
     pub store: &'a Store,
@@ -43,9 +51,39 @@ pub struct Worker<'a> {
     pub memo: Memo,
 }
 
+impl Job {
+    fn shards(&self) -> &[Arc<StoredRecord>] {
+        if let Step::Run(shards) = &self.step {
+            shards
+        } else {
+            &[]
+        }
+    }
+}
+
 impl Worker<'_> {
-    /// A panic is one more way to fail: the other tasks go on.
     pub fn perform(&self, job: &Job) -> Result<Done, String> {
+        let started = Instant::now();
+        let outcome = match self.compute(job)? {
+            Computed::Split(shards) => return Ok(Done::Split(shards)),
+            Computed::Outcome(outcome) => outcome,
+        };
+        let mut record = Record::new(
+            job.ingredients.clone(),
+            outcome,
+            started.elapsed().as_secs_f64(),
+            self.run,
+        );
+        record.shards = job.shards().iter().map(|shard| shard.id).collect();
+        let stored = self
+            .store
+            .add_record(job.key, record)
+            .map_err(|error| error.to_string())?;
+        Ok(Done::Recorded(Arc::new(stored)))
+    }
+
+    /// A panic is one more way to fail: the other tasks go on.
+    pub fn compute(&self, job: &Job) -> Result<Computed, String> {
         match catch_unwind(AssertUnwindSafe(|| self.attempt(job))) {
             Ok(result) => result.map_err(Halt::into_message),
             Err(panic) => Err(format!(
@@ -55,13 +93,8 @@ impl Worker<'_> {
         }
     }
 
-    fn attempt(&self, job: &Job) -> Result<Done, Halt> {
-        let started = Instant::now();
-        let shards = if let Step::Run(shards) = &job.step {
-            &shards[..]
-        } else {
-            &[]
-        };
+    fn attempt(&self, job: &Job) -> Result<Computed, Halt> {
+        let shards = job.shards();
         let results: Option<Vec<Object>> = shards
             .iter()
             .map(|shard| shard.record.output(SHARD_RESULT))
@@ -69,7 +102,9 @@ impl Worker<'_> {
         let task = Task {
             store: self.store,
             memo: &self.memo,
-            op: &self.graph.stage_of(job.task).op,
+            graph: self.graph,
+            id: job.task,
+            program: job.program.as_deref(),
             inputs: &job.inputs,
             shard_results: results.as_deref().unwrap_or_default(),
             written: Default::default(),
@@ -87,18 +122,13 @@ impl Worker<'_> {
                     .shards
                     .into_iter()
                     .map(|(piece, cost)| self.shard(job, piece, cost));
-                return Ok(Done::Split(shards.collect::<Result<_, _>>()?));
+                return Ok(Computed::Split(shards.collect::<Result<_, _>>()?));
             }
             (Ok(()), _) => Outcome::Outputs(written.outputs),
             (Err(Halt::Unavailable(reason)), _) => Outcome::Unavailable(reason),
             (Err(failure), _) => return Err(failure),
         };
-        let seconds = started.elapsed().as_secs_f64();
-        let mut record = Record::new(job.ingredients.clone(), outcome, seconds, self.run);
-        record.shards = shards.iter().map(|shard| shard.id).collect();
-        Ok(Done::Recorded(Arc::new(
-            self.store.add_record(job.key, record)?,
-        )))
+        Ok(Computed::Outcome(outcome))
     }
 
     fn call(&self, job: &Job, task: &Task) -> Result<(), Halt> {
@@ -126,14 +156,20 @@ impl Worker<'_> {
             .unwrap_or_default();
         let mut inputs = whole.inputs.clone();
         inputs.retain(|name, _| readable.contains(&name.as_str()));
-        let mut ingredients = resolve::ingredients(self.graph, whole.task, &inputs)?;
-        ingredients.shard = Some(piece.blake3);
+        let mut ingredients = Ingredients {
+            shard: Some(piece.blake3),
+            ..whole.ingredients.clone()
+        };
+        ingredients
+            .inputs
+            .retain(|name, _| inputs.contains_key(name));
         let (key, step) = (ingredients.key()?, Step::Shard { piece, cost });
         Ok(Job {
             task: whole.task,
             key,
             ingredients,
             inputs,
+            program: whole.program.clone(),
             step,
         })
     }

@@ -7,6 +7,7 @@ mod cell_stability;
 mod census;
 mod checks;
 mod compare;
+mod command;
 mod compare_models;
 mod compare_structures;
 mod composition;
@@ -48,7 +49,10 @@ use crate::engine::Catalog;
 pub fn catalog() -> Catalog {
     let catalog = formats::register(Catalog::default());
     // Items and tables
-    let catalog = catalog.op::<items::Items>().op::<table::Stack>();
+    let catalog = catalog
+        .op::<items::Items>()
+        .op::<table::Stack>()
+        .op::<command::Command>();
     // Text
     let catalog = text_formats::register(catalog)
         .op::<corpus::Corpus>()

@@ -25,6 +25,7 @@ pub struct Stack {
 impl Op for Stack {
     const NAME: &'static str = "table";
     const REVISION: u32 = 1;
+    const PASSES_ON: bool = true;
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "table.csv",
         "The stacked or summarised table.",

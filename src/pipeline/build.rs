@@ -7,7 +7,7 @@ use super::files::{Files, Link};
 use super::overrides::{self, Override, Target};
 use super::scope::{Builder, Scope};
 use super::tree::Node;
-use crate::engine::{Catalog, Graph, Pipeline, TaskId};
+use crate::engine::{Catalog, Graph, Pipeline, StageId, TaskId};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -89,9 +89,21 @@ pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
                 error.help("name each pipeline once, and give different ones different file names")
             );
         }
-        let pipeline = expand(&mut builder, &scope, &request.only, name, out)?;
+        let (tasks, own_stages) = expand(&mut builder, &scope, &request.only, &name)?;
+        let pipeline = Pipeline {
+            name,
+            file: path.clone(),
+            out,
+            tasks,
+            own_stages,
+            partial: !request.only.is_empty(),
+        };
         builder.graph.pipelines.push(pipeline);
     }
+    builder.graph.files = files
+        .all()
+        .map(|file| (file.path.clone(), file.source.text.clone()))
+        .collect();
     let needed = builder.graph.needed();
     match builder
         .absent
@@ -108,9 +120,8 @@ fn expand(
     builder: &mut Builder,
     scope: &Rc<Scope>,
     only: &[String],
-    name: String,
-    out: PathBuf,
-) -> Result<Pipeline> {
+    name: &str,
+) -> Result<(BTreeSet<TaskId>, BTreeSet<StageId>)> {
     let stages = scope
         .document
         .stages()
@@ -139,13 +150,7 @@ fn expand(
         .flat_map(|&stage| &builder.graph[stage].tasks)
         .copied()
         .collect();
-    Ok(Pipeline {
-        name,
-        out,
-        tasks: builder.graph.with_ancestors(wanted),
-        own_stages,
-        partial: !only.is_empty(),
-    })
+    Ok((builder.graph.with_ancestors(wanted), own_stages))
 }
 
 /// A name on the command line that nothing has would otherwise change nothing, in silence.

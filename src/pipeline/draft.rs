@@ -102,21 +102,35 @@ impl Draft {
             selection,
         } in self.slots.iter()
         {
-            let own_label = || leaf.label.as_deref().map(|label| (SOURCE_AXIS, label));
-            let format = kind.format().and_then(|name| catalog.find_format(name));
-            let empty = || Binding {
-                kind: kind.clone(),
-                format,
-                members: Vec::new(),
+            let (name, label, gathers) = match (kind, &leaf.label) {
+                (InputKind::Named, Some(file)) => {
+                    let gathers = selection.as_ref().is_some_and(|it| it.gathers);
+                    (
+                        format!("{parameter}/{file}{}", if gathers { "/" } else { "" }),
+                        None,
+                        gathers,
+                    )
+                }
+                _ => (
+                    parameter.clone(),
+                    leaf.label.as_deref(),
+                    matches!(kind, InputKind::Gathered { .. }),
+                ),
             };
+            let own_label = || label.map(|label| (SOURCE_AXIS, label));
+            let format = kind.format().and_then(|name| catalog.find_format(name));
             let members = &mut bound
                 .inputs
-                .entry(parameter.clone())
-                .or_insert_with(empty)
+                .entry(name)
+                .or_insert(Binding {
+                    gathers,
+                    format,
+                    members: Vec::new(),
+                })
                 .members;
             if let Some((file, group)) = selection
                 .as_ref()
-                .and_then(|it| Some((it.file, groups.next()?)))
+                .and_then(|it| Some((&it.file, groups.next()?)))
             {
                 for (labels, task) in &group.members {
                     if own_label().is_some() && labels.get(SOURCE_AXIS).is_some() {
@@ -127,7 +141,10 @@ impl Draft {
                     }
                     members.push((
                         labels.iter().chain(own_label()).collect(),
-                        Source::Output { task: *task, file },
+                        Source::Output {
+                            task: *task,
+                            file: file.clone(),
+                        },
                     ));
                 }
                 continue;
@@ -144,10 +161,7 @@ impl Draft {
             }
         }
         // The order in which labels are written must not reach a key; that of a list of files does.
-        let gathered = bound
-            .inputs
-            .values_mut()
-            .filter(|it| matches!(it.kind, InputKind::Gathered { .. }));
+        let gathered = bound.inputs.values_mut().filter(|it| it.gathers);
         gathered.for_each(|binding| binding.members.sort_by(|a, b| a.0.cmp(&b.0)));
         Ok(bound)
     }
@@ -157,6 +171,13 @@ impl Draft {
         for (name, node) in stage.parameters(&self.context) {
             let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
                 (name.into(), node.at.clone())
+            } else if stage
+                .op
+                .parameter(name)
+                .is_some_and(|it| it.input == Some(InputKind::Named))
+            {
+                // An empty table of files is as good as none.
+                continue;
             } else {
                 let node = evaluate(node, stage.vars, &self.context)?;
                 (node.to_json()?, node.at)

@@ -6,10 +6,10 @@ use super::files::suggest_neighbour;
 use super::template::{evaluate, is_reference};
 use super::tree::{Node, Table, Value};
 use crate::engine::{External, InputKind};
-use crate::store::Digest;
+use crate::store::{Digest, is_below};
 use std::path::{Path, PathBuf};
 
-/// One thing written for an input, with its label if it stood in a table of label → reference.
+/// One thing written for an input, with its label or file name if it stood in a table.
 pub struct Leaf {
     pub label: Option<String>,
     pub node: Node,
@@ -51,6 +51,18 @@ pub fn leaves(node: &Node, kind: &InputKind, vars: &Table, context: &Context) ->
             .iter()
             .map(|(label, it)| leaf(Some(label.clone()), it))
             .collect(),
+        (Value::Table(table), InputKind::Named) => {
+            let named = |(name, it): (&String, &Node)| match is_below(name) {
+                true => leaf(Some(name.clone()), it),
+                false => Err(it.key.error(format!(
+                    "`{name}` must be a plain relative path, such as `data/y.csv`"
+                ))),
+            };
+            return table.iter().map(named).collect();
+        }
+        (_, InputKind::Named) => Err(node
+            .at
+            .error("this is a table of file name → reference or path")),
         (Value::List(_), InputKind::Gathered { .. }) => {
             let error = node.at.error("each of these needs a label");
             Err(error.help("write a table, such as { first = \"@a\", second = \"@b\" }"))

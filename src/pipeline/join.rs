@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// The tasks that one reading task gets: one, or several that were gathered.
 pub struct Group {
@@ -24,7 +25,9 @@ type Lookup = HashMap<Vec<String>, Vec<Rc<Group>>>;
 pub struct Selection {
     /// The tasks of one stage may differ in their axes.
     shapes: Vec<Shape>,
-    pub file: &'static str,
+    /// Without one, all of them.
+    pub file: Option<Arc<str>>,
+    pub gathers: bool,
 }
 
 struct Shape {
@@ -46,7 +49,7 @@ impl Selection {
     pub fn new(
         reference: &Reference,
         tasks: &[(Point, TaskId)],
-        file: &'static str,
+        file: Option<Arc<str>>,
         at: &Span,
     ) -> Result<Self> {
         check_selectors(reference, tasks, at)?;
@@ -97,6 +100,7 @@ impl Selection {
         Ok(Self {
             shapes: shapes.collect(),
             file,
+            gathers: reference.gathers(),
         })
     }
 

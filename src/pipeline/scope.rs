@@ -11,11 +11,12 @@ use super::overrides::Override;
 use super::reference::Reference;
 use super::stage::Declared;
 use super::tree::{Node, Span, Table};
-use crate::engine::{self, Catalog, Graph, InputKind, OpSpec, Stage, StageId, TaskId};
+use crate::engine::{self, Catalog, Graph, InputKind, Stage, StageId, TaskId};
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many stages may wait on ones that are declared after them.
 const MAX_FORWARD_CHAIN: usize = 200;
@@ -186,6 +187,7 @@ impl<'a> Builder<'a> {
             pipeline: scope.name.clone(),
             title: scope.title(name),
             op: declared.op.clone(),
+            folder: node.key.source.folder.clone(),
             publish: declared.publishes()?,
             tasks: Vec::new(),
         });
@@ -219,7 +221,7 @@ impl<'a> Builder<'a> {
         if *kind == InputKind::Model {
             return Err(at.error("a model is a hub name or a folder, not a reference"));
         }
-        if reference.gathers() && !matches!(kind, InputKind::Gathered { .. }) {
+        if reference.gathers() && !matches!(kind, InputKind::Gathered { .. } | InputKind::Named) {
             let error = at.error("this input takes one task, so it cannot gather");
             return Err(error.help("leave out the `*`, and this stage gets a task for each label"));
         }
@@ -228,7 +230,7 @@ impl<'a> Builder<'a> {
             None => Rc::clone(scope),
         };
         let stage = self.stage(&scope, reference.stage, at)?;
-        let file = output_for(&self.graph[stage.id].op, &reference, kind, at)?;
+        let file = output_for(&self.graph, stage.id, &reference, kind, at)?;
         Selection::new(&reference, &stage.tasks, file, at)
     }
 
@@ -253,23 +255,47 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// The output that a reference names, or else the one in the format that the input wants.
+/// The output that a reference names, or else the one that the input can only mean. `None` is all of them.
 fn output_for(
-    op: &OpSpec,
+    graph: &Graph,
+    stage: StageId,
     reference: &Reference,
     kind: &InputKind,
     at: &Span,
-) -> Result<&'static str> {
-    let (stage, files) = (reference.stage, op.outputs.iter().map(|output| output.file));
-    let output = match (reference.output, kind.format()) {
-        (Some(file), _) => op.output(file).ok_or_else(|| {
-            at.error(format!("the stage `{stage}` has no output `{file}`")).suggest(file, files)
-        }),
-        (None, Some(format)) => op.outputs.iter().find(|output| output.format == Some(format)).ok_or_else(|| {
-            let error = at.error(format!("this input takes `{format}`, which the stage `{stage}` (op `{}`) does not give", op.name));
-            error.help(format!("its outputs are {}", files.collect::<Vec<_>>().join(", ")))
-        }),
-        (None, None) => Err(at.error(format!("name one output, as `@{stage}/FILE`")).suggest("", files)),
+) -> Result<Option<Arc<str>>> {
+    let (name, Stage { op, tasks, .. }) = (reference.stage, &graph[stage]);
+    let mut files = IndexSet::new();
+    files.extend(tasks.iter().flat_map(|&task| graph.output_names(task)));
+    let results: Vec<&str> = files
+        .iter()
+        .copied()
+        .filter(|file| !op.is_log(file))
+        .collect();
+    let in_format = op
+        .outputs
+        .iter()
+        .find(|output| output.format.is_some() && output.format == kind.format());
+    let file = match (reference.output, in_format, &results[..]) {
+        (Some(file), ..) if files.contains(file) => file,
+        (Some(file), ..) => {
+            return Err(at
+                .error(format!("the stage `{name}` has no output `{file}`"))
+                .suggest(file, &files));
+        }
+        _ if *kind == InputKind::Named => return Ok(None),
+        (None, Some(output), _) => output.file,
+        // A script's only output, whose format nothing states.
+        (None, None, [only]) if op.output(only).is_none() => only,
+        _ => {
+            let wanted = kind
+                .format()
+                .map_or("one file".into(), |format| format!("`{format}`"));
+            let error = at.error(format!("this input takes {wanted}, which the stage `{name}` (op `{}`) does not give by default", op.name));
+            return Err(error.help(format!(
+                "name an output, as `@{name}/FILE`: it has {}",
+                results.join(", ")
+            )));
+        }
     };
-    Ok(output?.file)
+    Ok(Some(file.into()))
 }

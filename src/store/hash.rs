@@ -10,7 +10,7 @@ use std::io::{self, Read, Write};
 pub struct Digest(blake3::Hash);
 
 /// The hash of a task's [`super::Ingredients`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Key(pub Digest);
 
@@ -19,10 +19,31 @@ impl Digest {
         Self(blake3::hash(bytes))
     }
 
+    pub fn of_file(path: &std::path::Path) -> io::Result<Self> {
+        Self::of_reader(std::fs::File::open(path)?)
+    }
+
+    /// Enough digits to tell it from others by eye.
+    pub fn short(&self) -> String {
+        self.0.to_hex()[..12].to_owned()
+    }
+
     pub fn of_reader(reader: impl Read) -> io::Result<Self> {
         Ok(Self(
             blake3::Hasher::new().update_reader(reader)?.finalize(),
         ))
+    }
+}
+
+impl Ord for Digest {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.0.as_bytes().cmp(other.0.as_bytes())
+    }
+}
+
+impl PartialOrd for Digest {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
     }
 }
 

@@ -1,80 +1,101 @@
 //! The SQLite index: the runs' logs in a form to query, and the hashes of unchanged files.
 //! It holds nothing that cannot be worked out again, so a broken one is simply replaced.
 
-use super::{Digest, Labels, RecordId, RunEntry, Store, StoreError};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
-use std::fs::{self, Metadata};
-use std::path::Path;
+use super::{
+    Digest, FileStamp, History, Labels, LoggedEnd, LoggedPath, RecordId, RunId, Store, StoreError,
+};
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
+};
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// The schema's version is in the name, so that another version of itemflow keeps an index of its own.
+const FILE: &str = "index-1.sqlite";
 
 const SCHEMA: &str = "
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS file_hashes (
-        stamp TEXT, algorithm TEXT, hash TEXT NOT NULL, PRIMARY KEY (stamp, algorithm)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, log_size INTEGER NOT NULL) WITHOUT ROWID;
+        stamp TEXT, algorithm TEXT, hash TEXT, checksum TEXT, PRIMARY KEY (stamp, algorithm)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, log_size INTEGER) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS recipes (digest TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS latest_tasks (
-        stage TEXT, labels TEXT, pipeline TEXT, run TEXT NOT NULL, record TEXT NOT NULL,
+        stage TEXT, labels TEXT, pipeline TEXT, run TEXT, record TEXT,
         PRIMARY KEY (stage, labels, pipeline)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS publications (
+        digest TEXT, out TEXT, path TEXT, run TEXT, task INTEGER, PRIMARY KEY (digest, out, path)) WITHOUT ROWID;
 ";
 
 pub struct Index(Connection);
 
-/// A file's device, inode, size, mtime and ctime. An edit that keeps them all can only happen
-/// within the clock tick of the last one, so a file changed more recently than that has no stamp.
-#[derive(Debug, PartialEq)]
-pub struct FileStamp(String);
-
-impl FileStamp {
-    #[cfg(unix)]
-    pub fn of(file: &Metadata) -> Option<Self> {
-        use std::os::unix::fs::MetadataExt;
-        const COARSEST_TICK_SECONDS: i64 = 2;
-        let now = std::time::UNIX_EPOCH.elapsed().ok()?.as_secs();
-        let times = [
-            file.mtime(),
-            file.mtime_nsec(),
-            file.ctime(),
-            file.ctime_nsec(),
-        ];
-        (file.ctime().saturating_add(COARSEST_TICK_SECONDS) < i64::try_from(now).ok()?).then(|| {
-            Self(format!(
-                "{} {} {} {times:?}",
-                file.dev(),
-                file.ino(),
-                file.len()
-            ))
-        })
-    }
-
-    /// Without a ctime an edit can be hidden, so every file is hashed every time.
-    #[cfg(not(unix))]
-    pub fn of(_: &Metadata) -> Option<Self> {
-        None
-    }
+/// The latest time that some bytes were published at one place.
+pub struct Publication {
+    pub out: LoggedPath,
+    pub path: String,
+    pub run: RunId,
+    pub task: usize,
 }
 
 impl Store {
-    /// The cache's index, or one in memory if that cannot be had.
+    /// The index as it stands, for the hashes of files.
     pub fn index(&self) -> Result<Index, StoreError> {
-        let path = self.root.join("index.sqlite");
-        if self.root.join("runs").is_dir() {
-            let opened = Index::open(&path).or_else(|error| match error.sqlite_error_code() {
-                Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                    tracing::info!("rebuilding the damaged index");
-                    fs::remove_file(&path).map_or(Err(error), |()| Index::open(&path))
+        self.index_after(|_| Ok(()))
+    }
+
+    /// The index with every run's log taken in.
+    pub fn current_index(&self) -> Result<Index, StoreError> {
+        self.index_after(|index| index.catch_up(self))
+    }
+
+    /// Replaces an index that is damaged, and does without one that is busy or cannot be written.
+    fn index_after(
+        &self,
+        prepare: impl Fn(&mut Index) -> rusqlite::Result<()>,
+    ) -> Result<Index, StoreError> {
+        let open = |path: &Path| {
+            Index::open(path).and_then(|mut index| prepare(&mut index).map(|()| index))
+        };
+        if let Some(path) = self.index_path() {
+            let opened = open(&path).or_else(|error| match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::ReadOnly) => {
+                    Err(error)
                 }
-                _ => Err(error),
+                _ => fs::remove_file(&path).map_or(Err(error), |()| open(&path)),
             });
             match opened {
                 Ok(index) => return Ok(index),
-                Err(error) => tracing::warn!("going on without {}: {error}", path.display()),
+                Err(error) => tracing::warn!(
+                    "going on without the index {}: {error}; if another process holds it, or it is on a network \
+                     share, put it on a local disk with --index",
+                    path.display()
+                ),
             }
         }
-        Ok(Index::open(Path::new(":memory:"))?)
+        Ok(open(Path::new(":memory:"))?)
     }
+
+    /// `None` for a cache that does not exist or is to stay as it is.
+    fn index_path(&self) -> Option<PathBuf> {
+        let root = self
+            .root
+            .canonicalize()
+            .ok()
+            .filter(|root| root.join("runs").is_dir() && !self.lineage_only)?;
+        let Some(folder) = &self.index_folder else {
+            return Some(root.join(FILE));
+        };
+        fs::create_dir_all(folder).ok();
+        let cache = Digest::of(root.as_os_str().as_encoded_bytes()).to_string();
+        Some(folder.join(format!("{}-{FILE}", &cache[..16])))
+    }
+}
+
+/// SQLite would not notice a changed digit of a hash, and a wrong one would make a wrong key.
+fn checksum(stamp: &FileStamp, hash: &str) -> String {
+    Digest::of(format!("{}{hash}", stamp.as_str()).as_bytes()).to_string()
 }
 
 impl Index {
@@ -86,12 +107,12 @@ impl Index {
     }
 
     pub fn file_hash(&self, stamp: &FileStamp, algorithm: &str) -> Option<String> {
-        let sql = "SELECT hash FROM file_hashes WHERE stamp = ?1 AND algorithm = ?2";
-        self.0
-            .prepare_cached(sql)
-            .ok()?
-            .query_row([&stamp.0, algorithm], |row| row.get(0))
-            .ok()
+        let sql = "SELECT hash, checksum FROM file_hashes WHERE stamp = ?1 AND algorithm = ?2";
+        let mut query = self.0.prepare_cached(sql).ok()?;
+        let (hash, stated): (String, String) = query
+            .query_row([stamp.as_str(), algorithm], |row| row.try_into())
+            .ok()?;
+        (checksum(stamp, &hash) == stated).then_some(hash)
     }
 
     pub fn add_file_hashes(
@@ -100,52 +121,52 @@ impl Index {
     ) -> Result<(), StoreError> {
         let transaction = self.0.transaction()?;
         for (stamp, algorithm, hash) in hashes {
-            let sql = "INSERT OR REPLACE INTO file_hashes VALUES (?1, ?2, ?3)";
-            transaction
-                .prepare_cached(sql)?
-                .execute(params![stamp.0, algorithm, hash])?;
+            let mut insert = transaction
+                .prepare_cached("INSERT OR REPLACE INTO file_hashes VALUES (?1, ?2, ?3, ?4)")?;
+            insert.execute(params![
+                stamp.as_str(),
+                algorithm,
+                hash,
+                checksum(stamp, hash)
+            ])?;
         }
         Ok(transaction.commit()?)
     }
 
     /// Takes in the logs that are new or have grown.
-    pub fn catch_up(&mut self, store: &Store) -> Result<(), StoreError> {
+    fn catch_up(&mut self, store: &Store) -> rusqlite::Result<()> {
+        if self
+            .0
+            .query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?
+            != "ok"
+        {
+            return Err(rusqlite::Error::InvalidQuery);
+        }
         let transaction = self
             .0
-            .transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
+            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut known: HashMap<String, i64> = transaction
+            .prepare("SELECT * FROM runs")?
+            .query_map([], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
         for (run, size) in store.runs() {
-            let sql = "INSERT INTO runs VALUES (?1, ?2)
-                       ON CONFLICT DO UPDATE SET log_size = ?2 WHERE log_size != ?2";
-            if transaction
-                .prepare_cached(sql)?
-                .execute(params![run.0, size as i64])?
-                == 0
-            {
-                continue;
-            }
-            for entry in store.run_entries(&run) {
-                let RunEntry::Task {
-                    pipeline,
-                    stage,
-                    labels,
-                    record,
-                    recipe,
-                } = entry
-                else {
-                    continue;
-                };
-                let sql = "INSERT OR IGNORE INTO recipes VALUES (?1)";
-                transaction
-                    .prepare_cached(sql)?
-                    .execute([recipe.to_string()])?;
-                let sql = "INSERT INTO latest_tasks VALUES (?1, ?2, ?3, ?4, ?5)
-                           ON CONFLICT DO UPDATE SET run = ?4, record = ?5 WHERE run <= ?4";
-                let record = serde_json::to_string(&record)?;
-                let row = params![stage, labels.to_string(), pipeline, run.0, record];
-                transaction.prepare_cached(sql)?.execute(row)?;
+            if known.remove(run.as_str()) != Some(size as i64) {
+                transaction.execute(
+                    "INSERT OR REPLACE INTO runs VALUES (?1, ?2)",
+                    params![run.as_str(), size as i64],
+                )?;
+                store
+                    .history(&run)
+                    .iter()
+                    .try_for_each(|history| take_in(&transaction, store, history))?;
             }
         }
-        Ok(transaction.commit()?)
+        // An index that knows of runs which the cache lacks is another cache's.
+        if known.is_empty() {
+            transaction.commit()
+        } else {
+            Err(rusqlite::Error::InvalidQuery)
+        }
     }
 
     pub fn has_recipe(&self, recipe: Digest) -> Result<bool, StoreError> {
@@ -164,10 +185,84 @@ impl Index {
     ) -> Result<Option<RecordId>, StoreError> {
         let sql = "SELECT record FROM latest_tasks WHERE stage = ?1 AND labels = ?2
                    ORDER BY pipeline = ?3 DESC, run DESC LIMIT 1";
-        let mut query = self.0.prepare_cached(sql)?;
-        let record: Option<String> = query
-            .query_row([stage, &labels.to_string(), pipeline], |row| row.get(0))
-            .optional()?;
-        Ok(record.and_then(|json| serde_json::from_str(&json).ok()))
+        self.one_record(sql, [stage, &labels.to_string(), pipeline])
     }
+
+    /// The record of some task of a stage of this name.
+    pub fn any_record(&self, stage: &str) -> Result<Option<RecordId>, StoreError> {
+        self.one_record(
+            "SELECT record FROM latest_tasks WHERE stage = ?1 LIMIT 1",
+            [stage],
+        )
+    }
+
+    fn one_record(
+        &self,
+        sql: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Option<RecordId>, StoreError> {
+        let record: Option<String> = self
+            .0
+            .prepare_cached(sql)?
+            .query_row(values, |row| row.get(0))
+            .optional()?;
+        Ok(record.and_then(|name| name.parse().ok()))
+    }
+
+    /// Wherever these bytes have been published, the latest first.
+    pub fn publications(&self, digest: Digest) -> Result<Vec<Publication>, StoreError> {
+        let sql = "SELECT out, path, run, task FROM publications WHERE digest = ?1 ORDER BY run DESC, task";
+        let mut query = self.0.prepare_cached(sql)?;
+        let rows = query.query_map([digest.to_string()], |row| {
+            let (out, path, run, task): (String, String, String, u32) = row.try_into()?;
+            Ok(Publication {
+                out: LoggedPath(out),
+                path,
+                run: RunId(run),
+                task: task as usize,
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}
+
+fn take_in(transaction: &Transaction, store: &Store, history: &History) -> rusqlite::Result<()> {
+    let run = history.id.as_str();
+    let mut add_recipe = transaction.prepare_cached("INSERT OR IGNORE INTO recipes VALUES (?1)")?;
+    let mut add_task = transaction.prepare_cached(
+        "INSERT INTO latest_tasks VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET run = ?4, record = ?5 WHERE run <= ?4",
+    )?;
+    let mut add_publication = transaction.prepare_cached(
+        "INSERT INTO publications VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET run = ?4, task = ?5 WHERE run <= ?4",
+    )?;
+    for task in history.tasks.values() {
+        if let LoggedEnd::Done { record, recipe, .. } = task.end {
+            add_recipe.execute([recipe.to_string()])?;
+            add_task.execute([
+                &task.stage,
+                &task.labels.to_string(),
+                &task.pipeline,
+                run,
+                &record.to_string(),
+            ])?;
+        }
+    }
+    for (pipeline, task) in history.published_tasks() {
+        let out = &history.start.pipelines[pipeline].out.0;
+        for file in task
+            .record()
+            .and_then(|id| store.record(id))
+            .iter()
+            .flat_map(|it| task.published_files(it))
+        {
+            add_publication.execute(params![
+                file.digest.to_string(),
+                out,
+                file.path,
+                run,
+                task.id as i64
+            ])?;
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ingredients {
     pub op: String,
     pub revision: u32,
@@ -14,6 +14,9 @@ pub struct Ingredients {
     /// Digests of the built-in data that the task reads.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub built_in: BTreeMap<String, String>,
+    /// For a user's script: its program's hash, and what each of its `versions` commands prints.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, String>,
     pub inputs: BTreeMap<String, Vec<Ingredient>>,
     /// For one shard of a sharded op: the digest of its piece of the work.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,6 +39,8 @@ pub enum Content {
         blake3: Digest,
         extension: String,
     },
+    /// All the outputs of a task, by name.
+    Folder(BTreeMap<String, Digest>),
     /// The SHA-256 of each of a model's files, which is what a hub can tell without sending them.
     Model(BTreeMap<String, String>),
     Unavailable(String),
@@ -49,7 +54,13 @@ impl Ingredients {
 
     /// A digest of everything but the inputs. A task whose recipe the cache has never seen must run.
     pub fn recipe(&self) -> serde_json::Result<Digest> {
-        let recipe = (&self.op, self.revision, &self.parameters, &self.built_in);
+        let recipe = (
+            &self.op,
+            self.revision,
+            &self.parameters,
+            &self.built_in,
+            &self.tools,
+        );
         Ok(Digest::of(&serde_json::to_vec(&recipe)?))
     }
 
@@ -58,7 +69,10 @@ impl Ingredients {
         if self.op != earlier.op {
             return vec![format!("op {} → {}", earlier.op, self.op)];
         }
-        let shown = |value: Option<&Value>| value.map_or("unset".into(), Value::to_string);
+        let shown = |value: Option<&Value>| match value {
+            Some(Value::String(text)) if !text.contains(char::is_whitespace) => text.clone(),
+            value => value.map_or("unset".into(), Value::to_string),
+        };
         let names: BTreeSet<_> = self
             .parameters
             .keys()
@@ -76,6 +90,11 @@ impl Ingredients {
             .filter(|(_, before, now)| before != now)
             .map(|(name, before, now)| format!("{name} {} → {}", shown(before), shown(now)))
             .collect();
+        let tools = self
+            .tools
+            .iter()
+            .filter(|(name, now)| earlier.tools.get(*name).is_some_and(|it| it != *now));
+        changes.extend(tools.map(|(name, _)| format!("{name} changed")));
         if self.revision != earlier.revision || self.built_in != earlier.built_in {
             changes.push(format!(
                 "this version of itemflow computes `{}` differently",

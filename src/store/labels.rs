@@ -27,6 +27,15 @@ impl Labels {
         self.0.is_empty()
     }
 
+    /// Where the task's files are published, below its pipeline's folder.
+    pub fn task_folder(&self, stage: &str) -> String {
+        if self.is_empty() {
+            stage.to_owned()
+        } else {
+            format!("{stage}/{}", self.folder_name())
+        }
+    }
+
     /// `axis=label,…`, safe as the name of a folder.
     pub fn folder_name(&self) -> String {
         let pairs = self

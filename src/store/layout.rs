@@ -1,6 +1,6 @@
 //! The cache's folder: finding it, marking it as ours, and committing files into it.
 
-use super::{IoContext, Store, StoreError};
+use super::{IoContext, LoggedPath, Store, StoreError};
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::{fs, io, mem};
@@ -29,6 +29,8 @@ pub fn temporary_file(folder: &Path) -> Result<NamedTempFile, StoreError> {
 #[derive(serde::Deserialize)]
 struct Marker {
     format: u32,
+    #[serde(default)]
+    lineage_only: bool,
 }
 
 impl Store {
@@ -37,38 +39,66 @@ impl Store {
         let marker = root.join(MARKER);
         // Looked at first: another run writes the marker before it makes any of these.
         let occupied = FOLDERS.iter().any(|folder| root.join(folder).exists());
-        match fs::read_to_string(&marker) {
-            Ok(text) => match toml::from_str(&text) {
-                Ok(Marker { format: FORMAT }) => {}
-                Ok(Marker { format }) => {
-                    return Err(StoreError::Format {
-                        path: root.to_owned(),
-                        found: format,
-                    });
-                }
-                Err(_) => return Err(StoreError::Marker(marker)),
-            },
+        let lineage_only = match fs::read_to_string(&marker).map(|text| toml::from_str(&text)) {
+            Ok(Ok(Marker {
+                format: FORMAT,
+                lineage_only,
+            })) => lineage_only,
+            Ok(Ok(Marker { format, .. })) => {
+                return Err(StoreError::Format {
+                    path: root.to_owned(),
+                    found: format,
+                });
+            }
+            Ok(Err(_)) => return Err(StoreError::Marker(marker)),
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 return Err(error).doing("read", &marker);
             }
             Err(_) if occupied => return Err(StoreError::Foreign(root.to_owned())),
-            Err(_) => {}
-        }
+            Err(_) => false,
+        };
+        let (index_folder, unsynced, damaged) = Default::default();
         Ok(Self {
             root: root.to_owned(),
-            unsynced: Vec::new().into(),
-            damaged: 0.into(),
+            lineage_only,
+            index_folder,
+            unsynced,
+            damaged,
         })
+    }
+
+    /// Keeps the index in this folder instead of the cache's own.
+    pub fn with_index_in(self, index_folder: Option<PathBuf>) -> Self {
+        Self {
+            index_folder,
+            ..self
+        }
     }
 
     /// Opens a cache to run in, making it if need be.
     pub fn create(root: &Path) -> Result<Self, StoreError> {
+        Self::create_with(root, false)
+    }
+
+    /// Makes a cache that is to hold only records and logs.
+    pub fn create_for_lineage(root: &Path) -> Result<Self, StoreError> {
+        Self::create_with(root, true)
+    }
+
+    fn create_with(root: &Path, lineage_only: bool) -> Result<Self, StoreError> {
         let store = Self::open(root)?;
-        let marker = root.join(MARKER);
-        if !marker.exists() {
+        if store.lineage_only {
+            return Err(StoreError::LineageOnly(root.to_owned()));
+        }
+        if !store.exists() {
             fs::create_dir_all(root).doing("create", root)?;
-            let file = temporary_file(root)?;
-            fs::write(&file, format!("format = {FORMAT}\n")).doing("write", &marker)?;
+            let (file, marker) = (temporary_file(root)?, root.join(MARKER));
+            let kind = if lineage_only {
+                "lineage_only = true\n"
+            } else {
+                ""
+            };
+            fs::write(&file, format!("format = {FORMAT}\n{kind}")).doing("write", &marker)?;
             file.as_file().sync_all().doing("write", &marker)?;
             file.persist(&marker)
                 .map_err(|error| error.error)
@@ -78,6 +108,43 @@ impl Store {
             fs::create_dir_all(&folder).doing("create", &folder)?;
         }
         Ok(store)
+    }
+
+    pub fn exists(&self) -> bool {
+        self.root.join(MARKER).exists()
+    }
+
+    pub fn is_lineage_only(&self) -> bool {
+        self.lineage_only
+    }
+
+    /// A new folder that is removed when it is dropped, or by `gc` after a kill.
+    pub fn scratch_folder(&self) -> Result<tempfile::TempDir, StoreError> {
+        let folder = real_path(&self.root.join("tmp"));
+        tempfile::Builder::new()
+            .prefix("task-")
+            .tempdir_in(&folder)
+            .doing("write in", &folder)
+    }
+
+    pub fn logged_path(&self, path: &Path) -> LoggedPath {
+        let path = real_path(path);
+        LoggedPath(
+            path.strip_prefix(self.holder())
+                .unwrap_or(&path)
+                .to_string_lossy()
+                .into_owned(),
+        )
+    }
+
+    pub fn locate(&self, path: &LoggedPath) -> PathBuf {
+        self.holder().join(&path.0)
+    }
+
+    fn holder(&self) -> PathBuf {
+        let mut folder = real_path(&self.root);
+        folder.pop();
+        folder
     }
 
     pub fn root(&self) -> &Path {
@@ -157,6 +224,22 @@ impl Store {
             .try_for_each(|file| fs::File::options().write(true).open(file)?.sync_all());
         synced.doing("sync", &self.root)
     }
+}
+
+/// The absolute path without links, as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+    let real = |known: &Path| {
+        Some(
+            known
+                .canonicalize()
+                .ok()?
+                .iter()
+                .chain(path.strip_prefix(known).ok()?)
+                .collect(),
+        )
+    };
+    path.ancestors().find_map(real).unwrap_or(path)
 }
 
 /// What a commit does about a file that is already there.

@@ -1,23 +1,36 @@
 //! The cache on disk. Immutable files are the truth: objects named by their hash, records from a
 //! key to objects, and a log of each run. SQLite only indexes them.
 
+mod gc;
 mod hash;
+mod history;
 mod index;
 mod ingredients;
 mod labels;
 mod layout;
+mod manifest;
 mod objects;
 mod records;
 mod runs;
+mod stamp;
+mod sweep;
 
+pub use gc::{Garbage, Limits};
 pub use hash::{Digest, Hashing, Key};
-pub use index::{FileStamp, Index};
+pub use history::{History, PublishedFile, UNAVAILABLE_FILE};
+pub use index::{Index, Publication};
 pub use ingredients::{Content, Ingredient, Ingredients};
 pub use labels::{Labels, natural_order, path_safe, shortened};
-pub use layout::{find_cache, temporary_file};
+pub use layout::{find_cache, real_path, temporary_file};
+pub use manifest::{Manifest, PRIVATE_FOLDER, is_below};
 pub use objects::Object;
 pub use records::{Outcome, Record, RecordId, StoredRecord};
-pub use runs::{RunEntry, RunId, RunLog};
+pub use runs::{
+    Invocation, LoggedEnd, LoggedPath, LoggedPipeline, LoggedSource, LoggedTask, Mark, Origin,
+    RunEnd, RunEntry, RunId, RunLog, RunStart,
+};
+pub use stamp::FileStamp;
+pub use sweep::Stored;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -26,6 +39,9 @@ use std::sync::atomic::AtomicUsize;
 
 pub struct Store {
     root: PathBuf,
+    /// The cache of an exported run, which has records and a log but no objects.
+    lineage_only: bool,
+    index_folder: Option<PathBuf>,
     /// Files committed since the last sync.
     unsynced: Mutex<Vec<PathBuf>>,
     damaged: AtomicUsize,
@@ -50,6 +66,10 @@ pub enum StoreError {
     Marker(PathBuf),
     #[error("the cached object {0} was damaged and has been set aside; it will be computed again")]
     Damaged(Digest),
+    #[error("the object {0} is no longer in the cache; running the pipeline computes it again")]
+    Missing(Digest),
+    #[error("{} holds only the lineage of an exported run; choose another folder with --cache", .0.display())]
+    LineageOnly(PathBuf),
     #[error("the cache's index cannot be used: {0}")]
     Index(#[from] rusqlite::Error),
     #[error("cannot encode a cache entry: {0}")]
@@ -59,7 +79,9 @@ pub enum StoreError {
 fn remedy(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     match cause.kind() {
-        StorageFull | QuotaExceeded => "; free some space and run again: finished work is kept",
+        StorageFull | QuotaExceeded | io::ErrorKind::FileTooLarge => {
+            "; free some space and run again: finished work is kept"
+        }
         PermissionDenied | ReadOnlyFilesystem => "; check the permissions, or use another folder",
         _ => "",
     }

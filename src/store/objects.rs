@@ -61,9 +61,9 @@ impl Store {
     }
 
     pub fn get(&self, digest: Digest) -> Result<Vec<u8>, StoreError> {
-        let path = self.object_path(digest);
-        let bytes = fs::read(&path).doing("read", &path)?;
-        self.check(digest, Digest::of(&bytes))?;
+        let mut bytes = Vec::new();
+        self.get_stream(digest, |object| object.read_to_end(&mut bytes))?
+            .doing("read", &self.object_path(digest))?;
         Ok(bytes)
     }
 
@@ -74,14 +74,22 @@ impl Store {
         read: impl FnOnce(&mut dyn BufRead) -> T,
     ) -> Result<T, StoreError> {
         let path = self.object_path(digest);
-        let (value, found) = fs::File::open(&path)
+        let file = fs::File::open(&path);
+        if file
+            .as_ref()
+            .is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
+        {
+            self.damaged.fetch_add(1, Ordering::Relaxed);
+            return Err(StoreError::Missing(digest));
+        }
+        let (value, found) = file
             .and_then(|file| Hashing::read_all(file, read))
             .doing("read", &path)?;
         self.check(digest, found)?;
         Ok(value)
     }
 
-    /// How many damaged objects have been set aside since the cache was opened.
+    /// How often an object has proved damaged or missing since the cache was opened.
     pub fn damage_found(&self) -> usize {
         self.damaged.load(Ordering::Relaxed)
     }

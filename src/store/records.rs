@@ -28,10 +28,45 @@ pub enum Outcome {
 }
 
 /// A key has a later generation only when an earlier one lost its objects and the repair differed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct RecordId {
     pub key: Key,
     pub generation: u32,
+}
+
+impl std::fmt::Display for RecordId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.key, self.generation)
+    }
+}
+
+impl std::str::FromStr for RecordId {
+    type Err = Box<dyn std::error::Error>;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let (key, generation) = name
+            .split_once('.')
+            .ok_or("a record's name is KEY.GENERATION")?;
+        Ok(Self {
+            key: Key(key.to_owned().try_into()?),
+            generation: generation.parse()?,
+        })
+    }
+}
+
+impl TryFrom<String> for RecordId {
+    type Error = Box<dyn std::error::Error>;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        name.parse()
+    }
+}
+
+impl From<RecordId> for String {
+    fn from(id: RecordId) -> Self {
+        id.to_string()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +95,15 @@ impl Record {
         }
     }
 
+    pub fn outputs(&self) -> impl Iterator<Item = (&String, &Object)> {
+        match &self.outcome {
+            Outcome::Outputs(outputs) => Some(outputs),
+            Outcome::Unavailable(_) => None,
+        }
+        .into_iter()
+        .flatten()
+    }
+
     pub fn unavailable(&self) -> Option<&str> {
         match &self.outcome {
             Outcome::Outputs(_) => None,
@@ -80,10 +124,26 @@ impl Store {
                     record: decode(&bytes, key)?,
                 })
             })
-            .find(|stored| match &stored.record.outcome {
-                Outcome::Outputs(outputs) => outputs.values().all(|&object| self.has(object)),
-                Outcome::Unavailable(_) => true,
-            })
+            .find(|stored| stored.record.outputs().all(|(_, &object)| self.has(object)))
+    }
+
+    /// The seconds that it took to make a record, its shards included.
+    pub fn seconds_of(&self, record: &Record) -> f64 {
+        record.seconds
+            + record
+                .shards
+                .iter()
+                .filter_map(|&id| self.record(id))
+                .map(|it| it.seconds)
+                .sum::<f64>()
+    }
+
+    /// Copies a record as it stands from another cache.
+    pub fn copy_record(&self, from: &Self, id: RecordId) -> Result<(), StoreError> {
+        let (file, path) = (self.temporary()?, from.record_path(id));
+        fs::copy(&path, &file).doing("copy", &path)?;
+        self.commit(file, &self.record_path(id), Existing::Keep)
+            .map(drop)
     }
 
     /// A record, whether or not its objects are still there.
@@ -113,7 +173,7 @@ impl Store {
     }
 
     fn record_path(&self, id: RecordId) -> PathBuf {
-        self.fanned_out("records", &format!("{}.{}", id.key, id.generation))
+        self.fanned_out("records", &id.to_string())
     }
 }
 

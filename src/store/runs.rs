@@ -1,37 +1,171 @@
 //! The log of each run: a file of JSON lines, written as the run goes so that a kill loses nothing.
 
-use super::{Digest, IoContext, Labels, RecordId, Store, StoreError};
+use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreError};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-/// The start in milliseconds since 1970, and a random part. Ids sort by time.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// The start in UTC to the millisecond, and a random part: `20270102-084116.250-3fa9`. Ids sort by time.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct RunId(pub(super) String);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunEntry {
-    Start {
-        itemflow: String,
-        pipelines: Vec<String>,
-    },
-    /// A task got its result from this record, whether it ran or was cached.
-    Task {
-        /// The pipeline that defines the stage, with its overrides.
-        pipeline: String,
-        stage: String,
-        labels: Labels,
-        record: RecordId,
-        recipe: Digest,
+    Start(RunStart),
+    Source(LoggedSource),
+    Task(LoggedTask),
+    /// Logged as each is found or finished, so that an interrupted run's shards count as needed.
+    Shard(RecordId),
+    /// The tasks whose files go to the folder of the pipeline at this position.
+    Published {
+        pipeline: usize,
+        tasks: Vec<usize>,
     },
     /// A log without this line is of a run that was interrupted, or is still going.
-    End { failed: usize },
+    End(RunEnd),
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunStart {
+    pub itemflow: String,
+    pub invocation: Invocation,
+    pub pipelines: Vec<LoggedPipeline>,
+    /// The text of each pipeline file that was read.
+    pub files: BTreeMap<LoggedPath, Object>,
+}
+
+/// What was asked for, as typed, and in which folder.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Invocation {
+    pub folder: LoggedPath,
+    pub pipelines: Vec<String>,
+    pub sets: Vec<String>,
+    pub base: Option<String>,
+}
+
+/// A path that is relative to the folder holding the cache if it lies below that, so that a
+/// project can move with its cache.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct LoggedPath(pub String);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoggedPipeline {
+    /// With its overrides.
+    pub name: String,
+    pub file: LoggedPath,
+    pub out: LoggedPath,
+    pub partial: bool,
+}
+
+/// A file, download or model that the run read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoggedSource {
+    pub id: usize,
+    pub name: String,
+    /// As the user has it, before it was read into canonical form.
+    pub content: Content,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<LoggedPath>,
+    /// A hub model's commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The record that holds its canonical form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub record: Option<RecordId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoggedTask {
+    pub id: usize,
+    /// The pipeline that defines the stage, and the stage's name there.
+    pub pipeline: String,
+    pub stage: String,
+    /// The stage's name in this run.
+    pub title: String,
+    pub labels: Labels,
+    pub end: LoggedEnd,
+    /// Where each member of each input came from, in the order of the record's ingredients.
+    pub inputs: BTreeMap<String, Vec<Origin>>,
+    /// Outputs that are never published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub internal: Vec<String>,
+    /// Outputs that hold item text or persons' data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoggedEnd {
+    /// `seconds` is how long it took, if this run computed it.
+    Done {
+        record: RecordId,
+        recipe: Digest,
+        seconds: Option<f64>,
+    },
+    Failed(String),
+    Skipped,
+}
+
+/// The id of a task or of a source of the same run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Task(usize),
+    Source(usize),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunEnd {
+    pub failed: usize,
+    pub seconds: f64,
+}
+
+/// What a user has said of a run, for `gc`.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Pinned,
+    Forgotten,
+}
+
+impl RunId {
+    pub fn now() -> Self {
+        let now = SystemTime::now();
+        let time = humantime::format_rfc3339_millis(now)
+            .to_string()
+            .replace(['-', ':', 'Z'], "")
+            .replace('T', "-");
+        let random = Digest::of(format!("{now:?} {}", std::process::id()).as_bytes()).to_string();
+        Self(format!("{time}-{}", &random[..4]))
+    }
+
+    pub fn started(&self) -> SystemTime {
+        let part = |range| self.0.get(range).unwrap_or_default();
+        let [year, month, day, hour, minute, second] =
+            [0..4, 4..6, 6..8, 9..11, 11..13, 13..19].map(part);
+        humantime::parse_rfc3339(&format!("{year}-{month}-{day}T{hour}:{minute}:{second}Z"))
+            .unwrap_or(UNIX_EPOCH)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// An open log. It stays locked while its process lives, which tells a running run from a killed one.
 pub struct RunLog {
     id: RunId,
     path: PathBuf,
@@ -51,27 +185,22 @@ impl RunLog {
 }
 
 impl Store {
-    pub fn start_run(&self, pipelines: Vec<String>) -> Result<RunLog, StoreError> {
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        let random = Digest::of(format!("{now:?} {}", std::process::id()).as_bytes()).to_string();
-        let id = RunId(format!("{:013}-{}", now.as_millis(), &random[..8]));
-        let path = self.run_path(&id);
-        let log = RunLog {
-            file: File::create_new(&path).doing("write", &path)?,
-            id,
-            path,
-        };
-        log.append(&RunEntry::Start {
-            itemflow: crate::VERSION.into(),
-            pipelines,
-        })?;
-        Ok(log)
+    pub fn create_log(&self, id: RunId) -> Result<RunLog, StoreError> {
+        let path = self.run_path(&id, "jsonl");
+        let file = File::create_new(&path).doing("write", &path)?;
+        // Shared, since Windows would otherwise keep others from reading the log. Only `is_running`
+        // can hold it already, and only for a moment.
+        for _ in 0..100 {
+            match file.try_lock_shared() {
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                _ => break,
+            }
+        }
+        Ok(RunLog { id, path, file })
     }
 
     /// Every run, oldest first, with the size of its log.
-    pub(super) fn runs(&self) -> Vec<(RunId, u64)> {
+    pub fn runs(&self) -> Vec<(RunId, u64)> {
         let files = fs::read_dir(self.root.join("runs"))
             .into_iter()
             .flatten()
@@ -90,16 +219,52 @@ impl Store {
         runs
     }
 
+    /// Whether a run's process still has its log open. Where there are no locks, any log written to today may be.
+    pub fn is_running(&self, id: &RunId) -> bool {
+        const DAY: Duration = Duration::from_secs(24 * 3600);
+        let Ok(file) = File::open(self.run_path(id, "jsonl")) else {
+            return false;
+        };
+        match file.try_lock() {
+            Ok(()) => false,
+            Err(TryLockError::WouldBlock) => true,
+            Err(_) => file
+                .metadata()
+                .and_then(|it| it.modified())
+                .is_ok_and(|at| at + DAY > SystemTime::now()),
+        }
+    }
+
+    pub fn is_marked(&self, id: &RunId, mark: Mark) -> bool {
+        self.mark_path(id, mark).exists()
+    }
+
+    pub fn set_mark(&self, id: &RunId, mark: Mark, on: bool) -> Result<(), StoreError> {
+        let path = self.mark_path(id, mark);
+        match (on, path.exists()) {
+            (true, false) => fs::write(&path, "").doing("write", &path),
+            (false, true) => fs::remove_file(&path).doing("remove", &path),
+            _ => Ok(()),
+        }
+    }
+
     /// A run's entries, less any line that a kill cut short.
     pub(super) fn run_entries(&self, id: &RunId) -> Vec<RunEntry> {
-        let bytes = fs::read(self.run_path(id)).unwrap_or_default();
+        let bytes = fs::read(self.run_path(id, "jsonl")).unwrap_or_default();
         bytes
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice(line).ok())
             .collect()
     }
 
-    fn run_path(&self, id: &RunId) -> PathBuf {
-        self.root.join("runs").join(format!("{}.jsonl", id.0))
+    fn mark_path(&self, id: &RunId, mark: Mark) -> PathBuf {
+        match mark {
+            Mark::Pinned => self.run_path(id, "pinned"),
+            Mark::Forgotten => self.run_path(id, "forgotten"),
+        }
+    }
+
+    fn run_path(&self, id: &RunId, extension: &str) -> PathBuf {
+        self.root.join("runs").join(format!("{id}.{extension}"))
     }
 }

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary so that the library is linked once.
 
 mod checks;
+mod demo;
 mod encoding;
 mod engine;
 mod factor;

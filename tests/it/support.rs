@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 /// A path in the repository.
@@ -93,6 +93,21 @@ impl Project {
         command
     }
 
+    /// Starts a command whose output is not wanted.
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    }
+
+    /// What a command that must succeed prints.
+    #[track_caller]
+    pub fn says(&self, arguments: &[&str]) -> String {
+        self.itemflow(arguments).expect(0).stdout
+    }
+
     pub fn itemflow(&self, arguments: &[&str]) -> Ended {
         Ended::of(&mut self.command(arguments))
     }
@@ -145,5 +160,15 @@ pub fn assert_says(text: &str, phrases: &[&str]) {
 impl Default for Project {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// Waits for something that another process is about to bring about.
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
+    while !condition() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(2));
     }
 }

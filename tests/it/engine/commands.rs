@@ -27,7 +27,7 @@ fn plan_computes_nothing_and_says_why_each_stage_would_run() {
         "1 may run: if @bank changes",
     ];
     assert_says(&plan(&[]).stdout, &expected);
-    std::fs::remove_file(project.path("cache/index.sqlite")).unwrap();
+    std::fs::remove_file(project.path("cache/index-1.sqlite")).unwrap();
     assert_says(&plan(&[]).stdout, &expected);
 }
 

@@ -2,7 +2,7 @@
 
 use crate::support::{Project, repository};
 
-const MAY_USE: [(&str, &[&str]); 12] = [
+const MAY_USE: &[(&str, &[&str])] = &[
     ("linalg", &[]),
     ("text", &[]),
     ("hub", &[]),
@@ -17,7 +17,8 @@ const MAY_USE: [(&str, &[&str]); 12] = [
     ),
     ("engine", &["store", "hub"]),
     ("pipeline", &["engine", "store"]),
-    ("cli", &["engine", "pipeline", "store", "ops"]),
+    ("audit", &["engine", "store"]),
+    ("cli", &["audit", "engine", "pipeline", "store", "ops"]),
 ];
 
 #[test]

@@ -1,12 +1,20 @@
 //! The pipeline language and the cache, driven with the cheap ops `items` and `table`.
 
+#[cfg(unix)]
+mod audit;
 mod cache;
 mod commands;
 mod errors;
 mod language;
 mod layering;
 mod publishing;
+#[cfg(unix)]
+mod scripts;
 mod sheets;
+#[cfg(unix)]
+mod space;
+#[cfg(unix)]
+mod surviving;
 mod tables;
 mod variants;
 
@@ -70,4 +78,34 @@ fn column(project: &Project, path: &str, name: &str) -> Vec<String> {
         .iter()
         .map(|row| row[name].clone())
         .collect()
+}
+
+/// A `command` stage that runs this shell text, with `$TALLY` the path of a file in the project.
+#[cfg(unix)]
+fn shell_stage(name: &str, script: &str, more: &str) -> String {
+    format!(
+        "[stage.{name}]\nop = 'command'\nrun = ['sh', '-c', '''{script}''']\nenv.TALLY = '${{tally}}'\n{more}\n"
+    )
+}
+
+/// A project whose `p.toml` has these stages.
+#[cfg(unix)]
+fn scripted(stages: &[String]) -> Project {
+    let project = pipeline("");
+    project.write("tally", "");
+    project.write(
+        "p.toml",
+        format!(
+            "vars.tally = '{}'\n{}",
+            project.path("tally").display(),
+            stages.concat()
+        ),
+    );
+    project
+}
+
+/// Where the cache keeps these bytes.
+fn object_path(content: &str) -> String {
+    let hash = blake3::hash(content.as_bytes()).to_hex();
+    format!("cache/objects/{}/{hash}", &hash[..2])
 }

@@ -1,0 +1,187 @@
+//! What differs between two pipelines or runs, where that begins, and how the results moved.
+
+use super::Snapshot;
+use super::cells::{TableChange, compare_tables};
+use super::snapshot::{Entry, Read};
+use crate::store::{Labels, Record, Store};
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Default, Serialize)]
+pub struct Difference {
+    /// The stages that differ although nothing that they read does.
+    pub first_diverge: Vec<String>,
+    /// Only the stages that differ.
+    pub stages: IndexMap<String, StageDifference>,
+}
+
+#[derive(Default, Serialize)]
+pub struct StageDifference {
+    /// In its own parameters, files and wiring.
+    pub changes: IndexSet<String>,
+    pub only_in_a: usize,
+    pub only_in_b: usize,
+    /// Tasks of both that one side has no result for.
+    pub not_run: usize,
+    /// By path below the results folder.
+    pub tables: BTreeMap<String, TableChange>,
+    /// How results differ that are not tables, or cannot be compared cell by cell.
+    pub others: BTreeMap<String, String>,
+}
+
+pub fn diff(store: &Store, a: &Snapshot, b: &Snapshot) -> Difference {
+    let (mut difference, no_tasks) = (Difference::default(), BTreeMap::new());
+    let mut diverged = BTreeSet::new();
+    for title in a.0.keys().chain(b.0.keys()).collect::<IndexSet<_>>() {
+        let [tasks_a, tasks_b] = [a, b].map(|side| side.0.get(title).unwrap_or(&no_tasks));
+        let mut stage = compare_stage(store, title, tasks_a, tasks_b);
+        let mut reads = tasks_a
+            .values()
+            .chain(tasks_b.values())
+            .flat_map(|task| task.reads.values().flatten());
+        let follows =
+            reads.any(|read| matches!(read, Read::Stage(read) if diverged.contains(read)));
+        let moved = !stage.tables.is_empty() || !stage.others.is_empty();
+        if moved && !follows && stage.changes.is_empty() {
+            stage
+                .changes
+                .insert("other results from the same parameters and inputs".into());
+        }
+        let differs = moved || !stage.changes.is_empty() || stage.only_in_a + stage.only_in_b > 0;
+        if differs || follows {
+            diverged.insert(title.clone());
+        }
+        // A stage that one side lacks altogether is not where the stages of both part ways.
+        if differs && !follows && !tasks_a.is_empty() && !tasks_b.is_empty() {
+            difference.first_diverge.push(title.clone());
+        }
+        if differs || follows && stage.not_run > 0 {
+            difference.stages.insert(title.clone(), stage);
+        }
+    }
+    difference
+}
+
+fn compare_stage(
+    store: &Store,
+    title: &str,
+    a: &BTreeMap<Labels, Entry>,
+    b: &BTreeMap<Labels, Entry>,
+) -> StageDifference {
+    let mut stage = StageDifference {
+        only_in_b: b.keys().filter(|it| !a.contains_key(it)).count(),
+        ..Default::default()
+    };
+    for (labels, before) in a {
+        let Some(now) = b.get(labels) else {
+            stage.only_in_a += 1;
+            continue;
+        };
+        stage.changes.extend(own_changes(before, now));
+        match (&before.record, &now.record) {
+            (Some(a), Some(b)) => compare_results(
+                store,
+                &labels.task_folder(title),
+                (a, b),
+                &now.internal,
+                &mut stage,
+            ),
+            _ => stage.not_run += 1,
+        }
+    }
+    stage
+}
+
+fn own_changes(a: &Entry, b: &Entry) -> Vec<String> {
+    let Some((before, now)) = a.ingredients.as_ref().zip(b.ingredients.as_ref()) else {
+        return Vec::new();
+    };
+    let mut changes = now.changes_since(before);
+    for name in a
+        .reads
+        .keys()
+        .chain(b.reads.keys())
+        .collect::<BTreeSet<_>>()
+    {
+        let (members_a, members_b) = (before.inputs.get(name), now.inputs.get(name));
+        if members_a.is_some() && members_a == members_b {
+            continue;
+        }
+        let (reads_a, reads_b) = (a.reads.get(name), b.reads.get(name));
+        if named(reads_a) != named(reads_b) {
+            changes.push(format!("{name} {} → {}", named(reads_a), named(reads_b)));
+        } else if let (Some(reads), Some(members_a), Some(members_b)) =
+            (reads_b, members_a, members_b)
+        {
+            let members = reads
+                .iter()
+                .zip(members_a.iter().zip(members_b))
+                .filter(|(_, (a, b))| a != b);
+            changes.extend(members.filter_map(|(read, _)| match read {
+                Read::External(file) => Some(format!("{file} changed")),
+                Read::Stage(_) => None,
+            }));
+        }
+    }
+    changes
+}
+
+fn named(reads: Option<&Vec<Read>>) -> String {
+    let names = reads.into_iter().flatten().map(|read| match read {
+        Read::Stage(title) => format!("@{title}"),
+        Read::External(name) => name.clone(),
+    });
+    let names = Vec::from_iter(names.collect::<IndexSet<_>>());
+    if names.is_empty() {
+        "unset".into()
+    } else {
+        names.join(", ")
+    }
+}
+
+fn compare_results(
+    store: &Store,
+    folder: &str,
+    (a, b): (&Record, &Record),
+    internal: &[String],
+    stage: &mut StageDifference,
+) {
+    if a.unavailable() != b.unavailable() {
+        let state = |it: &Record| {
+            it.unavailable().map_or("available".into(), |reason| {
+                format!("unavailable ({reason})")
+            })
+        };
+        stage
+            .others
+            .insert(folder.into(), format!("{} → {}", state(a), state(b)));
+        return;
+    }
+    let files: BTreeSet<&String> = a
+        .outputs()
+        .chain(b.outputs())
+        .map(|(file, _)| file)
+        .collect();
+    for file in files
+        .into_iter()
+        .filter(|file| !internal.contains(file) && a.output(file) != b.output(file))
+    {
+        let path = format!("{folder}/{file}");
+        let note = match (a.output(file), b.output(file)) {
+            (None, _) => "only in B",
+            (_, None) => "only in A",
+            (Some(a), Some(b)) if file.ends_with(".csv") => {
+                match (store.get(a.blake3), store.get(b.blake3)) {
+                    (Ok(a), Ok(b)) => {
+                        stage.tables.insert(path, compare_tables(&a, &b));
+                        continue;
+                    }
+                    _ => "differs, but is no longer in the cache",
+                }
+            }
+            _ => "differs",
+        };
+        stage.others.insert(path, note.into());
+    }
+}

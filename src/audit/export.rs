@@ -1,0 +1,285 @@
+//! Bundles a run with its pipelines, tables and lineage, so that it can be audited without the cache.
+
+use super::AuditError;
+use super::ro_crate::{self, Contents, Part};
+use crate::engine::update_folder;
+use crate::store::{
+    Content, Digest, History, IoContext, LoggedEnd, LoggedPath, LoggedSource, PublishedFile, Store,
+    StoreError, path_safe,
+};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub struct ExportOptions {
+    pub with_inputs: bool,
+    pub with_private: bool,
+    pub licence: Option<String>,
+}
+
+pub struct Exported {
+    pub files: usize,
+    /// Listed by their hashes alone.
+    pub withheld: usize,
+}
+
+pub fn export(
+    store: &Store,
+    mut history: History,
+    to: &Path,
+    options: &ExportOptions,
+) -> Result<Exported, AuditError> {
+    if history.end.is_none() {
+        return Err(AuditError::Refused(format!(
+            "run {} did not end, so it published nothing",
+            history.id
+        )));
+    }
+    if to.symlink_metadata().is_ok()
+        && !fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_none())
+    {
+        return Err(AuditError::Refused(format!(
+            "{} already exists; name a new folder with --out",
+            to.display()
+        )));
+    }
+    // Built beside its place and renamed, so that no half of a crate is ever taken for a whole.
+    let parent = crate::store::real_path(to)
+        .parent()
+        .map(Path::to_owned)
+        .unwrap_or_default();
+    let scratch = fs::create_dir_all(&parent)
+        .and_then(|()| tempfile::tempdir_in(&parent))
+        .doing("write in", &parent)?;
+    let root = scratch.path().join("crate");
+
+    let mut loose = Vec::new();
+    let pipelines = place_pipelines(&mut history, &mut loose);
+    let mut inputs = Vec::new();
+    for source in history.sources.values_mut() {
+        inputs.extend(place_input(store, source, options.with_inputs, &mut loose)?);
+    }
+    update_folder(store, &root, &loose, |_| false, &mut Vec::new())?;
+    let results = place_results(store, &mut history, &root, options.with_private)?;
+    write_lineage(store, &mut history, &root)?;
+
+    let contents = Contents {
+        history: &history,
+        pipelines,
+        inputs,
+        results,
+        licence: options.licence.as_deref(),
+    };
+    let (path, json) = (
+        root.join(ro_crate::METADATA_FILE),
+        ro_crate::metadata(&contents),
+    );
+    fs::write(&path, format!("{json:#}\n")).doing("write", &path)?;
+    fs::rename(&root, to).doing("write", to)?;
+    let parts = || {
+        contents
+            .pipelines
+            .iter()
+            .chain(&contents.inputs)
+            .chain(&contents.results)
+    };
+    let files = parts().filter(|part| part.path.is_some()).count();
+    Ok(Exported {
+        files,
+        withheld: parts().count() - files,
+    })
+}
+
+fn object_at(path: &str, digest: Digest) -> PublishedFile {
+    PublishedFile {
+        path: path.into(),
+        digest,
+        text: None,
+        private: false,
+    }
+}
+
+/// Pipeline files keep their places relative to each other, so `extends` and `uses` still hold.
+fn place_pipelines(history: &mut History, loose: &mut Vec<PublishedFile>) -> Vec<Part> {
+    let paths: Vec<PathBuf> = history
+        .start
+        .files
+        .keys()
+        .map(|path| PathBuf::from(&path.0))
+        .collect();
+    let mut folders = paths
+        .iter()
+        .take(1)
+        .flat_map(|first| first.ancestors().skip(1));
+    let common = folders
+        .find(|folder| paths.iter().all(|path| path.starts_with(folder)))
+        .unwrap_or(Path::new(""));
+    let moved = |path: &LoggedPath| {
+        let below = Path::new(&path.0)
+            .strip_prefix(common)
+            .unwrap_or(Path::new(&path.0));
+        let names = below
+            .components()
+            .filter(|it| matches!(it, std::path::Component::Normal(_)));
+        LoggedPath(names.fold("pipelines".into(), |path, name| {
+            format!("{path}/{}", name.as_os_str().to_string_lossy())
+        }))
+    };
+    history
+        .start
+        .pipelines
+        .iter_mut()
+        .for_each(|pipeline| pipeline.file = moved(&pipeline.file));
+    history.start.files = history
+        .start
+        .files
+        .iter()
+        .map(|(path, object)| (moved(path), *object))
+        .collect();
+    loose.extend(
+        history
+            .start
+            .files
+            .iter()
+            .map(|(path, object)| object_at(&path.0, object.blake3)),
+    );
+    history
+        .start
+        .files
+        .iter()
+        .map(|(path, object)| Part::file(&path.0, object.blake3, true))
+        .collect()
+}
+
+fn place_input(
+    store: &Store,
+    source: &mut LoggedSource,
+    include: bool,
+    loose: &mut Vec<PublishedFile>,
+) -> Result<Vec<Part>, AuditError> {
+    let (on_disk, name) = (
+        source.path.take(),
+        Path::new(&source.name)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+    );
+    if on_disk.is_some() && Path::new(&source.name).is_absolute() {
+        source.name.clone_from(&name);
+    }
+    let blake3 = match &source.content {
+        Content::File { blake3, .. } => *blake3,
+        Content::Model(files) => {
+            let model = source
+                .revision
+                .iter()
+                .fold(source.name.clone(), |name, commit| {
+                    format!("{name}@{commit}")
+                });
+            return Ok(files
+                .iter()
+                .map(|(file, hash)| Part {
+                    name: format!("{model}/{file}"),
+                    hash: format!("sha256:{hash}"),
+                    path: None,
+                })
+                .collect());
+        }
+        _ => return Ok(Vec::new()),
+    };
+    if !include {
+        return Ok(vec![Part::file(&source.name, blake3, false)]);
+    }
+    if let Some(path) = on_disk.map(|path| store.locate(&path)) {
+        let copy = |to: &mut dyn io::Write| {
+            File::open(&path)
+                .and_then(|mut file| io::copy(&mut file, to))
+                .map(drop)
+                .doing("read", &path)
+        };
+        if store.put_stream(copy)?.blake3 != blake3 {
+            return Err(AuditError::Refused(format!(
+                "{} has changed since the run; run again, or leave the inputs out",
+                path.display()
+            )));
+        }
+    }
+    let path = format!("inputs/{}-{}", blake3.short(), path_safe(&name));
+    if !loose.iter().any(|file| file.path == path) {
+        loose.push(object_at(&path, blake3));
+    }
+    source.path = Some(LoggedPath(path.clone()));
+    Ok(vec![Part::file(&path, blake3, true)])
+}
+
+fn place_results(
+    store: &Store,
+    history: &mut History,
+    root: &Path,
+    with_private: bool,
+) -> Result<Vec<Part>, AuditError> {
+    let mut files: BTreeMap<usize, Vec<PublishedFile>> = BTreeMap::new();
+    for (pipeline, task) in history.published_tasks() {
+        let record = task.record().and_then(|id| store.record(id));
+        let record = record.ok_or_else(|| {
+            AuditError::Refused(format!(
+                "the record of {} is damaged; run the pipeline again",
+                task.name()
+            ))
+        })?;
+        files
+            .entry(pipeline)
+            .or_default()
+            .extend(task.published_files(&record));
+    }
+    let mut parts = Vec::new();
+    for (position, pipeline) in history.start.pipelines.iter_mut().enumerate() {
+        pipeline.out = LoggedPath(format!("results/{}", pipeline.name));
+        let mut files = files.remove(&position).unwrap_or_default();
+        let is_included = |file: &PublishedFile| with_private || !file.private;
+        parts.extend(files.iter().map(|file| {
+            Part::file(
+                &format!("{}/{}", pipeline.out.0, file.path),
+                file.digest,
+                is_included(file),
+            )
+        }));
+        files.retain(is_included);
+        update_folder(
+            store,
+            &root.join(&pipeline.out.0),
+            &files,
+            |_| false,
+            &mut Vec::new(),
+        )?;
+    }
+    Ok(parts)
+}
+
+/// A cache of the run's log and records alone.
+fn write_lineage(store: &Store, history: &mut History, root: &Path) -> Result<(), StoreError> {
+    history.start.invocation.folder = LoggedPath::default();
+    // A failure's message may quote the data.
+    for task in history
+        .tasks
+        .values_mut()
+        .filter(|task| matches!(task.end, LoggedEnd::Failed(_)))
+    {
+        task.end = LoggedEnd::Failed("the message is not exported".into());
+    }
+    let lineage = Store::create_for_lineage(&root.join("cache"))?;
+    let log = lineage.create_log(history.id.clone())?;
+    history.entries().try_for_each(|entry| log.append(&entry))?;
+    let mut records = history.records();
+    let shards: Vec<_> = records
+        .iter()
+        .filter_map(|&id| store.record(id))
+        .flat_map(|record| record.shards)
+        .collect();
+    records.extend(shards);
+    records
+        .into_iter()
+        .try_for_each(|id| lineage.copy_record(store, id))
+}

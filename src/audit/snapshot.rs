@@ -1,0 +1,99 @@
+//! A pipeline as it stands, or a past run, in the one form that `diff` compares.
+
+use crate::engine::{self, Graph, Source};
+use crate::store::{History, Ingredients, Labels, Origin, Record, Store, StoreError};
+use indexmap::IndexMap;
+use std::collections::BTreeMap;
+
+/// Stages in the order in which they can run, each with its tasks.
+#[derive(Default)]
+pub struct Snapshot(pub(super) IndexMap<String, BTreeMap<Labels, Entry>>);
+
+pub struct Entry {
+    /// Without the inputs that are not known. A task that failed has none.
+    pub ingredients: Option<Ingredients>,
+    pub record: Option<Record>,
+    /// What each member of each input is.
+    pub reads: BTreeMap<String, Vec<Read>>,
+    pub internal: Vec<String>,
+}
+
+#[derive(PartialEq)]
+pub enum Read {
+    Stage(String),
+    External(String),
+}
+
+impl Snapshot {
+    pub fn of_pipeline(graph: &Graph, store: &Store) -> Result<Self, StoreError> {
+        let mut snapshot = Self::default();
+        for (task, surveyed) in engine::survey(graph, store, &mut store.index()?)? {
+            let (node, stage) = (&graph[task], graph.stage_of(task));
+            let read = |(_, source): &(Labels, Source)| match source {
+                Source::Output { task, .. } => Read::Stage(graph.stage_of(*task).title.clone()),
+                Source::External(external) => Read::External(external.to_string()),
+            };
+            let entry = Entry {
+                ingredients: Some(surveyed.ingredients),
+                record: surveyed.stored.map(|stored| stored.record),
+                reads: node
+                    .inputs
+                    .iter()
+                    .map(|(name, it)| (name.clone(), it.members.iter().map(read).collect()))
+                    .collect(),
+                internal: stage
+                    .op
+                    .outputs
+                    .iter()
+                    .filter(|it| !it.published)
+                    .map(|it| it.file.into())
+                    .collect(),
+            };
+            snapshot
+                .0
+                .entry(stage.title.clone())
+                .or_default()
+                .insert(node.labels.clone(), entry);
+        }
+        Ok(snapshot)
+    }
+
+    pub fn of_run(history: &History, store: &Store) -> Self {
+        let mut snapshot = Self::default();
+        let read = |origin: &Origin| match origin {
+            Origin::Task(id) => Read::Stage(
+                history
+                    .tasks
+                    .get(id)
+                    .map(|it| it.title.clone())
+                    .unwrap_or_default(),
+            ),
+            Origin::Source(id) => Read::External(
+                history
+                    .sources
+                    .get(id)
+                    .map(|it| it.name.clone())
+                    .unwrap_or_default(),
+            ),
+        };
+        for task in history.tasks.values() {
+            let record = task.record().and_then(|id| store.record(id));
+            let entry = Entry {
+                ingredients: record.as_ref().map(|record| record.ingredients.clone()),
+                record,
+                reads: task
+                    .inputs
+                    .iter()
+                    .map(|(name, it)| (name.clone(), it.iter().map(read).collect()))
+                    .collect(),
+                internal: task.internal.clone(),
+            };
+            snapshot
+                .0
+                .entry(task.title.clone())
+                .or_default()
+                .insert(task.labels.clone(), entry);
+        }
+        snapshot
+    }
+}

@@ -1,0 +1,55 @@
+//! `itemflow export`.
+
+use super::output::{counted, say};
+use super::place::CacheArgs;
+use super::{Refusal, Status};
+use crate::audit::{self, ExportOptions};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// A run's id, or a pipeline's file or name for its latest complete run [default: the latest complete run]
+    #[arg(value_name = "RUN")]
+    name: Option<String>,
+    /// The folder to write [default: <pipeline name>-crate]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Include the raw input files
+    #[arg(long)]
+    with_inputs: bool,
+    /// Include the results that hold item text or persons' data
+    #[arg(long)]
+    with_private: bool,
+    /// The terms of the crate, such as a licence's address
+    #[arg(long, value_name = "TEXT", alias = "license")]
+    licence: Option<String>,
+}
+
+pub fn export(args: &ExportArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
+    let store = cache.existing(args.name.as_deref().map(Path::new))?;
+    let run = audit::chosen_run(&store, args.name.as_deref())?;
+    let (id, name) = (
+        run.id.clone(),
+        run.start
+            .pipelines
+            .first()
+            .map_or("run", |pipeline| &pipeline.name),
+    );
+    let out = args
+        .out
+        .clone()
+        .unwrap_or_else(|| format!("{name}-crate").into());
+    let options = ExportOptions {
+        with_inputs: args.with_inputs,
+        with_private: args.with_private,
+        licence: args.licence.clone(),
+    };
+    let exported = audit::export(&store, run, &out, &options)?;
+    say(format!(
+        "Wrote run {id} to {}: {}, and {} more listed only by hash.",
+        out.display(),
+        counted(exported.files, "file"),
+        exported.withheld
+    ));
+    Ok(Status::Done)
+}

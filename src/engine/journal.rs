@@ -1,0 +1,182 @@
+//! Writes a run's log, from which every result's lineage can be told later.
+
+use super::resolve::extension_of;
+use super::sources::Sources;
+use super::{End, Event, External, Graph, Listener, Source, TaskId};
+use crate::store::{
+    Invocation, LoggedEnd, LoggedPipeline, LoggedTask, Origin, RunEntry, RunId, RunLog, RunStart,
+    Store, StoreError, StoredRecord,
+};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+/// A power cut loses at most this much work.
+const SYNC_INTERVAL: Duration = Duration::from_secs(60);
+/// A user's file of any other kind may hold item text or responses.
+const SCRIPT_EXTENSIONS: [&str; 7] = ["r", "py", "sh", "jl", "pl", "stan", "awk"];
+
+pub fn start(graph: &Graph, store: &Store, invocation: Invocation) -> Result<RunLog, StoreError> {
+    let log = store.create_log(RunId::now())?;
+    let pipelines = graph.pipelines.iter().map(|pipeline| LoggedPipeline {
+        name: pipeline.name.clone(),
+        file: store.logged_path(&pipeline.file),
+        out: store.logged_path(&pipeline.out),
+        partial: pipeline.partial,
+    });
+    let files = graph
+        .files
+        .iter()
+        .map(|(path, text)| Ok((store.logged_path(path), store.put(text.as_bytes())?)));
+    let (pipelines, files) = (
+        pipelines.collect(),
+        files.collect::<Result<_, StoreError>>()?,
+    );
+    log.append(&RunEntry::Start(RunStart {
+        itemflow: crate::VERSION.into(),
+        invocation,
+        pipelines,
+        files,
+    }))?;
+    Ok(log)
+}
+
+/// Listens in on one pass, to log its tasks and to sync the cache now and then.
+pub struct Journal<'a> {
+    graph: &'a Graph,
+    store: &'a Store,
+    log: &'a RunLog,
+    sources: &'a Sources,
+    listener: &'a mut dyn Listener,
+    synced: Instant,
+    pub tasks: BTreeMap<TaskId, LoggedTask>,
+    pub fault: Option<StoreError>,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(
+        graph: &'a Graph,
+        store: &'a Store,
+        log: &'a RunLog,
+        sources: &'a Sources,
+        listener: &'a mut dyn Listener,
+    ) -> Self {
+        let fault = sources
+            .logged()
+            .try_for_each(|source| log.append(&RunEntry::Source(source.clone())))
+            .err();
+        Self {
+            graph,
+            store,
+            log,
+            sources,
+            listener,
+            synced: Instant::now(),
+            tasks: BTreeMap::new(),
+            fault,
+        }
+    }
+
+    fn record(&mut self, event: Event) -> Result<(), StoreError> {
+        match event {
+            Event::ShardKnown(record) => self.log.append(&RunEntry::Shard(record))?,
+            Event::Ended { task, end, seconds } => {
+                let logged = self.describe(task, end, seconds)?;
+                self.tasks.insert(task, logged.clone());
+                self.log.append(&RunEntry::Task(logged))?;
+            }
+            _ => {}
+        }
+        if self.synced.elapsed() > SYNC_INTERVAL {
+            self.synced = Instant::now();
+            self.store.sync()?;
+        }
+        Ok(())
+    }
+
+    fn describe(
+        &self,
+        task: TaskId,
+        end: &End,
+        seconds: Option<f64>,
+    ) -> Result<LoggedTask, StoreError> {
+        let (node, stage) = (&self.graph[task], self.graph.stage_of(task));
+        let inputs = node.inputs.iter().map(|(name, binding)| {
+            let origins = binding
+                .members
+                .iter()
+                .filter_map(|(_, source)| match source {
+                    Source::Output { task, .. } => Some(Origin::Task(task.index())),
+                    Source::External(external) => self
+                        .sources
+                        .id_of(external, binding.format)
+                        .map(Origin::Source),
+                });
+            (name.clone(), origins.collect())
+        });
+        let outputs = || {
+            end.stored()
+                .into_iter()
+                .flat_map(|stored| stored.record.outputs())
+                .map(|(name, _)| name)
+        };
+        let passes_private = stage.op.passes_on && self.reads_private(task);
+        let is_private =
+            |name: &&String| passes_private || stage.op.output(name).is_some_and(|it| it.private);
+        Ok(LoggedTask {
+            id: task.index(),
+            pipeline: stage.pipeline.clone(),
+            stage: stage.name.clone(),
+            title: stage.title.clone(),
+            labels: node.labels.clone(),
+            inputs: inputs.collect(),
+            internal: outputs()
+                .filter(|name| stage.op.output(name).is_some_and(|it| !it.published))
+                .cloned()
+                .collect(),
+            private: outputs().filter(is_private).cloned().collect(),
+            end: match end {
+                End::Done(stored) => done(stored, seconds)?,
+                End::Failed(message) => LoggedEnd::Failed(message.clone()),
+                End::Skipped => LoggedEnd::Skipped,
+            },
+        })
+    }
+
+    fn reads_private(&self, task: TaskId) -> bool {
+        self.graph[task]
+            .inputs
+            .values()
+            .flat_map(|binding| &binding.members)
+            .any(|(_, source)| match source {
+                Source::External(External::File(path)) => {
+                    !SCRIPT_EXTENSIONS.contains(&extension_of(path).as_str())
+                }
+                Source::External(_) => true,
+                Source::Output { task, file } => {
+                    let mut private = self
+                        .tasks
+                        .get(task)
+                        .into_iter()
+                        .flat_map(|read| &read.private);
+                    private.any(|name| file.as_deref().is_none_or(|file| file == name))
+                }
+            })
+    }
+}
+
+fn done(stored: &StoredRecord, seconds: Option<f64>) -> Result<LoggedEnd, StoreError> {
+    Ok(LoggedEnd::Done {
+        record: stored.id,
+        recipe: stored.record.ingredients.recipe()?,
+        seconds,
+    })
+}
+
+impl Listener for Journal<'_> {
+    fn notify(&mut self, event: Event) {
+        if let Err(error) = self.record(event) {
+            self.fault.get_or_insert(error);
+        }
+        self.listener.notify(event);
+    }
+}

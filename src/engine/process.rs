@@ -1,0 +1,147 @@
+//! Runs a child process so that neither it nor anything that it starts outlives its task, or the run.
+
+use std::io;
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+}
+
+#[cfg(unix)]
+pub fn run(command: &mut Command, timeout: Option<Duration>) -> io::Result<Ending> {
+    use std::os::unix::process::CommandExt;
+    use std::sync::mpsc::{RecvTimeoutError, channel};
+
+    let (mut child, group) = watchdog::spawn_watched(command.process_group(0))?;
+    let Some(timeout) = timeout else {
+        return child.wait().map(Ending::Exited);
+    };
+    std::thread::scope(|scope| {
+        let ((ended, waiting), group) = (channel::<()>(), &group);
+        let timer = scope.spawn(move || {
+            let late = waiting.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
+            late.then(|| group.kill()).is_some()
+        });
+        let status = child.wait();
+        drop(ended);
+        Ok(if timer.join().unwrap_or(false) {
+            Ending::TimedOut
+        } else {
+            Ending::Exited(status?)
+        })
+    })
+}
+
+/// Without process groups, only the child itself can be stopped.
+#[cfg(not(unix))]
+pub fn run(command: &mut Command, timeout: Option<Duration>) -> io::Result<Ending> {
+    let (mut child, started): (Child, _) = (command.spawn()?, std::time::Instant::now());
+    let Some(timeout) = timeout else {
+        return child.wait().map(Ending::Exited);
+    };
+    while started.elapsed() < timeout {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Ending::Exited(status));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child
+        .kill()
+        .and_then(|()| child.wait())
+        .map(|_| Ending::TimedOut)
+}
+
+/// A process cannot clean up after its own SIGKILL, so a small shell does it: it is told the live
+/// process groups, a line at each change, and kills the last that it heard of when its input ends.
+#[cfg(unix)]
+mod watchdog {
+    use super::{Child, Command, io};
+    use std::collections::BTreeSet;
+    use std::io::Write;
+    use std::os::unix::process::CommandExt;
+    use std::process::Stdio;
+    use std::sync::{Mutex, PoisonError};
+
+    const SCRIPT: &str =
+        r#"while read -r line; do live=$line; done; [ -z "$live" ] || kill -s KILL -- $live"#;
+
+    struct Watchdog {
+        shell: Option<Child>,
+        live: BTreeSet<u32>,
+    }
+
+    static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
+        shell: None,
+        live: BTreeSet::new(),
+    });
+
+    /// A child's process group, which is killed when this is dropped.
+    pub struct Group(u32);
+
+    pub fn spawn_watched(command: &mut Command) -> io::Result<(Child, Group)> {
+        change(|_| {})?;
+        let child = spawn(command)?;
+        let group = Group(child.id());
+        change(|live| live.extend([group.0]))?;
+        Ok((child, group))
+    }
+
+    /// A script that was just copied is busy while another thread's new child still holds it open.
+    fn spawn(command: &mut Command) -> io::Result<Child> {
+        for _ in 0..100 {
+            match command.spawn() {
+                Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                }
+                spawned => return spawned,
+            }
+        }
+        command.spawn()
+    }
+
+    fn change(edit: impl FnOnce(&mut BTreeSet<u32>)) -> io::Result<()> {
+        let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
+        edit(&mut watchdog.live);
+        let line: String = watchdog
+            .live
+            .iter()
+            .map(|group| format!("-{group} "))
+            .chain(["\n".into()])
+            .collect();
+        if watchdog.shell.is_none() {
+            let mut shell = Command::new("/bin/sh");
+            // In a group of its own, so that Ctrl-C does not reach it.
+            shell.args(["-c", SCRIPT]).process_group(0).current_dir("/");
+            watchdog.shell = Some(
+                shell
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()?,
+            );
+        }
+        let input = watchdog
+            .shell
+            .as_mut()
+            .and_then(|shell| shell.stdin.as_mut());
+        input.map_or(Ok(()), |input| input.write_all(line.as_bytes()))
+    }
+
+    impl Group {
+        pub fn kill(&self) {
+            if let Ok(leader) = libc::pid_t::try_from(self.0) {
+                // SAFETY: `killpg` takes two integers and touches no memory.
+                unsafe { libc::killpg(leader, libc::SIGKILL) };
+            }
+        }
+    }
+
+    impl Drop for Group {
+        fn drop(&mut self) {
+            self.kill();
+            change(|live| live.retain(|group| *group != self.0)).ok();
+        }
+    }
+}

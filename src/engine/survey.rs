@@ -1,0 +1,51 @@
+//! Works out as much of a graph as the cache already holds, without computing or storing anything.
+
+use super::resolve;
+use super::sources::{Mode, Sources};
+use super::worker::Job;
+use super::{Graph, TaskId};
+use crate::store::{Index, Ingredients, Key, Store, StoreError, StoredRecord};
+use std::collections::BTreeMap;
+
+pub struct Surveyed {
+    /// Without the inputs that are not yet known.
+    pub ingredients: Ingredients,
+    pub stored: Option<StoredRecord>,
+    /// What is wrong with its files or programs.
+    pub faults: Vec<String>,
+    pub(super) job: Option<Job>,
+}
+
+impl Surveyed {
+    /// `None` while an input is not known.
+    pub fn key(&self) -> Option<Key> {
+        self.job.as_ref().map(|job| job.key)
+    }
+}
+
+pub fn survey(
+    graph: &Graph,
+    store: &Store,
+    index: &mut Index,
+) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
+    let sources = Sources::resolve(graph, store, index, Mode::Plan);
+    let mut tasks: BTreeMap<TaskId, Surveyed> = BTreeMap::new();
+    for task in graph.needed() {
+        let prepared = resolve::prepare(graph, &sources, task, |read| {
+            Some(&tasks.get(&read)?.stored.as_ref()?.record)
+        })?;
+        let (ingredients, faults) = (prepared.ingredients.clone(), prepared.faults.clone());
+        let job = prepared.into_job(graph, task).ok();
+        let stored = job.as_ref().and_then(|job| store.find(job.key));
+        tasks.insert(
+            task,
+            Surveyed {
+                ingredients,
+                stored,
+                faults,
+                job,
+            },
+        );
+    }
+    Ok(tasks)
+}

@@ -1,0 +1,150 @@
+//! The outside programs that a task runs: finding them, and fingerprinting them for its key.
+
+use super::file_hashes::FileHashes;
+use super::process::{self, Ending};
+use super::{AnyError, Graph, TaskId};
+use std::collections::BTreeMap;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+/// The variables that a program gets from the user's environment without declaring them.
+const INHERITED: [&str; 11] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "LANG",
+    "TMPDIR",
+    "TEMP",
+    "TMP",
+    "USERPROFILE",
+    "SYSTEMROOT",
+    "PATHEXT",
+];
+/// Set to 1, since the engine already has a task on every core.
+const THREAD_COUNTS: [&str; 3] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
+const VERSION_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Tools {
+    pub program: String,
+    /// Argument lists whose output enters the key.
+    pub versions: Vec<Vec<String>>,
+    pub env: BTreeMap<String, String>,
+}
+
+/// Tasks that ask the same of the same folder share one answer.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Search {
+    tools: Tools,
+    folder: PathBuf,
+    /// The program is one of the task's own inputs, and in its key as such.
+    is_input: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct FoundTools {
+    pub program: Option<PathBuf>,
+    pub fingerprints: BTreeMap<String, String>,
+}
+
+impl Tools {
+    pub(super) fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        let inherited = INHERITED
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command
+            .env_clear()
+            .envs(inherited)
+            .envs(THREAD_COUNTS.map(|name| (name, "1")))
+            .envs(&self.env);
+        command.stdin(Stdio::null());
+        command
+    }
+
+    pub(super) fn program_as_input(&self) -> &str {
+        self.program.trim_start_matches("./")
+    }
+}
+
+impl Search {
+    pub fn of(graph: &Graph, task: TaskId) -> Option<Self> {
+        let tools = graph[task].action.tools()?;
+        let mut names = graph[task]
+            .inputs
+            .keys()
+            .filter_map(|name| Some(name.split_once('/')?.1));
+        let is_input =
+            tools.program.contains('/') && names.any(|name| name == tools.program_as_input());
+        Some(Self {
+            tools,
+            folder: Path::new(".").join(&graph.stage_of(task).folder),
+            is_input,
+        })
+    }
+
+    pub fn find(&self, hashes: &FileHashes) -> Result<FoundTools, String> {
+        let (mut found, name) = (FoundTools::default(), &self.tools.program);
+        if !self.is_input {
+            let program = self.locate(name)?;
+            let hash = hashes
+                .blake3(&program)
+                .map_err(|error| format!("{}: {error}", program.display()))?;
+            found
+                .fingerprints
+                .insert(format!("the program `{name}`"), hash.to_string());
+            found.program = Some(program);
+        }
+        for arguments in &self.tools.versions {
+            let shown = arguments.join(" ");
+            let printed = self
+                .printed_by(arguments)
+                .map_err(|error| format!("the `versions` command `{shown}`: {error}"))?;
+            found
+                .fingerprints
+                .insert(format!("what `{shown}` prints"), printed);
+        }
+        Ok(found)
+    }
+
+    fn locate(&self, name: &str) -> Result<PathBuf, String> {
+        let path = self
+            .tools
+            .env
+            .get("PATH")
+            .map(Into::into)
+            .or_else(|| std::env::var_os("PATH"));
+        let found = which::which_in(name, path, crate::store::real_path(&self.folder));
+        found.map_err(|_| {
+            format!("cannot find a program `{name}`; install it, put it on PATH, or give its path")
+        })
+    }
+
+    /// Both of its streams, since R and older Pythons print their versions on standard error.
+    fn printed_by(&self, arguments: &[String]) -> Result<String, AnyError> {
+        let (name, arguments) = arguments.split_first().ok_or("it is empty")?;
+        let (mut command, mut streams) = (
+            self.tools.command(&self.locate(name)?),
+            tempfile::tempfile()?,
+        );
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdout(streams.try_clone()?)
+            .stderr(streams.try_clone()?);
+        let ending = process::run(&mut command, Some(VERSION_TIMEOUT))?;
+        let mut bytes = Vec::new();
+        streams
+            .rewind()
+            .and_then(|()| streams.read_to_end(&mut bytes))?;
+        let printed = String::from_utf8_lossy(&bytes).trim().to_owned();
+        match ending {
+            Ending::Exited(status) if status.success() => Ok(printed),
+            Ending::Exited(status) => Err(format!("it ended with {status}: {printed}").into()),
+            Ending::TimedOut => Err(format!("it took over {} s", VERSION_TIMEOUT.as_secs()).into()),
+        }
+    }
+}

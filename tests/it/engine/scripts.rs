@@ -1,0 +1,232 @@
+//! The `command` op.
+
+use super::{column, pipeline, ran, scripted, shell_stage};
+use crate::support::{assert_says, wait_until};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+#[test]
+fn a_command_gets_copies_of_its_inputs_its_arguments_as_they_are_and_only_its_env() {
+    let project = pipeline(
+        r#"
+        [stage.s]
+        op = "command"
+        each.seed = [7]
+        inputs = { "run.sh" = "scripts/run.sh", "data/t.csv" = "t.csv" }
+        run = ["./run.sh", "${seed}", "$HOME; two words"]
+        outputs = ["out/seen.txt"]
+        env.DECLARED = "${seed}"
+        "#,
+    );
+    project.write("scripts/run.sh", "#!/bin/sh\nmkdir out\necho \"$1|$2|$DECLARED|$ITEMFLOW_CACHE|$(ls | xargs)\" > out/seen.txt\necho spoilt > data/t.csv\necho hello");
+    project.run(&["p.toml"]);
+    assert_eq!(
+        project.read("results/p/s/seed=7/out/seen.txt"),
+        "7|$HOME; two words|7||data out run.sh\n"
+    );
+    assert_eq!(project.read("results/p/s/seed=7/stdout.log"), "hello\n");
+    assert!(project.read("t.csv").starts_with("x,y"));
+}
+
+#[test]
+fn a_gathered_input_is_a_folder_with_a_list_of_its_tasks() {
+    let q = "[stage.q]\nop = 'gdina'\nresponses = 'r.csv'\neach.which = { good.q = 'good.csv', empty.q = 'empty.csv' }\n";
+    let project = scripted(&[
+        q.into(),
+        shell_stage(
+            "all",
+            "cat in/tasks.csv > tasks.csv; find in one -type f | sort > files.txt",
+            "inputs = { in = '@q[*]/summary.csv', one = '@each[which=good]' }\noutputs = ['tasks.csv', 'files.txt']",
+        ),
+        shell_stage(
+            "each",
+            "cp s.csv copy.csv; echo noise",
+            "inputs.'s.csv' = '@q/summary.csv'\noutputs = ['copy.csv']",
+        ),
+    ]);
+    project.write("r.csv", "a,b\n1,0\n0,0\n1,1\n");
+    project.write("good.csv", "item,A\na,1\nb,1\n");
+    project.write("empty.csv", "item,A,B\na,1,0\nb,1,0\n");
+    let counts = project.run(&["p.toml"]);
+    assert_eq!(
+        (
+            &counts["unavailable"],
+            &counts["stages"]["each"]["unavailable"]
+        ),
+        (&2.into(), &1.into())
+    );
+    assert_eq!(
+        column(&project, "results/p/all/tasks.csv", "status"),
+        ["unavailable", "ok"]
+    );
+    assert_eq!(
+        column(&project, "results/p/all/tasks.csv", "folder"),
+        ["", "which=good"]
+    );
+    assert_eq!(
+        project.read("results/p/all/files.txt"),
+        "in/tasks.csv\nin/which=good/summary.csv\none/copy.csv\n"
+    );
+    assert_says(
+        &project.read("results/p/each/which=empty/unavailable.txt"),
+        &["B"],
+    );
+    assert!(
+        ran(&project.run(&["p.toml"])).is_empty(),
+        "an unavailable result is cached"
+    );
+}
+
+#[test]
+fn a_command_that_writes_half_and_dies_leaves_nothing_and_skips_only_its_dependants() {
+    let project = scripted(&[
+        shell_stage(
+            "half",
+            "echo x > o.csv; seq 100; echo the cause >&2; kill -9 $$",
+            "outputs = ['o.csv']",
+        ),
+        shell_stage("after", "true", "inputs.i = '@half/o.csv'"),
+        shell_stage("apart", "echo y > o.csv", "outputs = ['o.csv']"),
+        shell_stage("idle", "true", "outputs = ['promised.csv']"),
+    ]);
+    for _ in 0..2 {
+        let ended = project.itemflow(&["run", "p.toml", "--json"]).expect(1);
+        assert_eq!(
+            (&ended.json()["failed"], &ended.json()["skipped"]),
+            (&2.into(), &1.into())
+        );
+        assert_says(
+            &ended.stderr,
+            &[
+                "SIGKILL",
+                "| the cause",
+                "| 100",
+                "did not write its output `promised.csv`",
+            ],
+        );
+        assert!(!ended.stderr.contains("| 50"), "only the tail");
+    }
+    assert_eq!(
+        Vec::from_iter(
+            project
+                .files("results/p")
+                .into_keys()
+                .filter(|it| !it.starts_with('.'))
+        ),
+        ["apart/o.csv"]
+    );
+}
+
+#[test]
+fn retries_start_afresh_and_neither_they_nor_the_timeout_are_in_the_key() {
+    let script = "test ! -e mark && touch mark && echo >> $TALLY && test $(wc -l < $TALLY) -ge 4";
+    let project = scripted(&[shell_stage("s", script, "retries = 1")]);
+    assert_says(&project.run_to(1, &["p.toml"]), &["the last of 2 tries"]);
+    assert_eq!(ran(&project.run(&["p.toml"])), ["s:1"]);
+    assert!(
+        ran(&project.run(&["p.toml", "--set", "s.retries=5", "--set", "s.timeout=9"])).is_empty()
+    );
+}
+
+fn is_alive(pid: &str) -> bool {
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    !matches!(state.trim_ascii_start().first(), None | Some(b'Z'))
+}
+
+const WITH_A_GRANDCHILD: &str = "sleep 600 & echo $! > $TALLY; wait";
+
+#[test]
+fn a_timeout_ends_the_command_and_all_that_it_started() {
+    let project = scripted(&[shell_stage("s", WITH_A_GRANDCHILD, "timeout = 1")]);
+    assert_says(&project.run_to(1, &["p.toml"]), &["`timeout` of 1 s"]);
+    wait_until(|| !is_alive(&project.read("tally")));
+}
+
+#[test]
+fn children_end_when_the_run_does_and_ctrl_c_says_how_to_go_on() {
+    for signal in ["INT", "TERM", "KILL"] {
+        let project = scripted(&[
+            shell_stage("first", "touch o", "outputs = ['o']"),
+            shell_stage("s", WITH_A_GRANDCHILD, "inputs.i = '@first'"),
+        ]);
+        let run = project
+            .command(&["run", "p.toml"])
+            .stderr(std::process::Stdio::piped())
+            .spawn()
+            .unwrap();
+        wait_until(|| project.read("tally").ends_with('\n'));
+        assert!(is_alive(&project.read("tally")));
+        assert_says(&project.says(&["log"]), &["running"]);
+        Command::new("sh")
+            .args(["-c", &format!("kill -s {signal} {}", run.id())])
+            .status()
+            .unwrap();
+        let ended = run.wait_with_output().unwrap();
+        if signal != "KILL" {
+            assert_eq!(ended.status.code(), Some(130));
+            assert_says(
+                &String::from_utf8_lossy(&ended.stderr),
+                &["run the same command"],
+            );
+        }
+        wait_until(|| !is_alive(&project.read("tally")));
+        assert_says(&project.says(&["log"]), &["interrupted", "1 ran"]);
+        assert!(ran(&project.run(&["p.toml", "--only", "first"])).is_empty());
+    }
+}
+
+#[test]
+fn a_changed_program_or_version_reruns_exactly_its_dependants_with_that_reason() {
+    let project = scripted(&[
+        "[stage.tool]\nop = 'command'\nrun = ['bin/tool']\nversions = [['cat', 'version.txt']]\noutputs = ['o']\n".into(),
+        shell_stage("after", "true", "inputs.i = '@tool/o'"),
+        shell_stage("apart", "true", ""),
+    ]);
+    let install = |output: &str| {
+        project.write("bin/tool", format!("#!/bin/sh\necho {output} > o\n"));
+        fs::set_permissions(project.path("bin/tool"), fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    assert_says(
+        &project.itemflow(&["plan", "p.toml"]).expect(2).stderr,
+        &["cannot find a program `bin/tool`"],
+    );
+    install("one");
+    project.write("version.txt", "1.0");
+    project.run(&["p.toml"]);
+
+    project.write("version.txt", "1.1");
+    assert_says(
+        &project.says(&["plan", "p.toml"]),
+        &[
+            "what `cat version.txt` prints changed",
+            "may run",
+            "takes up to about",
+        ],
+    );
+    assert_eq!(ran(&project.run(&["p.toml"])), ["tool:1"]);
+    install("two");
+    assert_says(
+        &project.says(&["plan", "p.toml"]),
+        &["the program `bin/tool` changed"],
+    );
+    assert_eq!(ran(&project.run(&["p.toml"])), ["tool:1", "after:1"]);
+}
+
+#[test]
+fn names_cannot_leave_the_folder() {
+    for more in [
+        "outputs = ['../x']",
+        "outputs = ['/etc/x']",
+        "inputs.'../x' = 't.csv'",
+    ] {
+        assert_says(
+            &scripted(&[shell_stage("s", "true", more)]).run_to(2, &["p.toml"]),
+            &["plain relative path"],
+        );
+    }
+}

@@ -66,15 +66,22 @@ pub fn why(args: &WhyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let mut shown = HashSet::new();
     while let Some((branch, lead, indent)) = waiting.pop() {
         let (lines, children) = match branch {
-            Branch::Source(id) => (
-                lineage
+            Branch::Source(id) => {
+                let mut lines = lineage
                     .sources
                     .get(&id)
                     .map(describe_source)
-                    .unwrap_or_default(),
-                Vec::new(),
-            ),
-            Branch::Stage(stage) if !shown.insert(stage) => {
+                    .unwrap_or_default();
+                if !shown.insert(branch) {
+                    lines = lines
+                        .iter()
+                        .take(1)
+                        .map(|name| format!("{name} (above)"))
+                        .collect();
+                }
+                (lines, Vec::new())
+            }
+            Branch::Stage(stage) if !shown.insert(branch) => {
                 (vec![format!("{stage} (above)")], Vec::new())
             }
             Branch::Stage(stage) => (

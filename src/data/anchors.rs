@@ -78,6 +78,23 @@ impl Anchors {
         categories: &[String],
     ) -> Result<Vec<Vec<usize>>, DataError> {
         let (index, wanted) = (bank.index()?, framework.to_lowercase());
+        // Other frameworks' rows are passed over, and so would be one of ours under a mistyped name.
+        let is_mistyped = |place: &Place| {
+            bank.framework(&place.framework).is_err()
+                && categories
+                    .iter()
+                    .any(|name| name.to_lowercase() == place.category)
+        };
+        if let Some((place, id)) = self
+            .0
+            .iter()
+            .find(|(place, _)| place.framework != wanted && is_mistyped(place))
+        {
+            return Err(DataError::Whole(format!(
+                "the anchor {id} is for the framework `{}`, which the bank does not have; if it means `{framework}`, correct it",
+                place.framework
+            )));
+        }
         let mut positions = vec![Vec::new(); categories.len()];
         for (place, id) in self
             .0

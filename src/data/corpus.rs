@@ -59,13 +59,15 @@ pub fn write_document(to: &mut dyn Write, text: &str) -> Result<(), DataError> {
 pub(super) fn read_lines(source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
     skip_byte_order_mark(source)?;
     for (line, text) in (1..).zip(source.lines()) {
-        each(&text.map_err(|error| match error.kind() {
+        let text = text.map_err(|error| match error.kind() {
             ErrorKind::InvalidData => DataError::AtLine {
                 line,
                 problem: "the text is not UTF-8; save the file as UTF-8".into(),
             },
             _ => error.into(),
-        })?)?;
+        })?;
+        // Excel on a Mac can end lines with a carriage return alone.
+        text.split('\r').try_for_each(&mut *each)?;
     }
     Ok(())
 }

@@ -47,13 +47,20 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
         } else {
             &mut forecast.may_run
         }) += 1;
-        let before = index
-            .latest_record(&stage.pipeline, &stage.name, &graph[task].labels)?
-            .and_then(|id| store.record(id));
-        forecast.reasons.extend(match &before {
-            Some(before) => reasons(graph, task, &surveyed.ingredients, &before.ingredients),
-            None => vec!["not run before".into()],
-        });
+        let earlier = index.latest_records(&stage.pipeline, &stage.name, &graph[task].labels)?;
+        let compared = earlier
+            .into_iter()
+            .filter_map(|id| store.record(id))
+            .map(|before| {
+                (
+                    reasons(graph, task, &surveyed.ingredients, &before.ingredients),
+                    Some(before),
+                )
+            });
+        let (reasons, before) = compared
+            .min_by_key(|(reasons, _)| reasons.len())
+            .unwrap_or((vec!["not run before".into()], None));
+        forecast.reasons.extend(reasons);
         let alike = if before.is_some() {
             before
         } else {

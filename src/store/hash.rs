@@ -97,6 +97,10 @@ impl<T> Hashing<T> {
         Digest(self.hasher.finalize())
     }
 
+    pub fn inner_mut(&mut self) -> &mut T {
+        &mut self.inner
+    }
+
     pub fn size(&self) -> u64 {
         self.hasher.count()
     }

@@ -4,9 +4,7 @@
 use super::{
     Digest, FileStamp, History, Labels, LoggedEnd, LoggedPath, RecordId, RunId, Store, StoreError,
 };
-use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Transaction, TransactionBehavior, params,
-};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -176,37 +174,46 @@ impl Index {
         Ok(query.exists([recipe.to_string()])?)
     }
 
-    /// The record that this task last had: in this pipeline if it has been run, else in any.
-    pub fn latest_record(
+    /// The record that this task last had in this pipeline or, if it has had none, in each of the last few others.
+    pub fn latest_records(
         &self,
         pipeline: &str,
         stage: &str,
         labels: &Labels,
-    ) -> Result<Option<RecordId>, StoreError> {
-        let sql = "SELECT record FROM latest_tasks WHERE stage = ?1 AND labels = ?2
-                   ORDER BY pipeline = ?3 DESC, run DESC LIMIT 1";
-        self.one_record(sql, [stage, &labels.to_string(), pipeline])
+    ) -> Result<Vec<RecordId>, StoreError> {
+        let values = [stage, &labels.to_string(), pipeline];
+        let own = self.records(
+            "SELECT record FROM latest_tasks WHERE stage = ?1 AND labels = ?2 AND pipeline = ?3",
+            values,
+        )?;
+        if !own.is_empty() {
+            return Ok(own);
+        }
+        let sql = "SELECT record FROM latest_tasks WHERE stage = ?1 AND labels = ?2 GROUP BY record ORDER BY max(run) DESC LIMIT 20";
+        self.records(sql, [values[0], values[1]])
     }
 
     /// The record of some task of a stage of this name.
     pub fn any_record(&self, stage: &str) -> Result<Option<RecordId>, StoreError> {
-        self.one_record(
-            "SELECT record FROM latest_tasks WHERE stage = ?1 LIMIT 1",
-            [stage],
-        )
+        Ok(self
+            .records(
+                "SELECT record FROM latest_tasks WHERE stage = ?1 LIMIT 1",
+                [stage],
+            )?
+            .pop())
     }
 
-    fn one_record(
+    fn records(
         &self,
         sql: &str,
         values: impl rusqlite::Params,
-    ) -> Result<Option<RecordId>, StoreError> {
-        let record: Option<String> = self
+    ) -> Result<Vec<RecordId>, StoreError> {
+        let names: Vec<String> = self
             .0
             .prepare_cached(sql)?
-            .query_row(values, |row| row.get(0))
-            .optional()?;
-        Ok(record.and_then(|name| name.parse().ok()))
+            .query_map(values, |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
     }
 
     /// Wherever these bytes have been published, the latest first.

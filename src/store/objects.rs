@@ -34,10 +34,23 @@ impl Store {
         write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
     ) -> Result<Object, E> {
         let file = self.temporary()?;
-        let mut writer = BufWriter::with_capacity(1 << 16, Hashing::new(file.as_file()));
+        let mut writer = BufWriter::with_capacity(
+            1 << 16,
+            Hashing::new(Watched {
+                file: file.as_file(),
+                fault: None,
+            }),
+        );
         let written = write(&mut writer);
-        // A full disk fails here too, and is the better explanation of a failed `write`.
-        writer.flush().doing("write in", &self.root)?;
+        let flushed = writer.flush();
+        // A full disk is the better explanation of a failed `write`, which may blame what it was reading.
+        writer
+            .get_mut()
+            .inner_mut()
+            .fault
+            .take()
+            .map_or(flushed, Err)
+            .doing("write in", &self.root)?;
         written?;
         let object = Object {
             blake3: writer.get_ref().digest(),
@@ -110,5 +123,24 @@ impl Store {
 
     fn object_path(&self, digest: Digest) -> PathBuf {
         self.fanned_out("objects", &digest.to_string())
+    }
+}
+
+/// A file that remembers why a write failed.
+struct Watched<'a> {
+    file: &'a fs::File,
+    fault: Option<std::io::Error>,
+}
+
+impl Write for Watched<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.file
+            .write_all(bytes)
+            .map(|()| bytes.len())
+            .map_err(|error| self.fault.insert(error).kind().into())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }

@@ -35,6 +35,7 @@ fn the_same_documents_in_another_format_rerun_only_the_reader() {
     );
     for (file, content) in [
         ("b.txt", "\u{feff}Two cats, one café \r\nThe cat ran"),
+        ("c.txt", "Two cats, one café\rThe cat ran\r"),
         (
             "a.json",
             r#"[{"Problem": "Two cats, one caf\u00e9", "n": [1]}, {"Problem": null, "question": "The cat ran"}]"#,

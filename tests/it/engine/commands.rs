@@ -21,6 +21,13 @@ fn plan_computes_nothing_and_says_why_each_stage_would_run() {
         &[r#"1 will run: columns ["id"] → ["text"]"#],
     );
 
+    // A setting that has not been tried is compared with the nearest run, not the latest.
+    project.run(&["study.toml", "--set", "bank.each.size.less.drop=['b']"]);
+    assert_says(
+        &plan(&["--set", "ids.columns=['text']"]).stdout,
+        &["[\"text\"]\n"],
+    );
+
     project.write("data/items.csv", ITEMS.replace("Halve", "Double"));
     let expected = [
         "2 will run: data/items.csv changed",

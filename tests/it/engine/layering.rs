@@ -38,7 +38,7 @@ fn modules_use_only_those_below_them() {
             .expect("a rule for every module");
         let text = String::from_utf8_lossy(bytes);
         assert!(
-            !text.contains("crate::{"),
+            !text.contains(" crate::{"),
             "{path}: import each module on its own line"
         );
         for other in modules

@@ -98,8 +98,12 @@ fn faulty_anchors_are_named() {
         &["`e`", "a, b, c, d"],
     );
     assert_stops(
-        &edited(DESIGN, "anchors.csv", "domain,c", "other,c"),
+        &edited(DESIGN, "anchors.csv", "domain,c", "other,z"),
         &["`c`", "no anchor"],
+    );
+    assert_stops(
+        &edited(DESIGN, "anchors.csv", "domain,b,2", "domian,b,2"),
+        &["`domian`", "`domain`"],
     );
 }
 

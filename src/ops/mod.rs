@@ -6,8 +6,8 @@ mod attribute_names;
 mod cell_stability;
 mod census;
 mod checks;
-mod compare;
 mod command;
+mod compare;
 mod compare_models;
 mod compare_structures;
 mod composition;
@@ -44,7 +44,6 @@ mod vocab;
 
 use crate::engine::Catalog;
 
-#[allow(clippy::let_and_return)]
 /// Every op and format that a pipeline may name.
 pub fn catalog() -> Catalog {
     let catalog = formats::register(Catalog::default());
@@ -88,7 +87,5 @@ pub fn catalog() -> Catalog {
         .op::<hull::Hull>()
         .op::<irt::Irt>()
         .op::<compare_models::CompareModels>();
-    let catalog = held_out::register(checks::register(catalog));
-
-    catalog
+    held_out::register(checks::register(catalog))
 }

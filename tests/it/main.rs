@@ -6,5 +6,6 @@ mod encoding;
 mod engine;
 mod factor;
 mod maps;
+mod pins;
 mod response;
 pub mod support;

@@ -43,7 +43,11 @@ pub fn diff(store: &Store, a: &Snapshot, b: &Snapshot) -> Difference {
         let follows =
             reads.any(|read| matches!(read, Read::Stage(read) if diverged.contains(read)));
         let moved = !stage.tables.is_empty() || !stage.others.is_empty();
-        if moved && !follows && stage.changes.is_empty() {
+        let all_done = tasks_a
+            .values()
+            .chain(tasks_b.values())
+            .all(|task| task.fault.is_none());
+        if moved && all_done && !follows && stage.changes.is_empty() {
             stage
                 .changes
                 .insert("other results from the same parameters and inputs".into());
@@ -56,7 +60,13 @@ pub fn diff(store: &Store, a: &Snapshot, b: &Snapshot) -> Difference {
         if differs && !follows && !tasks_a.is_empty() && !tasks_b.is_empty() {
             difference.first_diverge.push(title.clone());
         }
-        if differs || follows && stage.not_run > 0 {
+        if differs
+            || stage.not_run > 0
+                && (follows
+                    || [tasks_a, tasks_b]
+                        .iter()
+                        .any(|tasks| tasks.values().all(|it| it.record.is_some())))
+        {
             difference.stages.insert(title.clone(), stage);
         }
     }
@@ -87,6 +97,19 @@ fn compare_stage(
                 &now.internal,
                 &mut stage,
             ),
+            _ if before.fault != now.fault => {
+                let state = |it: &Entry| {
+                    it.fault.unwrap_or(if it.record.is_some() {
+                        "done"
+                    } else {
+                        "not run"
+                    })
+                };
+                stage.others.insert(
+                    labels.task_folder(title),
+                    format!("{} → {}", state(before), state(now)),
+                );
+            }
             _ => stage.not_run += 1,
         }
     }

@@ -4,8 +4,8 @@ use super::AuditError;
 use super::ro_crate::{self, Contents, Part};
 use crate::engine::update_folder;
 use crate::store::{
-    Content, Digest, History, IoContext, LoggedEnd, LoggedPath, LoggedSource, PublishedFile, Store,
-    StoreError, path_safe,
+    Content, Digest, History, IoContext, LoggedEnd, LoggedPath, LoggedSource, PublishedFile,
+    RunStart, Store, StoreError, path_safe,
 };
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -260,7 +260,21 @@ fn place_results(
 
 /// A cache of the run's log and records alone.
 fn write_lineage(store: &Store, history: &mut History, root: &Path) -> Result<(), StoreError> {
-    history.start.invocation.folder = LoggedPath::default();
+    // Where things lay on this machine is nobody else's business.
+    let RunStart {
+        invocation,
+        pipelines,
+        ..
+    } = &mut history.start;
+    invocation.folder = LoggedPath::default();
+    invocation.pipelines = pipelines
+        .iter()
+        .map(|pipeline| pipeline.file.0.clone())
+        .collect();
+    invocation.base = invocation
+        .base
+        .as_deref()
+        .and_then(|base| Some(Path::new(base).file_name()?.to_string_lossy().into()));
     // A failure's message may quote the data.
     for task in history
         .tasks

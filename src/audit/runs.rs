@@ -76,7 +76,11 @@ pub fn runs_named(store: &Store, name: &str) -> Result<Vec<History>, AuditError>
             .any(|it| it.name == name || it.file == file)
     };
     let runs: Vec<History> = match &ids[..] {
-        [] => store.histories().filter(is_of).collect(),
+        [] => store
+            .histories()
+            .flat_map(History::by_pipeline)
+            .filter(is_of)
+            .collect(),
         [id] => store.history(id).into_iter().collect(),
         _ => {
             return Err(AuditError::Refused(format!(
@@ -114,7 +118,19 @@ pub fn chosen_run(store: &Store, name: Option<&str>) -> Result<History, AuditErr
             store.root().display()
         ))
     };
-    runs.into_iter()
-        .min_by_key(shortcomings)
-        .ok_or_else(nothing)
+    let chosen = runs
+        .iter()
+        .min_by_key(|run| shortcomings(run))
+        .ok_or_else(nothing)?;
+    if let Some(later) = runs
+        .iter()
+        .find(|run| run.id > chosen.id && !run.succeeded())
+    {
+        tracing::warn!(
+            "taking run {}, since the later run {} did not complete",
+            chosen.id,
+            later.id
+        );
+    }
+    Ok(chosen.clone())
 }

@@ -1,7 +1,7 @@
 //! A pipeline as it stands, or a past run, in the one form that `diff` compares.
 
 use crate::engine::{self, Graph, Source};
-use crate::store::{History, Ingredients, Labels, Origin, Record, Store, StoreError};
+use crate::store::{History, Ingredients, Labels, LoggedEnd, Origin, Record, Store, StoreError};
 use indexmap::IndexMap;
 use std::collections::BTreeMap;
 
@@ -13,6 +13,8 @@ pub struct Entry {
     /// Without the inputs that are not known. A task that failed has none.
     pub ingredients: Option<Ingredients>,
     pub record: Option<Record>,
+    /// "failed" or "skipped", for a task of a run.
+    pub fault: Option<&'static str>,
     /// What each member of each input is.
     pub reads: BTreeMap<String, Vec<Read>>,
     pub internal: Vec<String>,
@@ -35,6 +37,7 @@ impl Snapshot {
             };
             let entry = Entry {
                 ingredients: Some(surveyed.ingredients),
+                fault: None,
                 record: surveyed.stored.map(|stored| stored.record),
                 reads: node
                     .inputs
@@ -87,6 +90,11 @@ impl Snapshot {
                     .map(|(name, it)| (name.clone(), it.iter().map(read).collect()))
                     .collect(),
                 internal: task.internal.clone(),
+                fault: match task.end {
+                    LoggedEnd::Done { .. } => None,
+                    LoggedEnd::Failed(_) => Some("failed"),
+                    LoggedEnd::Skipped => Some("skipped"),
+                },
             };
             snapshot
                 .0

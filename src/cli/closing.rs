@@ -52,6 +52,22 @@ pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {
         End::Failed(message) => Some((task, message.as_str())),
         _ => None,
     });
+    let is_stale = |pipeline: &&Pipeline| {
+        let mut lacking = pipeline
+            .tasks
+            .iter()
+            .filter(|task| run.ends.get(task).and_then(End::stored).is_none());
+        lacking.any(|&task| {
+            pipeline.own_stages.contains(&graph[task].stage)
+                && pipeline.out.join(graph.task_folder(task)).exists()
+        })
+    };
+    let moved = moved.chain(graph.pipelines.iter().filter(is_stale).map(|pipeline| {
+        format!(
+            "note: in {}, the files of failed and skipped tasks are from an earlier run",
+            pipeline.out.display()
+        )
+    }));
     let fault = run.fault.iter().map(|fault| format!("error: {fault}"));
     moved
         .chain(grouped(graph, failures, "error", 5 * MOST_SHOWN))

@@ -81,28 +81,20 @@ pub fn gc(args: &GcArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
 }
 
 fn mark(store: &Store, name: &str, marks: &Marks) -> Result<Status, Refusal> {
-    let (runs, mark, on, done) = match marks {
-        Marks { pin: Some(_), .. } => (
-            vec![audit::chosen_run(store, Some(name))?],
-            Mark::Pinned,
-            true,
-            "Pinned",
-        ),
-        Marks { unpin: Some(_), .. } => (
-            audit::runs_named(store, name)?,
-            Mark::Pinned,
-            false,
-            "Unpinned",
-        ),
-        _ => (
-            audit::runs_named(store, name)?,
-            Mark::Forgotten,
-            true,
-            "Forgot",
-        ),
+    let (runs, done) = match marks {
+        Marks { pin: Some(_), .. } => (vec![audit::chosen_run(store, Some(name))?], "Pinned"),
+        Marks { unpin: Some(_), .. } => (audit::runs_named(store, name)?, "Unpinned"),
+        _ => (audit::runs_named(store, name)?, "Forgot"),
     };
     for run in runs {
-        store.set_mark(&run.id, mark, on)?;
+        if marks.forget.is_some() {
+            run.start
+                .pipelines
+                .iter()
+                .try_for_each(|it| store.set_mark(&run.id, Mark::Forgotten(it), true))?;
+        } else {
+            store.set_mark(&run.id, Mark::Pinned, marks.pin.is_some())?;
+        }
         say(format!("{done} run {}.", run.id));
     }
     Ok(Status::Done)

@@ -28,7 +28,18 @@ pub struct Row<'a> {
 }
 
 impl<R: Read> Sheet<R> {
-    pub fn open(mut source: R) -> Result<Self, DataError> {
+    /// For a format with named columns, whose absence shows up a wrong reading of the layout.
+    pub fn open(source: R) -> Result<Self, DataError> {
+        Self::open_with(source, false)
+    }
+
+    /// For a table of any columns. What may be one column of text, or a title over a table with
+    /// another separator, is read as the first, which loses nothing.
+    pub fn open_any_columns(source: R) -> Result<Self, DataError> {
+        Self::open_with(source, true)
+    }
+
+    fn open_with(mut source: R, prefer_one_column: bool) -> Result<Self, DataError> {
         let mut sample = Vec::new();
         source
             .by_ref()
@@ -40,6 +51,12 @@ impl<R: Read> Sheet<R> {
             .map(|delimiter| Layout::of(&sample, delimiter))
             .max_by_key(Layout::evidence)
             .unwrap_or_default();
+        let commas = Layout::of(&sample, b',');
+        let is_one_column = prefer_one_column
+            && layout.title_rows > 0
+            && commas.width == 1
+            && commas.title_rows == 0;
+        let layout = if is_one_column { commas } else { layout };
         let mut sheet = Self {
             reader: reader(Cursor::new(sample).chain(source), layout.delimiter),
             header: Vec::new(),

@@ -64,23 +64,30 @@ pub fn select<'a>(
     Ok(Stacked { table, ..*stacked })
 }
 
-/// Per group: `count` of rows with values, of `unavailable` ones, and each numeric column's mean and SD.
-pub fn summarise(stacked: &Stacked, by: &[String]) -> Result<Table, DataError> {
+/// Per group: `count` of rows with values, `unavailable_count`, and each numeric column's mean and SD.
+/// The columns in `named` must be numeric.
+pub fn summarise(stacked: &Stacked, by: &[String], named: &[String]) -> Result<Table, DataError> {
     let (columns, rows) = (stacked.table.columns(), stacked.table.rows());
     let (grouping, reason) = (stacked.positions(by)?, columns.len() - 1);
-    let is_numeric = |&at: &usize| {
-        let mut filled = rows
-            .iter()
-            .map(|row| &row[at])
-            .filter(|cell| **cell != Cell::Empty)
-            .peekable();
-        filled.peek().is_some() && filled.all(|cell| cell.number().is_some())
+    let is_text = |at: usize| {
+        rows.iter()
+            .any(|row| row[at].number().is_none() && !matches!(&*row[at].text(), "" | "NA" | "NaN"))
     };
+    let is_numeric =
+        |&at: &usize| !is_text(at) && rows.iter().any(|row| row[at].number().is_some());
     let measures: Vec<usize> = (stacked.axes..reason)
         .filter(|at| !grouping.contains(&Some(*at)))
         .filter(is_numeric)
         .collect();
 
+    if let Some(at) = (stacked.axes..reason)
+        .find(|&at| named.contains(&columns[at]) && !by.contains(&columns[at]) && is_text(at))
+    {
+        return Err(DataError::Whole(format!(
+            "the column `{}` holds text, so it has no mean; group `by` it, or leave it out",
+            columns[at]
+        )));
+    }
     let mut groups: IndexMap<Vec<String>, Vec<&Vec<Cell>>> = IndexMap::new();
     for row in rows {
         let group = cells_at(row, &grouping)
@@ -95,7 +102,7 @@ pub fn summarise(stacked: &Stacked, by: &[String]) -> Result<Table, DataError> {
     let mut table = Table::new(
         by.iter()
             .cloned()
-            .chain(["count".into(), UNAVAILABLE.into()])
+            .chain(["count".into(), "unavailable_count".into()])
             .chain(statistics),
     );
     for (group, rows) in groups {

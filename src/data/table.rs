@@ -73,18 +73,37 @@ impl Table {
         &self.rows
     }
 
-    /// Reads every cell as text, so that it is written again as it stood.
+    /// Reads every cell as text, so that it is written again as it stood but for a decimal comma.
+    /// R's row names, unless they only count the rows, become the column `row`.
     pub fn read(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
-        let columns = sheet.other_columns(&[]);
+        let mut sheet = Sheet::open_any_columns(bytes)?;
+        let mut columns = sheet.other_columns(&[]);
+        let has_row_names = sheet.header().first().is_some_and(String::is_empty);
+        columns.splice(..0, has_row_names.then(|| (0, "row".to_owned())));
+        let mut seen = std::collections::HashSet::new();
+        if let Some((_, name)) = columns.iter().find(|(_, name)| !seen.insert(name)) {
+            return Err(sheet.header_error(format!("two columns are named `{name}`; rename one")));
+        }
         let mut table = Self::new(columns.iter().map(|(_, name)| name));
         while let Some(row) = sheet.next_row()? {
-            table.push(
-                columns
-                    .iter()
-                    .map(|&(at, _)| Cell::from(row.text(at)))
-                    .collect(),
-            );
+            let cell = |&(at, _): &(usize, String)| match row.text(at) {
+                text if text.contains(',') && row.number(at).is_ok() => {
+                    text.replace(',', ".").into()
+                }
+                text => text.into(),
+            };
+            table.push(columns.iter().map(cell).collect());
+        }
+        let counts_from = |first: usize| {
+            table
+                .rows
+                .iter()
+                .zip(first..)
+                .all(|(row, number)| row[0].text() == number.to_string())
+        };
+        if has_row_names && table.columns.len() > 1 && (counts_from(0) || counts_from(1)) {
+            table.columns.remove(0);
+            table.rows.iter_mut().for_each(|row| drop(row.remove(0)));
         }
         Ok(table)
     }

@@ -47,8 +47,7 @@ pub struct Stage {
     /// Its name in this run: `name`, or `pipeline:name` where that could be unclear.
     pub title: String,
     pub op: Arc<OpSpec>,
-    /// The folder of the file that declares it, which programs' relative paths start from.
-    pub folder: PathBuf,
+
     pub publish: bool,
     pub tasks: Vec<TaskId>,
 }
@@ -58,6 +57,8 @@ pub struct Node {
     pub labels: Labels,
     pub action: Box<dyn Action>,
     pub inputs: BTreeMap<String, Binding>,
+    /// Where each of [`super::Tools::parameters`] was written.
+    pub tool_folders: Vec<PathBuf>,
 }
 
 pub struct Binding {

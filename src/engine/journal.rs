@@ -22,6 +22,11 @@ pub fn start(graph: &Graph, store: &Store, invocation: Invocation) -> Result<Run
         file: store.logged_path(&pipeline.file),
         out: store.logged_path(&pipeline.out),
         partial: pipeline.partial,
+        prefix: (pipeline.own_stages.first().map(|&stage| &graph[stage]))
+            .and_then(|stage| stage.title.strip_suffix(&stage.name))
+            .unwrap_or_default()
+            .into(),
+        tasks: pipeline.tasks.iter().map(|task| task.index()).collect(),
     });
     let files = graph
         .files
@@ -117,11 +122,17 @@ impl<'a> Journal<'a> {
             end.stored()
                 .into_iter()
                 .flat_map(|stored| stored.record.outputs())
-                .map(|(name, _)| name)
         };
+        let internal = outputs().filter(|(name, object)| {
+            stage
+                .op
+                .output(name)
+                .is_some_and(|it| !it.published || it.is_log && object.size == 0)
+        });
         let passes_private = stage.op.passes_on && self.reads_private(task);
-        let is_private =
-            |name: &&String| passes_private || stage.op.output(name).is_some_and(|it| it.private);
+        let private = outputs().filter(|(name, _)| {
+            passes_private || stage.op.output(name).is_some_and(|it| it.private)
+        });
         Ok(LoggedTask {
             id: task.index(),
             pipeline: stage.pipeline.clone(),
@@ -129,11 +140,8 @@ impl<'a> Journal<'a> {
             title: stage.title.clone(),
             labels: node.labels.clone(),
             inputs: inputs.collect(),
-            internal: outputs()
-                .filter(|name| stage.op.output(name).is_some_and(|it| !it.published))
-                .cloned()
-                .collect(),
-            private: outputs().filter(is_private).cloned().collect(),
+            internal: internal.map(|(name, _)| name.clone()).collect(),
+            private: private.map(|(name, _)| name.clone()).collect(),
             end: match end {
                 End::Done(stored) => done(stored, seconds)?,
                 End::Failed(message) => LoggedEnd::Failed(message.clone()),

@@ -114,6 +114,16 @@ pub fn update_folder(
     let mut results: Vec<_> = stale
         .map(|path| (path, folder.remove(path, ours(path))))
         .collect();
+    let folders: BTreeSet<&str> = files
+        .iter()
+        .flat_map(|it| it.path.match_indices('/').map(|(end, _)| &it.path[..end]))
+        .collect();
+    for name in folders.into_iter().filter(|name| !root.join(name).is_dir()) {
+        set_aside.extend(folder.move_aside(name)?.map(|to| SetAside {
+            from: root.join(name),
+            to: root.join(to),
+        }));
+    }
     results.par_extend(
         files
             .par_iter()

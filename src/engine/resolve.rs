@@ -2,6 +2,7 @@
 
 use super::models::ModelPlace;
 use super::sources::Sources;
+use super::tools::Program;
 use super::worker::{Job, Step};
 use super::{Binding, Graph, Halt, Labels, Source, TaskId};
 use crate::store::{Content, Hashing, Ingredient, Ingredients, Record, Store};
@@ -74,7 +75,7 @@ pub fn extension_of(name: impl AsRef<Path>) -> String {
 pub struct Prepared {
     inputs: Inputs,
     pub ingredients: Ingredients,
-    program: Option<PathBuf>,
+    program: Option<Program>,
     /// What is wrong with its files or programs.
     pub faults: Vec<String>,
 }

@@ -82,7 +82,7 @@ pub fn run(
     };
     let summary = Summary::of(graph, &ends, ran);
     let end = RunEnd {
-        failed: summary.total.failed + usize::from(fault.is_some()),
+        published: fault.is_none(),
         seconds: started.elapsed().as_secs_f64(),
     };
     let closed = log.append(&RunEntry::End(end)).and(store.sync());

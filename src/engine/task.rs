@@ -17,7 +17,7 @@ pub struct Task<'a> {
     pub(super) memo: &'a Memo,
     pub(super) graph: &'a Graph,
     pub(super) id: TaskId,
-    pub(super) program: Option<&'a Path>,
+    pub(super) program: Option<&'a super::tools::Program>,
     pub(super) inputs: &'a Inputs,
     pub(super) shard_results: &'a [Object],
     pub(super) written: Mutex<Written>,

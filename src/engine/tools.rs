@@ -3,6 +3,7 @@
 use super::file_hashes::FileHashes;
 use super::process::{self, Ending};
 use super::{AnyError, Graph, TaskId};
+use crate::store::{Digest, FileStamp, real_path};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -33,20 +34,49 @@ pub struct Tools {
     /// Argument lists whose output enters the key.
     pub versions: Vec<Vec<String>>,
     pub env: BTreeMap<String, String>,
+    /// The parameters that hold the program and the `versions`: their paths start where those were written.
+    pub parameters: [&'static str; 2],
 }
 
 /// Tasks that ask the same of the same folder share one answer.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Search {
     tools: Tools,
-    folder: PathBuf,
+    folders: Vec<PathBuf>,
     /// The program is one of the task's own inputs, and in its key as such.
     is_input: bool,
 }
 
+/// A program as it was when it was hashed.
+#[derive(Clone)]
+pub struct Program {
+    pub path: PathBuf,
+    digest: Digest,
+    stamp: Option<FileStamp>,
+}
+
+impl Program {
+    pub fn check_unchanged(&self) -> Result<(), String> {
+        let same = self.stamp.is_some() && stamp_of(&self.path) == self.stamp
+            || Digest::of_file(&self.path).ok() == Some(self.digest);
+        if same {
+            Ok(())
+        } else {
+            Err(format!(
+                "{}: the file changed during the run; run again",
+                self.path.display()
+            ))
+        }
+    }
+}
+
+fn stamp_of(path: &Path) -> Option<FileStamp> {
+    FileStamp::of(&path.metadata().ok()?)
+}
+
 #[derive(Clone, Default)]
 pub struct FoundTools {
-    pub program: Option<PathBuf>,
+    pub program: Option<Program>,
     pub fingerprints: BTreeMap<String, String>,
 }
 
@@ -81,7 +111,7 @@ impl Search {
             tools.program.contains('/') && names.any(|name| name == tools.program_as_input());
         Some(Self {
             tools,
-            folder: Path::new(".").join(&graph.stage_of(task).folder),
+            folders: graph[task].tool_folders.clone(),
             is_input,
         })
     }
@@ -89,14 +119,19 @@ impl Search {
     pub fn find(&self, hashes: &FileHashes) -> Result<FoundTools, String> {
         let (mut found, name) = (FoundTools::default(), &self.tools.program);
         if !self.is_input {
-            let program = self.locate(name)?;
-            let hash = hashes
-                .blake3(&program)
-                .map_err(|error| format!("{}: {error}", program.display()))?;
+            let path = self.locate(name, self.folder(0))?;
+            let stamp = stamp_of(&path);
+            let digest = hashes
+                .blake3(&path)
+                .map_err(|error| format!("{}: {error}", path.display()))?;
             found
                 .fingerprints
-                .insert(format!("the program `{name}`"), hash.to_string());
-            found.program = Some(program);
+                .insert(format!("the program `{name}`"), digest.to_string());
+            found.program = Some(Program {
+                path,
+                digest,
+                stamp,
+            });
         }
         for arguments in &self.tools.versions {
             let shown = arguments.join(" ");
@@ -110,14 +145,23 @@ impl Search {
         Ok(found)
     }
 
-    fn locate(&self, name: &str) -> Result<PathBuf, String> {
+    /// The folder of one of [`Tools::parameters`].
+    fn folder(&self, parameter: usize) -> PathBuf {
+        real_path(
+            self.folders
+                .get(parameter)
+                .map_or(Path::new(""), PathBuf::as_path),
+        )
+    }
+
+    fn locate(&self, name: &str, folder: PathBuf) -> Result<PathBuf, String> {
         let path = self
             .tools
             .env
             .get("PATH")
             .map(Into::into)
             .or_else(|| std::env::var_os("PATH"));
-        let found = which::which_in(name, path, crate::store::real_path(&self.folder));
+        let found = which::which_in(name, path, folder);
         found.map_err(|_| {
             format!("cannot find a program `{name}`; install it, put it on PATH, or give its path")
         })
@@ -127,12 +171,12 @@ impl Search {
     fn printed_by(&self, arguments: &[String]) -> Result<String, AnyError> {
         let (name, arguments) = arguments.split_first().ok_or("it is empty")?;
         let (mut command, mut streams) = (
-            self.tools.command(&self.locate(name)?),
+            self.tools.command(&self.locate(name, self.folder(1))?),
             tempfile::tempfile()?,
         );
         command
             .args(arguments)
-            .current_dir(&self.folder)
+            .current_dir(self.folder(1))
             .stdout(streams.try_clone()?)
             .stderr(streams.try_clone()?);
         let ending = process::run(&mut command, Some(VERSION_TIMEOUT))?;

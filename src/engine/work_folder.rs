@@ -68,7 +68,7 @@ impl<'a> WorkFolder<'a> {
         let program = self
             .task
             .program
-            .map_or_else(|| self.path(tools.program_as_input()), Path::to_owned);
+            .map_or_else(|| self.path(tools.program_as_input()), |it| it.path.clone());
         #[cfg(unix)]
         if self.task.program.is_none() {
             fs::set_permissions(
@@ -84,8 +84,17 @@ impl<'a> WorkFolder<'a> {
             .current_dir(self.path(""))
             .stdout(stdout?)
             .stderr(stderr?);
-        Ok(process::run(&mut command, timeout)
-            .map_err(|error| format!("cannot start `{}`: {error}", tools.program))?)
+        // The program runs where it lies, not from a copy, so it must be the one in the key throughout.
+        let check = || {
+            self.task
+                .program
+                .map_or(Ok(()), |program| program.check_unchanged())
+        };
+        check()?;
+        let ending = process::run(&mut command, timeout)
+            .map_err(|error| format!("cannot start `{}`: {error}", tools.program))?;
+        check()?;
+        Ok(ending)
     }
 
     /// Leaves the folder for the user to look into, until `gc`.
@@ -112,6 +121,7 @@ impl<'a> WorkFolder<'a> {
             .flat_map(|(labels, _)| labels.iter())
             .map(|(axis, _)| axis)
             .collect();
+        fs::create_dir_all(to).doing("create", to)?;
         let mut table = csv::Writer::from_writer(Vec::new());
         table.write_record(axes.iter().chain(&["folder", "status", "reason"]))?;
         for (labels, member) in members {

@@ -2,12 +2,12 @@
 
 use super::memo::Memo;
 use super::resolve::{self, Inputs};
+use super::tools::Program;
 use super::{Graph, Halt, Task, TaskId};
 use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
 use std::any::Any;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -19,7 +19,7 @@ pub struct Job {
     pub key: Key,
     pub ingredients: Ingredients,
     pub inputs: Inputs,
-    pub program: Option<PathBuf>,
+    pub program: Option<Program>,
     pub step: Step,
 }
 
@@ -104,7 +104,7 @@ impl Worker<'_> {
             memo: &self.memo,
             graph: self.graph,
             id: job.task,
-            program: job.program.as_deref(),
+            program: job.program.as_ref(),
             inputs: &job.inputs,
             shard_results: results.as_deref().unwrap_or_default(),
             written: Default::default(),

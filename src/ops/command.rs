@@ -27,7 +27,7 @@ pub struct Command {
     /// The files that the program writes. If one is missing the task fails.
     #[serde(default, deserialize_with = "sorted")]
     outputs: Vec<String>,
-    /// Commands whose output enters the key, such as `[["Rscript", "--version"]]`. They run in the pipeline file's folder.
+    /// Commands whose output enters the key, such as `[["Rscript", "--version"]]`. They run beside the file that wrote them.
     #[serde(default)]
     versions: BTreeSet<Vec<Argument>>,
     /// Environment variables, besides PATH, HOME, USER, LANG and the like.
@@ -132,6 +132,7 @@ impl Op for Command {
 
     fn tools(&self) -> Option<Tools> {
         Some(Tools {
+            parameters: ["run", "versions"],
             program: self.run.first()?.0.clone(),
             versions: self
                 .versions
@@ -207,10 +208,7 @@ impl Command {
             .iter()
             .map(|name| (name.as_str(), folder.path(name)));
         let streams = STREAMS.map(|name| (name, folder.beside(name)));
-        let printed = streams
-            .into_iter()
-            .filter(|(_, path)| path.metadata().is_ok_and(|it| it.len() > 0));
-        outputs.chain(printed).try_for_each(|(name, path)| {
+        outputs.chain(streams).try_for_each(|(name, path)| {
             let mut file = File::open(path)
                 .map_err(|error| format!("cannot read the output `{name}`: {error}"))?;
             task.write_stream(name, |to| Ok(io::copy(&mut file, to).map(drop)?))

@@ -38,7 +38,10 @@ impl Op for Stack {
             stacked = select(&stacked, groups.chain(columns))?;
         }
         match &self.by {
-            Some(by) => task.save("table.csv", &summarise(&stacked, by)?),
+            Some(by) => task.save(
+                "table.csv",
+                &summarise(&stacked, by, self.columns.as_deref().unwrap_or_default())?,
+            ),
             None => task.save("table.csv", &stacked.table),
         }
     }

@@ -33,7 +33,10 @@ impl Label {
     /// A label that is a number answers to any way of writing it.
     pub fn is(&self, text: &str) -> bool {
         self.text == text
-            || matches!(self.value.value, Value::Float(number) if text.parse() == Ok(number))
+            || matches!(self.value.value, Value::Float(_) | Value::Integer(_))
+                && text
+                    .parse::<f64>()
+                    .is_ok_and(|it| it.to_string() == self.text)
     }
 }
 
@@ -59,7 +62,15 @@ pub fn label_tables(labels: &Node) -> impl Iterator<Item = &Table> {
 /// Whether every task on this axis gets `name` from it.
 pub fn always_sets(axis: &str, labels: &Node, name: &str) -> bool {
     match labels.as_table() {
-        Some(table) => !table.is_empty() && label_tables(labels).all(|it| it.contains_key(name)),
+        Some(table) => {
+            let nested = |settings| {
+                of(settings)
+                    .into_iter()
+                    .flatten()
+                    .any(|(axis, labels)| always_sets(axis, labels, name))
+            };
+            !table.is_empty() && label_tables(labels).all(|it| it.contains_key(name) || nested(it))
+        }
         None => axis == name,
     }
 }
@@ -295,12 +306,19 @@ fn label_count(labels: &Node) -> usize {
     }
 }
 
+/// The values of a list or a range, or else the value alone.
+pub fn values_of(node: &Node) -> Vec<Node> {
+    match range(node).filter(|_| label_count(node) <= MAX_TASKS) {
+        Some(range) => range
+            .map(|number| node.with(Value::Integer(number)))
+            .collect(),
+        None => node.members().to_vec(),
+    }
+}
+
 fn listed(labels: &Node, axis: &str) -> Result<Vec<Node>> {
     match (&labels.value, range(labels)) {
-        (Value::List(members), _) => Ok(members.clone()),
-        (_, Some(range)) => Ok(range
-            .map(|number| labels.with(Value::Integer(number)))
-            .collect()),
+        (Value::List(_), _) | (_, Some(_)) => Ok(values_of(labels)),
         _ => {
             let error = labels.at.error(format!(
                 "the axis `{axis}` must be a list, a range or a table"

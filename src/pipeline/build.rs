@@ -58,7 +58,7 @@ pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
         let name = format!(
             "{}{}",
             link.name,
-            overrides::short_form(all, request.base.as_deref())
+            overrides::short_form(all, files.base_name())
         );
         let named = if own.is_empty() {
             link.clone()
@@ -99,6 +99,15 @@ pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
             partial: !request.only.is_empty(),
         };
         builder.graph.pipelines.push(pipeline);
+    }
+    if let Some(idle) = overrides
+        .iter()
+        .find(|it| it.at.source.shadowed.get() && !it.at.source.read.get())
+    {
+        let error = idle.at.error(
+            "this changes nothing: wherever the var is used, an axis of its name comes first",
+        );
+        return Err(error.help("narrow the axis instead, as `--set STAGE.each.NAME=[…]`"));
     }
     builder.graph.files = files
         .all()

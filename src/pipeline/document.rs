@@ -47,7 +47,7 @@ impl Document {
         for (name, node) in layer {
             match name.as_str() {
                 "vars" => update(&mut self.0, name, node, |vars| {
-                    merge_settings(vars, node.table("`vars`")?)
+                    merge_settings(vars, node.table("`vars`")?, true)
                 })?,
                 "stage" => update(&mut self.0, name, node, |stages| {
                     merge_stages(stages, node.table("`stage`")?)
@@ -119,25 +119,32 @@ fn merge_stages(stages: &mut Table, layer: &Table) -> Result<()> {
     layer.iter().try_for_each(|(name, stage)| {
         tree::check_name(name, &stage.key)?;
         update(stages, name, stage, |settings| {
-            merge_settings(settings, stage.table("a stage")?)
+            merge_settings(settings, stage.table("a stage")?, false)
         })
     })
 }
 
 /// Merges a stage or the vars, where an axis and a plain value may be about the same thing.
-fn merge_settings(into: &mut Table, layer: &Table) -> Result<()> {
-    for (name, _) in axes::of(layer)?.filter(|(_, labels)| labels.as_table().is_none()) {
+fn merge_settings(into: &mut Table, layer: &Table, are_vars: bool) -> Result<()> {
+    let mut layer = layer.clone();
+    for (name, _) in axes::of(&layer)?.filter(|(_, labels)| labels.as_table().is_none()) {
         into.shift_remove(name);
     }
-    merge(into, layer);
+    narrow_table_axes(into, &mut layer);
+    merge(into, &layer);
     for (name, node) in layer.iter().filter(|(name, _)| *name != EACH) {
-        if let Some((axis, labels)) =
-            axes::of(into)?.find(|(axis, labels)| axes::always_sets(axis, labels, name))
-        {
+        let sweeps = |(axis, labels): &axes::Axis| {
+            are_vars && *axis == name || axes::always_sets(axis, labels, name)
+        };
+        if let Some((axis, labels)) = axes::of(into)?.find(sweeps) {
             let value = node.to_json().map_or("…".into(), |value| value.to_string());
-            let remedy = match labels.as_table().and_then(|labels| labels.keys().next()) {
+            let remedy = match labels
+                .as_table()
+                .and_then(|labels| labels.keys().next())
+                .filter(|_| axis != name)
+            {
                 Some(label) => format!(
-                    "narrow the axis, or set it for a label, as `each.{axis}.{label}.{name}`"
+                    "narrow the axis, as `each.{axis} = [\"{label}\"]`, or set `each.{axis}.{label}.{name}`"
                 ),
                 None => format!("narrow the axis instead, as `each.{axis} = [{value}]`"),
             };
@@ -148,4 +155,24 @@ fn merge_settings(into: &mut Table, layer: &Table) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A list of some of an inherited table's labels keeps those, with what they set.
+fn narrow_table_axes(into: &mut Table, layer: &mut Table) {
+    let [Some(Value::Table(inherited)), Some(Value::Table(new))] =
+        [into, layer].map(|it| it.get_mut(EACH).map(|each| &mut each.value))
+    else {
+        return;
+    };
+    new.retain(
+        |axis, list| match (inherited.get_mut(axis).map(|it| &mut it.value), &list.value) {
+            (Some(Value::Table(labels)), Value::List(members)) => {
+                let wanted: Vec<String> = members.iter().filter_map(Node::scalar_text).collect();
+                let narrows = wanted.iter().all(|label| labels.contains_key(label));
+                labels.retain(|label, _| !narrows || wanted.contains(label));
+                !narrows
+            }
+            _ => true,
+        },
+    );
 }

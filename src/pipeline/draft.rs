@@ -6,8 +6,10 @@ use super::inputs::{self, Found, Leaf};
 use super::join::{Group, Selection, labels_of};
 use super::stage::Declared;
 use super::template::evaluate;
+use super::tree::Value;
 use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 /// The axis that the labels of a table of label → reference lie on.
@@ -164,6 +166,22 @@ impl Draft {
         let gathered = bound.inputs.values_mut().filter(|it| it.gathers);
         gathered.for_each(|binding| binding.members.sort_by(|a, b| a.0.cmp(&b.0)));
         Ok(bound)
+    }
+
+    /// Where a path at the start of this parameter starts from.
+    pub fn folder_of(&self, stage: &Declared, parameter: &str) -> PathBuf {
+        let written = stage
+            .parameters(&self.context)
+            .find(|(name, _)| *name == parameter);
+        let value = written.and_then(|(_, node)| evaluate(node, stage.vars, &self.context).ok());
+        let firsts = std::iter::successors(value.as_ref(), |node| match &node.value {
+            Value::List(members) => members.first(),
+            _ => None,
+        });
+        match firsts.last().map(|node| &node.value) {
+            Some(Value::Text { base, .. }) => base.folder.clone(),
+            _ => PathBuf::new(),
+        }
     }
 
     pub fn configure(&self, stage: &Declared) -> Result<Box<dyn Action>> {

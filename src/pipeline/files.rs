@@ -68,6 +68,14 @@ struct Base {
     used: bool,
 }
 
+impl Base {
+    /// Whether a file that was read for the base's own sake extends what the base replaces.
+    fn bypasses(&self, file: &Rc<File>) -> bool {
+        let mut lineage = file.lineage().take_while(|it| !Rc::ptr_eq(it, &self.file));
+        lineage.any(|it| Rc::ptr_eq(it, &self.replaces))
+    }
+}
+
 impl Files {
     /// From now on `path` stands in for the file that it extends.
     pub fn set_base(&mut self, path: &Path) -> Result<()> {
@@ -84,6 +92,17 @@ impl Files {
             used: false,
         });
         Ok(())
+    }
+
+    /// The base's name for a results folder. One that lies elsewhere could share its name with another.
+    pub fn base_name(&self) -> Option<String> {
+        let Base { file, replaces, .. } = self.base.as_ref()?;
+        let elsewhere = file.path.parent() != replaces.path.parent();
+        Some(if elsewhere {
+            file.path.with_extension("").to_string_lossy().into()
+        } else {
+            stem(&file.path)
+        })
     }
 
     pub fn check_base_was_used(&self) -> Result<()> {
@@ -126,6 +145,14 @@ impl Files {
             }
         }
         if let Some(file) = self.loaded.get(&canonical) {
+            if let Some(base) = self.base.as_ref().filter(|base| base.bypasses(file)) {
+                let message = format!(
+                    "--base cannot reach {}, since {} itself uses it",
+                    path.display(),
+                    base.file.source.name
+                );
+                return Err(PipelineError::at(named_at, message));
+            }
             return Ok(Link {
                 name,
                 file: Rc::clone(file),
@@ -152,14 +179,7 @@ impl Files {
         let text = fs::read_to_string(path).map_err(unreadable)?;
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
         self.open.push((canonical.clone(), shown.clone()));
-        let file = self.read(
-            canonical.clone(),
-            Rc::new(Source {
-                name: shown,
-                text: text.into(),
-                folder,
-            }),
-        );
+        let file = self.read(canonical.clone(), Source::new(shown, &text, folder));
         self.open.pop();
         let file = Rc::new(file?);
         if file.depth > MAX_DEPTH {

@@ -7,7 +7,7 @@ use super::tree::Span;
 use crate::engine::{Labels, TaskId};
 use indexmap::IndexMap;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -48,11 +48,11 @@ impl Selection {
     /// A task that lacks an axis passes any selector on it.
     pub fn new(
         reference: &Reference,
-        tasks: &[(Point, TaskId)],
+        tasks: &Tasks,
         file: Option<Arc<str>>,
         at: &Span,
     ) -> Result<Self> {
-        check_selectors(reference, tasks, at)?;
+        let candidates = tasks.candidates(reference, at)?;
         let passes = |point: &Point| {
             point
                 .iter()
@@ -62,7 +62,11 @@ impl Selection {
                 })
         };
         let mut groups: IndexMap<Labels, Group> = IndexMap::new();
-        for (point, task) in tasks.iter().filter(|(point, _)| passes(point)) {
+        for (point, task) in candidates
+            .into_iter()
+            .map(|at| &tasks.all[at])
+            .filter(|(point, _)| passes(point))
+        {
             let (mut gathered, mut kept) = (Point::new(), Point::new());
             for (axis, label) in point {
                 let side = match reference.selector(axis) {
@@ -135,26 +139,80 @@ impl Selection {
     }
 }
 
-fn check_selectors(reference: &Reference, tasks: &[(Point, TaskId)], at: &Span) -> Result<()> {
-    let stage = reference.stage;
-    for (axis, selector) in &reference.selectors {
-        let labels = || tasks.iter().filter_map(|(point, _)| point.get(*axis));
-        if labels().next().is_none() {
-            let axes = tasks.iter().flat_map(|(point, _)| point.keys());
-            return Err(at
-                .error(format!("the stage `{stage}` has no axis `{axis}`"))
-                .suggest(axis, axes));
+/// A stage's tasks, indexed so that picking one label does not look at all of them.
+pub struct Tasks {
+    all: Vec<(Point, TaskId)>,
+    axes: IndexMap<String, AxisIndex>,
+}
+
+/// Positions of tasks.
+#[derive(Default)]
+struct AxisIndex {
+    by_label: IndexMap<String, Vec<usize>>,
+    without: Vec<usize>,
+}
+
+impl Tasks {
+    pub fn new(all: Vec<(Point, TaskId)>) -> Self {
+        let mut axes: IndexMap<String, AxisIndex> = IndexMap::new();
+        for (at, (point, _)) in all.iter().enumerate() {
+            for (axis, label) in point {
+                axes.entry(axis.clone())
+                    .or_default()
+                    .by_label
+                    .entry(label.text.clone())
+                    .or_default()
+                    .push(at);
+            }
         }
-        if let Selector::Labels(wanted) = selector
-            && let Some(absent) = wanted
-                .iter()
-                .find(|text| !labels().any(|label| label.is(text)))
-        {
-            let error = at.error(format!(
-                "the axis `{axis}` of `{stage}` has no label `{absent}`"
-            ));
-            return Err(error.suggest(absent, labels().map(|label| &label.text)));
+        for (axis, index) in &mut axes {
+            index.without = (0..all.len())
+                .filter(|&at| !all[at].0.contains_key(axis))
+                .collect();
         }
+        Self { all, axes }
     }
-    Ok(())
+
+    /// Checks the selectors' names, and gives the tasks that pass the narrowest of them.
+    fn candidates(&self, reference: &Reference, at: &Span) -> Result<Vec<usize>> {
+        let (stage, mut passing) = (reference.stage, Vec::new());
+        for (axis, selector) in &reference.selectors {
+            let index = self.axes.get(*axis).ok_or_else(|| {
+                at.error(format!("the stage `{stage}` has no axis `{axis}`"))
+                    .suggest(axis, self.axes.keys())
+            })?;
+            let Selector::Labels(wanted) = selector else {
+                continue;
+            };
+            let with_label = |text: &&str| {
+                let as_number = || index.by_label.get(&text.parse::<f64>().ok()?.to_string());
+                index.by_label.get(*text).or_else(as_number).ok_or_else(|| {
+                    let error = at.error(format!(
+                        "the axis `{axis}` of `{stage}` has no label `{text}`"
+                    ));
+                    error.suggest(text, index.by_label.keys())
+                })
+            };
+            passing.push(
+                wanted
+                    .iter()
+                    .map(with_label)
+                    .chain([Ok(&index.without)])
+                    .collect::<Result<Vec<_>>>()?,
+            );
+        }
+        let narrowest = passing
+            .into_iter()
+            .min_by_key(|lists| lists.iter().map(|list| list.len()).sum::<usize>());
+        Ok(match narrowest {
+            Some(lists) => lists
+                .into_iter()
+                .flatten()
+                .copied()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
+            None => (0..self.all.len()).collect(),
+        })
+    }
 }

@@ -4,8 +4,7 @@ use super::error::Result;
 use super::tree::{self, Node, Source, Span, Table, Value};
 use crate::store::{Digest, path_safe, shortened};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
 
 pub struct Override {
     pub target: Target,
@@ -23,13 +22,8 @@ pub enum Target {
 
 impl Override {
     pub fn parse(text: &str) -> Result<Self> {
-        let source = Source {
-            name: "--set".into(),
-            text: text.into(),
-            folder: PathBuf::new(),
-        };
         let at = Span {
-            source: Rc::new(source),
+            source: Source::new("--set".into(), text, PathBuf::new()),
             range: 0..text.len(),
         };
         let malformed = || at.error("--set takes VAR=VALUE or STAGE.PARAMETER=VALUE");
@@ -70,9 +64,8 @@ impl Override {
 /// `+vocab.min_df=35+…`, or nothing. The order of the overrides does not matter.
 pub fn short_form<'a>(
     overrides: impl Iterator<Item = &'a Override>,
-    base: Option<&Path>,
+    base: Option<String>,
 ) -> String {
-    let base = base.map(|path| path.file_stem().unwrap_or_default().to_string_lossy());
     let mut values: BTreeSet<(&str, &str)> = BTreeSet::new();
     values.extend(
         overrides

@@ -1,17 +1,17 @@
 //! Expands stages on demand, each in the scope of the pipeline that defines it.
 
 use super::MAX_TASKS;
-use super::axes::{self, Point, too_many_tasks};
+use super::axes::{self, too_many_tasks};
 use super::document::Document;
 use super::draft::Bound;
 use super::error::{PipelineError, Result};
 use super::files::{File, Files, Link};
-use super::join::{Selection, labels_of};
+use super::join::{Selection, Tasks, labels_of};
 use super::overrides::Override;
 use super::reference::Reference;
 use super::stage::Declared;
 use super::tree::{Node, Span, Table};
-use crate::engine::{self, Catalog, Graph, InputKind, Stage, StageId, TaskId};
+use crate::engine::{self, Catalog, Graph, InputKind, OpSpec, Stage, StageId, TaskId};
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -36,7 +36,9 @@ pub struct Scope {
 
 pub struct Expanded {
     pub id: StageId,
-    tasks: Vec<(Point, TaskId)>,
+    tasks: Tasks,
+    /// The names of the files that its tasks may write.
+    outputs: IndexSet<String>,
 }
 
 pub struct Builder<'a> {
@@ -170,7 +172,8 @@ impl<'a> Builder<'a> {
     fn expand(&mut self, scope: &Rc<Scope>, name: &str, node: &Node) -> Result<Expanded> {
         let declared = Declared::new(name, node, &scope.vars, self.catalog)?;
         let mut selections: HashMap<_, Rc<Selection>> = HashMap::new();
-        let drafts = declared.drafts(&scope.used, &mut |node, text, kind| {
+        let unchanged = self.overrides.is_empty().then_some(&*scope.file.source);
+        let drafts = declared.drafts(&scope.used, unchanged, &mut |node, text, kind| {
             let identity = (node.at.source.name.clone(), text.to_owned(), kind.clone());
             if let Some(selection) = selections.get(&identity) {
                 return Ok(Rc::clone(selection));
@@ -187,7 +190,7 @@ impl<'a> Builder<'a> {
             pipeline: scope.name.clone(),
             title: scope.title(name),
             op: declared.op.clone(),
-            folder: node.key.source.folder.clone(),
+
             publish: declared.publishes()?,
             tasks: Vec::new(),
         });
@@ -198,16 +201,33 @@ impl<'a> Builder<'a> {
                 labels_of(&draft.context.labels),
                 draft.configure(&declared)?,
             );
+            let parameters = action
+                .tools()
+                .into_iter()
+                .flat_map(|tools| tools.parameters);
+            let tool_folders = parameters
+                .map(|name| draft.folder_of(&declared, name))
+                .collect();
             let task = self.graph.add_task(engine::Node {
                 stage: id,
                 labels,
                 action,
                 inputs,
+                tool_folders,
             });
             self.absent.extend(absent.map(|error| (task, error)));
             tasks.push((draft.context.labels, task));
         }
-        Ok(Expanded { id, tasks })
+        let names: IndexSet<&str> = tasks
+            .iter()
+            .flat_map(|(_, task)| self.graph.output_names(*task))
+            .collect();
+        let outputs = names.into_iter().map(String::from).collect();
+        Ok(Expanded {
+            id,
+            tasks: Tasks::new(tasks),
+            outputs,
+        })
     }
 
     fn select(
@@ -230,7 +250,13 @@ impl<'a> Builder<'a> {
             None => Rc::clone(scope),
         };
         let stage = self.stage(&scope, reference.stage, at)?;
-        let file = output_for(&self.graph, stage.id, &reference, kind, at)?;
+        let file = output_for(
+            &self.graph[stage.id].op,
+            &stage.outputs,
+            &reference,
+            kind,
+            at,
+        )?;
         Selection::new(&reference, &stage.tasks, file, at)
     }
 
@@ -257,18 +283,16 @@ impl<'a> Builder<'a> {
 
 /// The output that a reference names, or else the one that the input can only mean. `None` is all of them.
 fn output_for(
-    graph: &Graph,
-    stage: StageId,
+    op: &OpSpec,
+    files: &IndexSet<String>,
     reference: &Reference,
     kind: &InputKind,
     at: &Span,
 ) -> Result<Option<Arc<str>>> {
-    let (name, Stage { op, tasks, .. }) = (reference.stage, &graph[stage]);
-    let mut files = IndexSet::new();
-    files.extend(tasks.iter().flat_map(|&task| graph.output_names(task)));
+    let name = reference.stage;
     let results: Vec<&str> = files
         .iter()
-        .copied()
+        .map(String::as_str)
         .filter(|file| !op.is_log(file))
         .collect();
     let in_format = op
@@ -280,7 +304,7 @@ fn output_for(
         (Some(file), ..) => {
             return Err(at
                 .error(format!("the stage `{name}` has no output `{file}`"))
-                .suggest(file, &files));
+                .suggest(file, files));
         }
         _ if *kind == InputKind::Named => return Ok(None),
         (None, Some(output), _) => output.file,

@@ -1,15 +1,15 @@
 //! Finds the tasks of one stage: its own axes, those of the vars, and those that it inherits.
 
 use super::MAX_TASKS;
-use super::axes::{self, Context, EACH, Expander, Point};
+use super::axes::{self, Context, EACH, Expander, Label, Point};
 use super::draft::{Draft, Slot};
 use super::error::Result;
 use super::inputs;
 use super::join::{Selection, labels_of};
 use super::template::evaluate;
-use super::tree::{Node, Table, Value};
+use super::tree::{Node, Source, Table, Value};
 use crate::engine::{Catalog, InputKind, OpSpec};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -69,8 +69,14 @@ impl<'a> Declared<'a> {
         }
     }
 
-    /// One draft per task. `used` holds the names that the pipeline's stages mention.
-    pub fn drafts(&self, used: &BTreeSet<String>, select: Select) -> Result<Vec<Draft>> {
+    /// One draft per task. `used` holds the names that the pipeline's stages mention, and `unchanged` is
+    /// its own file if no override applies.
+    pub fn drafts(
+        &self,
+        used: &BTreeSet<String>,
+        unchanged: Option<&Source>,
+        select: Select,
+    ) -> Result<Vec<Draft>> {
         let (_, var_axes) = axes::uses(self.node, self.vars)?;
         let own_axes: Vec<_> = axes::of(self.settings)?.collect();
         let contexts = Expander {
@@ -94,7 +100,7 @@ impl<'a> Declared<'a> {
         }
         if !drafts.is_empty() {
             self.check_axes_matter(self.settings, used, &drafts)?;
-            self.exclude(&mut drafts)?;
+            self.exclude(&mut drafts, unchanged)?;
         }
         if drafts.is_empty() {
             let error = self
@@ -216,34 +222,55 @@ impl<'a> Declared<'a> {
         Ok(())
     }
 
-    fn exclude(&self, drafts: &mut Vec<Draft>) -> Result<()> {
+    /// A label that is not there is a slip, unless a variant or an override may have narrowed its axis.
+    fn exclude(&self, drafts: &mut Vec<Draft>, unchanged: Option<&Source>) -> Result<()> {
         let Some(rules) = self.settings.get("exclude") else {
             return Ok(());
         };
-        let axes: BTreeSet<String> = drafts
-            .iter()
-            .flat_map(|it| it.context.labels.keys())
-            .cloned()
-            .collect();
-        for rule in self.without_axes(rules)?.members() {
-            let rule = rule.table("each member of `exclude`")?;
-            if let Some((axis, node)) = rule.iter().find(|(axis, _)| !axes.contains(*axis)) {
-                return Err(node
-                    .key
-                    .error(format!("the stage `{}` has no axis `{axis}`", self.name))
-                    .suggest(axis, &axes));
-            }
-            drafts.retain(|draft| !is_excluded(&draft.context.labels, rule));
+        let mut known: BTreeMap<&String, BTreeMap<&String, &Label>> = BTreeMap::new();
+        for (axis, label) in drafts.iter().flat_map(|draft| &draft.context.labels) {
+            known.entry(axis).or_default().insert(&label.text, label);
         }
+        let mut excluded: Vec<Vec<(String, BTreeSet<String>)>> = Vec::new();
+        for rule in self.without_axes(rules)?.members() {
+            let conditions = rule
+                .table("each member of `exclude`")?
+                .iter()
+                .map(|(axis, node)| {
+                    let labels = known.get(axis).ok_or_else(|| {
+                        node.key
+                            .error(format!("the stage `{}` has no axis `{axis}`", self.name))
+                            .suggest(axis, known.keys())
+                    })?;
+                    let written: Vec<String> = axes::values_of(node)
+                        .iter()
+                        .filter_map(Node::scalar_text)
+                        .collect();
+                    let named = labels
+                        .values()
+                        .filter(|label| written.iter().any(|text| label.is(text)));
+                    let named: BTreeSet<String> = named.map(|label| label.text.clone()).collect();
+                    if named.is_empty()
+                        && unchanged.is_some_and(|source| std::ptr::eq(source, &*node.key.source))
+                    {
+                        let written = written.join(", ");
+                        return Err(node
+                            .at
+                            .error(format!("the axis `{axis}` has no label `{written}`"))
+                            .suggest(&written, labels.keys()));
+                    }
+                    Ok((axis.clone(), named))
+                });
+            excluded.push(conditions.collect::<Result<_>>()?);
+        }
+        let meets = |point: &Point, (axis, labels): &(String, BTreeSet<String>)| {
+            point.get(axis).is_some_and(|it| labels.contains(&it.text))
+        };
+        drafts.retain(|draft| {
+            !excluded
+                .iter()
+                .any(|rule| rule.iter().all(|it| meets(&draft.context.labels, it)))
+        });
         Ok(())
     }
-}
-
-fn is_excluded(point: &Point, rule: &Table) -> bool {
-    rule.iter().all(|(axis, labels)| {
-        let mut texts = labels.members().iter().filter_map(Node::scalar_text);
-        point
-            .get(axis)
-            .is_some_and(|label| texts.any(|text| label.is(&text)))
-    })
 }

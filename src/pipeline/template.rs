@@ -170,6 +170,10 @@ impl Evaluator<'_> {
                 self.open[start..].join(" → ")
             )));
         }
+        found.at.source.read.set(true);
+        plain()
+            .filter(|var| !std::ptr::eq(*var, found))
+            .inspect(|var| var.at.source.shadowed.set(true));
         self.substitutions += 1;
         if self.substitutions > MAX_SUBSTITUTIONS || self.open.len() == MAX_NESTING {
             return Err(at.error(format!(

@@ -2,6 +2,7 @@
 
 use super::error::Result;
 use indexmap::IndexMap;
+use std::cell::Cell;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -15,6 +16,21 @@ pub struct Source {
     pub text: Arc<str>,
     /// What its relative paths start from.
     pub folder: PathBuf,
+    /// Whether a `${…}` has taken its value from here, and whether one took an axis's label instead.
+    pub read: Cell<bool>,
+    pub shadowed: Cell<bool>,
+}
+
+impl Source {
+    pub fn new(name: String, text: &str, folder: PathBuf) -> Rc<Self> {
+        Rc::new(Self {
+            name,
+            text: text.into(),
+            folder,
+            read: false.into(),
+            shadowed: false.into(),
+        })
+    }
 }
 
 #[derive(Clone)]

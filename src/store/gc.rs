@@ -36,25 +36,26 @@ struct Use {
 }
 
 impl Store {
-    /// Every run, the newest first, with whether `gc` keeps what it needs: for each pipeline, its latest
+    /// Every run of each pipeline, the newest first, with whether `gc` keeps what it needs: the latest
     /// complete run and all later ones; and any that is pinned or still going.
     pub fn runs_with_keeping(&self) -> impl Iterator<Item = (History, bool)> {
         let mut complete = HashSet::new();
-        self.histories().map(move |history| {
-            let mut is_latest = false;
-            for pipeline in &history.start.pipelines {
-                let identity = (pipeline.file.clone(), pipeline.name.clone());
-                is_latest |= !complete.contains(&identity);
-                if history.succeeded() && !pipeline.partial {
-                    complete.insert(identity);
+        self.histories()
+            .flat_map(History::by_pipeline)
+            .map(move |history| {
+                let mut is_latest = false;
+                for pipeline in &history.start.pipelines {
+                    let identity = (pipeline.file.clone(), pipeline.name.clone());
+                    is_latest |= !complete.contains(&identity)
+                        && !self.is_marked(&history.id, Mark::Forgotten(pipeline));
+                    if history.succeeded() && !pipeline.partial {
+                        complete.insert(identity);
+                    }
                 }
-            }
-            let id = &history.id;
-            let kept = is_latest && !self.is_marked(id, Mark::Forgotten)
-                || self.is_marked(id, Mark::Pinned)
-                || self.is_running(id);
-            (history, kept)
-        })
+                let id = &history.id;
+                let kept = is_latest || self.is_marked(id, Mark::Pinned) || self.is_running(id);
+                (history, kept)
+            })
     }
 
     pub fn garbage(&self, limits: Limits) -> Garbage {

@@ -1,14 +1,15 @@
 //! A run's log, read back.
 
 use super::{
-    Digest, LoggedEnd, LoggedSource, LoggedTask, Outcome, Record, RecordId, RunEnd, RunEntry,
-    RunId, RunStart, Store,
+    Digest, LoggedEnd, LoggedPipeline, LoggedSource, LoggedTask, Origin, Outcome, Record, RecordId,
+    RunEnd, RunEntry, RunId, RunStart, Store,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Published in place of the outputs of a task that is unavailable.
 pub const UNAVAILABLE_FILE: &str = "unavailable.txt";
 
+#[derive(Clone)]
 pub struct History {
     pub id: RunId,
     pub start: RunStart,
@@ -78,9 +79,63 @@ impl Store {
 }
 
 impl History {
-    /// Whether it ended with no task failed.
+    /// Whether it ended with a result for every task.
     pub fn succeeded(&self) -> bool {
-        self.end.as_ref().is_some_and(|end| end.failed == 0)
+        self.end.as_ref().is_some_and(|end| end.published)
+            && self.tasks.values().all(|task| task.record().is_some())
+    }
+
+    /// The run as it would have been for each of its pipelines alone.
+    pub fn by_pipeline(self) -> Vec<Self> {
+        if self.start.pipelines.len() == 1 {
+            return vec![self];
+        }
+        let alone = |(position, pipeline): (usize, &LoggedPipeline)| {
+            let mut tasks: BTreeMap<_, _> = pipeline
+                .tasks
+                .iter()
+                .filter_map(|id| Some((*id, self.tasks.get(id)?.clone())))
+                .collect();
+            for task in tasks
+                .values_mut()
+                .filter(|task| task.title.strip_prefix(&pipeline.prefix) == Some(&task.stage))
+            {
+                task.title.clone_from(&task.stage);
+            }
+            let read: BTreeSet<&Origin> = tasks
+                .values()
+                .flat_map(|task| task.inputs.values().flatten())
+                .collect();
+            let mut sources = self.sources.clone();
+            sources.retain(|id, _| read.contains(&Origin::Source(*id)));
+            let pipelines = vec![LoggedPipeline {
+                prefix: String::new(),
+                ..pipeline.clone()
+            }];
+            Self {
+                id: self.id.clone(),
+                start: RunStart {
+                    pipelines,
+                    ..self.start.clone()
+                },
+                sources,
+                tasks,
+                // Once the run has ended, its tasks' records name the shards that matter.
+                shards: if self.succeeded() {
+                    Vec::new()
+                } else {
+                    self.shards.clone()
+                },
+                published: self
+                    .published
+                    .get(&position)
+                    .map(|tasks| (0, tasks.clone()))
+                    .into_iter()
+                    .collect(),
+                end: self.end.clone(),
+            }
+        };
+        self.start.pipelines.iter().enumerate().map(alone).collect()
     }
 
     /// The entries of a log that says the same.

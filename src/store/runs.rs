@@ -62,6 +62,10 @@ pub struct LoggedPipeline {
     pub file: LoggedPath,
     pub out: LoggedPath,
     pub partial: bool,
+    /// What its own stages' titles start with.
+    pub prefix: String,
+    /// The tasks that it needs, in order.
+    pub tasks: Vec<usize>,
 }
 
 /// A file, download or model that the run read.
@@ -124,15 +128,17 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunEnd {
-    pub failed: usize,
+    /// Whether the results were all logged and published.
+    pub published: bool,
     pub seconds: f64,
 }
 
 /// What a user has said of a run, for `gc`.
 #[derive(Clone, Copy)]
-pub enum Mark {
+pub enum Mark<'a> {
     Pinned,
-    Forgotten,
+    /// Of one of the run's pipelines.
+    Forgotten(&'a LoggedPipeline),
 }
 
 impl RunId {
@@ -260,7 +266,10 @@ impl Store {
     fn mark_path(&self, id: &RunId, mark: Mark) -> PathBuf {
         match mark {
             Mark::Pinned => self.run_path(id, "pinned"),
-            Mark::Forgotten => self.run_path(id, "forgotten"),
+            Mark::Forgotten(pipeline) => self.run_path(
+                id,
+                &format!("{}.forgotten", Digest::of(pipeline.name.as_bytes()).short()),
+            ),
         }
     }
 

@@ -4,7 +4,7 @@ use std::fs::Metadata;
 
 /// A file's device, inode, size, mtime and ctime. An edit that keeps them all can only happen
 /// within the clock tick of the last one, so a file changed more recently than that has no stamp.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FileStamp(String);
 
 impl FileStamp {

@@ -216,7 +216,7 @@ fn exported(more: &[&str]) -> Project {
         "sub/answers.csv",
         "person,a,b,c\nsecret-1,1,0,1\nsecret-2,0,0,1\nsecret-3,1,1,0\nsecret-4,0,1,0\n",
     );
-    project.run(&["sub/v.toml"]);
+    project.run(&[project.path("sub/v.toml").to_str().unwrap()]);
     project.says(&[&["export", "sub/v.toml", "--out", "sent"], more].concat());
     project
 }
@@ -268,7 +268,7 @@ fn a_recipient_can_audit_the_crate_alone() {
         |arguments: &[&str]| Ended::of(recipient.command(arguments).env_remove("ITEMFLOW_CACHE"));
     assert_says(
         &there(&["why", "results/v/fit/table.csv"]).expect(0).stdout,
-        &["op irt", "sub/answers.csv"],
+        &["op irt", "answers.csv"],
     );
     assert_says(&there(&["verify"]).expect(0).stdout, &["0 problems"]);
     assert!(recipient.files("") == files, "auditing changes nothing");
@@ -350,4 +350,40 @@ fn the_crate_has_what_the_workflow_run_profile_requires() {
             .chain(["cache/".into()])
             .collect()
     );
+}
+
+#[test]
+fn a_pipeline_that_ran_beside_others_is_audited_on_its_own() {
+    let project = study();
+    project.run(&["study.toml"]);
+    project.write("data/items.csv", ITEMS.replace("c,", "d,"));
+    project.write(
+        "v.toml",
+        "extends = 'study.toml'\nstage.ids.columns = ['id', 'text']",
+    );
+    project.write(
+        "bad.toml",
+        "extends = 'study.toml'\nstage.ids.columns = ['absent']",
+    );
+    project.run_to(1, &["study.toml", "v.toml", "bad.toml"]);
+
+    assert_says(
+        &project.says(&["diff", "study", "v"]),
+        &["first diverge at: ids\n", "only B has text"],
+    );
+    assert_says(
+        &project.says(&["diff", "study", "bad"]),
+        &["ids: done → failed"],
+    );
+    project.says(&["export", "study", "--with-private", "--out", "sent"]);
+    assert_eq!(
+        project.read("sent/results/study/ids/table.csv"),
+        project.read("results/study/ids/table.csv")
+    );
+    assert!(!project.path("sent/results/v").exists());
+
+    project.says(&["gc", "--forget", "v"]);
+    project.says(&["gc"]);
+    assert_eq!(project.run(&["study.toml"])["ran"], 0);
+    assert_eq!(project.run(&["v.toml"])["ran"], 1);
 }

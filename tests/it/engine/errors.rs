@@ -76,6 +76,10 @@ fn each_fault_is_named_at_its_line() {
             &["did you mean `size`"],
         ),
         (
+            table("from = '@first'\nexclude = [{ size = 'les' }]"),
+            &["did you mean `less`"],
+        ),
+        (
             table("from = '@first'\neach.size = ['none']"),
             &["has no tasks"],
         ),

@@ -12,7 +12,7 @@ from = "t.csv"
 description = "${a} ${b}"
 each.a = "9:11"
 each.b = ["u", "v"]
-exclude = [{ a = 11, b = "v" }]
+exclude = [{ a = "11:12", b = "v" }]
 "#;
 
 fn tasks_reading(reference: &str) -> Vec<String> {

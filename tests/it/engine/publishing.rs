@@ -66,3 +66,22 @@ fn a_partial_run_removes_nothing_outside_its_stages() {
     );
     assert!(project.path("results/study/ids/table.csv").exists());
 }
+
+#[test]
+fn a_file_where_a_folder_belongs_is_moved_aside() {
+    let project = study();
+    project.write("out/bank", "mine");
+    project.run(&["study.toml", "--out", "out"]);
+    assert_eq!(project.read("out/bank.kept-1"), "mine");
+}
+
+#[test]
+fn a_failed_run_says_that_older_tables_remain() {
+    let project = study();
+    project.run(&["study.toml"]);
+    project.write("data/items.csv", "id\n");
+    assert_says(
+        &project.run_to(1, &["study.toml"]),
+        &["from an earlier run"],
+    );
+}

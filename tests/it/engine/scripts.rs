@@ -1,7 +1,7 @@
 //! The `command` op.
 
 use super::{column, pipeline, ran, scripted, shell_stage};
-use crate::support::{assert_says, wait_until};
+use crate::support::{Project, assert_says, wait_until};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -187,10 +187,7 @@ fn a_changed_program_or_version_reruns_exactly_its_dependants_with_that_reason()
         shell_stage("after", "true", "inputs.i = '@tool/o'"),
         shell_stage("apart", "true", ""),
     ]);
-    let install = |output: &str| {
-        project.write("bin/tool", format!("#!/bin/sh\necho {output} > o\n"));
-        fs::set_permissions(project.path("bin/tool"), fs::Permissions::from_mode(0o755)).unwrap();
-    };
+    let install = |output: &str| install(&project, "bin/tool", &format!("echo {output} > o"));
     assert_says(
         &project.itemflow(&["plan", "p.toml"]).expect(2).stderr,
         &["cannot find a program `bin/tool`"],
@@ -229,4 +226,75 @@ fn names_cannot_leave_the_folder() {
             &["plain relative path"],
         );
     }
+}
+
+fn install(project: &Project, path: &str, script: &str) {
+    project.write(path, format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(project.path(path), fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_program_edited_in_mid_run_is_never_filed_under_its_old_bytes() {
+    let project = scripted(&[
+        shell_stage(
+            "edit",
+            "echo 'echo new > o' >> $(dirname $TALLY)/fit; touch o",
+            "outputs = ['o']",
+        ),
+        "[stage.s]\nop = 'command'\nrun = ['./fit']\ninputs.after = '@edit/o'\noutputs = ['o']"
+            .into(),
+    ]);
+    install(&project, "fit", "echo old > o");
+    assert_says(&project.run_to(1, &["p.toml"]), &["changed during the run"]);
+    install(&project, "fit", "echo old > o");
+    project.run(&["p.toml"]);
+    assert_eq!(project.read("results/p/s/o"), "old\n");
+}
+
+#[test]
+fn a_programs_path_starts_where_it_or_its_var_was_written() {
+    let project = pipeline("");
+    project.write(
+        "a/p.toml",
+        "vars.d = '.'\nstage.s = { op = 'command', run = ['${d}/fit'], outputs = ['o'] }",
+    );
+    project.write(
+        "b/v.toml",
+        "extends = '../a/p.toml'\nstage.s.run = ['./fit']",
+    );
+    ["a", "b", "."].iter().for_each(|folder| {
+        install(
+            &project,
+            &format!("{folder}/fit"),
+            &format!("echo {folder} > o"),
+        )
+    });
+    for (arguments, folder) in [
+        (&["a/p.toml"][..], "a"),
+        (&["b/v.toml"], "b"),
+        (&["a/p.toml", "--set", "d=."], "."),
+    ] {
+        project.run(&[arguments, &["--out", "out"]].concat());
+        assert_eq!(project.read("out/s/o").trim(), folder);
+    }
+}
+
+#[test]
+fn a_member_without_labels_and_an_empty_stream_can_be_gathered() {
+    let project = scripted(&[
+        shell_stage("one", "echo x > o", "outputs = ['o']"),
+        shell_stage(
+            "all",
+            "cat g/o e/stderr.log > o",
+            "inputs = { g = '@one[*]', e = '@one[*]/stderr.log' }\noutputs = ['o']",
+        ),
+    ]);
+    project.run(&["p.toml"]);
+    assert_eq!(
+        project
+            .files("results/p/all")
+            .into_iter()
+            .collect::<Vec<_>>(),
+        [("o".into(), b"x\n".into())]
+    );
 }

@@ -1,6 +1,6 @@
 //! `extends`, `uses`, `unset`, `targets` and the overrides.
 
-use super::{column, ran, study, tasks};
+use super::{column, pipeline, ran, study, tasks};
 use crate::support::assert_says;
 
 #[test]
@@ -148,4 +148,64 @@ fn a_file_that_no_target_needs_may_be_absent() {
         &["there is no file nowhere.csv", "v.toml:4:"],
     );
     assert_eq!(ran(&project.run(&["v.toml", "--only", "bank"])), ["bank:2"]);
+}
+
+#[test]
+fn a_list_of_its_labels_narrows_a_table_axis() {
+    let project = study();
+    project.run(&[
+        "study.toml",
+        "--set",
+        "bank.each.size=['less']",
+        "--out",
+        "out",
+    ]);
+    assert_eq!(column(&project, "out/ids/table.csv", "id"), ["b", "c"]);
+}
+
+#[test]
+fn an_override_that_would_change_nothing_is_refused() {
+    let stage = "[stage.s]\nop = 'table'\nfrom = 't.csv'\n";
+    for (text, set) in [
+        (
+            format!(
+                "{stage}each.v = {{ one.by = ['x'], more.each.w = {{ a.by = [], b.by = ['y'] }} }}"
+            ),
+            "s.by=['x']",
+        ),
+        (
+            format!("vars.each.v = {{ a.c = 'x', b.c = 'y' }}\n{stage}by = ['${{c}}']"),
+            "v=a",
+        ),
+        (
+            format!("vars.c = 'x'\n{stage}each.c = ['x', 'y']\nby = ['${{c}}']"),
+            "c=y",
+        ),
+    ] {
+        let project = pipeline(&text);
+        project.run(&["p.toml"]);
+        assert_says(
+            &project.run_to(2, &["p.toml", "--set", set]),
+            &["narrow the axis"],
+        );
+    }
+}
+
+#[test]
+fn bases_of_one_name_publish_apart_and_none_is_passed_over_in_silence() {
+    let project = study();
+    for folder in ["x", "y"] {
+        project.write(&format!("{folder}/base.toml"), "extends = '../study.toml'");
+        project.run(&["study.toml", "--base", &format!("{folder}/base.toml")]);
+    }
+    assert_eq!(
+        std::fs::read_dir(project.path("results")).unwrap().count(),
+        2
+    );
+    project.write("v.toml", "extends = 'study.toml'");
+    project.write("b.toml", "extends = 'study.toml'\nuses = ['v.toml']");
+    assert_says(
+        &project.run_to(2, &["v.toml", "study.toml", "--base", "b.toml"]),
+        &["cannot reach v.toml"],
+    );
 }

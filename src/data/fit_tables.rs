@@ -7,11 +7,17 @@ use crate::factor::design::Constraint;
 use crate::factor::statistics::aic;
 use crate::row;
 
+/// The stopping rule can be met on a path that is running away.
+const RUNAWAY_LOADING: f64 = 3.0;
+
 impl Fit {
     /// The columns of a one-row summary.
     pub fn summary(&self) -> Vec<(&'static str, Cell)> {
         let (outcome, statistics) = (&self.outcome, &self.outcome.statistics);
         let rank = outcome.parameters_rank;
+        let runaway = (self.solution.loadings.iter().any(|loading| loading.abs() > RUNAWAY_LOADING)).then_some(
+            "a standardised loading is far above 1: the factors have become collinear, as with near-duplicate items; use fewer",
+        );
         vec![
             ("structure", outcome.structure.name().into()),
             ("k", self.design.k().into()),
@@ -50,7 +56,7 @@ impl Fit {
             ("cfi", statistics.cfi.into()),
             ("tli", statistics.tli.into()),
             ("k_by_hand", self.design.k_by_hand.into()),
-            ("note", statistics.caveat().into()),
+            ("note", runaway.or(statistics.caveat()).into()),
         ]
     }
 

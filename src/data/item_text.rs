@@ -92,7 +92,19 @@ fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str> {
         _ => return Some(key),
     };
     let lettered = lettered_options(options);
-    let plain: Vec<&str> = options.split(SEPARATORS).map(str::trim).collect();
+    let plain: Vec<&str> = options
+        .split(SEPARATORS)
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
+        .collect();
+    // A letter that is skipped leaves the options after it inside the one before.
+    let is_labelled = |text: &str| ('A'..='J').any(|letter| after_label(text, letter).is_some());
+    if lettered
+        .last()
+        .is_some_and(|last| last.split(SEPARATORS).skip(1).any(is_labelled))
+    {
+        return None;
+    }
     let position = usize::from(letter - b'A');
     match (lettered.len(), plain.len()) {
         (2.., _) => lettered
@@ -144,6 +156,10 @@ mod tests {
             ("C", "C | B | A", Some("C")),
             ("12 m", "A) 8 m | B) 12 m", Some("12 m")),
             ("E", "A) 8 m | B) 12 m", None),
+            ("B", "| red | green | blue |", Some("green")),
+            ("B", "red\n\ngreen\n\nblue", Some("green")),
+            ("B", "A) 1 | B) 2 | D) 4", None),
+            ("B", "A) |x| | B) 2(|y|)", Some("2(|y|)")),
             ("A", "A) 8 m; B) 12 m", None),
         ] {
             assert_eq!(spelled_out(key, options), wanted, "{key} of {options}");

@@ -24,6 +24,9 @@ pub struct ItemBank {
     pub items: Vec<Item>,
     /// Items removed from the study, which other files may still mention.
     pub dropped: BTreeSet<ItemId>,
+    /// Columns in which `NA` stood beside other labels. It may be R's missing value, or a scale of that name.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    columns_with_na: BTreeSet<String>,
 }
 
 /// The categories of one framework, sorted, and the category of each item of the bank.
@@ -46,10 +49,12 @@ impl ItemBank {
         for (_, name) in &others {
             sheet.require(&[name])?;
         }
-        let mut items = Vec::new();
+        let (mut items, mut columns_with_na) = (Vec::<Item>::new(), BTreeSet::new());
         while let Some(row) = sheet.next_row()? {
             // Line breaks inside a cell change with the system that saved the file.
             let optional = |column: Option<usize>| Some(row.value(column?)?.replace("\r\n", "\n"));
+            let with_na = others.iter().filter(|(at, _)| row.text(*at) == "NA");
+            columns_with_na.extend(with_na.map(|(_, name)| name.to_lowercase()));
             items.push(Item {
                 id: ItemId::new(row.required(id)?),
                 text: row.required(text)?.replace("\r\n", "\n"),
@@ -60,9 +65,13 @@ impl ItemBank {
                     .collect(),
             });
         }
+        columns_with_na.retain(|name: &String| {
+            name != "stem" && items.iter().any(|item| item.labels.contains_key(name))
+        });
         Self {
             items,
             dropped: BTreeSet::new(),
+            columns_with_na,
         }
         .checked()
     }
@@ -112,6 +121,12 @@ impl ItemBank {
     /// Categories that differ only in letter case are one, spelled as its first item has it.
     pub fn framework(&self, name: &str) -> Result<Framework, DataError> {
         let column = name.to_lowercase();
+        if self.columns_with_na.contains(&column) {
+            return Err(DataError::Whole(format!(
+                "the column `{name}` holds `NA`, which may be a category or a missing value; \
+                 give the category a longer name, or leave the cells empty"
+            )));
+        }
         let labels = || self.items.iter().map(|item| item.labels.get(&column));
         let mut spellings = BTreeMap::new();
         for label in labels().flatten() {

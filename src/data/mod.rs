@@ -10,6 +10,7 @@ mod fit_tables;
 pub mod ids;
 pub mod item_text;
 pub mod items;
+mod layout;
 pub mod likelihoods;
 pub mod model_summary;
 pub mod occurrences;

@@ -97,6 +97,25 @@ impl Responses {
         Ok(self)
     }
 
+    /// Without the bank's dropped items, and the persons that this leaves with too few answers.
+    pub fn without_dropped(&self, bank: &ItemBank) -> Result<Self, DataError> {
+        let kept = bank.kept(&self.items);
+        let fewest = self
+            .rows()
+            .map(|row| row.iter().flatten().count())
+            .min()
+            .unwrap_or_default();
+        Self {
+            items: kept.iter().map(|&item| self.items[item].clone()).collect(),
+            persons: self.persons.clone(),
+            cells: self
+                .rows()
+                .flat_map(|row| kept.iter().map(|&item| row[item]))
+                .collect(),
+        }
+        .with_at_least(fewest.clamp(1, MIN_ANSWERS))
+    }
+
     /// The persons whose positions pass a test.
     pub fn of_persons(&self, stays: impl Fn(usize) -> bool) -> Self {
         let all = self.persons.iter().zip(self.rows()).enumerate();

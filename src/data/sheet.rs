@@ -2,20 +2,25 @@
 
 use super::DataError;
 use super::ids::first_few;
+use super::layout::{Layout, filled_width, reader};
 use super::table::unguard;
 use csv::StringRecord;
 use std::io::{Chain, Cursor, Read};
 
 /// The layout is decided from the start of the file, so that the rest can be streamed.
 const SAMPLE_BYTES: u64 = 1 << 20;
-const SAMPLE_ROWS: usize = 40;
+/// Read after the file as a last row. The csv crate takes an unclosed quote to run to the end, and then this is inside it.
+const END_MARK: &str = "\n\u{1}end of file\n";
+
+/// The sample, the rest of the file, and [`END_MARK`].
+type Marked<R> = Chain<Chain<Cursor<Vec<u8>>, R>, &'static [u8]>;
 
 /// A header and the rows below it. Titles above the header and empty rows are passed over.
 pub struct Sheet<R> {
-    reader: csv::Reader<Chain<Cursor<Vec<u8>>, R>>,
+    reader: csv::Reader<Marked<R>>,
+    delimiter: u8,
     header: Vec<String>,
     header_line: u64,
-    decimal_comma: bool,
     blank_rows: usize,
     record: StringRecord,
 }
@@ -45,23 +50,16 @@ impl<R: Read> Sheet<R> {
             .by_ref()
             .take(SAMPLE_BYTES)
             .read_to_end(&mut sample)?;
-        let layout = [b',', b';', b'\t']
-            .into_iter()
-            .rev()
-            .map(|delimiter| Layout::of(&sample, delimiter))
-            .max_by_key(Layout::evidence)
-            .unwrap_or_default();
-        let commas = Layout::of(&sample, b',');
-        let is_one_column = prefer_one_column
-            && layout.title_rows > 0
-            && commas.width == 1
-            && commas.title_rows == 0;
-        let layout = if is_one_column { commas } else { layout };
+        let layout = Layout::best(&sample, prefer_one_column);
         let mut sheet = Self {
-            reader: reader(Cursor::new(sample).chain(source), layout.delimiter),
+            reader: reader(
+                Cursor::new(sample).chain(source).chain(END_MARK.as_bytes()),
+                layout.delimiter,
+            ),
+            delimiter: layout.delimiter,
             header: Vec::new(),
             header_line: 0,
-            decimal_comma: layout.delimiter != b',',
+
             blank_rows: 0,
             record: StringRecord::new(),
         };
@@ -140,7 +138,7 @@ impl<R: Read> Sheet<R> {
         let row = Row {
             record: &self.record,
             header: &self.header,
-            decimal_comma: self.decimal_comma,
+            decimal_comma: self.delimiter != b',',
         };
         let named = self
             .header
@@ -171,6 +169,19 @@ impl<R: Read> Sheet<R> {
 
     fn advance(&mut self) -> Result<bool, DataError> {
         while self.reader.read_record(&mut self.record).map_err(explain)? {
+            if self.record.as_slice() == END_MARK.trim() {
+                break;
+            }
+            // Tab-separated text is seldom quoted on purpose, and any later quote would close a stray one.
+            let swallows_rows = |cell: &str| {
+                self.delimiter == b'\t' && cell.contains('\t') && cell.contains(['\n', '\r'])
+            };
+            if self.record.as_slice().ends_with(END_MARK) || self.record.iter().any(swallows_rows) {
+                return Err(DataError::AtLine {
+                    line: line_of(&self.record),
+                    problem: "a cell starts with a quote that is not closed; close it, or write the cell in quotes with its own doubled".into(),
+                });
+            }
             if filled_width(self.record.as_byte_record()) > 0 {
                 return Ok(true);
             }
@@ -244,78 +255,6 @@ impl<'a> Row<'a> {
         let name = self.header.get(column).map_or("", String::as_str);
         self.error(format!("column `{name}`: {problem}"))
     }
-}
-
-/// How the start of a file looks when it is split at one delimiter.
-#[derive(Default)]
-struct Layout {
-    delimiter: u8,
-    /// The most common number of cells in a row, and how many rows have it.
-    width: usize,
-    rows_of_width: usize,
-    title_rows: usize,
-    /// R's `write.table` gives the column of row names no header cell.
-    unnamed_first: bool,
-}
-
-impl Layout {
-    fn of(sample: &[u8], delimiter: u8) -> Self {
-        let rows: Vec<(usize, usize)> = reader(sample, delimiter)
-            .byte_records()
-            .map_while(Result::ok)
-            .map(|record| (record.len(), filled_width(&record)))
-            .filter(|&(_, filled)| filled > 0)
-            .take(SAMPLE_ROWS)
-            .collect();
-        let (rows_of_width, width) = rows
-            .iter()
-            .map(|&(cells, _)| (rows.iter().filter(|row| row.0 == cells).count(), cells))
-            .max()
-            .unwrap_or_default();
-        // A title fills the first cell or two of its row; a header fills most of the table's width.
-        let filled_rows = rows.iter().filter(|row| row.0 == width).map(|row| row.1);
-        let widest = filled_rows.max().unwrap_or_default();
-        let title_rows = rows
-            .iter()
-            .position(|row| row.1 * 2 > widest)
-            .unwrap_or_default();
-        let unnamed_first = rows
-            .get(title_rows)
-            .is_some_and(|header| header.0 + 1 == widest)
-            && rows.iter().skip(title_rows + 1).all(|row| row.0 == widest);
-        Self {
-            delimiter,
-            width,
-            rows_of_width,
-            title_rows,
-            unnamed_first,
-        }
-    }
-
-    /// The right delimiter splits the most rows into the same number of cells.
-    fn evidence(&self) -> (usize, usize) {
-        if self.width > 1 {
-            (self.rows_of_width, self.width)
-        } else {
-            (0, 0)
-        }
-    }
-}
-
-fn reader<R: Read>(source: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .from_reader(source)
-}
-
-/// The number of cells up to the last that holds anything.
-fn filled_width(record: &csv::ByteRecord) -> usize {
-    record
-        .iter()
-        .rposition(|cell| !cell.trim_ascii().is_empty())
-        .map_or(0, |at| at + 1)
 }
 
 fn line_of(record: &StringRecord) -> u64 {

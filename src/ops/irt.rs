@@ -93,7 +93,7 @@ impl Op for Irt {
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let sample = Sample::load(task, &self.responses)?;
+        let sample = Sample::load(task, &self.responses, None)?;
         let fit = irt::fit(&sample.patterns, &self.controls()).map_err(halt)?;
         let errors = fit.standard_errors();
         let mut result = FitResult {

@@ -16,14 +16,12 @@ use std::sync::Arc;
 const MAX_STARTS: usize = 1_000;
 
 pub const MODEL_SUMMARY: Output =
-    Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.")
-        .internal();
+    Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.");
 
 pub const ESTIMATES: Output = Output::of::<ResponseModel>(
     "estimates.json",
     "The estimates, as later stages read them.",
-)
-.internal();
+);
 
 /// The defaults of parameters, for serde.
 pub mod default {
@@ -101,8 +99,22 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn load(task: &Task, input: &Input<Responses>) -> Result<Self, Halt> {
-        let responses = task.load(input)?;
+    /// Passes over the items that the bank has dropped.
+    pub fn load(
+        task: &Task,
+        input: &Input<Responses>,
+        bank: Option<&ItemBank>,
+    ) -> Result<Self, Halt> {
+        let mut responses = task.load(input)?;
+        if let Some(bank) =
+            bank.filter(|bank| responses.items.iter().any(|item| bank.is_dropped(item)))
+        {
+            responses = Arc::new(
+                responses
+                    .without_dropped(bank)
+                    .map_err(|error| task.blame(input, error))?,
+            );
+        }
         let patterns = Patterns::new(responses.items.len(), &responses.cells)
             .map_err(|error| task.blame(input, error))?;
         Ok(Self {

@@ -8,7 +8,7 @@ use crate::data::responses::{Coding, MIN_ANSWERS, Responses};
 use crate::engine::{AnyError, Catalog, Format};
 use std::io::{BufRead, Write};
 
-const NOT_A_MODEL: &str = "this is not a fitted response model; refer to a `gdina` or `irt` stage";
+const NOT_A_MODEL: &str = "this is not a fitted response model; refer to a `gdina` or `irt` stage, or to the file of it that `itemflow ops` lists in this format";
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog

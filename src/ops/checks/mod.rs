@@ -38,14 +38,18 @@ fn load_sorted_bank(task: &Task, input: &Input<ItemBank>) -> Result<ItemBank, Ha
     Ok(bank)
 }
 
-/// The position of each of the bank's items among those of an input.
+/// The position of each of the bank's items among those of an input, which may still hold dropped ones.
 fn places_in<T>(
     task: &Task,
     input: &Input<T>,
     bank: &ItemBank,
     items: (&[ItemId], &str),
 ) -> Result<Vec<usize>, Halt> {
-    match_ids((&bank.ids(), BANK), items).map_err(|error| task.blame(input, error))
+    let ((ids, name), kept) = (items, bank.kept(items.0));
+    let in_use: Vec<ItemId> = kept.iter().map(|&at| ids[at].clone()).collect();
+    let places = match_ids((&bank.ids(), BANK), (&in_use, name))
+        .map_err(|error| task.blame(input, error))?;
+    Ok(places.into_iter().map(|place| kept[place]).collect())
 }
 
 /// A row for each of the bank's items.

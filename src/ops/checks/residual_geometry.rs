@@ -137,7 +137,7 @@ impl ResidualGeometry {
     fn geometry(&self, task: &Task, bank: &ItemBank) -> Result<Geometry, Halt> {
         let stems = (bank.shared_stems(self.stem_column.as_deref()))
             .map_err(|error| task.blame(&self.items, error))?;
-        let sample = Sample::load(task, &self.responses)?;
+        let sample = Sample::load(task, &self.responses, Some(bank))?;
         // Both are in id order, so once they match, positions agree.
         places_in(
             task,

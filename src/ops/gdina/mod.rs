@@ -29,7 +29,7 @@ pub struct Gdina {
     q: Input<QMatrix>,
     /// The responses. From a plain file, persons with fewer than two answers are dropped.
     responses: Input<Responses>,
-    /// The item bank, if the Q matrix still lists items that it dropped.
+    /// The item bank, if the Q matrix or the responses still list items that it dropped.
     items: Option<Input<ItemBank>>,
     /// The distribution of the attributes.
     #[serde(default)]
@@ -139,7 +139,11 @@ impl Op for Gdina {
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let sample = Sample::load(task, &self.responses)?;
+        let sample = Sample::load(
+            task,
+            &self.responses,
+            task.load_optional(&self.items)?.as_deref(),
+        )?;
         let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
         let given = self.start_intercepts.len();
         if given != 0 && given != attributes.len() {

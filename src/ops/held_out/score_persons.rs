@@ -25,7 +25,7 @@ impl Op for ScorePersons {
     const OUTPUTS: &'static [Output] = LIKELIHOODS;
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let sample = Sample::load(task, &self.responses)?;
+        let sample = Sample::load(task, &self.responses, None)?;
         let by_pattern = load_converged(task, &self.fit)?
             .log_likelihoods((sample.items(), "the responses"), &sample.patterns)
             .map_err(|error| task.blame(&self.fit, error))?;

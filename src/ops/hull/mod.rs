@@ -25,7 +25,7 @@ pub struct Hull {
     q: Input<QMatrix>,
     /// The responses. From a plain file, persons with fewer than two answers are dropped.
     responses: Input<Responses>,
-    /// The item bank, if the Q matrix still lists items that it dropped.
+    /// The item bank, if the Q matrix or the responses still list items that it dropped.
     items: Option<Input<ItemBank>>,
     /// The most revisions, each with its refit.
     #[serde(default = "max_steps")]
@@ -101,7 +101,11 @@ impl Op for Hull {
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let sample = Sample::load(task, &self.responses)?;
+        let sample = Sample::load(
+            task,
+            &self.responses,
+            task.load_optional(&self.items)?.as_deref(),
+        )?;
         let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
         let search =
             hull::search(&sample.patterns, &q, &self.settings(), self.max_steps).map_err(halt)?;

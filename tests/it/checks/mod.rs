@@ -9,6 +9,7 @@
 
 mod bad_input;
 mod held_out;
+mod own_files;
 mod references;
 mod statistics;
 mod studies;

@@ -129,13 +129,14 @@ fn retries_start_afresh_and_neither_they_nor_the_timeout_are_in_the_key() {
     );
 }
 
+/// A zombie, which a container's first process may never reap, is not alive.
 fn is_alive(pid: &str) -> bool {
-    let state = Command::new("ps")
-        .args(["-o", "stat=", "-p", pid.trim()])
-        .output()
-        .unwrap()
-        .stdout;
-    !matches!(state.trim_ascii_start().first(), None | Some(b'Z'))
+    let is_zombie = fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .is_ok_and(|it| it.contains(") Z "));
+    let probe = Command::new("sh")
+        .args(["-c", &format!("kill -0 {pid}")])
+        .output();
+    probe.unwrap().status.success() && !is_zombie
 }
 
 const WITH_A_GRANDCHILD: &str = "sleep 600 & echo $! > $TALLY; wait";
@@ -167,7 +168,7 @@ fn children_end_when_the_run_does_and_ctrl_c_says_how_to_go_on() {
             .status()
             .unwrap();
         let ended = run.wait_with_output().unwrap();
-        if signal != "KILL" {
+        if signal == "INT" {
             assert_eq!(ended.status.code(), Some(130));
             assert_says(
                 &String::from_utf8_lossy(&ended.stderr),

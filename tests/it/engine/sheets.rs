@@ -37,6 +37,18 @@ fn a_faulty_bank_is_explained() {
             b"id,text\na,One\nb,Two, three\nc,Four\n",
             "line 3: the row has 3 cells",
         ),
+        (
+            b"id,text\na,One\nb,\"Two\nc,Three\n",
+            "line 3: a cell starts with a quote",
+        ),
+        (
+            b"id\ttext\na\t\"One\nb\tTwo\nc\tsaid \"three\nd\tFour\n",
+            "line 2: a cell starts with a quote",
+        ),
+        (
+            b"id,text\n1,a,One\n1,b,Two\n",
+            "line 2: the row has 3 cells",
+        ),
         (b"id,text\na,One\nb,\n", "line 3: column `text`"),
         (b"id,text\na,Caf\xe9\n", "line 2: the text is not UTF-8"),
     ] {
@@ -69,4 +81,14 @@ proptest! {
         texts.chunks_exact(width).for_each(|row| table.push(row.iter().map(Cell::from).collect()));
         prop_assert_eq!(Table::read(&table.to_csv().unwrap()).unwrap(), table);
     }
+}
+
+#[test]
+fn na_among_categories_is_not_taken_for_missing_in_silence() {
+    let bank = ItemBank::from_csv(b"id,text,scale,stem\na,Glad,PA,NA\nb,Upset,NA,s\n").unwrap();
+    crate::support::assert_says(
+        &bank.framework("scale").err().unwrap().to_string(),
+        &["`scale` holds `NA`"],
+    );
+    assert_eq!(bank.framework("stem").unwrap().category_of, [None, Some(0)]);
 }

@@ -181,12 +181,12 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default() })]
 
     /// Each version is a random graph over random files. A run after all the earlier ones must
-    /// publish what a run from an empty cache does.
+    /// publish what a run from an empty cache does, and no key may be computed twice.
     #[test]
     fn incremental_runs_equal_fresh_ones(
         versions in prop::collection::vec((prop::collection::vec((0..9_usize, 0..9_usize, any::<bool>()), 1..6), [0..3_u8, 0..3_u8]), 2..5),
     ) {
-        let kept = Project::new();
+        let (kept, mut computed) = (Project::new(), 0);
         for (stages, values) in versions {
             let mut text = String::new();
             for (at, (first, second, summarise)) in stages.into_iter().enumerate() {
@@ -198,11 +198,15 @@ proptest! {
                 text += &format!("[stage.s{at}]\nop = 'table'\nfrom = {{ a = '{}', b = '{}' }}\n{by}\n", source(first), source(second));
             }
             let fresh = Project::new();
-            for project in [&kept, &fresh] {
+            let [counts, _] = [&kept, &fresh].map(|project| {
                 project.write("p.toml", &text);
                 (0..2).for_each(|file| project.write(&format!("{file}.csv"), format!("x\n{}\n", values[file])));
-                project.run(&["p.toml"]);
-            }
+                project.run(&["p.toml"])
+            });
+            computed += counts["ran"].as_u64().unwrap() as usize;
+            let is_of_a_task = |record: &&Vec<u8>| String::from_utf8_lossy(record).contains(r#""op":"table""#);
+            prop_assert_eq!(computed, kept.files("cache/records").values().filter(is_of_a_task).count());
+            prop_assert!(kept.files("cache/records").keys().all(|name| name.ends_with(".0")));
             prop_assert_eq!(kept.files("results"), fresh.files("results"));
         }
     }

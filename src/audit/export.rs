@@ -206,7 +206,7 @@ fn place_input(
             )));
         }
     }
-    let path = format!("inputs/{}-{}", blake3.short(), path_safe(&name));
+    let path = format!("inputs/{}-{}", blake3.short(12), path_safe(&name));
     if !loose.iter().any(|file| file.path == path) {
         loose.push(object_at(&path, blake3));
     }

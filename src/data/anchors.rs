@@ -42,11 +42,7 @@ impl Anchors {
                 rank: number as usize,
             };
             let id = ItemId::new(row.required(item)?);
-            if !listed.insert((
-                place.framework.clone(),
-                place.category.clone(),
-                id.as_str().to_lowercase(),
-            )) {
+            if !listed.insert((place.framework.clone(), place.category.clone(), id.folded())) {
                 return Err(row.error(format!(
                     "{id} already anchors `{}`; list it once",
                     place.category

@@ -24,7 +24,7 @@ impl ItemId {
     }
 
     /// Ids are compared without letter case, which SPSS and R packages change freely.
-    fn folded(&self) -> String {
+    pub(super) fn folded(&self) -> String {
         self.0.to_lowercase()
     }
 }

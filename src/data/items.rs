@@ -93,10 +93,8 @@ impl ItemBank {
     }
 
     pub fn is_dropped(&self, id: &ItemId) -> bool {
-        let id = id.as_str().to_lowercase();
-        self.dropped
-            .iter()
-            .any(|dropped| dropped.as_str().to_lowercase() == id)
+        let id = id.folded();
+        self.dropped.iter().any(|dropped| dropped.folded() == id)
     }
 
     /// The positions of those of `ids` that were not dropped.

@@ -7,14 +7,13 @@ use serde::Deserialize;
 
 use super::attention::Attention;
 use super::batch::Batch;
+use super::error::Loaded;
 use super::error::require;
 use super::kernels::{update_from_two, vectorized};
 use super::layers::{Linear, Workspace, add, select_rows};
 use super::vector_math::layer_norm;
 use super::weights::Weights;
 use super::{EncoderError, Model};
-
-type Loaded<T> = std::result::Result<T, EncoderError>;
 
 #[derive(Deserialize)]
 pub(super) struct Config {

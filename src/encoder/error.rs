@@ -72,3 +72,6 @@ pub(super) fn unsupported(feature: impl Display, supported: &'static str) -> Enc
         supported,
     }
 }
+
+/// For the models, whose `Result` is candle's.
+pub(super) type Loaded<T> = std::result::Result<T, EncoderError>;

@@ -92,5 +92,5 @@ fn short_value(value: &str) -> String {
         .chars()
         .take(LONGEST)
         .collect();
-    format!("{word}~{}", &Digest::of(value.as_bytes()).to_string()[..6])
+    format!("{word}~{}", Digest::of(value.as_bytes()).short(6))
 }

@@ -23,9 +23,9 @@ impl Digest {
         Self::of_reader(std::fs::File::open(path)?)
     }
 
-    /// Enough digits to tell it from others by eye.
-    pub fn short(&self) -> String {
-        self.0.to_hex()[..12].to_owned()
+    /// Its first hexadecimal digits, for a name that only has to differ from its neighbours.
+    pub fn short(&self, digits: usize) -> String {
+        self.0.to_hex().chars().take(digits).collect()
     }
 
     pub fn of_reader(reader: impl Read) -> io::Result<Self> {

@@ -86,8 +86,8 @@ impl Store {
             return Some(root.join(FILE));
         };
         fs::create_dir_all(folder).ok();
-        let cache = Digest::of(root.as_os_str().as_encoded_bytes()).to_string();
-        Some(folder.join(format!("{}-{FILE}", &cache[..16])))
+        let cache = Digest::of(root.as_os_str().as_encoded_bytes()).short(16);
+        Some(folder.join(format!("{cache}-{FILE}")))
     }
 }
 

@@ -77,7 +77,7 @@ pub fn shortened(name: String, limit: usize) -> String {
         .collect();
     format!(
         "{kept}~{}",
-        &blake3::hash(name.as_bytes()).to_hex()[..HASH_DIGITS]
+        super::Digest::of(name.as_bytes()).short(HASH_DIGITS)
     )
 }
 

@@ -148,8 +148,8 @@ impl RunId {
             .to_string()
             .replace(['-', ':', 'Z'], "")
             .replace('T', "-");
-        let random = Digest::of(format!("{now:?} {}", std::process::id()).as_bytes()).to_string();
-        Self(format!("{time}-{}", &random[..4]))
+        let random = Digest::of(format!("{now:?} {}", std::process::id()).as_bytes()).short(4);
+        Self(format!("{time}-{random}"))
     }
 
     pub fn started(&self) -> SystemTime {
@@ -268,7 +268,10 @@ impl Store {
             Mark::Pinned => self.run_path(id, "pinned"),
             Mark::Forgotten(pipeline) => self.run_path(
                 id,
-                &format!("{}.forgotten", Digest::of(pipeline.name.as_bytes()).short()),
+                &format!(
+                    "{}.forgotten",
+                    Digest::of(pipeline.name.as_bytes()).short(12)
+                ),
             ),
         }
     }

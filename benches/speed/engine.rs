@@ -44,7 +44,11 @@ fn seconds(folder: &Path, arguments: &[&str]) -> Outcome<f64> {
     Ok(started.elapsed().as_secs_f64())
 }
 
-fn main() -> Outcome<()> {
+pub fn grow(_: &mut crate::tables::Growths) -> Outcome<()> {
+    Ok(())
+}
+
+pub fn race(_: &mut crate::tables::Races) -> Outcome<()> {
     let folders = [tempfile::tempdir()?, tempfile::tempdir()?];
     for (folder, tasks) in folders.iter().zip(TASKS) {
         std::fs::write(folder.path().join("p.toml"), pipeline(tasks))?;

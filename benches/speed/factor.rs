@@ -115,7 +115,7 @@ impl Case {
             ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"].map(|name| (name, "1")),
         );
         rscript
-            .arg(repository("benches/factor.R"))
+            .arg(repository("benches/speed/factor.R"))
             .args([&self.scores, &self.design]);
         rscript
             .arg(self.model.structure.name())
@@ -155,7 +155,11 @@ fn print_row(
     );
 }
 
-fn main() -> Outcome<()> {
+pub fn grow(_: &mut crate::tables::Growths) -> Outcome<()> {
+    Ok(())
+}
+
+pub fn race(_: &mut crate::tables::Races) -> Outcome<()> {
     let filter = std::env::args()
         .skip(1)
         .find(|argument| !argument.starts_with("--"))

@@ -1,4 +1,4 @@
-//! The score matrix Y: a row per word, a column per item.
+//! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
 use super::DataError;
 use super::ids::{IdIndex, ItemId};
@@ -8,9 +8,28 @@ use crate::factor::standardize::{Standardized, UnfitScores};
 use ndarray::{Array2, ArrayView2, Axis};
 use std::sync::OnceLock;
 
+/// What a row stands for, which a file tells by its column of labels. Only persons may have missing cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unit {
+    #[default]
+    Word,
+    Person,
+}
+
+impl Unit {
+    /// The name of the column of labels.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Word => "word",
+            Self::Person => "person",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Scores {
-    words: Vec<String>,
+    unit: Unit,
+    labels: Vec<String>,
     items: Vec<ItemId>,
     values: Array2<f64>,
     standardized: OnceLock<Result<Standardized, UnfitScores>>,
@@ -23,17 +42,37 @@ impl Scores {
         items: Vec<ItemId>,
         values: Array2<f64>,
     ) -> Result<Self, DataError> {
+        Self::of_unit(Unit::Word, words, items, values)
+    }
+
+    /// `values` has a row per person and a column per item, and NaN where a rating is missing.
+    pub fn of_persons(
+        persons: Vec<String>,
+        items: Vec<ItemId>,
+        values: Array2<f64>,
+    ) -> Result<Self, DataError> {
+        Self::of_unit(Unit::Person, persons, items, values)
+    }
+
+    fn of_unit(
+        unit: Unit,
+        labels: Vec<String>,
+        items: Vec<ItemId>,
+        values: Array2<f64>,
+    ) -> Result<Self, DataError> {
         IdIndex::new(&items)?;
-        if values.is_empty() || values.dim() != (words.len(), items.len()) {
+        if values.is_empty() || values.dim() != (labels.len(), items.len()) {
+            let unit = unit.name();
             return Err(DataError::Whole(format!(
-                "there are {} scores for {} words and {} items; scores need the column `word`, then a column per item, and a row per word",
+                "there are {} scores for {} {unit}s and {} items; scores need the column `{unit}`, then a column per item, and a row per {unit}",
                 values.len(),
-                words.len(),
+                labels.len(),
                 items.len()
             )));
         }
         Ok(Self {
-            words,
+            unit,
+            labels,
             items,
             values,
             standardized: OnceLock::new(),
@@ -42,30 +81,40 @@ impl Scores {
 
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
         let mut sheet = Sheet::open(bytes)?;
-        let word = sheet.label_column(&["word"])?;
+        // If both names occur, the later one is an item's.
+        let (unit, label) = match (sheet.column(&["word"]), sheet.column(&["person"])) {
+            (Ok(word), Ok(Some(person))) if word.is_none_or(|word| person < word) => {
+                (Unit::Person, person)
+            }
+            _ => (Unit::Word, sheet.label_column(&["word"])?),
+        };
         let (columns, items): (Vec<usize>, Vec<ItemId>) = sheet
-            .other_columns(&[word])
+            .other_columns(&[label])
             .into_iter()
             .map(|(at, id)| (at, ItemId::new(id)))
             .unzip();
         IdIndex::new(&items)?;
-        let (mut words, mut values) = (Vec::new(), Vec::new());
+        let (mut labels, mut values) = (Vec::new(), Vec::new());
         while let Some(row) = sheet.next_row()? {
-            words.push(row.text(word).to_owned());
+            labels.push(row.text(label).to_owned());
             for &column in &columns {
-                values.push(row.number(column)?);
+                values.push(match unit {
+                    Unit::Person if row.value(column).is_none() => f64::NAN,
+                    _ => row.number(column)?,
+                });
             }
         }
-        let values = Array2::from_shape_vec((words.len(), items.len()), values).unwrap_or_default();
-        Self::new(words, items, values)
+        let values =
+            Array2::from_shape_vec((labels.len(), items.len()), values).unwrap_or_default();
+        Self::of_unit(unit, labels, items, values)
     }
 
     pub fn to_table(&self) -> Table {
-        let mut table =
-            Table::new(std::iter::once("word").chain(self.items.iter().map(ItemId::as_str)));
-        for (word, scores) in self.words.iter().zip(self.values.rows()) {
+        let items = self.items.iter().map(ItemId::as_str);
+        let mut table = Table::new(std::iter::once(self.unit.name()).chain(items));
+        for (label, scores) in self.labels.iter().zip(self.values.rows()) {
             table.push(
-                std::iter::once(word.into())
+                std::iter::once(label.into())
                     .chain(scores.iter().copied().map(Cell::from))
                     .collect(),
             );
@@ -73,14 +122,30 @@ impl Scores {
         table
     }
 
+    pub fn unit(&self) -> Unit {
+        self.unit
+    }
+
+    /// For an op that takes neither persons nor missing cells.
+    pub fn require_words(&self, op: &str) -> Result<(), DataError> {
+        match self.unit {
+            Unit::Word => Ok(()),
+            Unit::Person => Err(DataError::Whole(format!(
+                "these are persons' ratings, and `{op}` takes only words' scores; name a `scores` stage, or a file with the column `word`"
+            ))),
+        }
+    }
+
+    /// The rows' labels: words, or persons' ids.
     pub fn words(&self) -> &[String] {
-        &self.words
+        &self.labels
     }
 
     pub fn items(&self) -> &[ItemId] {
         &self.items
     }
 
+    /// NaN where a rating is missing.
     pub fn values(&self) -> ArrayView2<'_, f64> {
         self.values.view()
     }
@@ -88,7 +153,8 @@ impl Scores {
     /// The scores of the items at these positions.
     pub fn only(&self, items: &[usize]) -> Result<Self, DataError> {
         let ids = items.iter().map(|&at| self.items[at].clone()).collect();
-        Self::new(self.words.clone(), ids, self.values.select(Axis(1), items))
+        let values = self.values.select(Axis(1), items);
+        Self::of_unit(self.unit, self.labels.clone(), ids, values)
     }
 
     /// Computed on first use, and then shared by every fit of these scores.

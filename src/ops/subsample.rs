@@ -60,6 +60,9 @@ impl Op for Subsample {
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let scores = task.load_optional(&self.scores)?;
+        if let (Some(scores), Some(input)) = (&scores, &self.scores) {
+            (scores.require_words(Self::NAME)).map_err(|error| task.blame(input, error))?;
+        }
         let all: Vec<String> = match (&scores, task.load_optional(&self.vocab)?) {
             (Some(scores), _) => scores.words().to_vec(),
             (None, list) => list.iter().flat_map(|list| &list.0).cloned().collect(),

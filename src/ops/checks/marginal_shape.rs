@@ -7,6 +7,7 @@ use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::row;
 use crate::statistics::moments::{Shape, Spread};
+use ndarray::Array1;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ use serde::{Deserialize, Serialize};
 /// Give `scores` or `responses`. A constant item has neither, and is counted.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct MarginalShape {
-    /// Scores, with a column per item.
+    /// Scores or ratings, with a column per item. Missing ratings are left out.
     scores: Option<Input<Scores>>,
     /// Responses. Missing answers are left out.
     responses: Option<Input<Responses>>,
@@ -44,7 +45,10 @@ impl Op for MarginalShape {
         let mut shapes: Vec<(ItemId, Option<Shape>)> = Vec::new();
         if let Some(scores) = task.load_optional(&self.scores)? {
             let values = scores.values();
-            let columns = values.columns().into_iter().map(Shape::of);
+            let columns = values.columns().into_iter().map(|column| {
+                let observed = column.iter().copied().filter(|score| !score.is_nan());
+                Shape::of(Array1::from_iter(observed).view())
+            });
             shapes.extend(scores.items().iter().cloned().zip(columns));
         }
         if let Some(responses) = task.load_optional(&self.responses)? {

@@ -185,6 +185,7 @@ impl PredictParameters {
         match (&self.scores, &self.vectors) {
             (Some(input), _) => {
                 let scores = task.load(input)?;
+                (scores.require_words(Self::NAME)).map_err(|error| task.blame(input, error))?;
                 let columns = places_in(task, input, bank, (scores.items(), "the scores"))?;
                 Ok(scores.values().t().select(Axis(0), &columns))
             }

@@ -46,6 +46,7 @@ impl Op for ProfileConcentration {
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let scores = task.load(&self.scores)?;
+        (scores.require_words(Self::NAME)).map_err(|error| task.blame(&self.scores, error))?;
         let mut summary = Table::new([
             "booklet",
             "profiles_of",

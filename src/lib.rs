@@ -5,6 +5,7 @@
 pub mod audit;
 pub mod cli;
 pub mod data;
+pub mod device;
 pub mod encoder;
 pub mod engine;
 pub mod factor;

@@ -1,12 +1,13 @@
 //! Where a file came from: found by its content, and followed back to the raw inputs.
 
 use super::{AuditError, timestamp};
+use crate::device::Device;
 use crate::store::{
     Digest, History, Ingredients, IoContext, Labels, LoggedSource, Manifest, Origin, Outcome,
     Publication, RecordId, RunId, Store, real_path,
 };
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 #[derive(Serialize)]
@@ -37,6 +38,8 @@ pub struct TaskLineage {
     pub origins: BTreeMap<String, Vec<Origin>>,
     pub outcome: Outcome,
     pub shards: usize,
+    /// Where its model ran, if it has one.
+    pub devices: BTreeSet<Device>,
     pub seconds: f64,
     /// The run that computed it, and when that began.
     pub run: RunId,
@@ -139,6 +142,7 @@ fn follow(store: &Store, history: &History, lineage: &mut Lineage) -> Option<()>
                     time: timestamp(record.run.started()),
                     ingredients: record.ingredients,
                     outcome: record.outcome,
+                    devices: record.devices,
                     run: record.run,
                     itemflow: record.itemflow,
                 };

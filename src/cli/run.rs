@@ -25,6 +25,7 @@ pub fn run(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let options = RunOptions {
         pool: &pool,
         refresh_models: args.refresh_models,
+        device: args.device,
         invocation: args.invocation(&store),
     };
     let ended = engine::run(

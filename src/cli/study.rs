@@ -1,6 +1,7 @@
 //! The flags that say which pipelines are meant, and how to work on them.
 
 use super::Refusal;
+use crate::device::Device;
 use crate::engine::Graph;
 use crate::pipeline::{self, Request};
 use crate::store::{Invocation, Store};
@@ -44,6 +45,9 @@ pub struct StudyArgs {
     /// Ask the hub again which commit each model's name stands for
     #[arg(long)]
     pub refresh_models: bool,
+    /// Where encoders run: cpu, cuda, cuda:N or metal. Results cached on one serve on all
+    #[arg(long, default_value_t, value_parser = |text: &str| text.parse().and_then(Device::built))]
+    pub device: Device,
 }
 
 impl Overrides {

@@ -185,6 +185,9 @@ fn describe_stage(stage: &str, tasks: &[&TaskLineage]) -> Vec<String> {
             .first()
             .map(|reason| format!("{} unavailable: {reason}", unavailable.len())),
     );
+    let devices = tasks.iter().flat_map(|task| &task.devices);
+    let devices = Vec::from_iter(devices.map(ToString::to_string).collect::<IndexSet<_>>());
+    lines.extend((!devices.is_empty()).then(|| format!("its model ran on {}", devices.join(", "))));
     lines.push(format!(
         "computed in {} by itemflow {}, in run {}",
         duration(tasks.iter().map(|task| task.seconds).sum()),

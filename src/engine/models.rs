@@ -2,11 +2,13 @@
 
 use super::file_hashes::FileHashes;
 use super::{AnyError, Halt};
+use crate::device::Device;
 use crate::hub::{self, ModelLock, ModelName};
-use crate::store::Store;
-use std::collections::BTreeMap;
+use crate::store::{Content, Ingredients, Store, StoredRecord};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A model's files, by relative path, with the SHA-256 of each.
 pub type ModelFiles = BTreeMap<String, String>;
@@ -35,6 +37,16 @@ pub fn lock(store: &Store, name: &ModelName, refresh: bool) -> Result<ModelLock,
     let lock = hub::lock(name, refresh)?;
     store.set_model_lock(&name.to_string(), &serde_json::to_vec_pretty(&lock)?)?;
     Ok(lock)
+}
+
+/// Where a model ran for a job: wherever it did for the job's shards, or else `here`.
+pub fn devices(job: &Ingredients, shards: &[Arc<StoredRecord>], here: Device) -> BTreeSet<Device> {
+    let mut inputs = job.inputs.values().flatten();
+    if shards.is_empty() && inputs.any(|input| matches!(input.content, Content::Model(_))) {
+        return [here].into();
+    }
+    let of_shards = shards.iter().flat_map(|shard| &shard.record.devices);
+    of_shards.copied().collect()
 }
 
 impl ModelPlace {

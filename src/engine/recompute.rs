@@ -30,6 +30,7 @@ pub fn recompute(
         store,
         run: &run,
         memo: Default::default(),
+        device: Default::default(),
     };
     let mut pieces: Vec<(Job, StoredRecord)> = Vec::new();
     for (task, surveyed) in tasks {

@@ -6,6 +6,7 @@ use super::scheduler::Scheduler;
 use super::sources::{Mode, Sources};
 use super::worker::Worker;
 use super::{End, Graph, Listener, Summary, TaskId};
+use crate::device::Device;
 use crate::store::{Invocation, RunEnd, RunEntry, Store, StoreError};
 use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
@@ -16,6 +17,7 @@ const MOST_PASSES: usize = 20;
 pub struct RunOptions<'a> {
     pub pool: &'a rayon::ThreadPool,
     pub refresh_models: bool,
+    pub device: Device,
     pub invocation: Invocation,
 }
 
@@ -39,6 +41,7 @@ pub fn run(
         RunOptions {
             pool,
             refresh_models,
+            device,
             invocation,
         },
         started,
@@ -52,6 +55,7 @@ pub fn run(
         store,
         run: log.id(),
         memo: Default::default(),
+        device,
     };
     let (mut ran, mut set_aside, mut pass) = (HashSet::new(), Vec::new(), 1);
     // An object may prove damaged when it is read, or go in a `gc`. The next pass then finds its task missing.

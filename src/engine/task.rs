@@ -4,6 +4,7 @@ use super::input::{Handle, OneFile};
 use super::memo::Memo;
 use super::resolve::{Inputs, Place, Resolved};
 use super::{Format, Gathered, Graph, Halt, Input, Labels, Model, RawFiles, TaskId};
+use crate::device::Device;
 use crate::store::{Content, Object, Store};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub struct Task<'a> {
     pub(super) store: &'a Store,
     pub(super) memo: &'a Memo,
+    pub(super) device: Device,
     pub(super) graph: &'a Graph,
     pub(super) id: TaskId,
     pub(super) program: Option<&'a super::tools::Program>,
@@ -105,6 +107,11 @@ impl Task<'_> {
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 .map_err(|halt| member.blame(halt))
         })
+    }
+
+    /// Where this run's models go. It is in no key, so it may change a result only by rounding.
+    pub fn device(&self) -> Device {
+        self.device
     }
 
     /// A failure that names the file or task that an input came from.

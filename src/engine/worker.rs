@@ -1,9 +1,11 @@
 //! Does one job on a worker thread, and commits its result. Workers never open the index.
 
 use super::memo::Memo;
+use super::models::devices;
 use super::resolve::{self, Inputs};
 use super::tools::Program;
 use super::{Graph, Halt, Task, TaskId};
+use crate::device::Device;
 use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
 use std::any::Any;
 use std::mem;
@@ -49,6 +51,7 @@ pub struct Worker<'a> {
     pub store: &'a Store,
     pub run: &'a RunId,
     pub memo: Memo,
+    pub device: Device,
 }
 
 impl Job {
@@ -75,6 +78,7 @@ impl Worker<'_> {
             self.run,
         );
         record.shards = job.shards().iter().map(|shard| shard.id).collect();
+        record.devices = devices(&job.ingredients, job.shards(), self.device);
         let stored = self
             .store
             .add_record(job.key, record)
@@ -102,6 +106,7 @@ impl Worker<'_> {
         let task = Task {
             store: self.store,
             memo: &self.memo,
+            device: self.device,
             graph: self.graph,
             id: job.task,
             program: job.program.as_ref(),

@@ -2,8 +2,9 @@
 
 use super::layout::Existing;
 use super::{Digest, Ingredients, IoContext, Key, Object, RunId, Store, StoreError};
+use crate::device::Device;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -15,6 +16,9 @@ pub struct Record {
     /// The shards that were merged into this result, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shards: Vec<RecordId>,
+    /// Where a model ran for this result, or for its shards.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub devices: BTreeSet<Device>,
     pub seconds: f64,
     pub run: RunId,
     pub itemflow: String,
@@ -82,6 +86,7 @@ impl Record {
             ingredients,
             outcome,
             shards: Vec::new(),
+            devices: BTreeSet::new(),
             seconds,
             run,
             itemflow,

@@ -355,6 +355,7 @@ fn a_panic_fails_its_task_alone() {
     let options = RunOptions {
         pool: &pool,
         refresh_models: false,
+        device: Default::default(),
         invocation: Default::default(),
     };
     let run = engine::run(&graph, &store, options, &mut Unheard).unwrap();

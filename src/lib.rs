@@ -13,9 +13,11 @@ pub mod hub;
 pub mod linalg;
 pub mod ops;
 pub mod pipeline;
+pub mod report;
 pub mod response;
 pub mod statistics;
 pub mod store;
 pub mod text;
+pub mod wording;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -38,7 +38,7 @@ impl Snapshot {
             let entry = Entry {
                 ingredients: Some(surveyed.ingredients),
                 fault: None,
-                record: surveyed.stored.map(|stored| stored.record),
+                record: surveyed.stored.map(|stored| stored.record.clone()),
                 reads: node
                     .inputs
                     .iter()

@@ -4,6 +4,7 @@ use super::output::{counted, duration};
 use crate::engine::{End, FINDINGS_FILE, Graph, Pipeline, Run, TaskId};
 use crate::store::Store;
 use indexmap::IndexMap;
+use std::path::PathBuf;
 
 /// More than this of one kind would bury the rest.
 const MOST_SHOWN: usize = 6;
@@ -37,7 +38,28 @@ pub fn lines(graph: &Graph, store: &Store, run: &Run, seconds: f64) -> Vec<Strin
             .iter()
             .map(|pipeline| format!("Results: {}", pipeline.out.display())),
     );
+    lines.extend(written_reports(graph, run).map(|page| format!("Report: {}", page.display())));
     lines
+}
+
+/// Each task that reports on its pipeline, and where its page is published.
+pub fn reports(graph: &Graph) -> impl Iterator<Item = (TaskId, PathBuf)> {
+    graph.pipelines.iter().flat_map(move |pipeline| {
+        let stages = pipeline.own_stages.iter().map(|&stage| &graph[stage]);
+        let tasks = stages
+            .filter(|stage| stage.publish && stage.op.reads_outline)
+            .flat_map(|stage| &stage.tasks);
+        tasks
+            .filter(|task| pipeline.tasks.contains(task))
+            .filter_map(move |&task| {
+                let page = graph.output_names(task).next()?;
+                Some((task, pipeline.out.join(graph.task_folder(task)).join(page)))
+            })
+    })
+}
+
+pub fn written_reports<'a>(graph: &'a Graph, run: &'a Run) -> impl Iterator<Item = PathBuf> + 'a {
+    reports(graph).filter_map(|(task, page)| run.ends.get(&task)?.stored().map(|_| page))
 }
 
 pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod closing;
 mod diff;
+mod editors;
 mod export;
 mod gc;
 mod graph;
@@ -50,30 +51,52 @@ struct Cli {
     verbose: u8,
 }
 
+macro_rules! examples {
+    ($($line:literal),+) => {
+        concat!("Examples:", $("\n  itemflow ", $line),+)
+    };
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// Run what is missing, and publish the results
-    Run(study::StudyArgs),
+    #[command(after_help = examples!["run study.toml --open", "run study.toml cutoff-35.toml", "run study.toml --only Y --set vocab.min_df=5"])]
+    Run(run::RunArgs),
     /// Check the pipelines and their inputs, and say what would run and why
+    #[command(after_help = examples!["plan study.toml", "plan study.toml --set Y.metric=dot"])]
     Plan(study::StudyArgs),
     /// Show where a result came from, back to the raw inputs
+    #[command(after_help = examples!["why results/study/model_comparison/table.csv"])]
     Why(why::WhyArgs),
     /// Show what differs between two pipelines or runs, and how the numbers moved
+    #[command(after_help = examples!["diff refit.toml cutoff-35.toml"])]
     Diff(diff::DiffArgs),
     /// List past runs, or one run's tasks and their times
+    #[command(after_help = examples!["log", "log study.toml"])]
     Log(log::LogArgs),
     /// Print the stage graph
+    #[command(after_help = examples!["graph study.toml", "graph study.toml --format dot > study.dot"])]
     Graph(graph::GraphArgs),
     /// Check the cache and the published files
+    #[command(after_help = examples!["verify", "verify --recompute --sample 20"])]
     Verify(verify::VerifyArgs),
     /// Reclaim the space that no pipeline's latest runs need
+    #[command(after_help = examples!["gc --dry-run", "gc --older-than 30d"])]
     Gc(gc::GcArgs),
     /// Bundle a run as an RO-Crate
+    #[command(after_help = examples!["export study.toml --out bundle"])]
     Export(export::ExportArgs),
     /// Write the demo study, with its data, to start from
     Init(init::InitArgs),
     /// Describe the ops: their parameters, defaults and outputs
+    #[command(after_help = examples!["ops --short", "ops factor hull"])]
     Ops(ops::OpsArgs),
+    /// Print a script that makes a shell complete itemflow's commands
+    #[command(after_help = examples!["completions bash > ~/.local/share/bash-completion/completions/itemflow", "completions zsh > ~/.zfunc/_itemflow", "completions powershell >> $PROFILE"])]
+    Completions(editors::CompletionsArgs),
+    /// Print the JSON Schema of pipeline files, for an editor
+    #[command(after_help = examples!["schema > itemflow.schema.json"])]
+    Schema,
 }
 
 #[derive(Clone, Copy)]
@@ -112,6 +135,8 @@ pub fn main() -> ExitCode {
         Command::Export(args) => export::export(args, &cli.cache),
         Command::Init(args) => init::init(args),
         Command::Ops(args) => ops::ops(args),
+        Command::Completions(args) => Ok(editors::completions(args)),
+        Command::Schema => Ok(editors::schema()),
     };
     let status = ended.unwrap_or_else(|refusal| {
         match refusal {

@@ -1,5 +1,7 @@
 //! Writing to the terminal. A closed pipe, as after `| head`, is no reason to stop or to panic.
 
+pub use crate::wording::{counted, listed};
+
 use crate::pipeline::PipelineError;
 use indicatif::ProgressBar;
 use miette::{GraphicalReportHandler, GraphicalTheme};
@@ -55,11 +57,6 @@ impl Write for Log {
     }
 }
 
-/// `1 task`, `2 tasks`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// `3 ms`, `0.4 s`, `12 s`, `3 min 20 s`, `2 h 5 min`.
 pub fn duration(seconds: f64) -> String {
     let whole = seconds.round() as u64;
@@ -70,10 +67,4 @@ pub fn duration(seconds: f64) -> String {
         60..3600 => format!("{} min {} s", whole / 60, whole % 60),
         _ => format!("{} h {} min", whole / 3600, whole % 3600 / 60),
     }
-}
-
-/// `a; b; and 3 more`.
-pub fn listed(names: &[String], most: usize) -> String {
-    let more = (names.len() > most).then(|| format!("and {} more", names.len() - most));
-    Vec::from_iter(names.iter().take(most).cloned().chain(more)).join("; ")
 }

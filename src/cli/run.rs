@@ -6,9 +6,20 @@ use super::progress::Progress;
 use super::study::StudyArgs;
 use super::{Refusal, Status, closing};
 use crate::engine::{self, RunOptions};
+use crate::pipeline::PipelineError;
 use std::time::Instant;
 
-pub fn run(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
+#[derive(clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    study: StudyArgs,
+    /// Open the report in a browser at the end
+    #[arg(long)]
+    open: bool,
+}
+
+pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
+    let args = &asked.study;
     let started = Instant::now();
     // Every result is committed by a rename, so stopping at any moment loses only the work in flight.
     let handled = ctrlc::set_handler(|| {
@@ -20,6 +31,10 @@ pub fn run(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         tracing::debug!("Ctrl-C will stop the run without a message: {error}");
     }
     let (graph, pool) = (args.graph()?, args.jobs.pool()?);
+    if asked.open && closing::reports(&graph).next().is_none() {
+        let error = PipelineError::new("--open: this run makes no report");
+        return Err(error.help("add `[stage.report]` with `op = \"report\"`, and name it in any `targets` or --only").into());
+    }
     let store = cache.create(args.first())?;
     tracing::info!("the cache is {}", store.root().display());
     let options = RunOptions {
@@ -45,6 +60,14 @@ pub fn run(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         lines.iter().for_each(say);
     }
     closing::complaints(&graph, &run).iter().for_each(tell);
+    for page in closing::written_reports(&graph, &run).filter(|_| asked.open) {
+        if let Err(error) = std::path::absolute(&page).and_then(open::that_detached) {
+            tell(format!(
+                "note: no browser could be started ({error}); open {} yourself",
+                page.display()
+            ));
+        }
+    }
     Ok(if run.summary.total.failed > 0 || run.fault.is_some() {
         Status::Failed
     } else {

@@ -1,7 +1,7 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
-use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Task, Tools};
+use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Task, Tools};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
@@ -21,6 +21,7 @@ pub struct OpSpec {
     pub outputs: &'static [Output],
     pub shard_inputs: Option<&'static [&'static str]>,
     pub passes_on: bool,
+    pub reads_outline: bool,
     parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
 }
 
@@ -119,6 +120,7 @@ impl OpSpec {
             outputs: O::OUTPUTS,
             shard_inputs: O::SHARD_INPUTS,
             passes_on: O::PASSES_ON,
+            reads_outline: O::READS_OUTLINE,
             parse: parse::<O>,
         }
     }
@@ -130,7 +132,14 @@ impl OpSpec {
     }
 
     pub fn output(&self, file: &str) -> Option<&'static Output> {
-        self.outputs.iter().find(|output| output.file == file)
+        let holds = |name: &str| name == file || name.ends_with('/') && file.starts_with(name);
+        self.outputs.iter().find(|output| holds(output.file))
+    }
+
+    pub fn privacy(&self, file: &str) -> Privacy {
+        self.output(file)
+            .map(|output| output.privacy)
+            .unwrap_or_default()
     }
 
     pub fn is_log(&self, file: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The checked graph of tasks that the engine runs.
 
-use super::{Action, FormatSpec, Labels, OpSpec};
+use super::resolve::extension_of;
+use super::{Action, FormatSpec, Labels, OpSpec, Privacy};
 use crate::hub::ModelName;
 use crate::store::Digest;
 use petgraph::Direction;
@@ -12,6 +13,9 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// A user's file of any other kind may hold item text or responses.
+const SCRIPT_EXTENSIONS: [&str; 7] = ["r", "py", "sh", "jl", "pl", "stan", "awk"];
+
 /// A task is added after those that it reads, so ids are in topological order.
 pub type TaskId = NodeIndex;
 
@@ -22,6 +26,8 @@ pub struct StageId(usize);
 pub struct Graph {
     tasks: DiGraph<Node, ()>,
     stages: Vec<Stage>,
+    /// Per task, what its outputs may hold of its inputs.
+    passed_on: Vec<Privacy>,
     pub pipelines: Vec<Pipeline>,
     /// The text of each pipeline file that was read.
     pub files: BTreeMap<PathBuf, Arc<str>>,
@@ -47,6 +53,8 @@ pub struct Stage {
     /// Its name in this run: `name`, or `pipeline:name` where that could be unclear.
     pub title: String,
     pub op: Arc<OpSpec>,
+    pub description: Option<String>,
+    pub pipeline_description: Option<String>,
 
     pub publish: bool,
     pub tasks: Vec<TaskId>,
@@ -88,6 +96,18 @@ pub enum External {
     HubModel(ModelName),
 }
 
+impl Binding {
+    /// All the outputs of each of these tasks.
+    pub fn gathering(tasks: &BTreeSet<TaskId>) -> Self {
+        let whole = |&task| (Labels::default(), Source::Output { task, file: None });
+        Self {
+            gathers: true,
+            format: None,
+            members: tasks.iter().map(whole).collect(),
+        }
+    }
+}
+
 impl Graph {
     pub fn add_stage(&mut self, stage: Stage) -> StageId {
         self.stages.push(stage);
@@ -96,6 +116,9 @@ impl Graph {
 
     pub fn add_task(&mut self, node: Node) -> TaskId {
         let sources = node.inputs.values().flat_map(|binding| &binding.members);
+        let passed_on = sources.clone().filter(|_| self[node.stage].op.passes_on);
+        let passed_on = passed_on.map(|(_, source)| self.privacy(source)).max();
+        self.passed_on.push(passed_on.unwrap_or_default());
         let reads: BTreeSet<TaskId> = sources
             .filter_map(|(_, source)| match source {
                 Source::Output { task, .. } => Some(*task),
@@ -109,6 +132,27 @@ impl Graph {
             self.tasks.add_edge(read, id, ());
         }
         id
+    }
+
+    pub fn passed_on(&self, task: TaskId) -> Privacy {
+        self.passed_on[task.index()]
+    }
+
+    fn privacy(&self, source: &Source) -> Privacy {
+        match source {
+            Source::External(External::File(path))
+                if SCRIPT_EXTENSIONS.contains(&extension_of(path).as_str()) =>
+            {
+                Privacy::Open
+            }
+            Source::External(_) => Privacy::Personal,
+            Source::Output { task, file } => {
+                let outputs = self.stage_of(*task).op.outputs.iter();
+                let read = outputs.filter(|it| file.as_deref().is_none_or(|file| file == it.file));
+                read.map(|output| output.privacy)
+                    .fold(self.passed_on(*task), Privacy::max)
+            }
+        }
     }
 
     pub fn task_count(&self) -> usize {
@@ -191,6 +235,27 @@ impl Index<StageId> for Graph {
 
     fn index(&self, stage: StageId) -> &Stage {
         &self.stages[stage.0]
+    }
+}
+
+impl External {
+    /// Without the folder, or the host and query of an address, which are not for a reader's eyes.
+    pub fn short_name(&self) -> String {
+        match self {
+            Self::File(path) | Self::ModelFolder(path) => path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            Self::Url { url, .. } => {
+                let path = url.split(['?', '#']).next().unwrap_or_default();
+                path.rsplit(['/', '@'])
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
+            }
+            Self::HubModel(name) => name.to_string(),
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! Writes a run's log, from which every result's lineage can be told later.
 
-use super::resolve::extension_of;
 use super::sources::Sources;
-use super::{End, Event, External, Graph, Listener, Source, TaskId};
+use super::{End, Event, Graph, Listener, Privacy, Source, TaskId};
 use crate::store::{
     Invocation, LoggedEnd, LoggedPipeline, LoggedTask, Origin, RunEntry, RunId, RunLog, RunStart,
     Store, StoreError, StoredRecord,
@@ -12,8 +11,6 @@ use std::time::{Duration, Instant};
 
 /// A power cut loses at most this much work.
 const SYNC_INTERVAL: Duration = Duration::from_secs(60);
-/// A user's file of any other kind may hold item text or responses.
-const SCRIPT_EXTENSIONS: [&str; 7] = ["r", "py", "sh", "jl", "pl", "stan", "awk"];
 
 pub fn start(graph: &Graph, store: &Store, invocation: Invocation) -> Result<RunLog, StoreError> {
     let log = store.create_log(RunId::now())?;
@@ -129,10 +126,9 @@ impl<'a> Journal<'a> {
                 .output(name)
                 .is_some_and(|it| !it.published || it.is_log && object.size == 0)
         });
-        let passes_private = stage.op.passes_on && self.reads_private(task);
-        let private = outputs().filter(|(name, _)| {
-            passes_private || stage.op.output(name).is_some_and(|it| it.private)
-        });
+        let passed_on = self.graph.passed_on(task);
+        let private =
+            outputs().filter(|(name, _)| passed_on.max(stage.op.privacy(name)) > Privacy::Open);
         Ok(LoggedTask {
             id: task.index(),
             pipeline: stage.pipeline.clone(),
@@ -148,27 +144,6 @@ impl<'a> Journal<'a> {
                 End::Skipped => LoggedEnd::Skipped,
             },
         })
-    }
-
-    fn reads_private(&self, task: TaskId) -> bool {
-        self.graph[task]
-            .inputs
-            .values()
-            .flat_map(|binding| &binding.members)
-            .any(|(_, source)| match source {
-                Source::External(External::File(path)) => {
-                    !SCRIPT_EXTENSIONS.contains(&extension_of(path).as_str())
-                }
-                Source::External(_) => true,
-                Source::Output { task, file } => {
-                    let mut private = self
-                        .tasks
-                        .get(task)
-                        .into_iter()
-                        .flat_map(|read| &read.private);
-                    private.any(|name| file.as_deref().is_none_or(|file| file == name))
-                }
-            })
     }
 }
 

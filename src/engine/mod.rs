@@ -9,6 +9,7 @@ mod journal;
 mod memo;
 mod models;
 mod op;
+mod outline;
 mod plan;
 mod process;
 mod publish;
@@ -32,7 +33,8 @@ pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId
 pub use input::{
     Gathered, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
-pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output};
+pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output, Privacy};
+pub use outline::{Cited, OUTLINE_INPUT, Outline, OutlineSource, OutlineStage, OutlineTask, Read};
 pub use plan::{Forecast, Plan, plan};
 pub use process::Ending;
 pub use publish::{SetAside, update_folder};

@@ -24,6 +24,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// Whether outputs may hold whatever the inputs do, so that they are private if any input is.
     const PASSES_ON: bool = false;
 
+    /// Whether the op reads its pipeline's [`super::Outline`], and so runs after the other stages. It has no other input.
+    const READS_OUTLINE: bool = false;
+
     /// Refuses values that cannot work, before anything runs.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
@@ -85,15 +88,23 @@ pub trait Format: Sized + Send + Sync + 'static {
     }
 }
 
-/// A file that an op may write.
+/// What a file may hold that is not for everyone. An export leaves out all but the open ones, unless asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Privacy {
+    #[default]
+    Open,
+    ItemText,
+    Personal,
+}
+
+/// A file that an op may write. A name that ends in `/` stands for any files in that folder.
 #[derive(Clone, Copy, Debug)]
 pub struct Output {
     pub file: &'static str,
     pub format: Option<&'static str>,
     pub about: &'static str,
     pub published: bool,
-    /// Holds item text or persons' data, so an export leaves it out unless asked.
-    pub private: bool,
+    pub privacy: Privacy,
     /// Says how the task went rather than what it found, and may differ from run to run.
     pub is_log: bool,
 }
@@ -118,7 +129,7 @@ impl Output {
             format: None,
             about,
             published: true,
-            private: false,
+            privacy: Privacy::Open,
             is_log: false,
         }
     }
@@ -133,14 +144,17 @@ impl Output {
     /// Marks an output that has a row per person.
     pub const fn personal(self) -> Self {
         Self {
-            private: true,
+            privacy: Privacy::Personal,
             ..self
         }
     }
 
     /// Marks an output that holds items' text, which is often not the user's to pass on.
     pub const fn item_text(self) -> Self {
-        self.personal()
+        Self {
+            privacy: Privacy::ItemText,
+            ..self
+        }
     }
 
     /// Keeps an output that only other stages need out of the results folder.

@@ -93,6 +93,7 @@ fn reasons(graph: &Graph, task: TaskId, now: &Ingredients, before: &Ingredients)
     reasons.extend(gone.map(|name| format!("`{name}` is no longer set")));
     for (name, binding) in &graph[task].inputs {
         let named = |at: usize| match &binding.members[at].1 {
+            _ if graph.stage_of(task).op.reads_outline => "the rest of the pipeline".into(),
             Source::Output { task, .. } => format!("@{}", graph.stage_of(*task).title),
             Source::External(external) => external.to_string(),
         };

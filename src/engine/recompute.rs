@@ -35,7 +35,7 @@ pub fn recompute(
     let mut pieces: Vec<(Job, StoredRecord)> = Vec::new();
     for (task, surveyed) in tasks {
         match surveyed.job.zip(surveyed.stored) {
-            Some((job, stored)) => match with_shards(&worker, job, stored) {
+            Some((job, stored)) => match with_shards(&worker, job, Arc::unwrap_or_clone(stored)) {
                 Ok(more) => pieces.extend(more),
                 Err(message) => report
                     .differences

@@ -4,8 +4,8 @@ use super::models::ModelPlace;
 use super::sources::Sources;
 use super::tools::Program;
 use super::worker::{Job, Step};
-use super::{Binding, Graph, Halt, Labels, Source, TaskId};
-use crate::store::{Content, Hashing, Ingredient, Ingredients, Record, Store};
+use super::{Binding, Graph, Halt, Labels, Outline, Source, TaskId};
+use crate::store::{Content, Hashing, Ingredient, Ingredients, Store, StoredRecord};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufRead;
@@ -24,6 +24,7 @@ pub enum Place {
     Cache,
     Disk(PathBuf),
     Model(ModelPlace),
+    Outline(Outline),
 }
 
 pub type Members = Vec<(Labels, Arc<Resolved>)>;
@@ -85,10 +86,22 @@ pub fn prepare<'a>(
     graph: &Graph,
     sources: &Sources,
     task: TaskId,
-    record_of: impl Fn(TaskId) -> Option<&'a Record>,
+    record_of: impl Fn(TaskId) -> Option<&'a Arc<StoredRecord>>,
 ) -> serde_json::Result<Prepared> {
     let (mut inputs, mut faults) = (Inputs::new(), Vec::new());
     for (name, binding) in &graph[task].inputs {
+        if graph.stage_of(task).op.reads_outline {
+            if let Some(outline) = Outline::of(graph, sources, task, &record_of) {
+                let (content, place) = (outline.content()?, Place::Outline(outline));
+                let whole = Arc::new(Resolved {
+                    content,
+                    place,
+                    origin: name.clone(),
+                });
+                inputs.insert(name.clone(), vec![(Labels::default(), whole)]);
+            }
+            continue;
+        }
         match members(graph, sources, binding, &record_of) {
             Ok(members) => inputs.extend(members.map(|members| (name.clone(), members))),
             Err(fault) => faults.push(fault),
@@ -152,12 +165,12 @@ fn members<'a>(
     graph: &Graph,
     sources: &Sources,
     binding: &Binding,
-    record_of: impl Fn(TaskId) -> Option<&'a Record>,
+    record_of: impl Fn(TaskId) -> Option<&'a Arc<StoredRecord>>,
 ) -> Result<Option<Members>, String> {
     let resolve = |source: &Source| match source {
         Source::External(external) => sources.get(external, binding.format),
         Source::Output { task, file } => {
-            let Some(record) = record_of(*task) else {
+            let Some(StoredRecord { record, .. }) = record_of(*task).map(Arc::as_ref) else {
                 return Ok(None);
             };
             let (origin, op) = (graph.describe(source), &graph.stage_of(*task).op);

@@ -22,7 +22,7 @@ pub enum End {
 }
 
 impl End {
-    pub fn stored(&self) -> Option<&StoredRecord> {
+    pub fn stored(&self) -> Option<&Arc<StoredRecord>> {
         match self {
             Self::Done(stored) => Some(stored),
             _ => None,
@@ -143,7 +143,7 @@ impl<'a> Scheduler<'a> {
     /// `None` if something that the task reads has no result.
     fn job_for(&self, task: TaskId) -> Result<Option<Job>, String> {
         let graph = self.worker.graph;
-        let record_of = |read| Some(&self.ends.get(&read)?.stored()?.record);
+        let record_of = |read| self.ends.get(&read)?.stored();
         if graph.reads(task).any(|read| record_of(read).is_none()) {
             return Ok(None);
         }

@@ -96,6 +96,11 @@ impl Sources {
             .get_index_of(&(external.clone(), format.map(|it| it.name)))
     }
 
+    /// What the run's log says of a source.
+    pub fn entry(&self, external: &External, format: Option<FormatSpec>) -> Option<&LoggedSource> {
+        self.files[self.id_of(external, format)?].1.as_ref()
+    }
+
     pub fn logged(&self) -> impl Iterator<Item = &LoggedSource> {
         self.files
             .values()
@@ -134,7 +139,7 @@ impl Finder<'_> {
                 (Some(self.store.logged_path(path)), None)
             }
             Place::Model(ModelPlace::Hub(lock)) => (None, Some(lock.commit.clone())),
-            Place::Cache => (None, None),
+            Place::Cache | Place::Outline(_) => (None, None),
         };
         let logged = LoggedSource {
             id,

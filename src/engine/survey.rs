@@ -6,11 +6,12 @@ use super::worker::Job;
 use super::{Graph, TaskId};
 use crate::store::{Index, Ingredients, Key, Store, StoreError, StoredRecord};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub struct Surveyed {
     /// Without the inputs that are not yet known.
     pub ingredients: Ingredients,
-    pub stored: Option<StoredRecord>,
+    pub stored: Option<Arc<StoredRecord>>,
     /// What is wrong with its files or programs.
     pub faults: Vec<String>,
     pub(super) job: Option<Job>,
@@ -32,11 +33,14 @@ pub fn survey(
     let mut tasks: BTreeMap<TaskId, Surveyed> = BTreeMap::new();
     for task in graph.needed() {
         let prepared = resolve::prepare(graph, &sources, task, |read| {
-            Some(&tasks.get(&read)?.stored.as_ref()?.record)
+            tasks.get(&read)?.stored.as_ref()
         })?;
         let (ingredients, faults) = (prepared.ingredients.clone(), prepared.faults.clone());
         let job = prepared.into_job(graph, task).ok();
-        let stored = job.as_ref().and_then(|job| store.find(job.key));
+        let stored = job
+            .as_ref()
+            .and_then(|job| store.find(job.key))
+            .map(Arc::new);
         tasks.insert(
             task,
             Surveyed {

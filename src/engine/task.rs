@@ -3,9 +3,12 @@
 use super::input::{Handle, OneFile};
 use super::memo::Memo;
 use super::resolve::{Inputs, Place, Resolved};
-use super::{Format, Gathered, Graph, Halt, Input, Labels, Model, RawFiles, TaskId};
+use super::{
+    Cited, Format, Gathered, Graph, Halt, Input, Labels, Model, OUTLINE_INPUT, Outline, RawFiles,
+    TaskId,
+};
 use crate::device::Device;
-use crate::store::{Content, Object, Store};
+use crate::store::{Content, Object, Store, is_below};
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -114,6 +117,27 @@ impl Task<'_> {
         self.device
     }
 
+    /// The graph, results and lineage of the task's pipeline, for an op that declares that it reads them.
+    pub fn outline(&self) -> Result<&Outline, Halt> {
+        let input = self
+            .inputs
+            .get(OUTLINE_INPUT)
+            .and_then(|members| members.first());
+        match input.map(|(_, member)| &member.place) {
+            Some(Place::Outline(outline)) => Ok(outline),
+            _ => Err(Halt::failed("the outline is not in this task's key")),
+        }
+    }
+
+    /// Reads a file that the outline names.
+    pub fn open<T: Format>(&self, file: &Cited) -> Result<T, Halt> {
+        Ok(T::read(&self.bytes(file)?, &file.extension)?)
+    }
+
+    pub fn bytes(&self, file: &Cited) -> Result<Vec<u8>, Halt> {
+        Ok(self.store.get(file.digest)?)
+    }
+
     /// A failure that names the file or task that an input came from.
     pub fn blame(&self, input: &impl Handle, problem: impl Display) -> Halt {
         self.only(input)
@@ -156,7 +180,9 @@ impl Task<'_> {
     }
 
     fn keep(&self, file: &str, object: Object) -> Result<(), Halt> {
-        if !self.graph.output_names(self.id).any(|name| name == file) {
+        let is_named = || self.graph.output_names(self.id).any(|name| name == file);
+        if !(is_below(file) && self.graph.stage_of(self.id).op.output(file).is_some() || is_named())
+        {
             return Err(Halt::failed(format!("the op declares no output {file}")));
         }
         self.written().outputs.insert(file.to_owned(), object);

@@ -8,6 +8,7 @@ pub mod composition;
 pub mod counts;
 pub mod design;
 pub mod estimator;
+pub mod factor_scores;
 pub mod least_squares;
 pub mod map;
 pub mod markers;

@@ -32,6 +32,7 @@ mod markers;
 mod persistence;
 mod q_matrix;
 mod q_screen;
+mod report;
 mod response_fit;
 mod response_formats;
 mod responses;
@@ -51,6 +52,7 @@ pub fn catalog() -> Catalog {
     let catalog = catalog
         .op::<items::Items>()
         .op::<table::Stack>()
+        .op::<report::Report>()
         .op::<command::Command>();
     // Text
     let catalog = text_formats::register(catalog)

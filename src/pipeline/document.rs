@@ -38,6 +38,10 @@ impl Document {
         self.0.get("stage")?.as_table()?.get(name)
     }
 
+    pub fn description(&self) -> Option<String> {
+        self.0.get("description")?.scalar_text()
+    }
+
     pub fn targets(&self) -> Option<&[Node]> {
         self.0.get("targets").map(Node::members)
     }

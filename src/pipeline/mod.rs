@@ -10,6 +10,7 @@ mod inputs;
 mod join;
 mod overrides;
 mod reference;
+mod schema;
 mod scope;
 mod stage;
 mod template;
@@ -17,5 +18,6 @@ mod tree;
 
 pub use build::{Request, build};
 pub use error::PipelineError;
+pub use schema::schema;
 
 const MAX_TASKS: usize = 1_000_000;

@@ -11,7 +11,9 @@ use super::overrides::Override;
 use super::reference::Reference;
 use super::stage::Declared;
 use super::tree::{Node, Span, Table};
-use crate::engine::{self, Catalog, Graph, InputKind, OpSpec, Stage, StageId, TaskId};
+use crate::engine::{
+    self, Binding, Catalog, Graph, InputKind, OUTLINE_INPUT, OpSpec, Stage, StageId, TaskId,
+};
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -53,6 +55,8 @@ pub struct Builder<'a> {
     expanded: HashMap<(usize, String), Rc<Expanded>>,
     /// The stages being expanded, outermost first, with their titles.
     open: IndexSet<(usize, String)>,
+    /// The place in `open` of the stage at which the last cycle closed.
+    cycle_start: Option<usize>,
 }
 
 impl Scope {
@@ -85,6 +89,7 @@ impl<'a> Builder<'a> {
             scopes,
             expanded,
             open,
+            cycle_start: None,
         }
     }
 
@@ -145,6 +150,7 @@ impl<'a> Builder<'a> {
             error.suggest(name, scope.document.stages().map(|(name, _)| name))
         })?;
         if let (start, false) = self.open.insert_full((scope.id, scope.title(name))) {
+            self.cycle_start = Some(start);
             let cycle: Vec<&str> = self
                 .open
                 .iter()
@@ -182,6 +188,8 @@ impl<'a> Builder<'a> {
             selections.insert(identity, Rc::clone(&selection));
             Ok(selection)
         })?;
+        let outlined = declared.op.reads_outline.then(|| self.outlined(scope));
+        let outlined = outlined.transpose()?;
         if self.graph.task_count() + drafts.len() > MAX_TASKS {
             return Err(too_many_tasks(&node.key));
         }
@@ -190,13 +198,20 @@ impl<'a> Builder<'a> {
             pipeline: scope.name.clone(),
             title: scope.title(name),
             op: declared.op.clone(),
+            description: declared.description(),
+            pipeline_description: scope.document.description(),
 
             publish: declared.publishes()?,
             tasks: Vec::new(),
         });
         let mut tasks = Vec::with_capacity(drafts.len());
         for draft in drafts {
-            let Bound { inputs, absent } = draft.bind(&declared, self.catalog)?;
+            let Bound { mut inputs, absent } = draft.bind(&declared, self.catalog)?;
+            inputs.extend(
+                outlined
+                    .as_ref()
+                    .map(|tasks| (OUTLINE_INPUT.into(), Binding::gathering(tasks))),
+            );
             let (labels, action) = (
                 labels_of(&draft.context.labels),
                 draft.configure(&declared)?,
@@ -228,6 +243,38 @@ impl<'a> Builder<'a> {
             tasks: Tasks::new(tasks),
             outputs,
         })
+    }
+
+    /// The tasks that a report covers: those of the pipeline's other targets, or else of all its stages,
+    /// and what they need. A stage that reads the report itself comes after it.
+    fn outlined(&mut self, scope: &Rc<Scope>) -> Result<BTreeSet<TaskId>> {
+        let mut targets = Vec::new();
+        for node in scope.document.targets().unwrap_or_default() {
+            targets.push((node.string("a target")?, &node.at));
+        }
+        let all = scope
+            .document
+            .stages()
+            .map(|(name, node)| (name.as_str(), &node.key));
+        let (depth, mut tasks) = (self.open.len(), Vec::new());
+        for candidates in [targets, all.collect()] {
+            for (name, at) in candidates {
+                self.cycle_start = None;
+                match self.stage(scope, name, at) {
+                    Ok(stage) if self.graph[stage.id].op.reads_outline => {}
+                    Ok(stage) => tasks.extend(&self.graph[stage.id].tasks),
+                    Err(_) if self.cycle_start.is_some_and(|start| start < depth) => {
+                        self.open.truncate(depth)
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            if !tasks.is_empty() {
+                break;
+            }
+        }
+        self.cycle_start = None;
+        Ok(self.graph.with_ancestors(tasks))
     }
 
     fn select(

@@ -53,6 +53,10 @@ impl<'a> Declared<'a> {
         })
     }
 
+    pub fn description(&self) -> Option<String> {
+        self.settings.get("description")?.scalar_text()
+    }
+
     pub fn publishes(&self) -> Result<bool> {
         match self
             .settings

@@ -15,6 +15,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
         "data",
         &["text", "encoder", "factor", "response", "statistics"],
     ),
+    ("report", &["data"]),
     ("engine", &["store", "hub"]),
     ("pipeline", &["engine", "store"]),
     ("audit", &["engine", "store"]),

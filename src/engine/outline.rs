@@ -1,0 +1,206 @@
+//! A pipeline's graph, results and lineage as one input, for an op that reports on it.
+//!
+//! It holds no folder, time or order of writing, so moving a project or tidying its file changes nothing here.
+
+use super::resolve::extension_of;
+use super::sources::Sources;
+use super::{External, Graph, Labels, OpSpec, Privacy, Source, TaskId};
+use crate::store::{Content, Digest, Ingredients, StoredRecord};
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+/// The name of the input that an op with [`super::Op::READS_OUTLINE`] is given.
+pub const OUTLINE_INPUT: &str = "pipeline";
+
+#[derive(Serialize)]
+pub struct Outline {
+    pub description: Option<String>,
+    /// In the order of their names.
+    pub stages: Vec<OutlineStage>,
+    pub sources: Vec<OutlineSource>,
+}
+
+#[derive(Serialize)]
+pub struct OutlineStage {
+    /// With its pipeline's name in front, if it is another file's.
+    pub name: String,
+    pub description: Option<String>,
+    #[serde(skip)]
+    pub op: Arc<OpSpec>,
+    /// Whether its files go to this pipeline's results.
+    pub published: bool,
+    /// In the order of their labels.
+    pub tasks: Vec<OutlineTask>,
+}
+
+#[derive(Serialize)]
+pub struct OutlineTask {
+    pub labels: Labels,
+    /// Where each member of each input comes from.
+    pub reads: BTreeMap<String, Vec<Read>>,
+    /// What its outputs may hold of its inputs.
+    pub passed_on: Privacy,
+    #[serde(serialize_with = "key_and_outcome")]
+    stored: Arc<StoredRecord>,
+}
+
+/// Positions in [`Outline::stages`] and that stage's tasks, or in [`Outline::sources`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Read {
+    Task(usize, usize),
+    Source(usize),
+}
+
+#[derive(Serialize)]
+pub struct OutlineSource {
+    /// A hub model's name, or the last part of a path or an address.
+    pub name: String,
+    pub content: Content,
+    pub revision: Option<String>,
+}
+
+/// A file in the cache that an outline names, for [`super::Task::open`].
+pub struct Cited {
+    pub(super) digest: Digest,
+    pub(super) extension: String,
+}
+
+/// The key stands for the ingredients, and leaves out when and where the task ran.
+fn key_and_outcome<S: Serializer>(stored: &Arc<StoredRecord>, to: S) -> Result<S::Ok, S::Error> {
+    (stored.id.key, &stored.record.outcome).serialize(to)
+}
+
+impl Outline {
+    /// `None` while a task that `reader` covers has no record, or a source is not known.
+    pub(super) fn of<'a>(
+        graph: &Graph,
+        sources: &Sources,
+        reader: TaskId,
+        stored_of: impl Fn(TaskId) -> Option<&'a Arc<StoredRecord>>,
+    ) -> Option<Self> {
+        let own = graph.stage_of(reader);
+        let mut by_stage: BTreeMap<_, Vec<TaskId>> = BTreeMap::new();
+        for task in graph.reads(reader) {
+            stored_of(task)?;
+            by_stage.entry(graph[task].stage).or_default().push(task);
+        }
+        let mut named = Vec::new();
+        for (stage, mut tasks) in by_stage {
+            let stage = &graph[stage];
+            tasks.sort_by_key(|&task| &graph[task].labels);
+            let name = match stage.pipeline == own.pipeline {
+                true => stage.name.clone(),
+                false => format!("{}:{}", stage.pipeline, stage.name),
+            };
+            named.push((name, stage, tasks));
+        }
+        named.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut places = HashMap::new();
+        for (stage, (_, _, tasks)) in named.iter().enumerate() {
+            places.extend(
+                tasks
+                    .iter()
+                    .zip(0..)
+                    .map(|(&task, at)| (task, Read::Task(stage, at))),
+            );
+        }
+
+        let mut cited: IndexMap<&External, OutlineSource> = IndexMap::new();
+        let mut stages = Vec::new();
+        for (name, stage, ids) in named {
+            let mut tasks = Vec::with_capacity(ids.len());
+            for task in ids {
+                let mut reads = BTreeMap::new();
+                for (input, binding) in &graph[task].inputs {
+                    let members = binding.members.iter().map(|(_, source)| match source {
+                        Source::Output { task, .. } => places.get(task).copied(),
+                        Source::External(external) => {
+                            let logged = sources.entry(external, binding.format)?;
+                            let entry = cited.entry(external);
+                            let at = entry.index();
+                            entry.or_insert_with(|| OutlineSource {
+                                name: external.short_name(),
+                                content: logged.content.clone(),
+                                revision: logged.revision.clone(),
+                            });
+                            Some(Read::Source(at))
+                        }
+                    });
+                    reads.insert(input.clone(), members.collect::<Option<_>>()?);
+                }
+                tasks.push(OutlineTask {
+                    labels: graph[task].labels.clone(),
+                    reads,
+                    passed_on: graph.passed_on(task),
+                    stored: Arc::clone(stored_of(task)?),
+                });
+            }
+            stages.push(OutlineStage {
+                name,
+                description: stage.description.clone(),
+                op: Arc::clone(&stage.op),
+                published: stage.publish && stage.pipeline == own.pipeline,
+                tasks,
+            });
+        }
+        Some(Self {
+            description: own.pipeline_description.clone(),
+            stages,
+            sources: cited.into_values().collect(),
+        })
+    }
+
+    /// What stands for it in a key.
+    pub(super) fn content(&self) -> serde_json::Result<Content> {
+        Ok(Content::File {
+            blake3: Digest::of(&serde_json::to_vec(self)?),
+            extension: String::new(),
+        })
+    }
+}
+
+impl OutlineStage {
+    pub fn privacy(&self, task: &OutlineTask, file: &str) -> Privacy {
+        task.passed_on.max(self.op.privacy(file))
+    }
+}
+
+impl OutlineTask {
+    pub fn key(&self) -> Digest {
+        self.stored.id.key.0
+    }
+
+    pub fn ingredients(&self) -> &Ingredients {
+        &self.stored.record.ingredients
+    }
+
+    pub fn unavailable(&self) -> Option<&str> {
+        self.stored.record.unavailable()
+    }
+
+    /// Each output's name and size in bytes.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, u64)> {
+        let outputs = self.stored.record.outputs();
+        outputs.map(|(file, object)| (file.as_str(), object.size))
+    }
+
+    pub fn output(&self, file: &str) -> Option<Cited> {
+        Some(Cited {
+            digest: self.stored.record.output(file)?.blake3,
+            extension: extension_of(file),
+        })
+    }
+
+    /// What the task read for an [`super::Input`] of this name.
+    pub fn input(&self, name: &str) -> Option<Cited> {
+        match &self.ingredients().inputs.get(name)?.first()?.content {
+            Content::File { blake3, extension } => Some(Cited {
+                digest: *blake3,
+                extension: extension.clone(),
+            }),
+            _ => None,
+        }
+    }
+}

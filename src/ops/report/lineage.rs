@@ -1,0 +1,138 @@
+//! What each stage was made from.
+
+use super::study::Stage;
+use crate::data::table::Table;
+use crate::engine::{OutlineSource, Read};
+use crate::report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
+use crate::row;
+use crate::store::Content;
+use crate::wording::shortened;
+use indexmap::{IndexMap, IndexSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_KEYS: usize = 300;
+/// A script's environment is where passwords go.
+const SECRET_PARAMETER: &str = "env";
+
+pub fn of(stage: Stage) -> Lineage {
+    let mut parameters: BTreeMap<&String, IndexSet<String>> = BTreeMap::new();
+    let mut inputs: BTreeMap<&String, BTreeSet<Read>> = BTreeMap::new();
+    for task in &stage.tasks {
+        let ingredients = task.ingredients();
+        let values = ingredients
+            .parameters
+            .iter()
+            .map(|(name, value)| match value.as_object() {
+                Some(variables) if name == SECRET_PARAMETER => {
+                    (name, format!("{:?}", Vec::from_iter(variables.keys())))
+                }
+                _ => (name, value.to_string()),
+            });
+        let tools = ingredients
+            .tools
+            .iter()
+            .map(|(name, text)| (name, text.clone()));
+        for (name, value) in values.chain(tools) {
+            parameters
+                .entry(name)
+                .or_default()
+                .insert(shortened(&value, 200));
+        }
+        for (name, reads) in &task.reads {
+            inputs.entry(name).or_default().extend(reads);
+        }
+    }
+    let input = |(name, reads): (&String, BTreeSet<Read>)| {
+        let (stages, sources) = numbered(stage, reads);
+        Input {
+            name: name.clone(),
+            stages,
+            sources,
+        }
+    };
+    let (stages_behind, sources_behind) = numbered(stage, stage.study.behind(stage.steps()));
+    Lineage {
+        revision: stage.op.revision,
+        parameters: parameters
+            .into_iter()
+            .map(|(name, values)| (name.clone(), Vec::from_iter(values)))
+            .collect(),
+        inputs: inputs.into_iter().map(input).collect(),
+        stages_behind,
+        sources_behind,
+        keys: stage
+            .steps()
+            .take(MOST_KEYS)
+            .map(|step| (step.name(), step.key().to_string()))
+            .collect(),
+    }
+}
+
+/// The nearest stages first.
+fn numbered(
+    reader: Stage,
+    reads: impl IntoIterator<Item = Read>,
+) -> (Vec<StageNumber>, Vec<SourceNumber>) {
+    let (mut stages, mut sources) = (BTreeSet::new(), BTreeSet::new());
+    for read in reads {
+        stages.extend(reader.study.step(read).map(|step| step.stage.number()));
+        if let Read::Source(at) = read {
+            sources.insert(SourceNumber(at));
+        }
+    }
+    (
+        stages.into_iter().rev().collect(),
+        sources.into_iter().collect(),
+    )
+}
+
+pub fn source(source: &OutlineSource) -> Source {
+    let mut hashes = Vec::from_iter(
+        source
+            .revision
+            .clone()
+            .map(|commit| ("revision".into(), commit)),
+    );
+    match &source.content {
+        Content::File { blake3, .. } => hashes.push(("BLAKE3".into(), blake3.to_string())),
+        Content::Model(files) => hashes.extend(
+            files
+                .iter()
+                .map(|(file, hash)| (format!("SHA-256 of {file}"), hash.clone())),
+        ),
+        Content::Folder(_) | Content::Unavailable(_) => {}
+    }
+    Source {
+        name: source.name.clone(),
+        hashes,
+    }
+}
+
+pub fn unavailable(stage: Stage) -> Vec<(String, Vec<String>)> {
+    let mut reasons: IndexMap<String, Vec<String>> = IndexMap::new();
+    for step in stage.steps() {
+        if let Some(reason) = step.unavailable() {
+            reasons.entry(reason.into()).or_default().push(step.name());
+        }
+    }
+    reasons.into_iter().collect()
+}
+
+pub fn graph_table(stages: &[document::Stage]) -> Table {
+    let mut table = Table::new(["stage", "op", "tasks", "input", "reads"]);
+    for stage in stages {
+        let inputs = stage.lineage.inputs.iter();
+        let reads = inputs.flat_map(|input| {
+            input
+                .stages
+                .iter()
+                .map(|read| (&input.name, &stages[read.0].name))
+        });
+        let mut reads = Vec::from_iter(reads.map(Some));
+        reads.resize(reads.len().max(1), None);
+        for (input, read) in reads.into_iter().map(Option::unzip) {
+            table.push(row![&stage.name, stage.op, stage.tasks, input, read]);
+        }
+    }
+    table
+}

@@ -1,0 +1,62 @@
+//! Reads a result table's cells by their columns' names.
+
+use crate::data::table::Table;
+use std::borrow::Cow;
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    table: &'a Table,
+    at: usize,
+}
+
+pub fn rows(table: &Table) -> impl Iterator<Item = Row<'_>> + Clone {
+    (0..table.rows().len()).map(move |at| Row { table, at })
+}
+
+pub fn numbers<'a>(table: &'a Table, column: &'a str) -> impl Iterator<Item = f64> + Clone + 'a {
+    rows(table).filter_map(move |row| row.number(column))
+}
+
+/// How many columns come before this one. In a gathering op's table, those are its members' labels.
+pub fn position(table: &Table, column: &str) -> Option<usize> {
+    table.columns().iter().position(|name| name == column)
+}
+
+impl<'a> Row<'a> {
+    /// Empty if there is no such column.
+    pub fn text(self, column: &str) -> Cow<'a, str> {
+        position(self.table, column).map_or("".into(), |at| self.table.rows()[self.at][at].text())
+    }
+
+    pub fn number(self, column: &str) -> Option<f64> {
+        self.text(column)
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    }
+
+    pub fn flag(self, column: &str) -> bool {
+        self.text(column) == "TRUE"
+    }
+
+    /// The first `columns` cells, as a row's name: `content, depth 4`. A bare number takes its column's name.
+    pub fn label(self, columns: usize) -> String {
+        let cells = self
+            .table
+            .columns()
+            .iter()
+            .zip(&self.table.rows()[self.at])
+            .take(columns);
+        let parts = cells
+            .map(|(name, cell)| (name, cell.text()))
+            .filter(|(_, text)| !text.is_empty());
+        let named =
+            parts.map(
+                |(name, text)| match text.parse::<f64>().is_ok() || text.len() == 1 {
+                    true => format!("{name} {text}"),
+                    false => text.into_owned(),
+                },
+            );
+        Vec::from_iter(named).join(", ")
+    }
+}

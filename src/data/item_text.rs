@@ -92,11 +92,7 @@ fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str> {
         _ => return Some(key),
     };
     let lettered = lettered_options(options);
-    let plain: Vec<&str> = options
-        .split(SEPARATORS)
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
-        .collect();
+    let plain = plain_options(options);
     // A letter that is skipped leaves the options after it inside the one before.
     let is_labelled = |text: &str| ('A'..='J').any(|letter| after_label(text, letter).is_some());
     if lettered
@@ -118,6 +114,21 @@ fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str> {
 }
 
 const SEPARATORS: [char; 2] = ['|', '\n'];
+
+/// How many options there are, if they can be told apart.
+pub(super) fn option_count(options: &str) -> Option<usize> {
+    [
+        lettered_options(options).len(),
+        plain_options(options).len(),
+    ]
+    .into_iter()
+    .find(|&count| count > 1)
+}
+
+fn plain_options(options: &str) -> Vec<&str> {
+    let texts = options.split(SEPARATORS).map(str::trim);
+    texts.filter(|text| !text.is_empty()).collect()
+}
 
 /// The texts of `A) … | B) …`. A bar that no next letter follows is part of a text, as in |x|.
 fn lettered_options(options: &str) -> Vec<&str> {

@@ -35,6 +35,23 @@ pub struct Framework {
     pub category_of: Vec<Option<usize>>,
 }
 
+impl Item {
+    pub fn is_reversed(&self) -> Result<bool, DataError> {
+        let Some(keying) = self.labels.get("keying") else {
+            return Ok(false);
+        };
+        let spelled = keying.to_lowercase().replace('−', "-").replace(',', ".");
+        match (spelled.as_str(), spelled.parse::<f64>()) {
+            ("+" | "positive", _) | (_, Ok(1.0)) => Ok(false),
+            ("-" | "negative" | "reversed" | "r", _) | (_, Ok(-1.0)) => Ok(true),
+            _ => Err(DataError::Whole(format!(
+                "the bank's `keying` of item {} is `{keying}`; write 1, or -1 for a reversed item",
+                self.id
+            ))),
+        }
+    }
+}
+
 impl ItemBank {
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
         let mut sheet = Sheet::open(bytes)?;
@@ -174,6 +191,11 @@ impl ItemBank {
                 .map(|&stem| shared.binary_search(&stem?).ok())
                 .collect(),
         })
+    }
+
+    /// Whether each item is worded against its trait, by the column `keying`. An empty cell says no.
+    pub fn reversed(&self) -> Result<Vec<bool>, DataError> {
+        self.items.iter().map(Item::is_reversed).collect()
     }
 
     pub fn to_table(&self) -> Table {

@@ -10,7 +10,6 @@ mod fit_tables;
 pub mod ids;
 pub mod item_text;
 pub mod items;
-mod layout;
 pub mod likelihoods;
 pub mod model_summary;
 pub mod occurrences;
@@ -31,6 +30,8 @@ pub mod words;
 pub enum DataError {
     #[error("line {line}: {problem}")]
     AtLine { line: u64, problem: String },
+    #[error("row {row}: {problem}")]
+    AtRow { row: u64, problem: String },
     #[error("{0}")]
     Whole(String),
     #[error(transparent)]

@@ -2,7 +2,7 @@
 
 use super::DataError;
 use super::ids::ItemId;
-use super::sheet::Sheet;
+use super::sheet::{Reading, Sheet};
 use std::borrow::Cow;
 use std::io::Write;
 
@@ -76,10 +76,14 @@ impl Table {
     /// Reads every cell as text, so that it is written again as it stood but for a decimal comma.
     /// R's row names, unless they only count the rows, become the column `row`.
     pub fn read(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open_any_columns(bytes)?;
+        Self::read_as(bytes, &Reading::default())
+    }
+
+    pub fn read_as(bytes: &[u8], reading: &Reading) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open_any_columns(bytes, reading)?;
         let mut columns = sheet.other_columns(&[]);
-        let has_row_names = sheet.header().first().is_some_and(String::is_empty);
-        columns.splice(..0, has_row_names.then(|| (0, "row".to_owned())));
+        let has_row_names = sheet.row_names().is_some();
+        columns.splice(..0, sheet.row_names().map(|at| (at, "row".to_owned())));
         let mut seen = std::collections::HashSet::new();
         if let Some((_, name)) = columns.iter().find(|(_, name)| !seen.insert(name)) {
             return Err(sheet.header_error(format!("two columns are named `{name}`; rename one")));
@@ -87,7 +91,7 @@ impl Table {
         let mut table = Self::new(columns.iter().map(|(_, name)| name));
         while let Some(row) = sheet.next_row()? {
             let cell = |&(at, _): &(usize, String)| match row.text(at) {
-                text if text.contains(',') && row.number(at).is_ok() => {
+                text if text.contains(',') && row.as_number(at).is_some() => {
                     text.replace(',', ".").into()
                 }
                 text => text.into(),

@@ -21,6 +21,7 @@ pub fn register(catalog: Catalog) -> Catalog {
 impl Format for Responses {
     const NAME: &'static str = "responses";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes, &Coding::default())?.0)
@@ -33,7 +34,7 @@ impl Format for Responses {
     /// A user's file gets the defaults of the `responses` op.
     fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
         let (everyone, _) = Self::from_csv(from, &Coding::default())?;
-        Ok(to.write_all(&everyone.with_at_least(MIN_ANSWERS)?.to_csv()?)?)
+        Ok(everyone.with_at_least(MIN_ANSWERS)?.write(to, None)?)
     }
 }
 

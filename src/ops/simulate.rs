@@ -171,11 +171,7 @@ impl Op for Simulate {
             .collect();
         task.save(
             "responses.csv",
-            &Responses {
-                items: q.items().to_vec(),
-                persons,
-                cells: simulated.cells,
-            },
+            &Responses::new(q.items().to_vec(), persons, simulated.cells),
         )
     }
 }

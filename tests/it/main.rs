@@ -5,6 +5,7 @@ mod demo;
 mod encoding;
 mod engine;
 mod factor;
+mod files;
 mod maps;
 mod pins;
 mod response;

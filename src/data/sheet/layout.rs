@@ -1,9 +1,12 @@
 //! Works out from the start of a delimited file what separates its cells and where its header is.
 
+use csv::ByteRecord;
 use std::collections::HashSet;
 use std::io::Read;
 
 const SAMPLE_ROWS: usize = 40;
+/// A byte that UTF-8 never holds.
+const NO_DELIMITER: u8 = 0xff;
 
 /// How the start of a file looks when it is split at one delimiter.
 #[derive(Clone, Copy)]
@@ -17,30 +20,71 @@ pub struct Layout {
     pub unnamed_first: bool,
 }
 
+/// What a format expects of its columns.
+#[derive(Clone, Copy)]
+pub enum Shape<'a> {
+    Named,
+    /// What may be one column of text, or a title over a table, is the first.
+    Any,
+    /// A header that is only one of these names has one column below it.
+    OneOf(&'a [&'a str]),
+}
+
 impl Layout {
-    /// With `prefer_one_column`, what may be one column of text or a title over a table is the first.
-    pub fn best(sample: &[u8], prefer_one_column: bool) -> Self {
-        let [tabs, semicolons, commas] =
-            [b'\t', b';', b','].map(|delimiter| Self::of(sample, delimiter));
+    /// Commas, and the header first.
+    pub const PLAIN: Self = Self {
+        delimiter: b',',
+        width: 0,
+        rows_of_width: 0,
+        title_rows: 0,
+        unnamed_first: false,
+    };
+
+    pub fn best(sample: &[u8], shape: Shape) -> Self {
+        if let Shape::OneOf(names) = shape
+            && let Some(layout) = Self::of_one_column(sample, names)
+        {
+            return layout;
+        }
+        let [tabs, semicolons, commas] = [b'\t', b';', b',']
+            .map(|delimiter| Self::of(&first_rows(sample, delimiter), delimiter));
         let best = [tabs, semicolons, commas]
             .into_iter()
             .max_by_key(Self::evidence)
             .unwrap_or(commas);
         let is_one_column = best.title_rows > 0 && commas.width == 1 && commas.title_rows == 0;
-        if prefer_one_column && is_one_column {
+        if matches!(shape, Shape::Any) && is_one_column {
             commas
         } else {
             best
         }
     }
 
-    fn of(sample: &[u8], delimiter: u8) -> Self {
-        let mut reader = reader(sample, delimiter);
-        let filled = reader
-            .byte_records()
-            .map_while(Result::ok)
-            .filter(|record| filled_width(record) > 0);
-        let records: Vec<_> = filled.take(SAMPLE_ROWS).collect();
+    /// For a spreadsheet's rows, which stop at their last cell that holds anything.
+    pub fn of_grid(sample: &[u8]) -> Self {
+        let mut records = first_rows(sample, b',');
+        let width = records.iter().map(ByteRecord::len).max();
+        for record in &mut records {
+            (record.len()..width.unwrap_or_default()).for_each(|_| record.push_field(b""));
+        }
+        Self::of(&records, b',')
+    }
+
+    fn of_one_column(sample: &[u8], names: &[&str]) -> Option<Self> {
+        let is_header = |record: &ByteRecord| {
+            let text = String::from_utf8_lossy(record.as_slice()).to_lowercase();
+            names.iter().any(|name| name.to_lowercase() == text.trim())
+        };
+        Some(Self {
+            delimiter: NO_DELIMITER,
+            title_rows: first_rows(sample, NO_DELIMITER)
+                .iter()
+                .position(is_header)?,
+            ..Self::PLAIN
+        })
+    }
+
+    fn of(records: &[ByteRecord], delimiter: u8) -> Self {
         let rows: Vec<(usize, usize)> = records
             .iter()
             .map(|record| (record.len(), filled_width(record)))
@@ -53,9 +97,13 @@ impl Layout {
         // A title fills the first cell or two of its row; a header fills most of the table's width.
         let filled_rows = rows.iter().filter(|row| row.0 == width).map(|row| row.1);
         let widest = filled_rows.max().unwrap_or_default();
+        let indents = records
+            .iter()
+            .map(|record| record.iter().take_while(|cell| cell.is_empty()).count());
+        let margin = indents.min().unwrap_or_default();
         let title_rows = rows
             .iter()
-            .position(|row| row.1 * 2 > widest)
+            .position(|row| row.1 * 2 > widest + margin)
             .unwrap_or_default();
         // R's row names are all different; a column of answers under a header that is one name short is not.
         let mut first_cells = HashSet::new();
@@ -86,6 +134,15 @@ impl Layout {
     }
 }
 
+/// The first rows that hold anything.
+fn first_rows(sample: &[u8], delimiter: u8) -> Vec<ByteRecord> {
+    let records = reader(sample, delimiter)
+        .into_byte_records()
+        .map_while(Result::ok);
+    let filled = records.filter(|record| filled_width(record) > 0);
+    filled.take(SAMPLE_ROWS).collect()
+}
+
 pub fn reader<R: Read>(source: R, delimiter: u8) -> csv::Reader<R> {
     csv::ReaderBuilder::new()
         .has_headers(false)
@@ -95,7 +152,7 @@ pub fn reader<R: Read>(source: R, delimiter: u8) -> csv::Reader<R> {
 }
 
 /// The number of cells up to the last that holds anything.
-pub fn filled_width(record: &csv::ByteRecord) -> usize {
+pub fn filled_width(record: &ByteRecord) -> usize {
     record
         .iter()
         .rposition(|cell| !cell.trim_ascii().is_empty())

@@ -1,0 +1,73 @@
+//! The codes that a pipeline lists, such as those for a missing answer, and the cells that they match.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, expecting = "a code must be a number or a string")]
+pub enum Code {
+    Number(f64),
+    Text(String),
+}
+
+/// One code, or a list of them.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a code, or a list of codes")]
+pub enum Codes {
+    One(Code),
+    Several(Vec<Code>),
+}
+
+/// What a cell of a response file holds.
+pub(super) struct Given<'a> {
+    pub text: &'a str,
+    pub number: Option<f64>,
+    /// SPSS's label for it.
+    pub label: Option<&'a str>,
+}
+
+impl Codes {
+    pub fn all(&self) -> &[Code] {
+        match self {
+            Self::One(code) => std::slice::from_ref(code),
+            Self::Several(codes) => codes,
+        }
+    }
+}
+
+impl Code {
+    /// The numbers that it stands for: itself, or a range such as `"10:19"`.
+    pub fn numbers(&self) -> Option<RangeInclusive<f64>> {
+        match self {
+            Self::Number(number) => Some(*number..=*number),
+            Self::Text(text) => {
+                let (low, high) = text.split_once(':').unwrap_or((text, text));
+                Some(low.trim().parse().ok()?..=high.trim().parse().ok()?)
+            }
+        }
+    }
+
+    /// Whether it stands for any number from `low` to `high`.
+    pub fn overlaps(&self, low: f64, high: f64) -> bool {
+        (self.numbers()).is_some_and(|numbers| *numbers.start() <= high && low <= *numbers.end())
+    }
+
+    pub(super) fn matches(&self, given: &Given) -> bool {
+        given.number.is_some_and(|it| self.overlaps(it, it))
+            || matches!(self, Self::Text(text) if given.is_spelled(text))
+    }
+}
+
+impl Given<'_> {
+    /// Whether this is its text or its label, in any letter case.
+    pub fn is_spelled(&self, text: &str) -> bool {
+        let text = text.trim().to_lowercase();
+        let mut spellings = self.label.into_iter().chain([self.text]);
+        spellings.any(|spelling| spelling.to_lowercase() == text)
+    }
+
+    pub fn is_among(&self, codes: &[Code]) -> bool {
+        codes.iter().any(|code| code.matches(self))
+    }
+}

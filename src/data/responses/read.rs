@@ -1,0 +1,155 @@
+//! Reads a file of responses: finds its columns, and reads it if it has a row per person.
+
+use super::coding::Selection;
+use super::scoring::{Scorer, Tally};
+use super::{ABSENT_PREFIX, Coding, Responses, SCALE_COLUMN, Score, WEIGHT_COLUMN, long};
+use crate::data::DataError;
+use crate::data::ids::ItemId;
+use crate::data::sheet::{Row, Sheet};
+use indexmap::IndexMap;
+use std::collections::HashMap;
+use std::io::Read;
+
+pub(super) const PERSON_COLUMNS: [&str; 2] = ["person", "id"];
+
+/// What a file of responses held.
+pub struct Found<T> {
+    pub responses: Responses<T>,
+    /// The rows that were wholly empty, and the persons whose weight is 0.
+    pub empty_rows: usize,
+    /// For each item, the codes that were given.
+    pub codes: Vec<IndexMap<String, Tally>>,
+}
+
+/// The columns that say who answered.
+pub(super) struct PersonColumns {
+    pub id: Option<usize>,
+    pub weight: Option<usize>,
+}
+
+impl<T: Score> Found<T> {
+    pub fn read(source: impl Read, coding: &Coding) -> Result<Self, DataError> {
+        let mut sheet = Sheet::open_as(source, &coding.reading)?;
+        let find = |named: Option<&str>, usual: &[&str]| match named {
+            Some(name) => sheet.require(&[name]).map(Some),
+            None => sheet.column(usual),
+        };
+        let person = PersonColumns {
+            id: find(coding.id_column, &PERSON_COLUMNS)?,
+            weight: find(coding.weight_column, &[WEIGHT_COLUMN])?,
+        };
+        if let (Some(column), None) = (sheet.column(&[SCALE_COLUMN])?, coding.scale) {
+            let scale = sheet.next_row()?.map_or("", |row| row.text(column));
+            return Err(DataError::Whole(format!(
+                "these are ratings from {scale}, and `gdina`, `hull`, `irt` and the other ops that take \
+                 `responses` need answers scored 0 or 1; give ratings to `factor` as its `scores`, \
+                 or score them with `full_credit` in place of `scale`"
+            )));
+        }
+        let mut found: Self = match long::Columns::of(&sheet)? {
+            Some(columns) => long::read(sheet, coding, &person, columns)?,
+            None => read_wide(sheet, coding, &person)?,
+        };
+        if let Some(weights) = found.responses.weights.clone() {
+            found.responses = found.responses.retaining(|person| weights[person] > 0.0);
+            found.empty_rows += weights.len() - found.responses.persons.len();
+        }
+        Ok(found)
+    }
+}
+
+fn read_wide<T: Score>(
+    mut sheet: Sheet,
+    coding: &Coding,
+    person: &PersonColumns,
+) -> Result<Found<T>, DataError> {
+    let known = [person.id, person.weight, sheet.column(&[SCALE_COLUMN])?];
+    let (mut named, mut marked) = (Vec::new(), Vec::new());
+    for (column, name) in sheet.other_columns(&Vec::from_iter(known.into_iter().flatten())) {
+        match name.strip_prefix(ABSENT_PREFIX) {
+            Some(id) => marked.push(ItemId::new(id)),
+            None => named.push((column, ItemId::new(name))),
+        }
+    }
+    let selection = Selection::new(coding, marked)?;
+    named.retain(|(_, id)| !selection.passes_over(id));
+    let ids = Vec::from_iter(named.iter().map(|(_, id)| id.clone()));
+    let arranged = (selection.arrange(&ids)).map_err(|it| sheet.header_error(it.to_string()))?;
+    let scorer = |(column, id): &(usize, ItemId)| {
+        Ok((*column, Scorer::new(coding, id, selection.is_absent(id))?))
+    };
+    let mut scorers = (arranged.iter().map(|(at, _)| scorer(&named[*at])))
+        .collect::<Result<Vec<_>, DataError>>()?;
+    let mut absent = (named
+        .iter()
+        .filter(|(_, id)| selection.is_absent(id))
+        .map(scorer))
+    .collect::<Result<Vec<_>, DataError>>()?;
+
+    let items = arranged.into_iter().map(|(_, id)| id).collect();
+    let mut responses = Responses::new(items, Vec::new(), Vec::new());
+    let (mut id, mut lines, mut weights) =
+        (person.id.or(sheet.row_names()), Vec::new(), Vec::new());
+    while let Some(row) = sheet.next_row()? {
+        let start = responses.cells.len();
+        for (column, scorer) in &mut scorers {
+            (responses.cells).push(scorer.score(&row, *column)?.map(T::from_points));
+        }
+        for (column, scorer) in &mut absent {
+            scorer.score(&row, *column)?;
+        }
+        let has_answers = || responses.cells[start..].iter().any(Option::is_some);
+        if let Some(column) = person.weight {
+            weights.push(if has_answers() {
+                weight(&row, column)?
+            } else {
+                0.0
+            });
+        }
+        // pandas counts its rows from 0; that is no id.
+        if person.id.is_none() && lines.is_empty() && id.is_some_and(|id| row.text(id) == "0") {
+            id = None;
+        }
+        lines.push(row.line());
+        let given = id.and_then(|id| row.value(id)).map(str::to_owned);
+        let number = lines.len() + sheet.blank_rows();
+        (responses.persons).push(given.unwrap_or_else(|| number.to_string()));
+    }
+    if let Some((first, second)) = id.and_then(|_| repeated(&responses.persons)) {
+        let problem = format!(
+            "the person `{}` is already in row {}; give each person one row and an id of their own, \
+             or name another `id_column`",
+            responses.persons[first], lines[first]
+        );
+        return Err(sheet.error_at(lines[second], problem));
+    }
+    responses.weights = person.weight.map(|_| weights);
+    let codes = scorers.into_iter().map(|(_, it)| it.tallies).collect();
+    drop(absent);
+    responses.absent = selection.into_absent();
+    Ok(Found {
+        responses,
+        empty_rows: sheet.blank_rows(),
+        codes,
+    })
+}
+
+pub(super) fn weight(row: &Row, column: usize) -> Result<f64, DataError> {
+    (row.as_number(column).filter(|weight| *weight >= 0.0)).ok_or_else(|| {
+        let text = row.code(column);
+        row.cell_error(
+            column,
+            format!("`{text}` is no weight; give everyone who answered a number, 0 or more"),
+        )
+    })
+}
+
+/// The positions of the first id that comes twice.
+fn repeated(ids: &[String]) -> Option<(usize, usize)> {
+    // Ids that count upwards, as most do, need no table.
+    if ids.is_sorted_by(|one, next| (one.len(), one) < (next.len(), next)) {
+        return None;
+    }
+    let mut seen = HashMap::with_capacity(ids.len());
+    (ids.iter().enumerate()).find_map(|(at, id)| Some((seen.insert(id, at)?, at)))
+}

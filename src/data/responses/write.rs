@@ -1,0 +1,78 @@
+//! Writes responses in canonical form, and ratings as scores.
+
+use super::{ABSENT_PREFIX, Responses, SCALE_COLUMN, Scale, Score, WEIGHT_COLUMN};
+use crate::data::table::{Cell, guard};
+use std::io::{self, Write};
+
+impl Responses {
+    pub fn to_csv(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes, None)?;
+        Ok(bytes)
+    }
+}
+
+impl<T: Score> Responses<T> {
+    /// The canonical form: `person` and the items, then any columns for the absent items, the scale and the weights.
+    pub fn write(&self, to: &mut dyn Write, scale: Option<Scale>) -> io::Result<()> {
+        let absent = (self.absent.iter()).map(|id| (format!("{ABSENT_PREFIX}{id}"), String::new()));
+        let scale = scale.filter(|scale| !scale.is_binary());
+        let scale = scale.map(|scale| (SCALE_COLUMN.to_owned(), scale.to_string()));
+        self.write_with(to, &Vec::from_iter(absent.chain(scale)), self.weights())
+    }
+
+    /// Only `person` and the items.
+    pub fn write_scores(&self, to: &mut dyn Write) -> io::Result<()> {
+        self.write_with(to, &[], None)
+    }
+
+    /// `constants` are columns with one value, which needs no quotes.
+    fn write_with(
+        &self,
+        to: &mut dyn Write,
+        constants: &[(String, String)],
+        weights: Option<&[f64]>,
+    ) -> io::Result<()> {
+        let mut line = Vec::from(b"person");
+        let names = (self.items.iter().map(|item| item.as_str()))
+            .chain(constants.iter().map(|(name, _)| name.as_str()))
+            .chain(weights.map(|_| WEIGHT_COLUMN));
+        for name in names {
+            line.push(b',');
+            push_text(&mut line, name);
+        }
+        line.push(b'\n');
+        to.write_all(&line)?;
+        for (at, (person, row)) in self.persons.iter().zip(self.rows()).enumerate() {
+            line.clear();
+            push_text(&mut line, person);
+            for cell in row {
+                line.push(b',');
+                match cell.map(Into::<i16>::into) {
+                    None => {}
+                    Some(digit @ 0..=9) => line.push(b'0' + digit as u8),
+                    Some(points) => write!(line, "{points}")?,
+                }
+            }
+            for (_, value) in constants {
+                write!(line, ",{value}")?;
+            }
+            if let Some(weights) = weights {
+                write!(line, ",{}", Cell::from(weights[at]).text())?;
+            }
+            line.push(b'\n');
+            to.write_all(&line)?;
+        }
+        Ok(())
+    }
+}
+
+/// Quotes as the csv crate does, whose writer is too slow for cells of one digit.
+fn push_text(line: &mut Vec<u8>, text: &str) {
+    let text = guard(text);
+    if text.contains([',', '"', '\n', '\r']) {
+        line.extend(format!("\"{}\"", text.replace('"', "\"\"")).bytes());
+    } else {
+        line.extend_from_slice(text.as_bytes());
+    }
+}

@@ -21,6 +21,8 @@ const NAMES: [&str; 14] = [
     "other_item",
     "row",
 ];
+/// A column that is worth its room only if it is ever TRUE.
+const WARNING_FLAG: &str = "k_by_hand";
 /// A longer text is wrapped at this many characters.
 pub const WRAPPED_WIDTH: usize = 40;
 /// A table of one row with more columns than this is turned on its side.
@@ -113,7 +115,13 @@ impl Column {
 /// The first `rows` rows without the empty columns, in panels of at most `room` characters that each start with the labels.
 pub fn panels(exhibit: &Exhibit, rows: usize, room: usize) -> Vec<Vec<Column>> {
     let all = (0..exhibit.table.columns().len()).map(|at| (at, Column::of(exhibit, at, rows)));
-    let filled = all.filter(|(_, column)| column.longest() > 0 || column.cells.is_empty());
+    let says_nothing = |column: &Column| {
+        column
+            .cells
+            .iter()
+            .all(|cell| cell.is_empty() || cell == "FALSE" && column.name == WARNING_FLAG)
+    };
+    let filled = all.filter(|(_, column)| !says_nothing(column) || column.cells.is_empty());
     let is_label = |(at, column): &(usize, Column)| {
         *at < exhibit.axes || *at == exhibit.axes && (*at == 0 || !column.is_numeric)
     };

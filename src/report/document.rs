@@ -35,13 +35,17 @@ pub struct Section {
 
 pub struct Figure {
     pub name: Name,
-    pub title: String,
+    pub title: &'static str,
+    /// The stage or task that is drawn.
+    pub subject: String,
     pub caption: String,
     pub drawing: Drawing,
     /// The numbers that were drawn.
     pub data: Table,
     /// A table that goes under the drawing.
     pub companion: Option<Exhibit>,
+    /// Each row's label and whole text, for readers who cannot hover.
+    pub texts: Vec<(String, String)>,
     pub stage: Option<StageNumber>,
     /// Whether the page shows only its title until the reader asks.
     pub folded: bool,
@@ -103,14 +107,29 @@ impl Document {
         drawn.chain([&self.graph])
     }
 
+    /// The ends of the study, those with findings first, or else the steps on the way.
+    pub fn stages_that_are(&self, is_result: bool) -> Vec<&Stage> {
+        let mut stages = Vec::from_iter(
+            self.stages
+                .iter()
+                .enumerate()
+                .filter(|(_, stage)| stage.is_result == is_result),
+        );
+        let told = |at| {
+            self.findings
+                .iter()
+                .position(|finding| is_result && finding.stage == StageNumber(at))
+        };
+        stages.sort_by_cached_key(|&(at, _)| told(at).unwrap_or(usize::MAX));
+        stages.into_iter().map(|(_, stage)| stage).collect()
+    }
+
     /// The results' tables first.
     pub fn exhibits(&self) -> impl Iterator<Item = &Exhibit> {
         let of = |is_result| {
-            let stages = self
-                .stages
-                .iter()
-                .filter(move |stage| stage.is_result == is_result);
-            stages.flat_map(|stage| &stage.tables)
+            self.stages_that_are(is_result)
+                .into_iter()
+                .flat_map(|stage| &stage.tables)
         };
         let companions = self
             .figures()

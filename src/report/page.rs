@@ -14,6 +14,7 @@ pub const STYLE: &str = include_str!("page.css");
 /// The characters that fit across a printed page.
 const ROOM: usize = 125;
 const MOST_ROWS: usize = 100;
+const UNSCROLLED_ROWS: usize = 30;
 const MOST_PANELS: usize = 4;
 
 type Set = Result<Markup, DataError>;
@@ -23,10 +24,9 @@ pub fn page(document: &Document) -> Result<String, DataError> {
         let has_some = |stage: &&Stage| !(stage.tables.is_empty() && stage.left_out.is_empty());
         Vec::from_iter(
             document
-                .stages
-                .iter()
-                .filter(has_some)
-                .filter(|stage| stage.is_result == is_result),
+                .stages_that_are(is_result)
+                .into_iter()
+                .filter(has_some),
         )
     };
     let (results, steps) = (with_tables(true), with_tables(false));
@@ -131,13 +131,16 @@ fn figure(document: &Document, figure: &Figure) -> Set {
     let stage = figure.stage.map(|StageNumber(at)| &document.stages[at]);
     let body = html! {
         figure id={"figure-" (figure.name)} style={"--width:" (figure.drawing.width.ceil()) "px"} {
-            figcaption { h3 { (figure.title) } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
-            div.drawing { (figure.drawing.svg(&figure.title)) }
+            figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
+            div.drawing { (figure.drawing.svg(figure.title)) }
+            @if !figure.texts.is_empty() {
+                details { summary { "The items' whole text" } dl.small { @for (id, text) in &figure.texts { dt { (id) } dd { (text) } } } }
+            }
             @if let Some(companion) = &figure.companion { (exhibit(companion, stage)?) }
         }
     };
     Ok(
-        html! { @if figure.folded { details { summary { (figure.title) } (body) } } @else { (body) } },
+        html! { @if figure.folded { details { summary { (figure.title) ": " (figure.subject) } (body) } } @else { (body) } },
     )
 }
 
@@ -175,8 +178,9 @@ fn exhibit(exhibit: &Exhibit, stage: Option<&Stage>) -> Set {
         div.exhibit id={"table-" (exhibit.name)} {
             p.caption { code { (exhibit.name) } " " (exhibit.about) " " (links(&exhibit.name, &exhibit.table, stage)?) }
             @if rows == 0 { p.faint.small { "This table has no rows." } }
-            @for panel in panels.iter().take(MOST_PANELS).filter(|_| rows > 0) { div.scroll { (table(panel)) } }
+            @for panel in panels.iter().take(MOST_PANELS).filter(|_| rows > 0) { div.scroll.tall[rows > UNSCROLLED_ROWS] { (table(panel)) } }
             @if rows > MOST_ROWS { p.faint.small { "The first " (MOST_ROWS) " of " (grouped(rows)) " rows. The CSV has them all." } }
+            @else if rows > UNSCROLLED_ROWS { p.faint.small.hint { (rows) " rows: scroll for the rest." } }
             @if panels.len() > MOST_PANELS { p.faint.small { "The CSV has more columns." } }
         }
     })

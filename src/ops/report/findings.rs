@@ -1,7 +1,7 @@
 //! The sentences that open the report, and the cautions that apply to them.
 
 use super::figures::{agreement_table, fitted_scores};
-use super::rows::{numbers, rows};
+use super::rows::{numbers, rows, spoken};
 use super::study::{Stage, Study};
 use crate::data::scores::Unit;
 use crate::data::table::Table;
@@ -51,7 +51,7 @@ fn stated(stage: Stage) -> Result<Vec<String>, Halt> {
         .steps()
         .filter(|_| stage.tasks.len() <= MOST_TOLD && stage.withheld(FINDINGS_FILE).is_none());
     for (step, cited) in steps.filter_map(|step| Some((step, step.output(FINDINGS_FILE)?))) {
-        let text = String::from_utf8_lossy(&stage.study.task.bytes(&cited)?).into_owned();
+        let text = without_references(&String::from_utf8_lossy(&stage.study.task.bytes(&cited)?));
         texts.push(if step.labels.is_empty() {
             text
         } else {
@@ -59,6 +59,25 @@ fn stated(stage: Stage) -> Result<Vec<String>, Halt> {
         });
     }
     Ok(texts)
+}
+
+/// `G-DINA[origin=pcfa, depth=4]` becomes `G-DINA (pcfa, depth 4)`.
+fn without_references(text: &str) -> String {
+    let mut parts = text.split('[');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |plain, part| {
+        let labels = part.split_once(']').and_then(|(labels, rest)| {
+            let named = labels.split(", ").map(|pair| {
+                pair.split_once('=')
+                    .map(|(axis, label)| spoken(axis, label))
+            });
+            Some(format!(
+                " ({}){rest}",
+                named.collect::<Option<Vec<_>>>()?.join(", ")
+            ))
+        });
+        plain + &labels.unwrap_or_else(|| format!("[{part}"))
+    })
 }
 
 /// A sentence for an op that states no finding, or has too many tasks to state them all.
@@ -163,14 +182,11 @@ fn gaps(stage: Stage) -> Option<String> {
         .first()?
         .unavailable()
         .filter(|_| is_told && stage.available().next().is_none())?;
-    Some(
-        format!(
-            "`{}` has no result: {}.",
-            stage.name,
-            reason.trim_end_matches('.')
-        )
-        .replace('`', ""),
-    )
+    Some(format!(
+        "The stage {} has no result: {}.",
+        stage.name,
+        reason.trim_end_matches('.')
+    ))
 }
 
 pub fn cautions(study: &Study) -> Result<Vec<&'static str>, Halt> {

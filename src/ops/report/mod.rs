@@ -65,7 +65,7 @@ impl Op for Report {
             )?;
         }
         for figure in document.figures() {
-            let svg = figure.drawing.svg(&figure.title).into_string();
+            let svg = figure.drawing.svg(figure.title).into_string();
             task.write(&format!("figures/{}.svg", figure.name), svg.as_bytes())?;
         }
         task.write("tables.xlsx", &workbook::workbook(&document)?)?;
@@ -92,7 +92,7 @@ fn document(study: &Study) -> Result<Document, Halt> {
     }
     let graph = Figure {
         name: study.name("stage-graph"),
-        title: "The stage graph".into(),
+        title: "The stage graph", subject: String::new(), texts: Vec::new(),
         caption: "A track runs down from each stage to those that read it. A name leads to that stage's lineage.".into(),
         drawing: drawing::graph::draw(&stages),
         data: lineage::graph_table(&stages),

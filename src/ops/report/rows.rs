@@ -22,6 +22,14 @@ pub fn position(table: &Table, column: &str) -> Option<usize> {
     table.columns().iter().position(|name| name == column)
 }
 
+/// A label as a person would say it: a bare number or letter takes its axis's name.
+pub fn spoken(axis: &str, label: &str) -> String {
+    match label.parse::<f64>().is_ok() || label.len() == 1 {
+        true => format!("{axis} {label}"),
+        false => label.into(),
+    }
+}
+
 impl<'a> Row<'a> {
     /// Empty if there is no such column.
     pub fn text(self, column: &str) -> Cow<'a, str> {
@@ -39,7 +47,7 @@ impl<'a> Row<'a> {
         self.text(column) == "TRUE"
     }
 
-    /// The first `columns` cells, as a row's name: `content, depth 4`. A bare number takes its column's name.
+    /// The first `columns` cells, as a row's name: `content, depth 4`.
     pub fn label(self, columns: usize) -> String {
         let cells = self
             .table
@@ -50,13 +58,7 @@ impl<'a> Row<'a> {
         let parts = cells
             .map(|(name, cell)| (name, cell.text()))
             .filter(|(_, text)| !text.is_empty());
-        let named =
-            parts.map(
-                |(name, text)| match text.parse::<f64>().is_ok() || text.len() == 1 {
-                    true => format!("{name} {text}"),
-                    false => text.into_owned(),
-                },
-            );
+        let named = parts.map(|(name, text)| spoken(name, &text));
         Vec::from_iter(named).join(", ")
     }
 }

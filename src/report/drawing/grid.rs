@@ -6,7 +6,7 @@ use crate::wording::shortened;
 use maud::{Markup, html};
 
 /// How much of a row's note is printed beside it.
-const LONGEST_NOTE: usize = 70;
+const LONGEST_NOTE: usize = 80;
 const LEAST_WIDTH: f64 = 240.0;
 
 #[derive(Clone)]
@@ -65,7 +65,7 @@ impl Tile {
         let bar = self
             .bar
             .map(|share| px(inner * share.clamp(0.0, 1.0)))
-            .filter(|length| *length >= 1.0);
+            .filter(|length| *length >= 2.0);
         html! {
             g {
                 (tip(&self.tip))
@@ -91,7 +91,7 @@ impl Grid {
             .max(24.0)
             .ceil();
         let heading = widest(&self.columns);
-        let slanted = heading > needed + 22.0;
+        let slanted = heading > needed + 26.0;
         let pitch = if slanted {
             needed
         } else {

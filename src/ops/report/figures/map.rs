@@ -214,8 +214,15 @@ fn map(step: Step, fit: &Fit) -> Result<Figure, Halt> {
         table,
         axes: 1,
     });
+    let texts = grid
+        .rows
+        .iter()
+        .filter(|row| !row.note.is_empty())
+        .map(|row| (row.label.clone(), row.note.clone()))
+        .collect();
     Ok(Figure {
         companion,
+        texts,
         ..words.of_step(step, grid.draw(), fit.cells_table())
     })
 }

@@ -40,7 +40,7 @@ pub fn sections(study: &Study) -> Result<Vec<Section>, Halt> {
 /// What a figure is called, and what it says.
 struct Words<'a> {
     name: &'a str,
-    title: &'a str,
+    title: &'static str,
     caption: &'a str,
 }
 
@@ -55,8 +55,14 @@ impl Words<'_> {
 
     fn figure(&self, stage: Stage, subject: &str, drawing: Drawing, data: Table) -> Figure {
         Figure {
-            name: stage.study.name(&format!("{}-{subject}", self.name)),
-            title: format!("{}: {subject}", self.title),
+            name: stage.study.name(&if subject.starts_with(self.name) {
+                subject.into()
+            } else {
+                format!("{}-{subject}", self.name)
+            }),
+            title: self.title,
+            subject: subject.into(),
+            texts: Vec::new(),
             caption: self.caption.into(),
             drawing,
             data,

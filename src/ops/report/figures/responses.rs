@@ -62,8 +62,8 @@ fn revision(step: Step, q: &Table, edits: &Table) -> Figure {
     ];
     let words = Words {
         name: "q",
-        title: "Before and after",
-        caption: "The Q matrix, with Hull's changes.",
+        title: "Before and after Hull",
+        caption: "Each item's attributes.",
     };
     words.of_step(
         step,

@@ -11,6 +11,7 @@ mod inputs;
 mod measure;
 mod report;
 mod response;
+mod study;
 mod tables;
 
 use measure::Outcome;

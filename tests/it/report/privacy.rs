@@ -1,0 +1,58 @@
+//! A report is made to be passed on, so it holds nothing private unless asked.
+
+use super::{PIPELINE, everything, study};
+use crate::support::assert_says;
+
+const LEAKY: &str = r#"
+mastery = { op = "table", from = "@cdm/mastery.csv" }
+bank = { op = "table", from = "@items/items.csv" }
+copy = { op = "command", inputs = { "r.csv" = "responses.csv" }, run = ["cp", "r.csv", "o.csv"], outputs = ["o.csv"], env = { TOKEN = "PASSWORD" } }
+again = { op = "table", from = "@copy" }
+"#;
+
+#[test]
+fn persons_keys_passwords_and_folders_stay_out() {
+    let project = study();
+    project.write("p.toml", format!("{PIPELINE}{LEAKY}"));
+    project.run(&[project.path("p.toml").to_str().unwrap()]);
+    let found = everything(&project);
+    assert_says(
+        &found,
+        &[
+            "Question 3 asks",
+            "mastery.csv</code>, which has a row for each person",
+            "TOKEN",
+        ],
+    );
+    for secret in [
+        "PERSON",
+        "SECRETKEY",
+        "PASSWORD",
+        project.path("").to_str().unwrap(),
+    ] {
+        assert!(!found.contains(secret), "{secret}");
+    }
+}
+
+#[test]
+fn item_text_can_be_withheld_and_a_stage_revealed() {
+    let project = study();
+    project.write("p.toml", format!("{PIPELINE}{LEAKY}"));
+    project.run(&[
+        "p.toml",
+        "--out",
+        "results/p",
+        "--set",
+        "report.item_text=false",
+        "--set",
+        "report.reveal=['mastery']",
+    ]);
+    let found = everything(&project);
+    assert!(
+        found.contains("PERSON12") && !found.contains("Question 3") && !found.contains("SECRETKEY")
+    );
+    assert_says(
+        &project.run_to(1, &["p.toml", "--set", "report.reveal=['mistery']"]),
+        &["`reveal` names `mistery`"],
+    );
+}

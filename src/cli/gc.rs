@@ -74,6 +74,13 @@ pub fn gc(args: &GcArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         describe(&garbage),
         ByteSize(garbage.bytes_kept).display().si()
     ));
+    let marked = store.runs_marked_with_jobs();
+    for (run, _) in marked.iter().filter(|(run, _)| store.may_have_jobs(run)) {
+        say(format!(
+            "Run {run} may have jobs on Slurm, so all that was written since it began stays; if it has none, delete {}.",
+            store.jobs_mark(run).display()
+        ));
+    }
     if limits.size.is_some_and(|size| garbage.bytes_kept > size) {
         say("That is over --max-size, but kept runs need it; see --forget and --unpin.");
     }

@@ -3,10 +3,12 @@
 mod closing;
 mod diff;
 mod editors;
+mod executor;
 mod export;
 mod gc;
 mod graph;
 mod init;
+mod interrupt;
 mod log;
 mod ops;
 mod output;
@@ -17,6 +19,7 @@ mod run;
 mod study;
 mod verify;
 mod why;
+mod worker;
 
 use crate::pipeline::PipelineError;
 use crate::store::StoreError;
@@ -60,7 +63,7 @@ macro_rules! examples {
 #[derive(Subcommand)]
 enum Command {
     /// Run what is missing, and publish the results
-    #[command(after_help = examples!["run study.toml --open", "run study.toml cutoff-35.toml", "run study.toml --only Y --set vocab.min_df=5"])]
+    #[command(after_help = examples!["run study.toml --open", "run study.toml cutoff-35.toml", "run study.toml --only Y --set vocab.min_df=5", "run study.toml --executor slurm --site site.toml"])]
     Run(run::RunArgs),
     /// Check the pipelines and their inputs, and say what would run and why
     #[command(after_help = examples!["plan study.toml", "plan study.toml --set Y.metric=dot"])]
@@ -91,6 +94,9 @@ enum Command {
     /// Describe the ops: their parameters, defaults and outputs
     #[command(after_help = examples!["ops --short", "ops factor hull"])]
     Ops(ops::OpsArgs),
+    /// Do one element of a job array that `run --executor slurm` has submitted
+    #[command(hide = true)]
+    Worker(worker::WorkerArgs),
     /// Print a script that makes a shell complete itemflow's commands
     #[command(after_help = examples!["completions bash > ~/.local/share/bash-completion/completions/itemflow", "completions zsh > ~/.zfunc/_itemflow", "completions powershell >> $PROFILE"])]
     Completions(editors::CompletionsArgs),
@@ -116,6 +122,8 @@ enum Refusal {
     Store(#[from] StoreError),
     #[error(transparent)]
     Audit(#[from] crate::audit::AuditError),
+    #[error(transparent)]
+    Slurm(#[from] crate::engine::slurm::SlurmError),
     #[error("cannot start the worker threads: {0}; try a smaller --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -135,6 +143,7 @@ pub fn main() -> ExitCode {
         Command::Export(args) => export::export(args, &cli.cache),
         Command::Init(args) => init::init(args),
         Command::Ops(args) => ops::ops(args),
+        Command::Worker(args) => worker::worker(args, &cli.cache),
         Command::Completions(args) => Ok(editors::completions(args)),
         Command::Schema => Ok(editors::schema()),
     };
@@ -148,12 +157,13 @@ pub fn main() -> ExitCode {
     ExitCode::from(status as u8)
 }
 
-/// Warnings and downloads always show.
+/// Warnings, downloads and what goes to a cluster always show.
 fn start_logging(verbose: u8) {
     let level = [Level::WARN, Level::INFO, Level::DEBUG][usize::from(verbose.min(2))];
     let targets = Targets::new()
         .with_target("itemflow", level)
-        .with_target("itemflow::hub", level.max(Level::INFO));
+        .with_target("itemflow::hub", level.max(Level::INFO))
+        .with_target("itemflow::engine::slurm", level.max(Level::INFO));
     let layer = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)

@@ -10,6 +10,7 @@ const MOST_REASONS: usize = 4;
 
 pub fn plan(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let (graph, store) = (args.graph()?, cache.open(args.first())?);
+    args.executor.site()?;
     let pool = args.jobs.pool()?;
     let plan = pool.install(|| engine::plan(&graph, &store))?;
     if args.json {

@@ -15,6 +15,8 @@ pub struct Progress<'a> {
     threads: usize,
     stages: HashMap<StageId, StageProgress>,
     current: Option<StageId>,
+    /// Running and pending jobs on a cluster, whose queue makes any guess at the time left idle.
+    queue: Option<(usize, usize)>,
     started: Instant,
     shown: Instant,
 }
@@ -76,6 +78,7 @@ impl<'a> Progress<'a> {
             threads,
             stages: HashMap::new(),
             current: None,
+            queue: None,
             started: now,
             shown: now,
         }
@@ -146,11 +149,13 @@ impl<'a> Progress<'a> {
             (tasks, "tasks")
         };
         let title = &self.graph[current].title;
+        let outlook = match self.queue {
+            Some((running, pending)) => format!("on Slurm {running} running, {pending} waiting"),
+            None => format!("about {} left in all", duration(left)),
+        };
         let line = format!(
-            "{title}: {} of {} {unit} done; about {} left in all",
-            work.done,
-            work.total,
-            duration(left)
+            "{title}: {} of {} {unit} done; {outlook}",
+            work.done, work.total
         );
         if BAR.is_hidden() {
             tell(line);
@@ -179,6 +184,7 @@ impl Listener for Progress<'_> {
                 seconds,
             } => self.stage(task).shards.finish(cost, Some(seconds)),
             Event::Ended { task, end, seconds } => self.ended(task, end, seconds),
+            Event::Queue { running, pending } => self.queue = Some((running, pending)),
             Event::ShardKnown(_) | Event::Tick => {}
         }
         self.show();

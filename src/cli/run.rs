@@ -1,10 +1,12 @@
 //! `itemflow run`.
 
+use super::interrupt::stop_on_signals;
 use super::output::{BAR, say, say_json, tell};
 use super::place::CacheArgs;
 use super::progress::Progress;
 use super::study::StudyArgs;
 use super::{Refusal, Status, closing};
+use crate::engine::slurm::{Canceller, Cluster};
 use crate::engine::{self, RunOptions};
 use crate::pipeline::PipelineError;
 use std::time::Instant;
@@ -21,16 +23,9 @@ pub struct RunArgs {
 pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let args = &asked.study;
     let started = Instant::now();
-    // Every result is committed by a rename, so stopping at any moment loses only the work in flight.
-    let handled = ctrlc::set_handler(|| {
-        BAR.finish_and_clear();
-        tell("Interrupted. What had finished is kept: run the same command to go on.");
-        std::process::exit(Status::Interrupted as i32);
-    });
-    if let Err(error) = handled {
-        tracing::debug!("Ctrl-C will stop the run without a message: {error}");
-    }
-    let (graph, pool) = (args.graph()?, args.jobs.pool()?);
+    let (site, canceller) = (args.executor.site()?, Canceller::default());
+    stop_on_signals(site.is_some().then(|| canceller.clone()));
+    let (graph, pool) = (args.graph()?, args.pool()?);
     if asked.open && closing::reports(&graph).next().is_none() {
         let error = PipelineError::new("--open: this run makes no report");
         return Err(error.help("add `[stage.report]` with `op = \"report\"`, and name it in any `targets` or --only").into());
@@ -39,6 +34,10 @@ pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     tracing::info!("the cache is {}", store.root().display());
     let options = RunOptions {
         pool: &pool,
+        memory: args.executor.memory,
+        cluster: site
+            .map(|site| Cluster::connect(site, &store, canceller))
+            .transpose()?,
         refresh_models: args.refresh_models,
         device: args.device,
         invocation: args.invocation(&store),

@@ -1,6 +1,7 @@
 //! The flags that say which pipelines are meant, and how to work on them.
 
 use super::Refusal;
+use super::executor::ExecutorArgs;
 use crate::device::Device;
 use crate::engine::Graph;
 use crate::pipeline::{self, Request};
@@ -45,6 +46,8 @@ pub struct StudyArgs {
     /// Ask the hub again which commit each model's name stands for
     #[arg(long)]
     pub refresh_models: bool,
+    #[command(flatten)]
+    pub executor: ExecutorArgs,
     /// Where encoders run: cpu, cuda, cuda:N or metal. Results cached on one serve on all
     #[arg(long, default_value_t, value_parser = |text: &str| text.parse().and_then(Device::built))]
     pub device: Device,
@@ -67,7 +70,16 @@ impl Overrides {
 
 impl Jobs {
     pub fn pool(&self) -> Result<rayon::ThreadPool, Refusal> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.pool_of_at_most(usize::MAX)
+    }
+
+    /// The limit holds only for the default.
+    fn pool_of_at_most(&self, limit: usize) -> Result<rayon::ThreadPool, Refusal> {
+        let cores = || {
+            std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(limit)
+        };
         Ok(rayon::ThreadPoolBuilder::new()
             .num_threads(self.jobs.map_or_else(cores, usize::from))
             .build()?)
@@ -79,8 +91,18 @@ impl StudyArgs {
         build(&Request {
             only: self.only.clone(),
             out: self.out.clone(),
+            keeps_values: self.executor.is_slurm(),
             ..self.overrides.request(&self.pipelines)
         })
+    }
+
+    pub fn pool(&self) -> Result<rayon::ThreadPool, Refusal> {
+        /// A cluster's login node is shared.
+        const LOGIN_THREADS: usize = 4;
+        match self.executor.is_slurm() {
+            true => self.jobs.pool_of_at_most(LOGIN_THREADS),
+            false => self.jobs.pool(),
+        }
     }
 
     pub fn first(&self) -> &Path {

@@ -28,6 +28,8 @@ pub enum Event<'a> {
         end: &'a End,
         seconds: Option<f64>,
     },
+    /// How many of the run's jobs on a cluster are in each state.
+    Queue { running: usize, pending: usize },
     /// Nothing has happened for a moment.
     Tick,
 }

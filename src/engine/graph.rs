@@ -1,7 +1,7 @@
 //! The checked graph of tasks that the engine runs.
 
 use super::resolve::extension_of;
-use super::{Action, FormatSpec, Labels, OpSpec, Privacy};
+use super::{Action, FormatSpec, Labels, OpSpec, Privacy, Resources};
 use crate::hub::ModelName;
 use crate::store::Digest;
 use petgraph::Direction;
@@ -55,7 +55,7 @@ pub struct Stage {
     pub op: Arc<OpSpec>,
     pub description: Option<String>,
     pub pipeline_description: Option<String>,
-
+    pub resources: Resources,
     pub publish: bool,
     pub tasks: Vec<TaskId>,
 }
@@ -64,6 +64,8 @@ pub struct Node {
     pub stage: StageId,
     pub labels: Labels,
     pub action: Box<dyn Action>,
+    /// What the action was configured with, kept only where another process may have to do the same.
+    pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
     pub inputs: BTreeMap<String, Binding>,
     /// Where each of [`super::Tools::parameters`] was written.
     pub tool_folders: Vec<PathBuf>,

@@ -1,11 +1,14 @@
 //! Runs a graph of tasks against the cache. It knows ops only through the [`Op`] trait.
 
+mod capacity;
 mod catalog;
 mod events;
+mod executor;
 mod file_hashes;
 mod graph;
 mod input;
 mod journal;
+mod last_lines;
 mod memo;
 mod models;
 mod op;
@@ -16,8 +19,10 @@ mod publish;
 mod queue;
 mod recompute;
 mod resolve;
+mod resources;
 mod run;
 mod scheduler;
+pub mod slurm;
 mod sources;
 mod summary;
 mod survey;
@@ -33,12 +38,14 @@ pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId
 pub use input::{
     Gathered, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
+pub use last_lines::last_lines;
 pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output, Privacy};
 pub use outline::{Cited, OUTLINE_INPUT, Outline, OutlineSource, OutlineStage, OutlineTask, Read};
 pub use plan::{Forecast, Plan, plan};
 pub use process::Ending;
 pub use publish::{SetAside, update_folder};
 pub use recompute::{Recomputed, recompute};
+pub use resources::{Memory, Resources};
 pub use run::{Run, RunOptions, run};
 pub use scheduler::End;
 pub use summary::{Counts, Summary};

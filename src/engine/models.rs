@@ -5,6 +5,7 @@ use super::{AnyError, Halt};
 use crate::device::Device;
 use crate::hub::{self, ModelLock, ModelName};
 use crate::store::{Content, Ingredients, Store, StoredRecord};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use std::sync::Arc;
 /// A model's files, by relative path, with the SHA-256 of each.
 pub type ModelFiles = BTreeMap<String, String>;
 
+#[derive(Serialize, Deserialize)]
 pub enum ModelPlace {
     Folder(PathBuf),
     Hub(ModelLock),

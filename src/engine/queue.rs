@@ -45,6 +45,10 @@ impl<'a> Queue<'a> {
             .insert((Reverse((seconds * 1e6) as u64), self.arrivals), job);
     }
 
+    pub fn peek(&self) -> Option<&Job> {
+        self.jobs.first_key_value().map(|(_, job)| job)
+    }
+
     pub fn pop(&mut self) -> Option<Job> {
         self.jobs.pop_first().map(|(_, job)| job)
     }

@@ -6,6 +6,7 @@ use super::tools::Program;
 use super::worker::{Job, Step};
 use super::{Binding, Graph, Halt, Labels, Outline, Source, TaskId};
 use crate::store::{Content, Hashing, Ingredient, Ingredients, Store, StoredRecord};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufRead;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// One member of an input: what enters the key, and where to read it.
+#[derive(Serialize, Deserialize)]
 pub struct Resolved {
     pub content: Content,
     pub place: Place,
@@ -20,10 +22,13 @@ pub struct Resolved {
     pub origin: String,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Place {
     Cache,
     Disk(PathBuf),
     Model(ModelPlace),
+    /// It never leaves the process that made it.
+    #[serde(skip)]
     Outline(Outline),
 }
 

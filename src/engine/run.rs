@@ -1,11 +1,14 @@
 //! A run from start to finish: sources, tasks, the log, and publishing.
 
+use super::capacity::Capacity;
+use super::executor::Executor;
 use super::journal::{self, Journal};
 use super::publish::{Publisher, SetAside};
 use super::scheduler::Scheduler;
+use super::slurm::{Cluster, Dispatcher};
 use super::sources::{Mode, Sources};
 use super::worker::Worker;
-use super::{End, Graph, Listener, Summary, TaskId};
+use super::{End, Graph, Listener, Memory, Summary, TaskId};
 use crate::device::Device;
 use crate::store::{Invocation, RunEnd, RunEntry, Store, StoreError};
 use std::collections::{BTreeMap, HashSet};
@@ -16,6 +19,10 @@ const MOST_PASSES: usize = 20;
 
 pub struct RunOptions<'a> {
     pub pool: &'a rayon::ThreadPool,
+    /// What tasks may ask for here in all, if not the machine's whole memory.
+    pub memory: Option<Memory>,
+    /// Where all but trivial tasks run. The graph must have kept its tasks' values.
+    pub cluster: Option<Cluster>,
     pub refresh_models: bool,
     pub device: Device,
     pub invocation: Invocation,
@@ -40,6 +47,8 @@ pub fn run(
     let (
         RunOptions {
             pool,
+            memory,
+            cluster,
             refresh_models,
             device,
             invocation,
@@ -57,6 +66,8 @@ pub fn run(
         memo: Default::default(),
         device,
     };
+    let dispatcher = cluster.map(|cluster| Dispatcher::new(cluster, &worker));
+    let mut dispatcher = dispatcher.transpose()?;
     let (mut ran, mut set_aside, mut pass) = (HashSet::new(), Vec::new(), 1);
     // An object may prove damaged when it is read, or go in a `gc`. The next pass then finds its task missing.
     let (ends, fault) = loop {
@@ -66,7 +77,10 @@ pub fn run(
         };
         let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
         let mut journal = Journal::new(graph, store, &log, &sources, listener);
-        let ends = Scheduler::new(&worker, &sources, &mut journal, &mut ran).execute(pool);
+        let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
+        let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
+        let ends = Scheduler::new(&worker, &sources, &mut journal, &mut ran, elsewhere)
+            .execute(pool, capacity);
         let publisher = Publisher {
             graph,
             store,
@@ -84,6 +98,9 @@ pub fn run(
         }
         (losses_before, pass) = (losses_now, pass + 1);
     };
+    if let Some(dispatcher) = dispatcher {
+        dispatcher.close();
+    }
     let summary = Summary::of(graph, &ends, ran);
     let end = RunEnd {
         published: fault.is_none(),

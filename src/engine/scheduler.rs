@@ -1,5 +1,7 @@
 //! One pass over the graph: finds each ready task's key, and runs those that the cache lacks.
 
+use super::capacity::Capacity;
+use super::executor::Executor;
 use super::queue::Queue;
 use super::resolve;
 use super::sources::Sources;
@@ -51,6 +53,8 @@ pub struct Scheduler<'a> {
     /// The keys computed in this run, of tasks and shards.
     ran: &'a mut HashSet<Key>,
     queue: Queue<'a>,
+    /// It is offered each job first.
+    elsewhere: Option<&'a mut dyn Executor>,
     unmet_reads: HashMap<TaskId, usize>,
     ready: VecDeque<TaskId>,
     waiters: HashMap<Key, Vec<Waiter>>,
@@ -65,6 +69,7 @@ impl<'a> Scheduler<'a> {
         sources: &'a Sources,
         listener: &'a mut dyn Listener,
         ran: &'a mut HashSet<Key>,
+        elsewhere: Option<&'a mut dyn Executor>,
     ) -> Self {
         let (graph, needed) = (worker.graph, worker.graph.needed());
         let unmet_reads: HashMap<_, _> = needed
@@ -77,6 +82,7 @@ impl<'a> Scheduler<'a> {
             listener,
             ran,
             queue: Queue::new(graph, &needed),
+            elsewhere,
             ready: needed
                 .into_iter()
                 .filter(|task| unmet_reads[task] == 0)
@@ -89,21 +95,22 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Keeps as many jobs going as the pool has threads. With fewer, the idle threads help inside them.
-    pub fn execute(mut self, pool: &rayon::ThreadPool) -> BTreeMap<TaskId, End> {
+    /// Keeps as many jobs going as there is capacity for. With fewer, the idle threads help inside them.
+    pub fn execute(
+        mut self,
+        pool: &rayon::ThreadPool,
+        mut capacity: Capacity,
+    ) -> BTreeMap<TaskId, End> {
         let (sender, receiver) = mpsc::channel();
-        let (worker, mut running) = (self.worker, 0);
+        let worker = self.worker;
         self.listener.notify(Event::Pass);
         pool.in_place_scope(|scope| {
             loop {
                 while let Some(task) = self.ready.pop_front() {
                     self.admit(task);
                 }
-                while running < pool.current_num_threads()
-                    && let Some(job) = self.next_job()
-                {
+                while let Some(job) = self.next_job(&mut capacity) {
                     self.listener.notify(Event::Started(job.task));
-                    running += 1;
                     let sender = sender.clone();
                     scope.spawn(move |_| {
                         let started = Instant::now();
@@ -113,12 +120,15 @@ impl<'a> Scheduler<'a> {
                             .ok();
                     });
                 }
-                if running == 0 {
+                if self.bring_in_from_elsewhere(capacity.is_idle()) {
+                    continue;
+                }
+                if capacity.is_idle() && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy()) {
                     break;
                 }
                 match receiver.recv_timeout(TICK) {
                     Ok((job, done, seconds)) => {
-                        running -= 1;
+                        capacity.release(&job);
                         self.finish(job, done, seconds);
                     }
                     Err(_) => self.listener.notify(Event::Tick),
@@ -126,6 +136,19 @@ impl<'a> Scheduler<'a> {
             }
         });
         self.ends
+    }
+
+    /// Whether any job has ended there.
+    fn bring_in_from_elsewhere(&mut self, quiet: bool) -> bool {
+        let Some(executor) = &mut self.elsewhere else {
+            return false;
+        };
+        let finished = executor.exchange(quiet, self.listener);
+        let any = !finished.is_empty();
+        for (job, done, seconds) in finished {
+            self.finish(job, done, seconds);
+        }
+        any
     }
 
     fn admit(&mut self, task: TaskId) {
@@ -167,28 +190,40 @@ impl<'a> Scheduler<'a> {
             return Some(end);
         }
         self.waiters.insert(job.key, vec![waiter]);
-        self.queue.push(job);
+        self.enqueue(job);
         None
     }
 
-    /// Passes over the shards of tasks that have already failed.
-    fn next_job(&mut self) -> Option<Job> {
-        while let Some(job) = self.queue.pop() {
-            let wanted =
-                self.waiters
-                    .get(&job.key)
-                    .into_iter()
-                    .flatten()
-                    .any(|waiter| match waiter {
-                        Waiter::Task(_) => true,
-                        Waiter::Whole(whole) => self.sharded.contains_key(whole),
-                    });
-            if wanted {
-                return Some(job);
+    fn enqueue(&mut self, job: Job) {
+        let task = job.task;
+        let local = match &mut self.elsewhere {
+            Some(executor) => executor.offer(job),
+            None => Some(job),
+        };
+        match local {
+            Some(job) => self.queue.push(job),
+            None => self.listener.notify(Event::Started(task)),
+        }
+    }
+
+    /// The first in the queue, once there is capacity for it. Passes over the shards of tasks that have failed.
+    fn next_job(&mut self, capacity: &mut Capacity) -> Option<Job> {
+        loop {
+            let job = self.queue.peek()?;
+            if !matches!(job.step, Step::Shard { .. }) || self.is_wanted(job.key) {
+                return capacity.take(job).then(|| self.queue.pop())?;
             }
             self.waiters.remove(&job.key);
+            self.queue.pop();
         }
-        None
+    }
+
+    fn is_wanted(&self, key: Key) -> bool {
+        let mut waiters = self.waiters.get(&key).into_iter().flatten();
+        waiters.any(|waiter| match waiter {
+            Waiter::Task(_) => true,
+            Waiter::Whole(whole) => self.sharded.contains_key(whole),
+        })
     }
 
     fn finish(&mut self, job: Job, done: Result<Done, String>, seconds: f64) {

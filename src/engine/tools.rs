@@ -4,6 +4,7 @@ use super::file_hashes::FileHashes;
 use super::process::{self, Ending};
 use super::{AnyError, Graph, TaskId};
 use crate::store::{Digest, FileStamp, real_path};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 /// The variables that a program gets from the user's environment without declaring them.
-const INHERITED: [&str; 11] = [
+const INHERITED: [&str; 12] = [
     "PATH",
     "HOME",
     "USER",
@@ -23,8 +24,9 @@ const INHERITED: [&str; 11] = [
     "USERPROFILE",
     "SYSTEMROOT",
     "PATHEXT",
+    "CUDA_VISIBLE_DEVICES",
 ];
-/// Set to 1, since the engine already has a task on every core.
+/// Set to the task's own cores, since the engine has other tasks on the rest.
 const THREAD_COUNTS: [&str; 3] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
 const VERSION_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -48,10 +50,12 @@ pub struct Search {
 }
 
 /// A program as it was when it was hashed.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Program {
     pub path: PathBuf,
     digest: Digest,
+    /// It means nothing on another machine.
+    #[serde(skip)]
     stamp: Option<FileStamp>,
 }
 
@@ -81,7 +85,7 @@ pub struct FoundTools {
 }
 
 impl Tools {
-    pub(super) fn command(&self, program: &Path) -> Command {
+    pub(super) fn command(&self, program: &Path, cores: usize) -> Command {
         let mut command = Command::new(program);
         let inherited = INHERITED
             .into_iter()
@@ -89,7 +93,7 @@ impl Tools {
         command
             .env_clear()
             .envs(inherited)
-            .envs(THREAD_COUNTS.map(|name| (name, "1")))
+            .envs(THREAD_COUNTS.map(|name| (name, cores.to_string())))
             .envs(&self.env);
         command.stdin(Stdio::null());
         command
@@ -171,7 +175,7 @@ impl Search {
     fn printed_by(&self, arguments: &[String]) -> Result<String, AnyError> {
         let (name, arguments) = arguments.split_first().ok_or("it is empty")?;
         let (mut command, mut streams) = (
-            self.tools.command(&self.locate(name, self.folder(1))?),
+            self.tools.command(&self.locate(name, self.folder(1))?, 1),
             tempfile::tempfile()?,
         );
         command

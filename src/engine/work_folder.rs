@@ -78,7 +78,9 @@ impl<'a> WorkFolder<'a> {
         }
         let [stdout, stderr] =
             streams.map(|name| File::create(self.beside(name)).doing("write", &self.beside(name)));
-        let mut command = tools.command(&program);
+        let resources = self.task.graph.stage_of(self.task.id).resources;
+        let cores = resources.cores_per_task().min(rayon::current_num_threads());
+        let mut command = tools.command(&program, cores);
         command
             .args(arguments)
             .current_dir(self.path(""))

@@ -1,18 +1,18 @@
 //! The `command` op.
 
-use crate::engine::{Ending, Halt, Invalid, NamedFiles, Op, Output, Task, Tools, WorkFolder};
+use crate::engine::{
+    Ending, Halt, Invalid, NamedFiles, Op, Output, Task, Tools, WorkFolder, last_lines,
+};
 use crate::store::{UNAVAILABLE_FILE, is_below};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 const STREAMS: [&str; 2] = ["stdout.log", "stderr.log"];
-const TAIL_LINES: usize = 15;
-const TAIL_BYTES: u64 = 4096;
 
 /// Runs a program of your own, in a fresh folder that holds copies of its inputs.
 ///
@@ -218,17 +218,7 @@ impl Command {
 
 /// The last lines of a stream under a heading, or nothing if it is empty.
 fn tail(path: &Path, name: &str) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(TAIL_BYTES),
-    ))?;
-    file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let lines: Vec<&str> = text.trim().lines().collect();
-    let last: String = lines[lines.len().saturating_sub(TAIL_LINES)..]
-        .iter()
-        .map(|line| format!("\n  | {line}"))
-        .collect();
+    let last = last_lines(path)?;
     Ok(if last.is_empty() {
         last
     } else {

@@ -20,6 +20,8 @@ pub struct Request {
     pub base: Option<PathBuf>,
     pub only: Vec<String>,
     pub out: Option<PathBuf>,
+    /// Keeps what each task was configured with, for workers on other machines.
+    pub keeps_values: bool,
 }
 
 pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
@@ -46,6 +48,7 @@ pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
     check_names(&overrides, &request.only, &files, &documents)?;
 
     let mut builder = Builder::new(catalog, &files, &overrides);
+    builder.keeps_values = request.keeps_values;
     // Every scope first, so that a pipeline which another borrows from is expanded once.
     let mut scopes = Vec::new();
     for (link, document) in links.iter().zip(&documents) {

@@ -15,6 +15,8 @@ use std::rc::Rc;
 /// The axis that the labels of a table of label → reference lie on.
 const SOURCE_AXIS: &str = "source";
 
+type Kept = Option<Box<serde_json::Map<String, serde_json::Value>>>;
+
 pub struct Draft {
     pub context: Context,
     slots: Rc<[Slot]>,
@@ -184,7 +186,8 @@ impl Draft {
         }
     }
 
-    pub fn configure(&self, stage: &Declared) -> Result<Box<dyn Action>> {
+    /// With `keep`, also the values that the action was made from.
+    pub fn configure(&self, stage: &Declared, keep: bool) -> Result<(Box<dyn Action>, Kept)> {
         let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
         for (name, node) in stage.parameters(&self.context) {
             let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
@@ -203,25 +206,30 @@ impl Draft {
             values.insert(name.into(), value);
             places.insert(name, at);
         }
-        stage.op.configure(values).map_err(|invalid| {
-            let at = places
-                .get(invalid.parameter.as_str())
-                .unwrap_or(&stage.node.key);
-            let task = labels_of(&self.context.labels).task_name(stage.name);
-            let subject = if invalid.parameter.is_empty() {
-                task
-            } else {
-                format!("{task}: `{}`", invalid.parameter)
-            };
-            let error = at.error(format!("{subject}: {}", invalid.problem));
-            let error = error.help(format!(
-                "`itemflow ops {}` describes the parameters",
-                stage.op.name
-            ));
-            match invalid.unknown_choice() {
-                Some((written, choices)) => error.suggest(written, choices),
-                None => error,
-            }
-        })
+        let kept = keep.then(|| Box::new(values.clone()));
+        stage
+            .op
+            .configure(values)
+            .map(|action| (action, kept))
+            .map_err(|invalid| {
+                let at = places
+                    .get(invalid.parameter.as_str())
+                    .unwrap_or(&stage.node.key);
+                let task = labels_of(&self.context.labels).task_name(stage.name);
+                let subject = if invalid.parameter.is_empty() {
+                    task
+                } else {
+                    format!("{task}: `{}`", invalid.parameter)
+                };
+                let error = at.error(format!("{subject}: {}", invalid.problem));
+                let error = error.help(format!(
+                    "`itemflow ops {}` describes the parameters",
+                    stage.op.name
+                ));
+                match invalid.unknown_choice() {
+                    Some((written, choices)) => error.suggest(written, choices),
+                    None => error,
+                }
+            })
     }
 }

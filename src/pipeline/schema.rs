@@ -2,7 +2,8 @@
 //!
 //! It requires nothing, since a variant or an axis may supply any value, and takes `"${NAME}"` for any value.
 
-use crate::engine::{Catalog, OpSpec};
+use crate::engine::{Catalog, OpSpec, Resources};
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 pub fn schema(catalog: &Catalog) -> Value {
@@ -44,7 +45,16 @@ fn shared_settings() -> Value {
         "each": { "description": "Axes: a list, a range \"a:b\", or a table of labels with their own parameters.", "type": "object" },
         "exclude": { "description": "Combinations of labels to leave out.", "type": ["array", "object", "string"] },
         "publish": loosened(&json!({ "description": "Whether its files go to the results folder.", "type": "boolean", "default": true })),
+        "resources": loosened(&resources()),
     })
+}
+
+fn resources() -> Value {
+    let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    let schema = settings
+        .into_generator()
+        .into_root_schema_for::<Resources>();
+    schema.to_value()
 }
 
 fn parameters_of(op: &OpSpec) -> Value {

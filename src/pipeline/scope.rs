@@ -47,6 +47,7 @@ pub struct Builder<'a> {
     pub graph: Graph,
     /// Tasks whose files are absent, which is an error only if they are needed.
     pub absent: Vec<(TaskId, PipelineError)>,
+    pub keeps_values: bool,
     catalog: &'a Catalog,
     files: &'a Files,
     overrides: &'a [Override],
@@ -83,6 +84,7 @@ impl<'a> Builder<'a> {
         Self {
             graph,
             absent,
+            keeps_values: false,
             catalog,
             files,
             overrides,
@@ -200,7 +202,7 @@ impl<'a> Builder<'a> {
             op: declared.op.clone(),
             description: declared.description(),
             pipeline_description: scope.document.description(),
-
+            resources: declared.resources()?,
             publish: declared.publishes()?,
             tasks: Vec::new(),
         });
@@ -212,9 +214,9 @@ impl<'a> Builder<'a> {
                     .as_ref()
                     .map(|tasks| (OUTLINE_INPUT.into(), Binding::gathering(tasks))),
             );
-            let (labels, action) = (
+            let (labels, (action, values)) = (
                 labels_of(&draft.context.labels),
-                draft.configure(&declared)?,
+                draft.configure(&declared, self.keeps_values)?,
             );
             let parameters = action
                 .tools()
@@ -227,6 +229,7 @@ impl<'a> Builder<'a> {
                 stage: id,
                 labels,
                 action,
+                values,
                 inputs,
                 tool_folders,
             });

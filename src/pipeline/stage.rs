@@ -8,13 +8,13 @@ use super::inputs;
 use super::join::{Selection, labels_of};
 use super::template::evaluate;
 use super::tree::{Node, Source, Table, Value};
-use crate::engine::{Catalog, InputKind, OpSpec};
+use crate::engine::{Catalog, InputKind, OpSpec, Resources};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 /// The settings of a stage that are not its op's.
-const RESERVED: [&str; 5] = ["op", EACH, "exclude", "publish", "description"];
+const RESERVED: [&str; 6] = ["op", EACH, "exclude", "publish", "resources", "description"];
 
 /// Resolves a reference, given as its node and its text, for an input of this kind.
 pub type Select<'a> = &'a mut dyn FnMut(&Node, &str, &InputKind) -> Result<Rc<Selection>>;
@@ -71,6 +71,20 @@ impl<'a> Declared<'a> {
             }) => Ok(flag),
             Some(other) => Err(other.at.error("`publish` must be true or false")),
         }
+    }
+
+    pub fn resources(&self) -> Result<Resources> {
+        let Some(node) = self.settings.get("resources") else {
+            return Ok(Resources::default());
+        };
+        let node = self.without_axes(node)?;
+        let table = node.table("`resources`")?;
+        serde_path_to_error::deserialize(node.to_json()?).map_err(|error| {
+            let name = error.path().to_string();
+            let at = table.get(&name).map_or(&node.at, |entry| &entry.at);
+            at.error(format!("`resources.{name}`: {}", error.inner()))
+                .help("write, say, { cores = 4, memory = \"16GB\", time = \"2h\", gpus = 1 }")
+        })
     }
 
     /// One draft per task. `used` holds the names that the pipeline's stages mention, and `unchanged` is

@@ -1,6 +1,6 @@
 //! Reclaims the space of objects that no kept run needs. Records and logs stay, and with them all lineage.
 
-use super::{Content, Digest, History, Mark, RecordId, Store, StoreError, Stored};
+use super::{Content, Digest, History, Mark, RecordId, RunId, Store, StoreError, Stored};
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, SystemTime};
 
@@ -53,21 +53,27 @@ impl Store {
                     }
                 }
                 let id = &history.id;
-                let kept = is_latest || self.is_marked(id, Mark::Pinned) || self.is_running(id);
+                let kept =
+                    is_latest || self.is_marked(id, Mark::Pinned) || self.spared_from(id).is_some();
                 (history, kept)
             })
     }
 
+    /// What a live run or its jobs have written may not be in its log yet. Files' times are coarser
+    /// than the clock, and a cluster's machines may not agree on the time.
+    fn spared_from(&self, run: &RunId) -> Option<SystemTime> {
+        let slack = if self.may_have_jobs(run) {
+            Some(600)
+        } else {
+            self.is_running(run).then_some(2)
+        };
+        slack.map(|seconds| run.started() - Duration::from_secs(seconds))
+    }
+
     pub fn garbage(&self, limits: Limits) -> Garbage {
         let now = SystemTime::now();
-        // What a live run has written may not be in its log yet. Files' times are coarser than the clock.
-        let running = self
-            .runs()
-            .into_iter()
-            .filter(|(id, _)| self.is_running(id));
-        let spared_from = running
-            .map(|(id, _)| id.started() - Duration::from_secs(2))
-            .min();
+        let runs = self.runs();
+        let spared_from = runs.iter().filter_map(|(id, _)| self.spared_from(id)).min();
         let (uses, work) = self.uses();
         let objects = self
             .all_objects()
@@ -137,6 +143,14 @@ impl Store {
                     }),
             );
             let mut waiting = Vec::from_iter(history.records());
+            for sent in self.sent(&history.id) {
+                objects.extend(sent.objects);
+                waiting.extend(
+                    sent.keys
+                        .into_iter()
+                        .filter_map(|key| Some(self.find(key)?.id)),
+                );
+            }
             while let Some(id) = waiting.pop() {
                 let work = records.entry(id).or_insert_with(|| {
                     let Some(record) = self.record(id) else {

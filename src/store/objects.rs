@@ -107,6 +107,11 @@ impl Store {
         self.damaged.load(Ordering::Relaxed)
     }
 
+    /// Counts damage that a worker in another process has found.
+    pub fn note_damage(&self) {
+        self.damaged.fetch_add(1, Ordering::Relaxed);
+    }
+
     fn check(&self, digest: Digest, found: Digest) -> Result<(), StoreError> {
         if found == digest {
             return Ok(());

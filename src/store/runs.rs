@@ -276,7 +276,7 @@ impl Store {
         }
     }
 
-    fn run_path(&self, id: &RunId, extension: &str) -> PathBuf {
+    pub(super) fn run_path(&self, id: &RunId, extension: &str) -> PathBuf {
         self.root.join("runs").join(format!("{id}.{extension}"))
     }
 }

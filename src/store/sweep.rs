@@ -66,9 +66,9 @@ impl Store {
         self.fanned_entries("objects").filter_map(object).collect()
     }
 
-    /// What kills, failures and damage have left behind.
+    /// What kills, failures, damage and clusters' jobs have left behind.
     pub fn leftovers(&self) -> Vec<Stored> {
-        ["tmp", "damaged"]
+        ["tmp", "damaged", "jobs"]
             .into_iter()
             .flat_map(|folder| entries(self.root.join(folder)))
             .filter_map(|it| Stored::of(&it))

@@ -1,6 +1,8 @@
 //! Every integration test, in one binary so that the library is linked once.
 
 mod checks;
+#[cfg(unix)]
+mod cluster;
 mod demo;
 mod encoding;
 mod engine;

@@ -21,13 +21,7 @@ fn command(project: &Project, hub: &MockHub, model: &str, more: &[&str]) -> Comm
         &model,
     ];
     let mut command = project.command(&[&arguments, more].concat());
-    command
-        .env("HF_ENDPOINT", &hub.endpoint)
-        .env("HF_HOME", project.path("hf"))
-        .env("HF_TOKEN", "made-up")
-        .env("NO_PROXY", "*")
-        .env_remove("HF_HUB_CACHE")
-        .env_remove("HF_HUB_OFFLINE");
+    hub.serve(&mut command, &project.path("hf"));
     command
 }
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use itemflow::hub::{is_weights, model_files, sha256};
@@ -58,6 +60,17 @@ impl MockHub {
             endpoint: format!("http://127.0.0.1:{port}"),
             state,
         }
+    }
+
+    /// Makes this the command's hub, with its models kept in `home`.
+    pub fn serve<'a>(&self, command: &'a mut Command, home: &Path) -> &'a mut Command {
+        command
+            .env("HF_ENDPOINT", &self.endpoint)
+            .env("HF_HOME", home)
+            .env("HF_TOKEN", "made-up")
+            .env("NO_PROXY", "*")
+            .env_remove("HF_HUB_CACHE")
+            .env_remove("HF_HUB_OFFLINE")
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -4,7 +4,7 @@ mod corpora;
 mod encoder;
 pub mod fixtures;
 mod hub;
-mod mock_hub;
+pub mod mock_hub;
 mod own_vectors;
 mod plain_bert;
 mod study;

@@ -354,6 +354,8 @@ fn a_panic_fails_its_task_alone() {
     );
     let options = RunOptions {
         pool: &pool,
+        memory: None,
+        cluster: None,
         refresh_models: false,
         device: Default::default(),
         invocation: Default::default(),

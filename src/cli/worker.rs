@@ -1,0 +1,20 @@
+//! `itemflow worker`, which Slurm runs on the nodes.
+
+use super::place::CacheArgs;
+use super::{Refusal, Status};
+use crate::engine::slurm;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct WorkerArgs {
+    /// The job array's folder in the cache
+    folder: PathBuf,
+    /// Which element of the array this is
+    element: usize,
+}
+
+pub fn worker(args: &WorkerArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
+    let (store, catalog) = (cache.existing(None)?, crate::ops::catalog());
+    slurm::work(&store, &catalog, &args.folder, args.element)?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,5 @@
+//! `run --executor slurm`, against real daemons.
+
+mod daemons;
+mod mishaps;
+mod running;

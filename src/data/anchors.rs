@@ -20,8 +20,7 @@ struct Place {
 }
 
 impl Anchors {
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let (framework, category) = (
             sheet.require(&["framework"])?,
             sheet.require(&["category"])?,
@@ -29,13 +28,14 @@ impl Anchors {
         let (rank, item) = (sheet.require(&["rank"])?, sheet.require(&["item", "id"])?);
         let (mut anchors, mut listed) = (BTreeMap::new(), BTreeSet::new());
         while let Some(row) = sheet.next_row()? {
-            let number = row.number(rank)?;
-            if number < 0.0 || number.fract() != 0.0 {
-                return Err(row.cell_error(
+            let whole =
+                (row.as_number(rank)).filter(|number| *number >= 0.0 && number.fract() == 0.0);
+            let number = whole.ok_or_else(|| {
+                row.cell_error(
                     rank,
                     "a rank must be a whole number, such as 1 for the first anchor",
-                ));
-            }
+                )
+            })?;
             let place = Place {
                 framework: row.required(framework)?.to_lowercase(),
                 category: row.required(category)?.to_lowercase(),

@@ -1,6 +1,6 @@
 //! A design with its items and factors named, and where its added columns came from.
 
-use super::ids::{IdIndex, ItemId, match_ids};
+use super::ids::{IdColumn, IdIndex, ItemId, match_ids};
 use super::sheet::Sheet;
 use super::table::{Cell, Table};
 use super::{DataError, rows};
@@ -54,20 +54,23 @@ impl Design {
     }
 
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+        Self::from_sheet(Sheet::open(bytes)?)
+    }
+
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let item = sheet.label_column(&["item", "id"])?;
         let (columns, factors): (Vec<usize>, Vec<String>) =
             sheet.other_columns(&[item]).into_iter().unzip();
-        let (mut items, mut cells) = (Vec::new(), Vec::new());
+        let (mut ids, mut items, mut cells) = (IdColumn::new(item), Vec::new(), Vec::new());
         while let Some(row) = sheet.next_row()? {
-            items.push(ItemId::new(row.required(item)?));
+            items.push(ids.read(&row)?);
             for &column in &columns {
-                let code = row.number(column).ok().filter(|code| code.fract() == 0.0);
+                let code = row.as_number(column).filter(|code| code.fract() == 0.0);
                 let cell = code
                     .ok_or(UnknownConstraint)
                     .and_then(|code| Constraint::try_from(code as i64));
                 cells.push(cell.map_err(|error| {
-                    row.cell_error(column, format!("{error}, not `{}`", row.text(column)))
+                    row.data_error(column, format!("{error}, not `{}`", row.text(column)))
                 })?);
             }
         }

@@ -1,6 +1,7 @@
 //! Item ids, and matching two lists of them.
 
 use super::DataError;
+use super::sheet::{Row, Sheet};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fmt;
@@ -61,9 +62,7 @@ impl IdIndex {
         let mut positions = HashMap::new();
         for (position, id) in ids.into_iter().enumerate() {
             if position == MAX_ITEMS {
-                return Err(DataError::Whole(format!(
-                    "there are more items than the limit of {MAX_ITEMS}"
-                )));
+                return Err(DataError::Whole(too_many_items()));
             }
             if positions.insert(id.folded(), position).is_some() {
                 return Err(DataError::Whole(format!(
@@ -77,6 +76,55 @@ impl IdIndex {
     pub fn position(&self, id: &ItemId) -> Option<usize> {
         self.0.get(&id.folded()).copied()
     }
+}
+
+/// Reads a table's column of item ids, and refuses at its row one that is repeated or past the limit.
+pub struct IdColumn {
+    column: usize,
+    lines: HashMap<String, u64>,
+}
+
+impl IdColumn {
+    pub fn new(column: usize) -> Self {
+        Self {
+            column,
+            lines: HashMap::new(),
+        }
+    }
+
+    pub fn read(&mut self, row: &Row) -> Result<ItemId, DataError> {
+        let id = ItemId::new(row.required(self.column)?);
+        match self.lines.insert(id.folded(), row.line()) {
+            Some(first) => Err(row.error(format!(
+                "item {id} appears twice, first in row {first}; give each item an id of its own"
+            ))),
+            None if self.lines.len() > MAX_ITEMS => Err(row.error(too_many_items())),
+            None => Ok(id),
+        }
+    }
+}
+
+/// Refuses a person's id that comes twice. `lines` are where the sheet had each.
+pub(super) fn check_persons(sheet: &Sheet, ids: &[String], lines: &[u64]) -> Result<(), DataError> {
+    // Ids that count upwards, as most do, need no table.
+    if ids.is_sorted_by(|one, next| (one.len(), one) < (next.len(), next)) {
+        return Ok(());
+    }
+    let mut seen = HashMap::with_capacity(ids.len());
+    for (id, &line) in ids.iter().zip(lines) {
+        if let Some(first) = seen.insert(id, line) {
+            let problem = format!(
+                "the person `{id}` is already in row {first}; give each person one row and an id of \
+                 their own, or name another `id_column` on a `responses` stage"
+            );
+            return Err(sheet.error_at(line, problem));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn too_many_items() -> String {
+    format!("there are more items than the limit of {MAX_ITEMS}")
 }
 
 /// The position in `found` of each id of `wanted`, when both hold the same items.

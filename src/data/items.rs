@@ -1,12 +1,15 @@
 //! The item bank: each item's text, and its category in each framework.
 
 use super::DataError;
-use super::ids::{IdIndex, ItemId, first_few};
+use super::ids::{IdColumn, IdIndex, ItemId, first_few};
 use super::sheet::Sheet;
 use super::table::{Cell, Table};
 use crate::row;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The column that says which items are worded against their trait.
+pub const KEYING: &str = "keying";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -37,7 +40,7 @@ pub struct Framework {
 
 impl Item {
     pub fn is_reversed(&self) -> Result<bool, DataError> {
-        let Some(keying) = self.labels.get("keying") else {
+        let Some(keying) = self.labels.get(KEYING) else {
             return Ok(false);
         };
         let spelled = keying.to_lowercase().replace('−', "-").replace(',', ".");
@@ -54,7 +57,10 @@ impl Item {
 
 impl ItemBank {
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+        Self::from_sheet(Sheet::open(bytes)?)
+    }
+
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let id = sheet.label_column(&["id", "item"])?;
         let text = sheet.require(&["text"])?;
         let (options, key) = (sheet.column(&["options"])?, sheet.column(&["key"])?);
@@ -67,19 +73,23 @@ impl ItemBank {
             sheet.require(&[name])?;
         }
         let (mut items, mut columns_with_na) = (Vec::<Item>::new(), BTreeSet::new());
+        let mut ids = IdColumn::new(id);
         while let Some(row) = sheet.next_row()? {
-            // Line breaks inside a cell change with the system that saved the file.
-            let optional = |column: Option<usize>| Some(row.value(column?)?.replace("\r\n", "\n"));
+            let optional = |column: Option<usize>| Some(row.value(column?)?.to_owned());
+            // SPSS holds a category as a number with a label.
+            let label = |(at, name): &(usize, String)| {
+                let (name, value) = (name.to_lowercase(), row.value(*at)?);
+                let label = row.label(*at).filter(|_| name != KEYING).unwrap_or(value);
+                Some((name, label.to_owned()))
+            };
             let with_na = others.iter().filter(|(at, _)| row.text(*at) == "NA");
             columns_with_na.extend(with_na.map(|(_, name)| name.to_lowercase()));
             items.push(Item {
-                id: ItemId::new(row.required(id)?),
-                text: row.required(text)?.replace("\r\n", "\n"),
+                id: ids.read(&row)?,
+                text: row.required(text)?.to_owned(),
                 options: optional(options),
                 key: optional(key),
-                labels: (others.iter())
-                    .filter_map(|(at, name)| Some((name.to_lowercase(), optional(Some(*at))?)))
-                    .collect(),
+                labels: others.iter().filter_map(label).collect(),
             });
         }
         columns_with_na.retain(|name: &String| {

@@ -1,7 +1,7 @@
 //! The Q matrix: which attributes each item requires.
 
 use super::DataError;
-use super::ids::{IdIndex, ItemId, id_order};
+use super::ids::{IdColumn, IdIndex, ItemId, id_order};
 use super::sheet::Sheet;
 use super::table::{Cell, Table};
 use std::collections::HashSet;
@@ -48,7 +48,10 @@ impl QMatrix {
 
     /// Reads a column `item` or `id`, and a column of 0 and 1 for each attribute.
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+        Self::from_sheet(Sheet::open(bytes)?)
+    }
+
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let id = sheet.label_column(&["item", "id"])?;
         let (columns, attributes): (Vec<_>, Vec<_>) =
             sheet.other_columns(&[id]).into_iter().unzip();
@@ -58,12 +61,12 @@ impl QMatrix {
                 attributes.len()
             )));
         }
-        let mut rows = Vec::new();
+        let (mut ids, mut rows) = (IdColumn::new(id), Vec::new());
         while let Some(row) = sheet.next_row()? {
-            let item = ItemId::new(row.required(id)?);
+            let item = ids.read(&row)?;
             let membership = |&column: &usize| {
                 row.binary(column).ok_or_else(|| {
-                    row.cell_error(
+                    row.data_error(
                         column,
                         format!("item {item} has `{}`; write 0 or 1", row.text(column)),
                     )

@@ -1,9 +1,10 @@
 //! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
 use super::DataError;
-use super::ids::{IdIndex, ItemId};
+use super::ids::{IdIndex, ItemId, check_persons};
 use super::sheet::Sheet;
-use super::table::{Cell, Table};
+use super::summary_row::ends_in_summary;
+use super::table::{Cell, write_csv};
 use crate::factor::standardize::{Standardized, UnfitScores};
 use ndarray::{Array2, ArrayView2, Axis};
 use std::sync::OnceLock;
@@ -80,7 +81,10 @@ impl Scores {
     }
 
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+        Self::from_sheet(Sheet::open(bytes)?)
+    }
+
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         // If both names occur, the later one is an item's.
         let (unit, label) = match (sheet.column(&["word"]), sheet.column(&["person"])) {
             (Ok(word), Ok(Some(person))) if word.is_none_or(|word| person < word) => {
@@ -93,10 +97,11 @@ impl Scores {
             .into_iter()
             .map(|(at, id)| (at, ItemId::new(id)))
             .unzip();
-        IdIndex::new(&items)?;
-        let (mut labels, mut values) = (Vec::new(), Vec::new());
+        IdIndex::new(&items).map_err(|error| sheet.header_error(error.to_string()))?;
+        let (mut labels, mut lines, mut values) = (Vec::new(), Vec::new(), Vec::new());
         while let Some(row) = sheet.next_row()? {
-            labels.push(row.text(label).to_owned());
+            labels.push(row.required(label)?.to_owned());
+            lines.push(row.line());
             for &column in &columns {
                 values.push(match unit {
                     Unit::Person if row.value(column).is_none() => f64::NAN,
@@ -106,20 +111,37 @@ impl Scores {
         }
         let values =
             Array2::from_shape_vec((labels.len(), items.len()), values).unwrap_or_default();
+        if let (true, Some(name), Some(&line)) = (
+            ends_in_summary(&labels, values.view()),
+            labels.last(),
+            lines.last(),
+        ) {
+            let problem = format!(
+                "the row `{name}` sums up the others, and is no {}; remove it",
+                unit.name()
+            );
+            return Err(sheet.error_at(line, problem));
+        }
+        if unit == Unit::Person {
+            check_persons(&sheet, &labels, &lines)?;
+        }
         Self::of_unit(unit, labels, items, values)
     }
 
-    pub fn to_table(&self) -> Table {
+    pub fn to_csv(&self) -> std::io::Result<Vec<u8>> {
         let items = self.items.iter().map(ItemId::as_str);
-        let mut table = Table::new(std::iter::once(self.unit.name()).chain(items));
-        for (label, scores) in self.labels.iter().zip(self.values.rows()) {
-            table.push(
-                std::iter::once(label.into())
-                    .chain(scores.iter().copied().map(Cell::from))
-                    .collect(),
-            );
-        }
-        table
+        let header = Vec::from_iter(std::iter::once(self.unit.name()).chain(items));
+        let rows = self
+            .labels
+            .iter()
+            .zip(self.values.rows())
+            .map(|(label, scores)| {
+                let scores = scores.into_iter().map(|&score| Cell::from(score));
+                Vec::from_iter(std::iter::once(label.into()).chain(scores))
+            });
+        let mut bytes = Vec::new();
+        write_csv(&header, rows, &mut bytes)?;
+        Ok(bytes)
     }
 
     pub fn unit(&self) -> Unit {

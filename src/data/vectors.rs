@@ -10,6 +10,7 @@ use ndarray::{Array2, ArrayView2};
 use safetensors::SafeTensors;
 use std::collections::BTreeSet;
 
+pub(super) const LABEL_COLUMNS: [&str; 4] = ["word", "id", "item", "label"];
 const TENSOR: &str = "vectors";
 /// The metadata's only key, which holds a JSON array. A second key would come in random order.
 const LABELS: &str = "labels";
@@ -34,7 +35,7 @@ impl Vectors {
                 return Err(whole(format!("vector {} has no label", labels.len() + 1)));
             }
             if labels.contains(&label) {
-                return Err(whole(format!("`{label}` has two vectors; keep one")));
+                return Err(whole(repeated(&label)));
             }
             if row.iter().any(|x| !x.is_finite()) {
                 return Err(whole(format!(
@@ -110,17 +111,23 @@ impl Vectors {
     }
 
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
-        let label = sheet.label_column(&["word", "id", "item", "label"])?;
+        Self::from_sheet(Sheet::open(bytes)?)
+    }
+
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
+        let label = sheet.label_column(&LABEL_COLUMNS)?;
         let columns = sheet.other_columns(&[label]);
-        let (mut labels, mut values) = (Vec::new(), Vec::new());
+        let (mut labels, mut values) = (IndexSet::new(), Vec::new());
         while let Some(row) = sheet.next_row()? {
-            labels.push(row.required(label)?.to_owned());
+            let label = row.required(label)?;
+            if !labels.insert(label.to_owned()) {
+                return Err(row.error(repeated(label)));
+            }
             for &(column, _) in &columns {
                 values.push(row.number(column)?);
             }
         }
-        Self::new(labels, values)
+        Self::new(labels.into_iter().collect(), values)
     }
 
     pub fn to_table(&self, label_column: &str) -> Table {
@@ -171,6 +178,10 @@ impl Vectors {
         safetensors::serialize([(TENSOR, matrix.map_err(whole)?)], Some(metadata.into()))
             .map_err(whole)
     }
+}
+
+fn repeated(label: &str) -> String {
+    format!("`{label}` has two vectors; keep one")
 }
 
 fn whole(problem: impl ToString) -> DataError {

@@ -1,8 +1,8 @@
 //! Lists of words, and dictionaries of lemmas.
 
 use super::DataError;
-use super::corpus::read_lines;
-use super::sheet::Sheet;
+use super::corpus::{is_plain_text, is_table, read_lines};
+use super::sheet::{Reading, Sheet};
 use super::table::Table;
 use crate::row;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,15 +12,15 @@ pub struct WordList(pub BTreeSet<String>);
 
 impl WordList {
     /// A table with a `word` column, or else a word on each line.
-    pub fn read(mut bytes: &[u8], extension: &str) -> Result<Self, DataError> {
+    pub fn read(mut bytes: &[u8], extension: &str, reading: &Reading) -> Result<Self, DataError> {
         let mut words = BTreeSet::new();
-        if matches!(extension, "csv" | "tsv") {
-            let mut sheet = Sheet::open(bytes)?;
+        if is_table(extension) {
+            let mut sheet = Sheet::open_for_column(bytes, reading, &["word"])?;
             let column = sheet.require(&["word"])?;
             while let Some(row) = sheet.next_row()? {
                 words.insert(row.required(column)?.to_owned());
             }
-        } else if matches!(extension, "txt" | "text" | "") {
+        } else if is_plain_text(extension) {
             read_lines(&mut bytes, &mut |line| {
                 words.extend(line.split_whitespace().map(String::from));
                 Ok(())
@@ -45,8 +45,7 @@ impl WordList {
 pub struct LemmaDictionary(pub BTreeMap<String, String>);
 
 impl LemmaDictionary {
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open(bytes)?;
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let columns = (
             sheet.require(&["word", "token"])?,
             sheet.require(&["lemma"])?,

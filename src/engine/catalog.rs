@@ -1,6 +1,7 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
+use super::preview::Foresee;
 use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Task, Tools};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -22,6 +23,8 @@ pub struct OpSpec {
     pub shard_inputs: Option<&'static [&'static str]>,
     pub passes_on: bool,
     pub reads_outline: bool,
+    pub preliminary: bool,
+    pub(super) foresee: Option<Foresee>,
     parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
 }
 
@@ -36,7 +39,7 @@ pub struct Parameter {
     pub schema: Value,
 }
 
-type Import = fn(&mut dyn BufRead, &str, &mut dyn Write) -> Result<(), AnyError>;
+type Import = fn(&mut dyn BufRead, &str, Option<&Value>, &mut dyn Write) -> Result<(), AnyError>;
 
 #[derive(Clone, Copy)]
 pub struct FormatSpec {
@@ -69,9 +72,17 @@ impl Catalog {
             name: T::NAME,
             extension: T::EXTENSION,
             revision: T::REVISION,
-            import: T::import,
+            import: import::<T>,
         };
         self.formats.insert(T::NAME, spec);
+        self
+    }
+
+    /// Has `foresee` look at each task of the ops so far, in a plan and before a run's long work.
+    pub fn foreseeing(mut self, foresee: Foresee) -> Self {
+        for op in self.ops.values_mut().filter_map(Arc::get_mut) {
+            op.foresee = Some(foresee);
+        }
         self
     }
 
@@ -121,6 +132,8 @@ impl OpSpec {
             shard_inputs: O::SHARD_INPUTS,
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,
+            preliminary: O::PRELIMINARY,
+            foresee: None,
             parse: parse::<O>,
         }
     }
@@ -150,6 +163,20 @@ impl OpSpec {
     pub fn configure(&self, values: Map<String, Value>) -> Result<Box<dyn Action>, Invalid> {
         (self.parse)(Value::Object(values))
     }
+}
+
+fn import<T: Format>(
+    from: &mut dyn BufRead,
+    extension: &str,
+    settings: Option<&Value>,
+    to: &mut dyn Write,
+) -> Result<(), AnyError> {
+    let Some(settings) = settings else {
+        return T::import(from, extension, to);
+    };
+    let mut bytes = Vec::new();
+    from.read_to_end(&mut bytes)?;
+    Ok(to.write_all(&T::read_with(&bytes, extension, settings)?.write()?)?)
 }
 
 fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {

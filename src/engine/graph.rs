@@ -93,9 +93,14 @@ pub enum Source {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum External {
     File(PathBuf),
-    Url { url: String, blake3: Digest },
+    Url {
+        url: String,
+        blake3: Digest,
+    },
     ModelFolder(PathBuf),
     HubModel(ModelName),
+    /// A file or a download, with settings for its format's reader.
+    WithSettings(Box<External>, serde_json::Value),
 }
 
 impl Binding {
@@ -257,6 +262,7 @@ impl External {
                     .to_owned()
             }
             Self::HubModel(name) => name.to_string(),
+            Self::WithSettings(file, _) => file.short_name(),
         }
     }
 }
@@ -267,6 +273,7 @@ impl fmt::Display for External {
             Self::File(path) | Self::ModelFolder(path) => path.display().fmt(f),
             Self::Url { url, .. } => url.fmt(f),
             Self::HubModel(name) => name.fmt(f),
+            Self::WithSettings(file, _) => file.fmt(f),
         }
     }
 }

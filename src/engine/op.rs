@@ -4,6 +4,7 @@ use super::{Task, Tools};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use std::io::{BufRead, Write};
 
 pub type AnyError = Box<dyn std::error::Error + Send + Sync>;
@@ -26,6 +27,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
 
     /// Whether the op reads its pipeline's [`super::Outline`], and so runs after the other stages. It has no other input.
     const READS_OUTLINE: bool = false;
+
+    /// Whether the op is quick and reads users' files, so that it runs before any long work, and in a plan too.
+    const PRELIMINARY: bool = false;
 
     /// Refuses values that cannot work, before anything runs.
     fn check(&self) -> Result<(), Invalid> {
@@ -76,6 +80,11 @@ pub trait Format: Sized + Send + Sync + 'static {
 
     /// Reads the canonical form or a user's file. `extension` is lower-case, without the dot.
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError>;
+
+    /// Reads a user's file as the settings say that were written beside its path.
+    fn read_with(_bytes: &[u8], _extension: &str, _settings: &Value) -> Result<Self, AnyError> {
+        Err("this input is not a table, and takes nothing beside its path".into())
+    }
 
     /// The canonical form: equal values give equal bytes.
     fn write(&self) -> Result<Vec<u8>, AnyError>;

@@ -1,6 +1,9 @@
 //! Says what a run would do, why, and about how long it would take.
 
-use super::{Graph, Source, TaskId, survey};
+use super::rehearsal::Rehearsal;
+use super::sources::{Mode, Sources};
+use super::survey::survey_from;
+use super::{Graph, Source, TaskId};
 use crate::store::{Ingredients, Store, StoreError};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -33,7 +36,17 @@ pub struct Plan {
 pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let mut index = store.current_index()?;
     let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
-    for (task, surveyed) in survey(graph, store, &mut index)? {
+    let rehearsal = Rehearsal::new()?;
+    let sources = Sources::resolve(graph, store, &mut index, Mode::Rehearse(&rehearsal.store));
+    let tasks = survey_from(graph, store, &sources)?;
+    let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
+    plan.faults = rehearsal.faults(
+        graph,
+        store,
+        &sources,
+        &missing.map(|(&task, _)| task).collect(),
+    );
+    for (task, surveyed) in tasks {
         let (stage, key) = (graph.stage_of(task), surveyed.key());
         let forecast = plan.stages.entry(stage.title.clone()).or_default();
         plan.faults.extend(surveyed.faults);

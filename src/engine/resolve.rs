@@ -1,10 +1,11 @@
 //! Turns a task's references into contents, and those into the ingredients of its key.
 
+use super::memo::Memo;
 use super::models::ModelPlace;
 use super::sources::Sources;
 use super::tools::Program;
 use super::worker::{Job, Step};
-use super::{Binding, Graph, Halt, Labels, Outline, Source, TaskId};
+use super::{Binding, Format, Graph, Halt, Labels, Outline, Source, TaskId};
 use crate::store::{Content, Hashing, Ingredient, Ingredients, Store, StoredRecord};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -59,6 +60,19 @@ impl Resolved {
                 .unwrap_or_else(|error| Err(error.into())),
         };
         result.map_err(|halt| self.blame(halt))
+    }
+
+    pub fn decode<T: Format>(&self, store: &Store) -> Result<T, Halt> {
+        self.stream(store, |reader, extension| {
+            let mut bytes = Vec::new();
+            reader.read_to_end(&mut bytes)?;
+            Ok(T::read(&bytes, extension)?)
+        })
+    }
+
+    /// As [`Resolved::decode`], sharing the value with others who read the same bytes.
+    pub fn load<T: Format>(&self, store: &Store, memo: &Memo) -> Result<Arc<T>, Halt> {
+        memo.get(format!("{:?}", self.content), || self.decode(store))
     }
 
     pub fn blame(&self, halt: Halt) -> Halt {
@@ -166,7 +180,7 @@ impl Prepared {
 }
 
 /// An input's members, or `None` while one of them is not known.
-fn members<'a>(
+pub(super) fn members<'a>(
     graph: &Graph,
     sources: &Sources,
     binding: &Binding,

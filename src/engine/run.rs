@@ -3,6 +3,7 @@
 use super::capacity::Capacity;
 use super::executor::Executor;
 use super::journal::{self, Journal};
+use super::preflight::Preflight;
 use super::publish::{Publisher, SetAside};
 use super::scheduler::Scheduler;
 use super::slurm::{Cluster, Dispatcher};
@@ -77,10 +78,16 @@ pub fn run(
         };
         let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
         let mut journal = Journal::new(graph, store, &log, &sources, listener);
-        let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
-        let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
-        let ends = Scheduler::new(&worker, &sources, &mut journal, &mut ran, elsewhere)
-            .execute(pool, capacity);
+        let preflight = pool.install(|| Preflight::before_long_work(&worker, &sources, &mut ran));
+        let ends = {
+            let listener = &mut preflight.timing(&mut journal);
+            preflight.stopped(graph, listener).unwrap_or_else(|| {
+                let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
+                let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
+                Scheduler::new(&worker, &sources, listener, &mut ran, elsewhere)
+                    .execute(pool, capacity)
+            })
+        };
         let publisher = Publisher {
             graph,
             store,

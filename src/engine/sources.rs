@@ -24,6 +24,8 @@ const CANONICAL: &str = "canonical";
 pub enum Mode<'a> {
     /// Reads only: nothing is stored or fetched, and what would have to be stays unknown.
     Plan,
+    /// As a plan, but users' files are read into this store, for preliminary tasks.
+    Rehearse(&'a Store),
     Run {
         id: &'a RunId,
         refresh_models: bool,
@@ -154,8 +156,12 @@ impl Finder<'_> {
             place,
             origin,
         };
+        let settings = match external {
+            External::WithSettings(_, settings) => Some(settings),
+            _ => None,
+        };
         let (resolved, record) = match format {
-            Some(format) => self.import(raw, format)?,
+            Some(format) => self.import(raw, format, settings)?,
             None => (raw, None),
         };
         Ok(Some((resolved, LoggedSource { record, ..logged })))
@@ -179,6 +185,7 @@ impl Finder<'_> {
                 self.download(url, *blake3)?
                     .then_some((content, Place::Cache))
             }
+            External::WithSettings(file, _) => self.locate(file)?,
             External::ModelFolder(folder) => {
                 let files = models::hash_folder(folder, &self.hashes)?;
                 Some((
@@ -187,7 +194,7 @@ impl Finder<'_> {
                 ))
             }
             External::HubModel(name) => match self.mode {
-                Mode::Plan => models::stored_lock(self.store, name),
+                Mode::Plan | Mode::Rehearse(_) => models::stored_lock(self.store, name),
                 Mode::Run { refresh_models, .. } => {
                     Some(models::lock(self.store, name, refresh_models)?)
                 }
@@ -204,7 +211,7 @@ impl Finder<'_> {
     /// Whether the download is now in the cache.
     fn download(&self, url: &str, expected: Digest) -> Result<bool, Halt> {
         let cached = self.store.size_of(expected).is_some();
-        if cached || matches!(self.mode, Mode::Plan) {
+        if cached || !matches!(self.mode, Mode::Run { .. }) {
             return Ok(cached);
         }
         self.store.put_stream(|file| {
@@ -226,6 +233,7 @@ impl Finder<'_> {
         &self,
         raw: Resolved,
         format: FormatSpec,
+        settings: Option<&serde_json::Value>,
     ) -> Result<(Resolved, Option<RecordId>), Halt> {
         let file = Ingredient {
             labels: Default::default(),
@@ -234,14 +242,16 @@ impl Finder<'_> {
         let ingredients = Ingredients {
             op: format!("read {}", format.name),
             revision: format.revision,
-
+            parameters: settings.map_or(Ok(Default::default()), |it| {
+                serde_json::from_value(it.clone())
+            })?,
             inputs: [("file".into(), vec![file])].into(),
             ..Ingredients::default()
         };
         let (key, started) = (ingredients.key()?, Instant::now());
         let convert = |to: &mut dyn Write| {
             raw.stream(self.store, |from, extension| {
-                Ok((format.import)(from, extension, to)?)
+                Ok((format.import)(from, extension, settings, to)?)
             })
         };
         let known = self
@@ -250,6 +260,7 @@ impl Finder<'_> {
             .and_then(|stored| Some((stored.record.output(CANONICAL)?, stored.id)));
         let (blake3, record) = match (known, self.mode) {
             (Some((object, record)), _) => (object.blake3, Some(record)),
+            (None, Mode::Rehearse(scratch)) => (scratch.put_stream(convert)?.blake3, None),
             (None, Mode::Plan) => {
                 let mut sink = Hashing::new(io::sink());
                 convert(&mut sink)?;

@@ -29,10 +29,21 @@ pub fn survey(
     store: &Store,
     index: &mut Index,
 ) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
-    let sources = Sources::resolve(graph, store, index, Mode::Plan);
+    survey_from(
+        graph,
+        store,
+        &Sources::resolve(graph, store, index, Mode::Plan),
+    )
+}
+
+pub(super) fn survey_from(
+    graph: &Graph,
+    store: &Store,
+    sources: &Sources,
+) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
     let mut tasks: BTreeMap<TaskId, Surveyed> = BTreeMap::new();
     for task in graph.needed() {
-        let prepared = resolve::prepare(graph, &sources, task, |read| {
+        let prepared = resolve::prepare(graph, sources, task, |read| {
             tasks.get(&read)?.stored.as_ref()
         })?;
         let (ingredients, faults) = (prepared.ingredients.clone(), prepared.faults.clone());

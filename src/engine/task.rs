@@ -46,9 +46,7 @@ pub struct Member<T> {
 impl Task<'_> {
     /// Reads an input. Tasks that read the same bytes at about the same time share the value.
     pub fn load<T: Format>(&self, input: &Input<T>) -> Result<Arc<T>, Halt> {
-        let member = self.only(input)?;
-        self.memo
-            .get(format!("{:?}", member.content), || self.decode(member))
+        self.only(input)?.load(self.store, self.memo)
     }
 
     pub fn load_optional<T: Format>(
@@ -63,7 +61,7 @@ impl Task<'_> {
         let members = self.members(input)?.iter().map(|(labels, member)| {
             let value = match &member.content {
                 Content::Unavailable(reason) => Err(reason.clone()),
-                _ => Ok(self.decode(member)?),
+                _ => Ok(member.decode(self.store)?),
             };
             Ok(Member {
                 labels: labels.clone(),
@@ -187,14 +185,6 @@ impl Task<'_> {
         }
         self.written().outputs.insert(file.to_owned(), object);
         Ok(())
-    }
-
-    fn decode<T: Format>(&self, member: &Resolved) -> Result<T, Halt> {
-        member.stream(self.store, |reader, extension| {
-            let mut bytes = Vec::new();
-            reader.read_to_end(&mut bytes)?;
-            Ok(T::read(&bytes, extension)?)
-        })
     }
 
     fn members(&self, input: &impl Handle) -> Result<&[(Labels, Arc<Resolved>)], Halt> {

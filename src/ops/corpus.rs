@@ -1,7 +1,8 @@
 //! The `corpus` op.
 
 use super::text_formats::Documents;
-use crate::data::corpus::{TEXT_FIELD, read_documents, write_document};
+use crate::data::corpus::{Arrangement, Extent, TEXT_FIELD, write_document};
+use crate::data::sheet::Reading;
 use crate::data::table::Table;
 use crate::engine::{Halt, Invalid, Op, Output, RawFiles, Task};
 use schemars::JsonSchema;
@@ -10,12 +11,23 @@ use serde::{Deserialize, Serialize};
 /// Reads the documents that give the words their contexts.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Corpus {
-    /// Paths and glob patterns of .json, .jsonl, .csv or .tsv files, or of .txt files with a
-    /// document on each line.
+    /// Files, folders, glob patterns and pinned downloads: .json, .jsonl, .csv, .tsv, .xlsx, .txt, or a .zip of those.
     files: RawFiles,
     /// The field or column with the text. Of a list, each record gives the first that it has.
     #[serde(default)]
     field: Fields,
+    /// What makes one document in a .txt file.
+    #[serde(default, skip_serializing_if = "is_line")]
+    document: Extent,
+    /// The members to read of each .zip file, as names or patterns such as `["*.json"]`. All by default.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    members: Vec<String>,
+    /// The sheet, if a workbook has several that hold data.
+    sheet: Option<String>,
+}
+
+fn is_line(extent: &Extent) -> bool {
+    *extent == Extent::Line
 }
 
 #[derive(Clone, Deserialize, Serialize, JsonSchema)]
@@ -55,6 +67,7 @@ impl Fields {
 impl Op for Corpus {
     const NAME: &'static str = "corpus";
     const REVISION: u32 = 1;
+    const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Documents>("corpus.jsonl", "The documents, in order.")
             .item_text()
@@ -75,9 +88,18 @@ impl Op for Corpus {
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (mut documents, mut blank, mut bytes) = (0_usize, 0, 0);
+        let arrangement = Arrangement {
+            fields: &self.field.names(),
+            extent: self.document,
+            reading: Reading {
+                sheet: self.sheet.clone(),
+                ..Reading::default()
+            },
+            members: &self.members,
+        };
         task.write_stream("corpus.jsonl", |to| {
             task.stream_each(&self.files, |from, extension| {
-                blank += read_documents(from, extension, &self.field.names(), |text| {
+                blank += arrangement.read(from, extension, |text| {
                     documents += 1;
                     bytes += text.len();
                     write_document(to, &text)

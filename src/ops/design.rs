@@ -79,6 +79,7 @@ pub fn save_design(task: &Task, design: &Design) -> Result<(), Halt> {
 impl Op for MakeDesign {
     const NAME: &'static str = "design";
     const REVISION: u32 = 2;
+    const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         DESIGN,
         DESIGN_TABLE,

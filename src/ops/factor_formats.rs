@@ -1,13 +1,16 @@
 //! Makes the factor side's values readable and writable by the engine.
 
+use super::formats::sheet;
 use crate::data::anchors::Anchors;
 use crate::data::design::Design;
 use crate::data::fit::Fit;
 use crate::data::json_bytes;
 use crate::data::persistence::Persistence;
 use crate::data::scores::Scores;
+use crate::data::sheet::Sheet;
 use crate::engine::{AnyError, Catalog, Format};
 use crate::factor::persistence::{Reading, check_profiles};
+use serde_json::Value;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
@@ -21,13 +24,18 @@ pub fn register(catalog: Catalog) -> Catalog {
 impl Format for Scores {
     const NAME: &'static str = "scores";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes)?)
     }
 
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
+    }
+
     fn write(&self) -> Result<Vec<u8>, AnyError> {
-        Ok(self.to_table().to_csv()?)
+        Ok(self.to_csv()?)
     }
 }
 
@@ -36,7 +44,11 @@ impl Format for Anchors {
     const EXTENSION: &'static str = "csv";
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        Ok(Self::from_csv(bytes)?)
+        Ok(Self::from_sheet(Sheet::open(bytes)?)?)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -53,6 +65,10 @@ impl Format for Design {
             "json" => serde_json::from_slice::<Self>(bytes)?.checked()?,
             _ => Self::from_csv(bytes)?,
         })
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

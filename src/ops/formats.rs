@@ -3,14 +3,25 @@
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
+use crate::data::sheet::{Reading, Sheet};
 use crate::data::table::Table;
 use crate::engine::{AnyError, Catalog, Format};
+use serde_json::Value;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
         .format::<ItemBank>()
         .format::<Table>()
         .format::<QMatrix>()
+}
+
+/// What was written beside a table's path.
+pub fn reading(settings: &Value) -> Result<Reading, AnyError> {
+    Ok(serde_path_to_error::deserialize(settings)?)
+}
+
+pub fn sheet<'a>(bytes: &'a [u8], settings: &Value) -> Result<Sheet<'a>, AnyError> {
+    Ok(Sheet::open_as(bytes, &reading(settings)?)?)
 }
 
 impl Format for ItemBank {
@@ -22,6 +33,10 @@ impl Format for ItemBank {
             "json" => serde_json::from_slice::<Self>(bytes)?.checked()?,
             _ => Self::from_csv(bytes)?,
         })
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -40,6 +55,10 @@ impl Format for Table {
         Ok(Self::read(bytes)?)
     }
 
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::read_as(bytes, &reading(settings)?)?)
+    }
+
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(self.to_csv()?)
     }
@@ -51,6 +70,10 @@ impl Format for QMatrix {
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes)?)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

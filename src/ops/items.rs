@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 /// Reads the item bank.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Items {
-    /// A CSV file with the columns `id` and `text`, optionally `options` and `key`, and a column
-    /// for each framework.
+    /// A CSV, TSV or xlsx file with the columns `id` and `text`, optionally `options`, `key` and `keying`, and a
+    /// column for each framework. For other names: `{ path = "bank.xlsx", sheet = "Items", columns = { text = "Stem" } }`.
     file: Input<ItemBank>,
     /// Ids of items to remove from the whole study.
     #[serde(default)]
@@ -22,6 +22,7 @@ pub struct Items {
 impl Op for Items {
     const NAME: &'static str = "items";
     const REVISION: u32 = 1;
+    const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.")
             .item_text()

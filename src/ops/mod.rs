@@ -20,6 +20,7 @@ mod embed_words;
 mod examples;
 mod factor;
 mod factor_formats;
+mod foresight;
 mod formats;
 mod gathered_fits;
 mod gdina;
@@ -41,6 +42,7 @@ mod simulate;
 mod subsample;
 mod table;
 mod text_formats;
+mod vectors;
 mod vocab;
 
 use crate::engine::Catalog;
@@ -60,6 +62,7 @@ pub fn catalog() -> Catalog {
         .op::<vocab::Vocab>()
         .op::<embed_words::EmbedWords>()
         .op::<embed_items::EmbedItems>()
+        .op::<vectors::ReadVectors>()
         .op::<scores::Score>()
         .op::<subsample::Subsample>();
     // Factors
@@ -89,5 +92,5 @@ pub fn catalog() -> Catalog {
         .op::<hull::Hull>()
         .op::<irt::Irt>()
         .op::<compare_models::CompareModels>();
-    held_out::register(checks::register(catalog))
+    held_out::register(checks::register(catalog)).foreseeing(foresight::foresee)
 }

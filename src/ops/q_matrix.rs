@@ -30,6 +30,7 @@ pub struct MakeQ {
 impl Op for MakeQ {
     const NAME: &'static str = "q_matrix";
     const REVISION: u32 = 1;
+    const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute."),
         Output::of::<Table>(

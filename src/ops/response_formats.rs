@@ -1,11 +1,13 @@
 //! Makes responses and fitted response models readable and writable by the engine.
 
+use super::formats::reading;
 use crate::data::json_bytes;
 use crate::data::likelihoods::Likelihoods;
 use crate::data::model_summary::ModelSummary;
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::{Coding, MIN_ANSWERS, Responses};
 use crate::engine::{AnyError, Catalog, Format};
+use serde_json::Value;
 use std::io::{BufRead, Write};
 
 const NOT_A_MODEL: &str = "this is not a fitted response model; refer to a `gdina` or `irt` stage, or to the file of it that `itemflow ops` lists in this format";
@@ -25,6 +27,16 @@ impl Format for Responses {
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes, &Coding::default())?.0)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        let coding = Coding {
+            reading: reading(settings)?,
+            ..Coding::default()
+        };
+        Ok(Self::from_csv(bytes, &coding)?
+            .0
+            .with_at_least(MIN_ANSWERS)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

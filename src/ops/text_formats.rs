@@ -1,10 +1,13 @@
 //! Makes corpora, word lists and vectors readable and writable by the engine.
 
+use super::formats::{reading, sheet};
 use crate::data::corpus::{TEXT_FIELD, read_documents, write_document};
 use crate::data::occurrences::{read_occurrences, write_occurrences};
+use crate::data::sheet::{Reading, Sheet};
 use crate::data::vectors::Vectors;
 use crate::data::words::{LemmaDictionary, WordList};
 use crate::engine::{AnyError, Catalog, Format};
+use serde_json::Value;
 use std::io::{BufRead, Write};
 
 pub fn register(catalog: Catalog) -> Catalog {
@@ -69,7 +72,11 @@ impl Format for WordList {
     const EXTENSION: &'static str = "csv";
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
-        Ok(Self::read(bytes, extension)?)
+        Ok(Self::read(bytes, extension, &Reading::default())?)
+    }
+
+    fn read_with(bytes: &[u8], extension: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::read(bytes, extension, &reading(settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -82,7 +89,11 @@ impl Format for LemmaDictionary {
     const EXTENSION: &'static str = "csv";
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        Ok(Self::from_csv(bytes)?)
+        Ok(Self::from_sheet(Sheet::open(bytes)?)?)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -97,8 +108,15 @@ impl Format for Vectors {
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         Ok(match extension {
             "safetensors" => Self::from_safetensors(bytes)?,
+            "npy" => {
+                Err("an .npy file has no labels; read it with a `vectors` stage, which takes them")?
+            }
             _ => Self::from_csv(bytes)?,
         })
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

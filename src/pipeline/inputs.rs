@@ -91,11 +91,12 @@ pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
                 .help("write { url = \"…\", blake3 = \"…\" }"))
         }
         (Value::Text { text, base }, _) => {
-            let is_pattern = *kind == InputKind::RawFiles && text.contains(['*', '?', '[']);
-            Ok(files(tidy(&base.folder.join(text)), is_pattern, node)
-                .map_or_else(Found::Absent, Found::Present))
+            let path = tidy(&base.folder.join(text));
+            let names_many =
+                *kind == InputKind::RawFiles && (text.contains(['*', '?', '[']) || path.is_dir());
+            Ok(files(path, names_many, node).map_or_else(Found::Absent, Found::Present))
         }
-        (Value::Table(table), _) => Ok(Found::Present(vec![download(table, node)?])),
+        (Value::Table(table), _) => with_settings(table, node, kind),
         (Value::Reference(_), _) => Err(node
             .at
             .error("a reference cannot use an axis that its stage only inherits")),
@@ -105,11 +106,46 @@ pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
     }
 }
 
-fn files(path: PathBuf, is_pattern: bool, node: &Node) -> Result<Vec<External>> {
+/// A `path` or a download, and whatever else the table says about reading it.
+fn with_settings(table: &Table, node: &Node, kind: &InputKind) -> Result<Found> {
+    let (found, own): (_, &[&str]) = match table.get("path") {
+        Some(path) if matches!(path.value, Value::Text { .. }) => {
+            (externals(path, kind)?, &["path"])
+        }
+        Some(path) => return Err(path.at.error("`path` must be a file's path")),
+        None => (
+            Found::Present(vec![download(table, node)?]),
+            &["url", "blake3"],
+        ),
+    };
+    let mut settings = serde_json::Map::new();
+    for (name, value) in table
+        .iter()
+        .filter(|(name, _)| !own.contains(&name.as_str()))
+    {
+        if kind.format().is_none() {
+            let error = value.key.error(format!("`{name}` cannot be set here"));
+            return Err(error.help("this op reads the file itself, by the stage's own parameters"));
+        }
+        settings.insert(name.clone(), value.to_json()?);
+    }
+    let mut settings = serde_json::Value::Object(settings);
+    settings.sort_all_objects();
+    Ok(match found {
+        Found::Present(files) if table.len() > own.len() => {
+            let set = |file| External::WithSettings(Box::new(file), settings.clone());
+            Found::Present(files.into_iter().map(set).collect())
+        }
+        found => found,
+    })
+}
+
+fn files(path: PathBuf, names_many: bool, node: &Node) -> Result<Vec<External>> {
     if path.is_file() {
         Ok(vec![External::File(path)])
-    } else if is_pattern {
-        matches(&path, node)
+    } else if names_many {
+        let found = files_matching(&path).map_err(|problem| node.at.error(problem))?;
+        Ok(found.into_iter().map(External::File).collect())
     } else if path.exists() {
         Err(node.at.error(format!("{} is not a file", path.display())))
     } else {
@@ -142,10 +178,10 @@ fn model(text: &str, from: &Path, node: &Node) -> Result<Found> {
 }
 
 fn download(table: &Table, node: &Node) -> Result<External> {
-    let (Some(url), Some(hash), 2) = (table.get("url"), table.get("blake3"), table.len()) else {
+    let (Some(url), Some(hash)) = (table.get("url"), table.get("blake3")) else {
         return Err(node
             .at
-            .error("a download is written { url = \"…\", blake3 = \"…\" }"));
+            .error("a download is written { url = \"…\", blake3 = \"…\" }, and a file with settings { path = \"…\", … }"));
     };
     let blake3 = Digest::try_from(hash.string("`blake3`")?.to_owned()).map_err(|_| {
         hash.at
@@ -157,34 +193,33 @@ fn download(table: &Table, node: &Node) -> Result<External> {
     })
 }
 
-/// The files that a pattern matches, sorted. Folders that exist are taken literally, whatever their names hold.
-fn matches(pattern: &Path, node: &Node) -> Result<Vec<External>> {
+/// The files that a pattern matches, or all below a folder, sorted. Folders that exist are taken literally, whatever their names hold.
+pub fn files_matching(pattern: &Path) -> Result<Vec<PathBuf>, String> {
     let folder = pattern
         .ancestors()
         .find(|folder| folder.is_dir())
         .unwrap_or(Path::new(""));
-    let rest = pattern.strip_prefix(folder).unwrap_or(pattern);
+    let rest = match folder == pattern {
+        true => Path::new("**/*"),
+        false => pattern.strip_prefix(folder).unwrap_or(pattern),
+    };
     let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(rest);
     // Hidden files, such as the `._name` twins that macOS leaves, are not data.
     let options = glob::MatchOptions {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
     };
-    let found = glob::glob_with(&escaped.to_string_lossy(), options).map_err(|error| {
-        node.at
-            .error(format!("this is not a valid pattern: {}", error.msg))
-    })?;
+    let found = glob::glob_with(&escaped.to_string_lossy(), options)
+        .map_err(|error| format!("this is not a valid pattern: {}", error.msg))?;
     let mut files: Vec<PathBuf> = found
         .collect::<Result<_, _>>()
-        .map_err(|error| node.at.error(error))?;
+        .map_err(|error| error.to_string())?;
     files.retain(|path| path.is_file());
     files.sort();
     if files.is_empty() {
-        return Err(node
-            .at
-            .error(format!("no file matches {}", pattern.display())));
+        return Err(format!("no file matches {}", folder.join(rest).display()));
     }
-    Ok(files.into_iter().map(External::File).collect())
+    Ok(files)
 }
 
 /// Drops the `./` parts, for messages.

@@ -18,6 +18,7 @@ mod tree;
 
 pub use build::{Request, build};
 pub use error::PipelineError;
+pub use inputs::files_matching;
 pub use schema::schema;
 
 const MAX_TASKS: usize = 1_000_000;

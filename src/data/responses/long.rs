@@ -5,7 +5,7 @@ use super::read::{Found, PERSON_COLUMNS, PersonColumns, weight};
 use super::scoring::Scorer;
 use super::{Coding, Responses, Score};
 use crate::data::DataError;
-use crate::data::ids::{ItemId, MAX_ITEMS};
+use crate::data::ids::{ItemId, MAX_ITEMS, too_many_items};
 use crate::data::sheet::{Row, Sheet};
 use indexmap::IndexSet;
 use std::collections::HashMap;
@@ -144,9 +144,7 @@ impl<'a, T> Items<'a, T> {
             },
         };
         if self.all.len() > MAX_ITEMS {
-            return Err(row.error(format!(
-                "there are more items than the limit of {MAX_ITEMS}"
-            )));
+            return Err(row.error(too_many_items()));
         }
         self.next = position.map_or(self.next, |position| position + 1);
         Ok(position.map(|position| &mut self.all[position]))

@@ -4,10 +4,9 @@ use super::coding::Selection;
 use super::scoring::{Scorer, Tally};
 use super::{ABSENT_PREFIX, Coding, Responses, SCALE_COLUMN, Score, WEIGHT_COLUMN, long};
 use crate::data::DataError;
-use crate::data::ids::ItemId;
+use crate::data::ids::{ItemId, check_persons};
 use crate::data::sheet::{Row, Sheet};
 use indexmap::IndexMap;
-use std::collections::HashMap;
 use std::io::Read;
 
 pub(super) const PERSON_COLUMNS: [&str; 2] = ["person", "id"];
@@ -115,14 +114,7 @@ fn read_wide<T: Score>(
         let number = lines.len() + sheet.blank_rows();
         (responses.persons).push(given.unwrap_or_else(|| number.to_string()));
     }
-    if let Some((first, second)) = id.and_then(|_| repeated(&responses.persons)) {
-        let problem = format!(
-            "the person `{}` is already in row {}; give each person one row and an id of their own, \
-             or name another `id_column`",
-            responses.persons[first], lines[first]
-        );
-        return Err(sheet.error_at(lines[second], problem));
-    }
+    check_persons(&sheet, &responses.persons, &lines)?;
     responses.weights = person.weight.map(|_| weights);
     let codes = scorers.into_iter().map(|(_, it)| it.tallies).collect();
     drop(absent);
@@ -142,14 +134,4 @@ pub(super) fn weight(row: &Row, column: usize) -> Result<f64, DataError> {
             format!("`{text}` is no weight; give everyone who answered a number, 0 or more"),
         )
     })
-}
-
-/// The positions of the first id that comes twice.
-fn repeated(ids: &[String]) -> Option<(usize, usize)> {
-    // Ids that count upwards, as most do, need no table.
-    if ids.is_sorted_by(|one, next| (one.len(), one) < (next.len(), next)) {
-        return None;
-    }
-    let mut seen = HashMap::with_capacity(ids.len());
-    (ids.iter().enumerate()).find_map(|(at, id)| Some((seen.insert(id, at)?, at)))
 }

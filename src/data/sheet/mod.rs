@@ -147,9 +147,9 @@ impl<'a> Sheet<'a> {
             let name = names.first().copied().unwrap_or_default();
             self.header_error(format!(
                 "there is no column named `{}`; the header has {}; rename one, or map it as in \
-                 `columns = {{ {name} = \"…\" }}`",
+                 `columns = {{ {name} = \"…\" }}`, beside the file's `path` or on its `responses` stage",
                 names.join("` or `"),
-                first_few(&self.header)
+                first_few(&Vec::from_iter(self.header.iter().filter(|it| !it.is_empty())))
             ))
         })
     }

@@ -74,6 +74,7 @@ fn yes() -> bool {
 impl Op for ReadResponses {
     const NAME: &'static str = "responses";
     const REVISION: u32 = 1;
+    const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>(
             "responses.csv",

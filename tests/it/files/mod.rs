@@ -1,5 +1,7 @@
 //! Users' own files: every way of saving them, their faults, and the way back to R and Python.
 
+mod early;
+mod formats;
 mod responses;
 
 use crate::support::Project;

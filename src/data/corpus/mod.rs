@@ -1,0 +1,186 @@
+//! Streams the documents of a corpus from JSON, JSON Lines, tables or plain text, zipped or not.
+
+mod archive;
+mod json;
+
+use super::DataError;
+use super::ids::first_few;
+use super::sheet::{Reading, Sheet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::io::{BufRead, ErrorKind, Write};
+
+/// The field that holds the text, unless the user names others.
+pub const TEXT_FIELD: &str = "text";
+
+type Each<'a> = &'a mut dyn FnMut(&str) -> Result<(), DataError>;
+
+/// What makes one document in a file of plain text.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    /// Each line.
+    #[default]
+    Line,
+    /// The lines between two empty ones.
+    Paragraph,
+    /// The whole file.
+    File,
+}
+
+/// Where a corpus's files have their documents.
+#[derive(Clone, Default)]
+pub struct Arrangement<'a> {
+    /// A record's text is in the first of these that is not blank.
+    pub fields: &'a [&'a str],
+    pub extent: Extent,
+    pub reading: Reading,
+    /// Patterns for the members of an archive.
+    pub members: &'a [String],
+}
+
+/// As [`Arrangement::read`], with nothing but the fields given.
+pub fn read_documents(
+    source: &mut dyn BufRead,
+    extension: &str,
+    fields: &[&str],
+    each: impl FnMut(String) -> Result<(), DataError>,
+) -> Result<usize, DataError> {
+    let arrangement = Arrangement {
+        fields,
+        ..Arrangement::default()
+    };
+    arrangement.read(source, extension, each)
+}
+
+impl Arrangement<'_> {
+    /// Calls `each` with every document, and returns the number of blank ones, which it passes over.
+    ///
+    /// Space at a document's ends is dropped and line breaks are `\n`, so that the way it was saved changes nothing.
+    pub fn read(
+        &self,
+        source: &mut dyn BufRead,
+        extension: &str,
+        mut each: impl FnMut(String) -> Result<(), DataError>,
+    ) -> Result<usize, DataError> {
+        let mut blank = 0;
+        let each = &mut |text: &str| match text.trim() {
+            "" => {
+                blank += 1;
+                Ok(())
+            }
+            text if text.contains('\r') => each(text.replace("\r\n", "\n")),
+            text => each(text.to_owned()),
+        };
+        match extension {
+            "zip" => archive::read_members(source, self.members, |member, extension| {
+                self.read_file(member, extension, each)
+            })?,
+            _ => self.read_file(source, extension, each)?,
+        }
+        Ok(blank)
+    }
+
+    fn read_file(
+        &self,
+        source: &mut dyn BufRead,
+        extension: &str,
+        each: Each,
+    ) -> Result<(), DataError> {
+        match extension {
+            "json" | "jsonl" | "ndjson" => json::read_json(source, self.fields, each),
+            _ if is_table(extension) => self.read_sheet(source, each),
+            _ if is_plain_text(extension) => self.read_text(source, each),
+            other => Err(DataError::Whole(format!(
+                "a corpus cannot be read from a .{other} file; save it as .txt, .json, .jsonl, .csv, .tsv or \
+                 .xlsx, or leave it out by a pattern such as `texts/*.txt`, in an archive by `members`"
+            ))),
+        }
+    }
+
+    fn read_text(&self, source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
+        if self.extent == Extent::Line {
+            return read_lines(source, each);
+        }
+        let mut document = String::new();
+        read_lines(source, &mut |line| {
+            if self.extent == Extent::Paragraph && line.trim().is_empty() && !document.is_empty() {
+                return each(&std::mem::take(&mut document));
+            }
+            if !(document.is_empty() && line.trim().is_empty()) {
+                document.extend([line, "\n"]);
+            }
+            Ok(())
+        })?;
+        match (self.extent, document.as_str()) {
+            (Extent::Paragraph, "") => Ok(()),
+            (_, rest) => each(rest),
+        }
+    }
+
+    fn read_sheet(&self, source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
+        let mut sheet = Sheet::open_for_column(source, &self.reading, self.fields)?;
+        let mut columns = Vec::new();
+        for field in self.fields {
+            columns.extend(sheet.column(&[field])?);
+        }
+        if columns.is_empty() {
+            return Err(sheet.header_error(no_field(self.fields, sheet.header())));
+        }
+        while let Some(row) = sheet.next_row()? {
+            each(columns.iter().find_map(|&at| row.value(at)).unwrap_or(""))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn is_plain_text(extension: &str) -> bool {
+    matches!(extension, "txt" | "text" | "")
+}
+
+pub(super) fn is_table(extension: &str) -> bool {
+    matches!(extension, "csv" | "tsv" | "xlsx" | "xlsm" | "sav" | "zsav")
+}
+
+/// Writes a document as a line of the canonical form, which is JSON Lines.
+pub fn write_document(to: &mut dyn Write, text: &str) -> Result<(), DataError> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        text: &'a str,
+    }
+    Ok(to.write_all(&super::json_bytes(&Line { text })?)?)
+}
+
+/// Calls `each` with every line of a text file.
+pub(super) fn read_lines(source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
+    skip_byte_order_mark(source)?;
+    for (line, text) in (1..).zip(source.lines()) {
+        let text = text.map_err(|error| match error.kind() {
+            ErrorKind::InvalidData => DataError::AtLine {
+                line,
+                problem: "the text is not UTF-8; save the file as UTF-8".into(),
+            },
+            _ => error.into(),
+        })?;
+        // Excel on a Mac can end lines with a carriage return alone.
+        text.split('\r').try_for_each(&mut *each)?;
+    }
+    Ok(())
+}
+
+fn skip_byte_order_mark(source: &mut dyn BufRead) -> Result<(), DataError> {
+    const MARK: &[u8] = "\u{feff}".as_bytes();
+    if source.fill_buf()?.starts_with(MARK) {
+        source.consume(MARK.len());
+    }
+    Ok(())
+}
+
+fn no_field(wanted: &[&str], found: &[impl fmt::Display]) -> String {
+    format!(
+        "there is no field named `{}`, only {}; set `field` on a `corpus` stage to the one with the text",
+        wanted.join("` or `"),
+        first_few(found)
+    )
+}

@@ -1,6 +1,6 @@
 //! Hashes the cache's objects and the published files again.
 
-use crate::store::{Digest, History, Index, LoggedPath, Manifest, Store, StoreError};
+use crate::store::{Digest, History, Index, LoggedPath, Manifest, Mark, Store, StoreError};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -35,6 +35,10 @@ pub fn verify(store: &Store) -> Result<Verified, StoreError> {
 
     let mut folders = BTreeSet::new();
     for (history, is_kept) in store.runs_with_keeping() {
+        // Its folders are another machine's, and some of its results may have stayed there.
+        if store.is_marked(&history.id, Mark::Copied) {
+            continue;
+        }
         let known = folders.len();
         folders.extend(
             history

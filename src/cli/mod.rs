@@ -17,6 +17,7 @@ mod plan;
 mod progress;
 mod run;
 mod study;
+mod transfer;
 mod verify;
 mod why;
 mod worker;
@@ -89,6 +90,12 @@ enum Command {
     /// Bundle a run as an RO-Crate
     #[command(after_help = examples!["export study.toml --out bundle"])]
     Export(export::ExportArgs),
+    /// Copy what a pipeline needs of this cache to another, or to an archive
+    #[command(after_help = examples!["push study.toml --only embed,embed_items --to vectors.zip", "push study.toml --to /shared/lab/cache"])]
+    Push(transfer::PushArgs),
+    /// Copy what a pipeline needs from another cache, or from an archive
+    #[command(after_help = examples!["pull study.toml --from vectors.zip", "pull study.toml --only Y --from /shared/lab/cache"])]
+    Pull(transfer::PullArgs),
     /// Write the demo study, with its data, to start from
     Init(init::InitArgs),
     /// Describe the ops: their parameters, defaults and outputs
@@ -124,6 +131,8 @@ enum Refusal {
     Audit(#[from] crate::audit::AuditError),
     #[error(transparent)]
     Slurm(#[from] crate::engine::slurm::SlurmError),
+    #[error(transparent)]
+    Transfer(#[from] crate::engine::transfer::TransferError),
     #[error("cannot start the worker threads: {0}; try a smaller --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
@@ -141,6 +150,8 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::verify(args, &cli.cache),
         Command::Gc(args) => gc::gc(args, &cli.cache),
         Command::Export(args) => export::export(args, &cli.cache),
+        Command::Push(args) => transfer::push(args, &cli.cache),
+        Command::Pull(args) => transfer::pull(args, &cli.cache),
         Command::Init(args) => init::init(args),
         Command::Ops(args) => ops::ops(args),
         Command::Worker(args) => worker::worker(args, &cli.cache),

@@ -58,6 +58,13 @@ impl Overrides {
         build(&self.request(pipelines))
     }
 
+    pub fn graph_of_only(&self, pipelines: &[PathBuf], only: &[String]) -> Result<Graph, Refusal> {
+        build(&Request {
+            only: only.to_vec(),
+            ..self.request(pipelines)
+        })
+    }
+
     fn request(&self, pipelines: &[PathBuf]) -> Request {
         Request {
             pipelines: pipelines.to_vec(),

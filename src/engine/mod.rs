@@ -31,6 +31,7 @@ mod summary;
 mod survey;
 mod task;
 mod tools;
+pub mod transfer;
 mod work_folder;
 mod worker;
 

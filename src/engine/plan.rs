@@ -38,7 +38,7 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
     let rehearsal = Rehearsal::new()?;
     let sources = Sources::resolve(graph, store, &mut index, Mode::Rehearse(&rehearsal.store));
-    let tasks = survey_from(graph, store, &sources)?;
+    let tasks = survey_from(graph, &sources, |key| store.find(key))?;
     let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
     plan.faults = rehearsal.faults(
         graph,

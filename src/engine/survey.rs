@@ -29,17 +29,15 @@ pub fn survey(
     store: &Store,
     index: &mut Index,
 ) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
-    survey_from(
-        graph,
-        store,
-        &Sources::resolve(graph, store, index, Mode::Plan),
-    )
+    let sources = Sources::resolve(graph, store, index, Mode::Plan);
+    survey_from(graph, &sources, |key| store.find(key))
 }
 
+/// `look_up` gives the record that is to stand for a key.
 pub(super) fn survey_from(
     graph: &Graph,
-    store: &Store,
     sources: &Sources,
+    look_up: impl Fn(Key) -> Option<StoredRecord>,
 ) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
     let mut tasks: BTreeMap<TaskId, Surveyed> = BTreeMap::new();
     for task in graph.needed() {
@@ -48,10 +46,7 @@ pub(super) fn survey_from(
         })?;
         let (ingredients, faults) = (prepared.ingredients.clone(), prepared.faults.clone());
         let job = prepared.into_job(graph, task).ok();
-        let stored = job
-            .as_ref()
-            .and_then(|job| store.find(job.key))
-            .map(Arc::new);
+        let stored = job.as_ref().and_then(|job| look_up(job.key)).map(Arc::new);
         tasks.insert(
             task,
             Surveyed {

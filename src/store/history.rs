@@ -34,13 +34,28 @@ pub struct PublishedFile {
 impl Store {
     /// `None` if the run was killed before its first line.
     pub fn history(&self, id: &RunId) -> Option<History> {
-        let mut entries = self.run_entries(id).into_iter();
+        History::of(id.clone(), self.run_entries(id))
+    }
+
+    /// Every run that can be read, the newest first.
+    pub fn histories(&self) -> impl Iterator<Item = History> {
+        self.runs()
+            .into_iter()
+            .rev()
+            .filter_map(|(id, _)| self.history(&id))
+    }
+}
+
+impl History {
+    /// `None` unless the entries begin as a log does.
+    pub fn of(id: RunId, entries: Vec<RunEntry>) -> Option<Self> {
+        let mut entries = entries.into_iter();
         let Some(RunEntry::Start(start)) = entries.next() else {
             return None;
         };
         let (sources, tasks, shards, published, end) = Default::default();
-        let mut history = History {
-            id: id.clone(),
+        let mut history = Self {
+            id,
             start,
             sources,
             tasks,
@@ -69,16 +84,19 @@ impl Store {
         Some(history)
     }
 
-    /// Every run that can be read, the newest first.
-    pub fn histories(&self) -> impl Iterator<Item = History> {
-        self.runs()
-            .into_iter()
-            .rev()
-            .filter_map(|(id, _)| self.history(&id))
+    /// Makes it fit for another cache: a part of a run, which names no file to read and no command to repeat.
+    pub fn detach(&mut self) {
+        self.start.invocation = Default::default();
+        self.start.files.clear();
+        for pipeline in &mut self.start.pipelines {
+            pipeline.partial = true;
+            pipeline.tasks.retain(|id| self.tasks.contains_key(id));
+        }
+        for source in self.sources.values_mut() {
+            (source.path, source.record) = (None, None);
+        }
     }
-}
 
-impl History {
     /// Whether it ended with a result for every task.
     pub fn succeeded(&self) -> bool {
         self.end.as_ref().is_some_and(|end| end.published)

@@ -159,22 +159,38 @@ impl Store {
     /// Commits a record whose objects are stored, and returns the one that now stands for its
     /// key: this one, unless another run got there first.
     pub fn add_record(&self, key: Key, record: Record) -> Result<StoredRecord, StoreError> {
-        let json = serde_json::to_string(&record)?;
-        let text = format!("{json}\n{}\n", checksum(json.as_bytes(), key));
         let mut id = RecordId { key, generation: 0 };
-        loop {
-            let (file, path) = (self.temporary()?, self.record_path(id));
-            file.as_file()
-                .write_all(text.as_bytes())
-                .doing("write", &path)?;
-            if self.commit(file, &path, Existing::Keep)? {
-                return Ok(StoredRecord { id, record });
-            }
+        while !self.write_record(id, &record)? {
             if let Some(first) = self.find(key) {
                 return Ok(first);
             }
             id.generation += 1;
         }
+        Ok(StoredRecord { id, record })
+    }
+
+    /// Adds a record from another cache after those that its key has here, unless one of them says the same.
+    pub fn take_in_record(&self, key: Key, record: &Record) -> Result<RecordId, StoreError> {
+        let mut id = RecordId { key, generation: 0 };
+        let is_here = |id| {
+            self.record(id)
+                .is_some_and(|it| it.outcome == record.outcome)
+        };
+        while !(is_here(id) || self.write_record(id, record)?) {
+            id.generation += 1;
+        }
+        Ok(id)
+    }
+
+    /// Says whether the id was free.
+    fn write_record(&self, id: RecordId, record: &Record) -> Result<bool, StoreError> {
+        let json = serde_json::to_string(record)?;
+        let text = format!("{json}\n{}\n", checksum(json.as_bytes(), id.key));
+        let (file, path) = (self.temporary()?, self.record_path(id));
+        file.as_file()
+            .write_all(text.as_bytes())
+            .doing("write", &path)?;
+        self.commit(file, &path, Existing::Keep)
     }
 
     fn record_path(&self, id: RecordId) -> PathBuf {

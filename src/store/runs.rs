@@ -1,6 +1,7 @@
 //! The log of each run: a file of JSON lines, written as the run goes so that a kill loses nothing.
 
-use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreError};
+use super::layout::Existing;
+use super::{Content, Digest, History, IoContext, Labels, Object, RecordId, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -133,10 +134,12 @@ pub struct RunEnd {
     pub seconds: f64,
 }
 
-/// What a user has said of a run, for `gc`.
+/// What is known of a run besides its log.
 #[derive(Clone, Copy)]
 pub enum Mark<'a> {
     Pinned,
+    /// Its log is a part of one that was written in another cache.
+    Copied,
     /// Of one of the run's pipelines.
     Forgotten(&'a LoggedPipeline),
 }
@@ -205,6 +208,17 @@ impl Store {
         Ok(RunLog { id, path, file })
     }
 
+    /// Writes a whole log at once, in place of any that the run has here.
+    pub fn put_log(&self, history: &History) -> Result<(), StoreError> {
+        let (file, path) = (self.temporary()?, self.run_path(&history.id, "jsonl"));
+        let lines = history
+            .entries()
+            .map(|entry| Ok(serde_json::to_string(&entry)? + "\n"));
+        let text: String = lines.collect::<Result<_, StoreError>>()?;
+        fs::write(&file, text).doing("write", &path)?;
+        self.commit(file, &path, Existing::Replace).map(drop)
+    }
+
     /// Every run, oldest first, with the size of its log.
     pub fn runs(&self) -> Vec<(RunId, u64)> {
         let files = fs::read_dir(self.root.join("runs"))
@@ -266,6 +280,7 @@ impl Store {
     fn mark_path(&self, id: &RunId, mark: Mark) -> PathBuf {
         match mark {
             Mark::Pinned => self.run_path(id, "pinned"),
+            Mark::Copied => self.run_path(id, "copied"),
             Mark::Forgotten(pipeline) => self.run_path(
                 id,
                 &format!(

@@ -112,6 +112,8 @@ pub fn objects_read(job: &Job) -> Vec<Digest> {
             _ => {}
         }
     }
+    // The empty object needs no file.
+    objects.retain(|object| *object != Digest::of(&[]));
     objects
 }
 

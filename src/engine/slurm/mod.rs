@@ -17,6 +17,7 @@ mod watch;
 
 pub(super) use dispatcher::Dispatcher;
 pub use node::work;
+pub use packing::{Fill, pack};
 pub use site::Site;
 
 use crate::store::{RunId, Store, StoreError};

@@ -1,8 +1,10 @@
 //! Past one machine: `resources`, Slurm, and `push` and `pull`.
 
+mod packing;
 mod resources;
 #[cfg(target_os = "linux")]
 mod slurm;
+mod transfer;
 
 use crate::support::Project;
 

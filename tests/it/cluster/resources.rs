@@ -1,7 +1,8 @@
-//! `resources` on one machine, and what is refused without Slurm's help.
+//! `resources` on one machine, and what else of running on a cluster needs no Slurm.
 
 use super::{held_tasks, tally};
-use crate::support::{Ended, Project, assert_says};
+use crate::support::{Ended, Project, assert_says, wait_until};
+use std::process::{Command, Stdio};
 
 /// The most of eight tasks that ran at once on four threads, and the threads that each was told it had.
 fn crowd(resources: &str, more: &[&str]) -> (usize, String) {
@@ -100,4 +101,30 @@ fn a_bad_site_file_or_a_machine_without_slurm_is_refused_before_any_task() {
     }
     assert_says(&run(""), &["cannot start Slurm's `scontrol`", "login node"]);
     assert!(tally(&project).is_empty());
+}
+
+#[test]
+fn a_run_under_nohup_outlives_its_terminal() {
+    let project = held_tasks(1, "");
+    project.write("hold", "");
+    let mut run = Command::new("nohup");
+    run.args([
+        env!("CARGO_BIN_EXE_itemflow"),
+        "run",
+        "p.toml",
+        "--cache",
+        "cache",
+    ]);
+    run.current_dir(project.path(""))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut run = run.spawn().unwrap();
+    wait_until(|| tally(&project) == [1]);
+    // SAFETY: `kill` takes two integers, and the child has not been waited for.
+    assert_eq!(
+        unsafe { libc::kill(run.id().try_into().unwrap(), libc::SIGHUP) },
+        0
+    );
+    std::fs::remove_file(project.path("hold")).unwrap();
+    assert!(run.wait().unwrap().success());
 }

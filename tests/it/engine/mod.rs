@@ -105,7 +105,7 @@ fn scripted(stages: &[String]) -> Project {
 }
 
 /// Where the cache keeps these bytes.
-fn object_path(content: &str) -> String {
+pub fn object_path(content: &str) -> String {
     let hash = blake3::hash(content.as_bytes()).to_hex();
     format!("cache/objects/{}/{hash}", &hash[..2])
 }

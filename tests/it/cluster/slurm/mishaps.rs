@@ -210,3 +210,42 @@ fn a_result_that_shows_late_is_waited_for_within_a_bound() {
         1
     );
 }
+
+#[test]
+#[ignore = "needs Slurm's daemons"]
+fn a_job_that_slurm_starts_again_goes_on_where_it_was() {
+    let (slurm, project) = (Slurm::start(), held_tasks(2, ""));
+    project.write("site.toml", "max_jobs = 1\npoll = '500ms'");
+    project.write("hold-2", "");
+    let run = slurm.begin(&project);
+    slurm.wait_until(|| tally(&project) == [1, 2]);
+    let element = slurm.elements("running", "%i").concat();
+    slurm.call(&["scontrol", "requeue", &element]);
+    slurm.wait_until(|| slurm.elements("pending", "%i").len() == 1);
+    release(&project, "hold-2");
+    // Slurm will not start a job again in the second in which it stopped it.
+    std::thread::sleep(Duration::from_secs(2));
+    slurm.call(&[
+        "scontrol",
+        "update",
+        &format!("JobId={element}"),
+        "StartTime=now",
+    ]);
+    let ended = run.end().expect(0);
+    assert_says(&ended.stderr, &["Slurm has started it again", "0.log"]);
+    assert_eq!(tally(&project), [1, 2, 2]);
+}
+
+#[test]
+#[ignore = "needs Slurm's daemons"]
+fn an_input_that_a_worker_finds_damaged_is_made_again_in_the_same_run() {
+    let copy = "[stage.copy]\nop = 'command'\ninputs.in = '@work'\nrun = ['cp', 'in/n.txt', 'out']\noutputs = ['out']";
+    let (slurm, project) = (
+        Slurm::start(),
+        held_tasks(1, &format!("publish = false\n{copy}")),
+    );
+    project.run(&["p.toml", "--only", "work"]);
+    project.write(&crate::engine::object_path("1\n"), "7\n");
+    slurm.begin(&project).end().expect(0);
+    assert_eq!(project.read("results/p/copy/n=1/out"), "1\n");
+}

@@ -25,7 +25,7 @@ fn the_demo_on_slurm_gives_a_local_run_s_bytes() {
         .expect(0)
         .json();
     let sent = stages_sent(&slurm);
-    for stage in ["corpus", "embed", "embed_items", "sweep", "hull", "cdm"] {
+    for stage in ["Y", "embed", "embed_items", "sweep", "hull", "cdm"] {
         assert!(sent.contains(stage), "{stage} is not among {sent:?}");
     }
     assert!(

@@ -178,7 +178,8 @@ impl<'a> Dispatcher<'a> {
                 keys: part.iter().flatten().map(|job| job.key).collect(),
                 objects: part.iter().flatten().flat_map(objects_read).collect(),
             };
-            let noted = (store.mark_jobs(run, &self.cluster.config.owner)).and(store.note_sent(run, &sent));
+            let noted =
+                (store.mark_jobs(run, &self.cluster.config.owner)).and(store.note_sent(run, &sent));
             let submitted = (noted.map_err(Into::into))
                 .and_then(|()| batch.submit(&self.cluster, self.here, &shape.options, &part));
             match submitted {

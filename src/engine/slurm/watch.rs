@@ -85,7 +85,8 @@ impl<'a> Watch<'a> {
         if harvest.is_late {
             self.store.look_afresh();
         }
-        let is_over = |it: &mut Array| it.batch.run == *self.run && !it.is_going() && !it.is_awaited();
+        let is_over =
+            |it: &mut Array| it.batch.run == *self.run && !it.is_going() && !it.is_awaited();
         (self.arrays.extract_if(.., is_over)).for_each(|array| array.remove_orders());
         self.looked = Instant::now();
         harvest

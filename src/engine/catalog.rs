@@ -46,6 +46,7 @@ pub struct FormatSpec {
     pub name: &'static str,
     pub extension: &'static str,
     pub revision: u32,
+    pub also_reads: &'static [&'static str],
     pub import: Import,
 }
 
@@ -73,6 +74,7 @@ impl Catalog {
             extension: T::EXTENSION,
             revision: T::REVISION,
             import: import::<T>,
+            also_reads: T::ALSO_READS,
         };
         self.formats.insert(T::NAME, spec);
         self

@@ -77,6 +77,8 @@ pub trait Format: Sized + Send + Sync + 'static {
     const EXTENSION: &'static str;
     /// Raise this whenever a user's file would be read another way.
     const REVISION: u32 = 1;
+    /// The names of other formats whose canonical forms [`Format::read`] takes too.
+    const ALSO_READS: &'static [&'static str] = &[];
 
     /// Reads the canonical form or a user's file. `extension` is lower-case, without the dot.
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError>;

@@ -301,6 +301,7 @@ impl<'a> Builder<'a> {
         };
         let stage = self.stage(&scope, reference.stage, at)?;
         let file = output_for(
+            self.catalog,
             &self.graph[stage.id].op,
             &stage.outputs,
             &reference,
@@ -333,6 +334,7 @@ impl<'a> Builder<'a> {
 
 /// The output that a reference names, or else the one that the input can only mean. `None` is all of them.
 fn output_for(
+    catalog: &Catalog,
     op: &OpSpec,
     files: &IndexSet<String>,
     reference: &Reference,
@@ -345,10 +347,11 @@ fn output_for(
         .map(String::as_str)
         .filter(|file| !op.is_log(file))
         .collect();
-    let in_format = op
-        .outputs
-        .iter()
-        .find(|output| output.format.is_some() && output.format == kind.format());
+    let wanted = kind.format().and_then(|name| catalog.find_format(name));
+    let in_format = op.outputs.iter().find(|output| {
+        (output.format.zip(wanted))
+            .is_some_and(|(name, wanted)| name == wanted.name || wanted.also_reads.contains(&name))
+    });
     let file = match (reference.output, in_format, &results[..]) {
         (Some(file), ..) if files.contains(file) => file,
         (Some(file), ..) => {

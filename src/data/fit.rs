@@ -2,6 +2,7 @@
 
 use super::design::{Design, unused_name};
 use super::ids::ItemId;
+use super::scores::Unit;
 use super::{DataError, rows};
 use crate::factor::design::Structure;
 use crate::factor::map::Solution;
@@ -33,6 +34,9 @@ pub struct Outcome {
     #[serde(flatten)]
     pub statistics: FitStatistics,
     pub parameters_rank: Option<usize>,
+    /// Only a fit of persons' ratings has this count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_ratings: Option<usize>,
 }
 
 /// Which count of parameters a criterion charges for.
@@ -66,6 +70,11 @@ impl ParameterCount {
 impl Fit {
     pub fn items(&self) -> &[ItemId] {
         &self.design.items
+    }
+
+    /// What the rows of the fitted scores were.
+    pub fn unit(&self) -> Unit {
+        (self.outcome.missing_ratings).map_or(Unit::Word, |_| Unit::Person)
     }
 
     /// The name of every fitted column: G for a general one, then the design's.

@@ -2,10 +2,12 @@
 
 use super::DataError;
 use super::fit::Fit;
-use super::ids::{IdIndex, first_few};
+use super::ids::{IdIndex, ItemId, first_few};
 use super::items::{Framework, ItemBank};
+use super::scores::Unit;
 use super::table::Cell;
-use crate::factor::alignment::{Alignment, Map};
+use crate::factor::alignment::{Alignment, Map, Selection};
+use crate::factor::matching::Matching;
 use crate::factor::stability::SupportAgreement;
 use crate::row;
 use std::collections::BTreeMap;
@@ -17,12 +19,54 @@ pub struct ItemSets {
     pub rows: Vec<Vec<usize>>,
 }
 
+/// What any kind of factor analysis brings to a comparison.
+pub struct NamedMap<'a> {
+    pub items: &'a [ItemId],
+    /// Of every column, a general one included.
+    pub factors: Vec<String>,
+    pub map: Map<'a>,
+    /// What it was fitted to, and how many. Cosines of the items' vectors have no rows.
+    pub rows: Option<(Unit, usize)>,
+    pub k_by_hand: bool,
+}
+
+impl NamedMap<'_> {
+    /// The number of group factors.
+    pub fn k(&self) -> usize {
+        self.factors.len() - self.map.general_columns
+    }
+
+    /// Aligns another map with this one, on the items that they share.
+    pub fn align(&self, other: &NamedMap, matching: Matching) -> Result<Alignment, DataError> {
+        let index = IdIndex::new(other.items)?;
+        let rows = self.items.iter().enumerate();
+        let rows = rows.filter_map(|(row, id)| Some((row, index.position(id)?)));
+        Alignment::new(self.map, other.map, rows.collect(), matching).ok_or_else(|| {
+            DataError::Whole(format!(
+                "the fits share no item, so they cannot be compared; one has {}, and the other {}",
+                first_few(self.items),
+                first_few(other.items)
+            ))
+        })
+    }
+}
+
 impl Fit {
     pub fn map(&self) -> Map<'_> {
         Map {
             solution: &self.solution,
             general_columns: self.general_columns(),
-            pip_threshold: self.outcome.pip_threshold,
+            selection: Selection::PipFrom(self.outcome.pip_threshold),
+        }
+    }
+
+    pub fn named_map(&self) -> NamedMap<'_> {
+        NamedMap {
+            items: self.items(),
+            factors: self.factors(),
+            map: self.map(),
+            rows: Some((self.unit(), self.outcome.statistics.words)),
+            k_by_hand: self.design.k_by_hand,
         }
     }
 
@@ -35,16 +79,8 @@ impl Fit {
 
     /// Aligns another fit with this one, on the items that they share.
     pub fn align(&self, other: &Self) -> Result<Alignment, DataError> {
-        let index = IdIndex::new(other.items())?;
-        let rows = self.items().iter().enumerate();
-        let rows = rows.filter_map(|(row, id)| Some((row, index.position(id)?)));
-        Alignment::new(self.map(), other.map(), rows.collect()).ok_or_else(|| {
-            DataError::Whole(format!(
-                "the fits share no item, so they cannot be compared; one has {}, and the other {}",
-                first_few(self.items()),
-                first_few(other.items())
-            ))
-        })
+        self.named_map()
+            .align(&other.named_map(), Matching::Nearest)
     }
 
     /// The position in the bank of each of the fit's items.

@@ -6,6 +6,7 @@ use super::table::{Cell, Table};
 use crate::factor::design::Constraint;
 use crate::factor::statistics::aic;
 use crate::row;
+use ndarray::ArrayView2;
 
 /// The stopping rule can be met on a path that is running away.
 const RUNAWAY_LOADING: f64 = 3.0;
@@ -18,12 +19,12 @@ impl Fit {
         let runaway = (self.solution.loadings.iter().any(|loading| loading.abs() > RUNAWAY_LOADING)).then_some(
             "a standardised loading is far above 1: the factors have become collinear, as with near-duplicate items; use fewer",
         );
-        vec![
+        let mut summary = vec![
             ("structure", outcome.structure.name().into()),
             ("k", self.design.k().into()),
             ("factors", self.solution.loadings.ncols().into()),
             ("items", self.items().len().into()),
-            ("words", statistics.words.into()),
+            (self.unit().plural(), statistics.words.into()),
             ("converged", outcome.converged.into()),
             (
                 "iterations",
@@ -57,7 +58,9 @@ impl Fit {
             ("tli", statistics.tli.into()),
             ("k_by_hand", self.design.k_by_hand.into()),
             ("note", runaway.or(statistics.caveat()).into()),
-        ]
+        ];
+        summary.extend((outcome.missing_ratings).map(|count| ("missing_ratings", count.into())));
+        summary
     }
 
     /// A row per item and factor. An imposed cell, present by design, has no PIP.
@@ -87,13 +90,15 @@ impl Fit {
     }
 
     pub fn phi_table(&self) -> Table {
-        let (mut table, factors) = (
-            Table::new(["factor", "other", "correlation"]),
-            self.factors(),
-        );
-        for ((factor, other), &correlation) in self.solution.phi.indexed_iter() {
-            table.push(row![&factors[factor], &factors[other], correlation]);
-        }
-        table
+        phi_table(&self.factors(), self.solution.phi.view())
     }
+}
+
+/// A row per ordered pair of factors.
+pub(super) fn phi_table(factors: &[String], phi: ArrayView2<f64>) -> Table {
+    let mut table = Table::new(["factor", "other", "correlation"]);
+    for ((factor, other), &correlation) in phi.indexed_iter() {
+        table.push(row![&factors[factor], &factors[other], correlation]);
+    }
+    table
 }

@@ -4,6 +4,7 @@ pub mod anchors;
 pub mod booklets;
 pub mod corpus;
 pub mod design;
+pub mod exploratory;
 pub mod fit;
 pub mod fit_reading;
 mod fit_tables;

@@ -7,6 +7,7 @@ use super::summary_row::ends_in_summary;
 use super::table::{Cell, write_csv};
 use crate::factor::standardize::{Standardized, UnfitScores};
 use ndarray::{Array2, ArrayView2, Axis};
+use std::fmt::Display;
 use std::sync::OnceLock;
 
 /// What a row stands for, which a file tells by its column of labels. Only persons may have missing cells.
@@ -23,6 +24,13 @@ impl Unit {
         match self {
             Self::Word => "word",
             Self::Person => "person",
+        }
+    }
+
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Word => "words",
+            Self::Person => "persons",
         }
     }
 }
@@ -185,15 +193,25 @@ impl Scores {
             .standardized
             .get_or_init(|| Standardized::new(self.values.view()));
         standardized.as_ref().map_err(|error| {
+            let unit = self.unit.name();
+            let of_item = |column: usize, problem: &dyn Display| {
+                let item = &self.items[column];
+                format!("item {item}: {problem}; correct its scores or drop the item")
+            };
             DataError::Whole(match *error {
-                UnfitScores::TooFewWords { .. } => {
-                    format!("{error}; lower `min_df` or use a larger corpus")
+                UnfitScores::TooFewRows { rows, items } => format!(
+                    "there are {rows} {unit}s for {items} items, and a fit needs at least one item and more {unit}s than items; {}",
+                    match self.unit {
+                        Unit::Word => "lower `min_df` or use a larger corpus",
+                        Unit::Person => "drop items, or add persons",
+                    }
+                ),
+                UnfitScores::NotFinite { column } => of_item(column, error),
+                UnfitScores::Unobserved { column } => {
+                    of_item(column, &format!("fewer than two {unit}s have a score"))
                 }
-                UnfitScores::NotFinite { column } | UnfitScores::Constant { column } => {
-                    format!(
-                        "item {}: {error}; correct its scores or drop the item",
-                        self.items[column]
-                    )
+                UnfitScores::Constant { column } => {
+                    of_item(column, &format!("every {unit} has the same score"))
                 }
             })
         })

@@ -3,6 +3,7 @@
 use super::DataError;
 use super::ids::ItemId;
 use super::sheet::{Reading, Sheet};
+use serde_json::ser::{CompactFormatter, Formatter};
 use std::borrow::Cow;
 use std::io::Write;
 
@@ -127,9 +128,11 @@ pub fn write_csv(
 ) -> std::io::Result<()> {
     let mut writer = csv::Writer::from_writer(to);
     writer.write_record(columns.iter().map(|name| guard(name.as_ref()).into_owned()))?;
+    let mut digits = Vec::new();
     for row in rows {
         for cell in row.as_ref() {
             match cell {
+                Cell::Number(number) => writer.write_field(spell(*number, &mut digits))?,
                 Cell::Text(text) => writer.write_field(guard(text).as_bytes())?,
                 _ => writer.write_field(cell.text().as_bytes())?,
             }
@@ -145,13 +148,9 @@ impl Cell {
             Self::Empty => "".into(),
             Self::Text(text) => text.into(),
             Self::Integer(integer) => integer.to_string().into(),
-            Self::Number(number) if number.is_nan() => "".into(),
-            Self::Number(f64::INFINITY) => "Inf".into(),
-            Self::Number(f64::NEG_INFINITY) => "-Inf".into(),
-            Self::Number(number) if *number != 0.0 && !(1e-5..1e15).contains(&number.abs()) => {
-                format!("{number:e}").into()
-            }
-            Self::Number(number) => number.to_string().into(),
+            Self::Number(number) => String::from_utf8_lossy(spell(*number, &mut Vec::new()))
+                .into_owned()
+                .into(),
             Self::Flag(true) => "TRUE".into(),
             Self::Flag(false) => "FALSE".into(),
         }
@@ -165,6 +164,24 @@ impl Cell {
             text => text.parse().ok().filter(|number: &f64| !number.is_nan()),
         }
     }
+}
+
+/// A number in the fewest digits that read back as it, written in `room`.
+fn spell(number: f64, room: &mut Vec<u8>) -> &[u8] {
+    const FEW_BINARY_PLACES: f64 = (1 << 24) as f64;
+    room.clear();
+    // Writing to memory cannot fail.
+    let _ = match number {
+        f64::INFINITY => write!(room, "Inf"),
+        f64::NEG_INFINITY => write!(room, "-Inf"),
+        _ if number.is_nan() => Ok(()),
+        _ if number != 0.0 && !(1e-5..1e15).contains(&number.abs()) => write!(room, "{number:e}"),
+        // serde_json is several times as fast as `Display`, and spells all but such numbers alike: it
+        // adds ".0" to whole ones, and rounds another way when two shortest spellings are equally near.
+        _ if (number * FEW_BINARY_PLACES).fract() == 0.0 => write!(room, "{number}"),
+        _ => CompactFormatter.write_f64(room, number),
+    };
+    room
 }
 
 /// Whether a spreadsheet would run this text, behind any apostrophes, as a formula.

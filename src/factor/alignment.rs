@@ -2,7 +2,7 @@
 
 use super::design::Constraint;
 use super::map::Solution;
-use super::matching::{Agreement, Match, match_columns};
+use super::matching::{Agreement, Match, Matching, congruence, match_columns};
 use crate::statistics::correlation::pearson;
 use ndarray::{Array2, Axis, s};
 
@@ -11,7 +11,16 @@ use ndarray::{Array2, Axis, s};
 pub struct Map<'a> {
     pub solution: &'a Solution,
     pub general_columns: usize,
-    pub pip_threshold: f64,
+    pub selection: Selection,
+}
+
+/// Which cells of a map are selected.
+#[derive(Clone, Copy)]
+pub enum Selection {
+    /// The present ones, and the free ones from this inclusion probability on.
+    PipFrom(f64),
+    /// Those whose absolute loading is above this.
+    LoadingAbove(f64),
 }
 
 /// A column of the baseline with its partner in the other map. Columns are counted with the general one.
@@ -35,6 +44,8 @@ pub struct Alignment {
     pub groups: Vec<Pair>,
     /// Of the group columns.
     pub agreement: Agreement,
+    /// Tucker's congruence of each of the baseline's columns with each of the other's, with its sign.
+    pub congruences: Array2<f64>,
 }
 
 /// What a map says of one item and factor.
@@ -51,9 +62,16 @@ pub struct Association {
 pub type Overlay = Array2<Option<Association>>;
 
 impl Map<'_> {
+    pub fn selected(self) -> Array2<bool> {
+        match self.selection {
+            Selection::PipFrom(least) => self.solution.selected(least),
+            Selection::LoadingAbove(size) => self.solution.loadings.mapv(|it| it.abs() > size),
+        }
+    }
+
     /// The map laid over itself.
     pub fn cells(self) -> Overlay {
-        let (solution, selected) = (self.solution, self.solution.selected(self.pip_threshold));
+        let (solution, selected) = (self.solution, self.selected());
         Array2::from_shape_fn(selected.dim(), |cell| {
             (cell.1 >= self.general_columns).then(|| Association {
                 constraint: solution.constraints[cell],
@@ -66,9 +84,14 @@ impl Map<'_> {
 }
 
 impl Alignment {
-    /// General columns pair. Each group column of the narrower map takes, on its own, the nearest group
-    /// column of the other over both signs. `None` if there are no shared rows.
-    pub fn new(baseline: Map, other: Map, rows: Vec<(usize, usize)>) -> Option<Self> {
+    /// General columns pair. Each group column of the narrower map takes a group column of the other, with
+    /// either sign. `None` if there are no shared rows.
+    pub fn new(
+        baseline: Map,
+        other: Map,
+        rows: Vec<(usize, usize)>,
+        matching: Matching,
+    ) -> Option<Self> {
         rows.first()?;
         let (own_rows, other_rows): (Vec<usize>, Vec<usize>) = rows.iter().copied().unzip();
         let own = baseline.solution.loadings.select(Axis(0), &own_rows);
@@ -90,9 +113,9 @@ impl Alignment {
         let their_groups = theirs.slice(s![.., their_start..]);
         let from_baseline = own_groups.ncols() <= their_groups.ncols();
         let matches = if from_baseline {
-            match_columns(own_groups, their_groups, 0)?
+            matching.of(own_groups, their_groups)?
         } else {
-            match_columns(their_groups, own_groups, 0)?
+            matching.of(their_groups, own_groups)?
         };
         let groups = matches.iter().enumerate().map(|(column, found)| {
             if from_baseline {
@@ -106,6 +129,9 @@ impl Alignment {
             general: general.first().map(|found| pair(0, 0, found)),
             groups: groups.collect(),
             agreement: Agreement::of(&matches),
+            congruences: Array2::from_shape_fn((own.ncols(), theirs.ncols()), |(a, b)| {
+                congruence(own.column(a), theirs.column(b))
+            }),
         })
     }
 

@@ -20,7 +20,7 @@ pub struct Composition {
 /// One for each column of the map.
 pub fn compose(map: Map) -> Vec<Composition> {
     let loadings = &map.solution.loadings;
-    let (squared, selected) = (loadings.pow2(), map.solution.selected(map.pip_threshold));
+    let (squared, selected) = (loadings.pow2(), map.selected());
     let mapped = |factor: usize| {
         let mut items: Vec<usize> = (0..squared.nrows()).collect();
         items.retain(|&item| selected[(item, factor)]);

@@ -14,5 +14,5 @@ pub fn regression_scores(solution: &Solution, scores: &Standardized) -> Option<A
         weighted.view(),
         inverse_positive_definite(precision.view())?.view(),
     );
-    Some(product(scores.rows.view(), weights.view()))
+    Some(product(scores.all_rows().view(), weights.view()))
 }

@@ -1,7 +1,23 @@
 //! Matching the columns of one loading matrix with those of another, and how alike the pairs are.
 
 use ndarray::{ArrayView1, ArrayView2};
+use pathfinding::kuhn_munkres::kuhn_munkres;
+use pathfinding::matrix::Matrix;
 use serde::{Deserialize, Serialize};
+
+/// The assignment solver needs integers: this many steps to a congruence of 1.
+const CONGRUENCE_STEPS: f64 = 1e12;
+
+/// How the columns of the narrower of two matrices find their partners.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Matching {
+    /// Each takes the nearest on its own, so two may collide.
+    #[default]
+    Nearest,
+    /// Each takes a different one, so that the absolute congruences have the largest sum.
+    OneToOne,
+}
 
 /// The partner of one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,19 +66,40 @@ pub fn match_columns(
     (0..narrower.ncols()).map(nearest).collect()
 }
 
+impl Matching {
+    /// `None` unless both have the same rows and `wider` has at least as many columns.
+    pub fn of(self, narrower: ArrayView2<f64>, wider: ArrayView2<f64>) -> Option<Vec<Match>> {
+        let nearest = match_columns(narrower, wider, 0)?;
+        if self == Self::Nearest || nearest.is_empty() {
+            return Some(nearest);
+        }
+        let pair = |(own, column)| Match::new(narrower.column(own), wider.column(column), column);
+        let weights = Matrix::from_fn(narrower.ncols(), wider.ncols(), |columns| {
+            (pair(columns).congruence * CONGRUENCE_STEPS) as i64
+        });
+        let (_, partners) = kuhn_munkres(&weights);
+        Some(partners.into_iter().enumerate().map(pair).collect())
+    }
+}
+
+/// Tucker's congruence, and 0 if either column is all zeros.
+pub fn congruence(own: ArrayView1<f64>, other: ArrayView1<f64>) -> f64 {
+    let lengths = (own.dot(&own) * other.dot(&other)).sqrt();
+    if lengths > 0.0 && lengths.is_finite() {
+        own.dot(&other) / lengths
+    } else {
+        0.0
+    }
+}
+
 impl Match {
     fn new(own: ArrayView1<f64>, partner: ArrayView1<f64>, column: usize) -> Self {
         let dot = own.dot(&partner);
-        let lengths = (own.dot(&own) * partner.dot(&partner)).sqrt();
         let squared_distance = (&own - &partner * dot.signum()).pow2().sum();
         Self {
             column,
             flipped: dot < 0.0,
-            congruence: if lengths > 0.0 {
-                dot.abs() / lengths
-            } else {
-                0.0
-            },
+            congruence: congruence(own, partner).abs(),
             rmsd: (squared_distance / own.len() as f64).sqrt(),
         }
     }

@@ -2,16 +2,45 @@
 
 use super::design::Structure;
 use super::map::Solution;
-use super::standardize::Standardized;
-use crate::linalg::{inverse_positive_definite, log_determinant, product};
+use crate::linalg::{inverse_positive_definite, log_determinant, product, symmetric_eigenvalues};
 use ndarray::{Array1, Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
+
+/// A correlation matrix is singular when its least eigenvalue is under this share of its largest.
+const SINGULAR_RATIO: f64 = 1e-13;
+
+/// The correlations that a fit is judged against.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    /// N
+    rows: usize,
+    /// P = S / (N − 1)
+    pub(super) correlations: Array2<f64>,
+    /// ln|P|, unless P is singular.
+    log_determinant: Option<f64>,
+}
+
+impl Sample {
+    /// From S = ZᵀZ, for standardised Z with this many rows.
+    pub(super) fn new(cross_products: &Array2<f64>, rows: usize) -> Self {
+        let correlations = cross_products / (rows - 1) as f64;
+        let log_determinant = symmetric_eigenvalues(correlations.view())
+            .filter(|values| values[0] > SINGULAR_RATIO * values[values.len() - 1])
+            .map(|values| values.ln().sum());
+        Self {
+            rows,
+            correlations,
+            log_determinant,
+        }
+    }
+}
 
 /// The statistics by the nominal count of parameters. χ² and those that rest on it need a correlation
 /// matrix that is not singular; RMSEA, CFI and TLI also need degrees of freedom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FitStatistics {
+    /// N: words, or persons.
     pub words: usize,
     pub log_likelihood: f64,
     /// Selected loadings, uniquenesses and, if oblique, factor correlations.
@@ -41,7 +70,7 @@ pub fn bic(log_likelihood: f64, parameters: usize, words: usize) -> f64 {
 }
 
 /// ΛΦΛᵀ
-fn common_covariance(loadings: ArrayView2<f64>, phi: ArrayView2<f64>) -> Array2<f64> {
+pub fn common_covariance(loadings: ArrayView2<f64>, phi: ArrayView2<f64>) -> Array2<f64> {
     product(product(loadings, phi).view(), loadings.t())
 }
 
@@ -77,20 +106,20 @@ impl FitStatistics {
     /// With Λ the selected loadings, Σ = ΛΦΛᵀ + diag(uniqueness) and P the correlations:
     /// ℓ = −½n(J ln 2π + ln|Σ| + tr(PΣ⁻¹)), and χ² = n(ln|Σ| + tr(PΣ⁻¹) − ln|P| − J).
     pub fn new(
-        scores: &Standardized,
+        sample: &Sample,
         solution: &Solution,
         structure: Structure,
         threshold: f64,
     ) -> Result<Self, ImproperCovariance> {
-        let (words, (items, factors)) = (scores.words(), solution.loadings.dim());
+        let (words, (items, factors)) = (sample.rows, solution.loadings.dim());
         let (n, j) = (words as f64 - 1.0, items as f64);
         let loadings = solution.selected_loadings(threshold);
         let mut implied = common_covariance(loadings.view(), solution.phi.view());
         implied.diag_mut().scaled_add(1.0, &solution.uniqueness);
-        let correlations = scores.correlations();
+        let correlations = &sample.correlations;
         let inverse = inverse_positive_definite(implied.view()).ok_or(ImproperCovariance)?;
         let discrepancy = log_determinant(implied.view()).ok_or(ImproperCovariance)?
-            + (inverse * &correlations).sum();
+            + (inverse * correlations).sum();
         let log_likelihood = -0.5 * n * (j * TAU.ln() + discrepancy);
 
         let selected = solution
@@ -110,7 +139,7 @@ impl FitStatistics {
         let squared_residuals = (correlations - implied).pow2();
         let lower_triangle = (squared_residuals.sum() + squared_residuals.diag().sum()) / 2.0;
 
-        let tests = scores.correlation_log_determinant.map(|log_determinant| {
+        let tests = sample.log_determinant.map(|log_determinant| {
             let model = ChiSquare {
                 value: n * (discrepancy - log_determinant - j),
                 df: df as f64,

@@ -1,40 +1,51 @@
 //! The `compare` op.
 
+use super::factor_formats::AnyFit;
 use super::gathered_fits::K_BY_HAND;
-use crate::data::fit::Fit;
-use crate::data::fit_reading::agreement_columns;
+use crate::data::fit_reading::{NamedMap, agreement_columns};
+use crate::data::scores::Unit;
 use crate::data::table::{Cell, Table};
 use crate::engine::{FINDINGS_FILE, Halt, Input, Op, Output, Task};
 use crate::factor::alignment::{Alignment, Overlay, Pair};
+use crate::factor::matching::Matching;
+use crate::factor::pair_agreement::PairAgreement;
 use crate::factor::stability::{SupportAgreement, tally};
 use crate::row;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Compares a fit with a baseline, on the items that they share.
+/// Compares a fit with a baseline, factor by factor and over the pairs of the items that they share.
 ///
-/// General factors pair. Each group factor of the narrower fit takes, on its own, the nearest of the other's over
-/// both signs. If two take the same one, the groups' comparison is inadmissible and its columns are empty.
+/// Either may be a `factor`, `adopt`, `efa` or `pseudo_factor` stage, of any structure and K, of text or of ratings.
+/// General factors pair. Each group factor of the narrower fit takes one of the other's, with either sign.
+/// If two take the same one, the groups' comparison is inadmissible and its columns are empty.
 /// Unavailable if either fit did not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Compare {
     /// The fit to compare with, such as `"@study:adopted"`.
-    baseline: Input<Fit>,
+    baseline: Input<AnyFit>,
     /// The fit to compare.
-    fit: Input<Fit>,
+    fit: Input<AnyFit>,
+    /// How group factors find their partners. `one_to_one` suits unlike fits, such as text against ratings.
+    #[serde(default)]
+    matching: Matching,
 }
 
 impl Op for Compare {
     const NAME: &'static str = "compare";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
-            "One row: the general factors' centred r and congruence, the groups' least congruence, agreement on the cells that are free in both fits, and the unmatched factors.",
+            "One row: the general factors' centred r and congruence, the groups' least congruence, agreement on the cells that are free in both fits and over the item pairs, and the unmatched factors.",
         ),
         Output::of::<Table>(
             "factors.csv",
-            "A row per pair of factors, then per factor without a partner.",
+            "A row per pair of factors with its congruence, then per factor without a partner.",
+        ),
+        Output::of::<Table>(
+            "congruence.csv",
+            "Tucker's congruence of every factor of the baseline with every factor of the fit.",
         ),
         Output::of::<Table>(
             "cells.csv",
@@ -45,30 +56,34 @@ impl Op for Compare {
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (baseline, fit) = (task.load(&self.baseline)?, task.load(&self.fit)?);
-        let baseline = (baseline.if_converged())
+        let baseline = (baseline.usable_map())
             .map_err(|reason| Halt::unavailable(format!("the baseline: {reason}")))?;
-        let fit = fit.if_converged().map_err(Halt::unavailable)?;
-        let alignment = (baseline.align(fit)).map_err(|error| task.blame(&self.fit, error))?;
+        let fit = fit.usable_map().map_err(Halt::unavailable)?;
+        let alignment =
+            (baseline.align(&fit, self.matching)).map_err(|error| task.blame(&self.fit, error))?;
         let comparison = Comparison {
+            baseline_cells: baseline.map.cells(),
+            overlay: alignment.overlay(baseline.map, fit.map),
+            item_pairs: PairAgreement::new(baseline.map, fit.map, &alignment.rows),
             baseline,
             fit,
-            baseline_cells: baseline.map().cells(),
-            overlay: alignment.overlay(baseline.map(), fit.map()),
             alignment,
         };
         task.save("summary.csv", &comparison.summary())?;
         task.save("factors.csv", &comparison.factors_table())?;
+        task.save("congruence.csv", &comparison.congruence_table())?;
         task.save("cells.csv", &comparison.cells_table())?;
         task.write(FINDINGS_FILE, comparison.findings().as_bytes())
     }
 }
 
 struct Comparison<'a> {
-    baseline: &'a Fit,
-    fit: &'a Fit,
+    baseline: NamedMap<'a>,
+    fit: NamedMap<'a>,
     alignment: Alignment,
     baseline_cells: Overlay,
     overlay: Option<Overlay>,
+    item_pairs: PairAgreement,
 }
 
 impl Comparison<'_> {
@@ -78,16 +93,16 @@ impl Comparison<'_> {
 
     /// The factors without a partner: the baseline's, and the fit's.
     fn unmatched(&self) -> [Vec<String>; 2] {
-        let of = |fit: &Fit, column: fn(&Pair) -> usize| {
-            let factors = fit.factors().into_iter().enumerate();
+        let of = |fit: &NamedMap, column: fn(&Pair) -> usize| {
+            let factors = fit.factors.iter().cloned().enumerate();
             factors
                 .filter(|(at, _)| self.pairs().all(|pair| column(pair) != *at))
                 .map(|(_, name)| name)
                 .collect()
         };
         [
-            of(self.baseline, |pair| pair.baseline),
-            of(self.fit, |pair| pair.other),
+            of(&self.baseline, |pair| pair.baseline),
+            of(&self.fit, |pair| pair.other),
         ]
     }
 
@@ -98,22 +113,36 @@ impl Comparison<'_> {
     }
 
     fn k_by_hand(&self) -> bool {
-        self.baseline.design.k_by_hand || self.fit.design.k_by_hand
+        self.baseline.k_by_hand || self.fit.k_by_hand
     }
 
     fn summary(&self) -> Table {
         let [baseline_unmatched, unmatched] = self.unmatched().map(|names| names.join("; "));
+        let rows_of = |unit| {
+            self.fit
+                .rows
+                .filter(|rows| rows.0 == unit)
+                .map(|rows| rows.1)
+        };
         let mut cells: Vec<(&str, Cell)> = vec![
-            ("words", self.fit.outcome.statistics.words.into()),
+            ("words", rows_of(Unit::Word).into()),
             ("shared_items", self.alignment.rows.len().into()),
-            ("baseline_k", self.baseline.design.k().into()),
-            ("k", self.fit.design.k().into()),
+            ("baseline_k", self.baseline.k().into()),
+            ("k", self.fit.k().into()),
         ];
         cells.extend(agreement_columns(&self.alignment, self.support()));
         cells.extend([
             ("baseline_unmatched", baseline_unmatched.into()),
             ("unmatched", unmatched.into()),
             ("k_by_hand", self.k_by_hand().into()),
+            ("persons", rows_of(Unit::Person).into()),
+            ("item_pairs", self.item_pairs.pairs.into()),
+            ("pair_r", self.item_pairs.correlation.into()),
+            ("pair_agreement", self.item_pairs.placement.into()),
+            (
+                "adjusted_rand_index",
+                self.item_pairs.adjusted_rand_index.into(),
+            ),
         ]);
         Table::single(cells)
     }
@@ -128,7 +157,7 @@ impl Comparison<'_> {
             "rmsd",
             "collision",
         ]);
-        let (own, theirs) = (self.baseline.factors(), self.fit.factors());
+        let (own, theirs) = (&self.baseline.factors, &self.fit.factors);
         for pair in self.pairs() {
             let sharing = (self.pairs())
                 .filter(|other| other.baseline == pair.baseline || other.other == pair.other);
@@ -148,6 +177,18 @@ impl Comparison<'_> {
         table
     }
 
+    fn congruence_table(&self) -> Table {
+        let mut table = Table::new(["baseline_factor", "factor", "phi"]);
+        for ((own, theirs), &phi) in self.alignment.congruences.indexed_iter() {
+            table.push(row![
+                &self.baseline.factors[own],
+                &self.fit.factors[theirs],
+                phi
+            ]);
+        }
+        table
+    }
+
     fn cells_table(&self) -> Table {
         let mut table = Table::new([
             "item",
@@ -159,11 +200,11 @@ impl Comparison<'_> {
             "baseline_selected",
             "selected",
         ]);
-        let factors = self.baseline.factors();
+        let factors = &self.baseline.factors;
         for (at @ (item, factor), cell) in self.overlay.iter().flat_map(|it| it.indexed_iter()) {
             if let Some((own, theirs)) = self.baseline_cells[at].zip(*cell) {
                 table.push(row![
-                    &self.baseline.items()[item],
+                    &self.baseline.items[item],
                     &factors[factor],
                     own.loading,
                     theirs.loading,
@@ -177,12 +218,38 @@ impl Comparison<'_> {
         table
     }
 
-    fn findings(&self) -> String {
+    /// Fits of unlike data seldom agree throughout, and then the least congruence says little.
+    fn factor_by_factor(&self) -> String {
+        let each = (self.pairs()).map(|pair| {
+            format!(
+                "{} {:.2}",
+                self.baseline.factors[pair.baseline], pair.congruence
+            )
+        });
         let mut text = format!(
-            "On {} words and {} shared items, ",
-            self.fit.outcome.statistics.words,
-            self.alignment.rows.len()
+            " Congruence per factor: {}.",
+            Vec::from_iter(each).join(", ")
         );
+        if let Some(r) = self.item_pairs.correlation {
+            text += &format!(" The item correlations that the two imply agree at r = {r:.2}.");
+        }
+        text
+    }
+
+    fn findings(&self) -> String {
+        let shared = self.alignment.rows.len();
+        let unit = |map: &NamedMap| map.rows.map(|rows| rows.0);
+        let is_alike = unit(&self.baseline) == unit(&self.fit);
+        let [own, theirs] = [&self.baseline, &self.fit].map(|map| match map.rows {
+            Some((unit, count)) => format!("{count} {}", unit.plural()),
+            None => "the items' cosines".into(),
+        });
+        let mut text = match is_alike {
+            true => format!("On {theirs} and {shared} shared items, "),
+            false => {
+                format!("With {theirs} against a baseline of {own}, on {shared} shared items, ")
+            }
+        };
         text += &match self.alignment.least_congruence() {
             Some(phi) => format!("the groups' least congruence with the baseline is {phi:.4}"),
             None => {
@@ -194,6 +261,9 @@ impl Comparison<'_> {
             text += &format!("; the general factors' centred r is {r:.4}");
         }
         text += ".";
+        if !is_alike {
+            text += &self.factor_by_factor();
+        }
         for (names, whose) in self.unmatched().iter().zip(["baseline", "fit"]) {
             if !names.is_empty() {
                 text += &format!(" Unmatched in the {whose}: {}.", names.join(", "));

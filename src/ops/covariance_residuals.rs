@@ -1,5 +1,6 @@
 //! The `covariance_residuals` op.
 
+use super::correlations::every_correlation;
 use crate::data::fit::Fit;
 use crate::data::ids::match_ids;
 use crate::data::scores::Scores;
@@ -36,7 +37,8 @@ impl Op for CovarianceResiduals {
         let blame = |error| task.blame(&self.scores, error);
         let order =
             match_ids((fit.items(), "the fit"), (scores.items(), "the scores")).map_err(blame)?;
-        let correlations = scores.standardized().map_err(blame)?.correlations();
+        let correlations =
+            every_correlation(scores.standardized().map_err(blame)?, scores.items())?;
         let correlations = correlations.select(Axis(0), &order).select(Axis(1), &order);
 
         let mut table = Table::new(["loadings", "rms", "mean_absolute", "max_absolute"]);

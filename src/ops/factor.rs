@@ -4,7 +4,7 @@ use super::design::check_factor_count;
 use crate::data::design::{Design, wide_table, with_added_names};
 use crate::data::fit::{Fit, Outcome};
 use crate::data::items::ItemBank;
-use crate::data::scores::Scores;
+use crate::data::scores::{Scores, Unit};
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::factor::design::Structure;
@@ -17,12 +17,13 @@ use crate::factor::varimax::varimax;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Fits a partially confirmatory factor model to the scores by variational Bayes, as vbpm's `vbfa` does.
+/// Fits a partially confirmatory factor model to scores or ratings by variational Bayes, as vbpm's `vbfa` does.
 ///
+/// Missing ratings are replaced by their expectations in every iteration, which takes them as missing at random.
 /// A fit that does not converge is still written, and says so. A numerical breakdown is unavailable.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Factor {
-    /// A CSV file with the column `word`, then a column per item.
+    /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
     scores: Input<Scores>,
     /// A CSV file with the column `item`, then a column per factor: 1 present, 0 fixed at zero, -1 free.
     design: Input<Design>,
@@ -142,6 +143,7 @@ impl Op for Factor {
             scores
                 .standardized()
                 .map_err(|error| task.blame(&self.scores, error))?,
+            scores.unit(),
             design,
         )?;
         if let Some(Rotation::Varimax) = self.rotation {
@@ -172,7 +174,7 @@ impl Factor {
         }
     }
 
-    fn fit(&self, scores: &Standardized, design: Design) -> Result<Fit, Halt> {
+    fn fit(&self, scores: &Standardized, unit: Unit, design: Design) -> Result<Fit, Halt> {
         let Self {
             structure,
             pip_threshold,
@@ -205,8 +207,9 @@ impl Factor {
             iterations,
             converged,
             elbo,
+            sample,
         } = second.unwrap_or(first);
-        let statistics = FitStatistics::new(scores, &solution, structure, pip_threshold)
+        let statistics = FitStatistics::new(&sample, &solution, structure, pip_threshold)
             .map_err(Halt::unavailable)?;
         let rank = self
             .rank
@@ -226,6 +229,7 @@ impl Factor {
             elbo,
             statistics,
             parameters_rank,
+            missing_ratings: (unit == Unit::Person).then(|| scores.missing_cells()),
         };
         Ok(Fit {
             outcome,

@@ -3,7 +3,9 @@
 use super::formats::sheet;
 use crate::data::anchors::Anchors;
 use crate::data::design::Design;
+use crate::data::exploratory::Exploratory;
 use crate::data::fit::Fit;
+use crate::data::fit_reading::NamedMap;
 use crate::data::json_bytes;
 use crate::data::persistence::Persistence;
 use crate::data::scores::Scores;
@@ -18,6 +20,8 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<Anchors>()
         .format::<Design>()
         .format::<Fit>()
+        .format::<Exploratory>()
+        .format::<AnyFit>()
         .format::<Persistence>()
 }
 
@@ -87,6 +91,64 @@ impl Format for Fit {
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(json_bytes(self)?)
+    }
+}
+
+impl Format for Exploratory {
+    const NAME: &'static str = "exploratory fit";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(serde_json::from_slice(bytes).map_err(|error| {
+            format!("this is not an `efa` or `pseudo_factor` stage's result.json: {error}")
+        })?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
+}
+
+/// The result of any of the factor analyses.
+pub enum AnyFit {
+    Variational(Box<Fit>),
+    Exploratory(Box<Exploratory>),
+}
+
+impl AnyFit {
+    /// The map, or why nothing may be built on it.
+    pub fn usable_map(&self) -> Result<NamedMap<'_>, String> {
+        match self {
+            Self::Variational(fit) => Ok(fit.if_converged()?.named_map()),
+            Self::Exploratory(fit) => Ok(fit.named_map()),
+        }
+    }
+}
+
+impl Format for AnyFit {
+    const NAME: &'static str = "factor or exploratory fit";
+    const EXTENSION: &'static str = "json";
+    const ALSO_READS: &'static [&'static str] = &[Fit::NAME, Exploratory::NAME];
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        /// Only exploratory factors state a rotation.
+        #[derive(serde::Deserialize)]
+        struct Kind {
+            rotation: Option<serde::de::IgnoredAny>,
+        }
+        Ok(match serde_json::from_slice(bytes) {
+            Ok(Kind { rotation: Some(_) }) => {
+                Self::Exploratory(Exploratory::read(bytes, extension)?.into())
+            }
+            _ => Self::Variational(Fit::read(bytes, extension)?.into()),
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        match self {
+            Self::Variational(fit) => fit.write(),
+            Self::Exploratory(fit) => fit.write(),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ mod compare_models;
 mod compare_structures;
 mod composition;
 mod corpus;
+mod correlations;
 mod count_stability;
 mod covariance_residuals;
 mod design;

@@ -1,7 +1,13 @@
-//! Correlations of two lists of the same length. They are `None` if either list is constant.
+//! Correlations of two lists of the same length, which are `None` if either is constant, and of a table's columns.
 
 use super::moments::centred_direction;
-use ndarray::{Array1, ArrayView1};
+use crate::linalg::product;
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+
+/// Two rows always correlate perfectly.
+pub const LEAST_SHARED_ROWS: usize = 3;
+/// A sum of squares that centring shrinks below this share is of equal values, apart from rounding.
+const CONSTANT_SHARE: f64 = 1e-10;
 
 pub fn pearson(one: ArrayView1<f64>, other: ArrayView1<f64>) -> Option<f64> {
     let (one, other) = (centred_direction(one)?, centred_direction(other)?);
@@ -10,6 +16,37 @@ pub fn pearson(one: ArrayView1<f64>, other: ArrayView1<f64>) -> Option<f64> {
 
 pub fn spearman(one: ArrayView1<f64>, other: ArrayView1<f64>) -> Option<f64> {
     pearson(ranks(one).view(), ranks(other).view())
+}
+
+/// Each pair of columns' correlation over the rows in which neither is NaN. It is NaN if they share fewer
+/// than [`LEAST_SHARED_ROWS`], or either is constant on them. The columns' means must be near 0.
+pub fn pairwise(values: ArrayView2<f64>) -> Array2<f64> {
+    let observed = values.mapv(|value| f64::from(!value.is_nan()));
+    let values = values.mapv(|value| if value.is_nan() { 0.0 } else { value });
+    let over_shared_rows = |terms: &Array2<f64>| product(terms.t(), observed.view());
+    let [counts, sums, squares] = [&observed, &values, &values.pow2()].map(over_shared_rows);
+    let products = product(values.t(), values.view());
+    let variation = |cell: (usize, usize)| {
+        Some(squares[cell] - sums[cell].powi(2) / counts[cell])
+            .filter(|&variation| variation > CONSTANT_SHARE * squares[cell])
+    };
+    Array2::from_shape_fn(counts.dim(), |(one, other)| {
+        let (cell, mirror) = (
+            (one.min(other), one.max(other)),
+            (one.max(other), one.min(other)),
+        );
+        match variation(cell).zip(variation(mirror)) {
+            Some((own, theirs)) if counts[cell] >= LEAST_SHARED_ROWS as f64 => {
+                (products[cell] - sums[cell] * sums[mirror] / counts[cell]) / (own * theirs).sqrt()
+            }
+            _ => f64::NAN,
+        }
+    })
+}
+
+/// The cells above the diagonal of a square matrix, one for each pair.
+pub fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(move |one| (one + 1..size).map(move |other| (one, other)))
 }
 
 /// Equal values share the mean of their ranks.

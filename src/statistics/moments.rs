@@ -14,6 +14,17 @@ pub fn centred_direction(values: ArrayView1<f64>) -> Option<Array1<f64>> {
     (length > CONSTANT_RATIO * (values.len() as f64).sqrt()).then(|| values / length)
 }
 
+/// The value below which this share lies, by linear interpolation as in R's `quantile`. `None` if there are no values.
+pub fn quantile(mut values: Vec<f64>, share: f64) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    let place = share * values.len().checked_sub(1)? as f64;
+    let (below, above) = (
+        values.get(place as usize)?,
+        values.get(place.ceil() as usize)?,
+    );
+    Some(below + place.fract() * (above - below))
+}
+
 /// From the central moments m₂, m₃ and m₄, with no correction for the sample's size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {

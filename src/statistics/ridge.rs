@@ -119,6 +119,12 @@ impl Problem<'_> {
         let mut inner_error = 0.0;
         for group in (0..self.groups.len()).filter(|group| held_out.binary_search(group).is_err()) {
             let rows = &self.groups[group];
+            // Most groups are one row, whose block is a number.
+            if let [row] = rows[..] {
+                let kept = maker[(row, row)] - weighted.row(row).dot(&links.row(row));
+                inner_error += (kept > 0.0).then(|| (training_residuals[row] / kept).powi(2))?;
+                continue;
+            }
             let lost = (weighted.select(Axis(0), rows)).dot(&links.select(Axis(0), rows).t());
             let inner_errors = inverse_positive_definite((block(rows) - lost).view())?
                 .dot(&training_residuals.select(Axis(0), rows));

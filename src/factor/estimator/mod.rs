@@ -1,8 +1,9 @@
 //! The variational estimator of Jin & Chen (2025) for a partially confirmatory factor model.
 //!
-//! The mathematics is in `updates`, `stopping` and `posterior`, with the symbols and the start in `state`.
+//! The mathematics is in `updates`, `imputation`, `stopping` and `posterior`, with the symbols and the start in `state`.
 //! `lanes` and `matrix` hold the vector layout, and no statistics.
 
+mod imputation;
 mod lanes;
 mod matrix;
 mod posterior;
@@ -13,6 +14,7 @@ mod updates;
 use super::design::{Constraint, MAX_FACTORS, Structure};
 use super::map::Solution;
 use super::standardize::Standardized;
+use super::statistics::Sample;
 use ndarray::ArrayView2;
 use posterior::Posterior;
 use pulp::{Simd, WithSimd};
@@ -78,6 +80,8 @@ pub struct Estimate {
     /// Whether the last stage met the stopping rule.
     pub converged: bool,
     pub elbo: f64,
+    /// The correlations, with any missing cells as the last iteration expected them.
+    pub sample: Sample,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -154,14 +158,19 @@ impl WithSimd for Path<'_> {
                     .iterate(spike, oblique)
                     .or(Err(EstimateError::Breakdown))?;
                 rule.record(&state);
-                converged = iteration > 1 && rule.is_met(simd);
+                converged = iteration > 1 && rule.is_met(&state);
             }
             iterations.push(iteration);
         }
         let posterior = Posterior::of(&state);
         let last_spike = settings.spike_path.last();
         let elbo = last_spike.and_then(|&spike| posterior.elbo(constraints, spike, oblique));
+        let sample = match &state.imputation {
+            Some(imputation) => Some(imputation.sample(scores)),
+            None => scores.sample().cloned(),
+        };
         Ok(Estimate {
+            sample: sample.ok_or(EstimateError::Breakdown)?,
             elbo: elbo.ok_or(EstimateError::Breakdown)?,
             solution: posterior.into_solution(constraints, oblique),
             iterations,

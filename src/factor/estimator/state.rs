@@ -1,5 +1,6 @@
 //! What the estimator holds from one iteration to the next, its starting values, and its working space.
 
+use super::imputation::Imputation;
 use super::lanes::LANES;
 use super::matrix::Matrix;
 use crate::factor::design::Constraint;
@@ -7,16 +8,16 @@ use crate::factor::standardize::Standardized;
 use ndarray::{Array2, ArrayView2, Axis};
 use pulp::Simd;
 
-/// The symbols are those of `docs/factor.md`; there are N words, J items and K factors.
+/// The symbols are those of `docs/factor.md`; there are N words or persons, J items and K factors.
 pub struct State<S> {
     pub simd: S,
     /// N
     pub words: f64,
     /// K
     pub factors: usize,
-    /// S = ZᵀZ (J × J)
+    /// S = ZᵀZ, over the complete rows (J × J)
     pub cross_products: Matrix<S>,
-    /// S_jj (J)
+    /// S_jj, over all the rows (J)
     pub sums_of_squares: Matrix<S>,
     /// 1 where a loading is free, else 0 (J × K)
     pub free: Matrix<S>,
@@ -46,6 +47,9 @@ pub struct State<S> {
     /// E, the expected cross-products of the factor scores (K × K)
     pub score_products: Matrix<S>,
 
+    /// The incomplete rows, if there are any
+    pub imputation: Option<Imputation>,
+
     /// diag(τ) M (J × K)
     pub weighted_loadings: Matrix<S>,
     /// U_jk = C_jk − Σ_{l>k} E_kl M_jl (J × K)
@@ -71,7 +75,7 @@ impl<S: Simd> State<S> {
         let identity = matrix(&Array2::eye(factors));
         Self {
             simd,
-            words: scores.words() as f64,
+            words: scores.rows() as f64,
             factors,
             cross_products: matrix(&scores.cross_products),
             sums_of_squares: Matrix::new(simd, scores.cross_products.diag().insert_axis(Axis(1))),
@@ -90,6 +94,7 @@ impl<S: Simd> State<S> {
             score_weights: by_factor.clone(),
             item_score_products: by_factor.clone(),
             score_products: identity.clone(),
+            imputation: Imputation::start(scores, factors),
             weighted_loadings: by_factor.clone(),
             unexplained: by_factor,
             scale: vec![0.0; factors.next_multiple_of(LANES)],

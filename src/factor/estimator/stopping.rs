@@ -9,16 +9,14 @@ use super::lanes::Lanes;
 use super::matrix::Matrix;
 use super::state::State;
 use crate::factor::standardize::Standardized;
+use ndarray::Array2;
 use pulp::Simd;
 
 pub struct StoppingRule<'a, S> {
-    /// Z, word after word.
-    scores: &'a [f64],
-    items: usize,
+    scores: &'a Standardized,
     tolerance: f64,
     /// The last word whose residuals were still moving.
     witness: usize,
-    word: Matrix<S>,
     current: Residuals<S>,
     previous: Residuals<S>,
 }
@@ -29,7 +27,8 @@ struct Residuals<S> {
     score_weights: Matrix<S>,
     loadings: Matrix<S>,
     precisions: Matrix<S>,
-    /// The factor scores of the word in hand.
+    /// The row of Z in hand, whose missing cells differ between iterations, and its factor scores.
+    word: Matrix<S>,
     factor_scores: Vec<f64>,
 }
 
@@ -39,14 +38,13 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
             score_weights: state.score_weights.clone(),
             loadings: state.loadings.clone(),
             precisions: state.residual_precisions.clone(),
+            word: Matrix::zeros(state.simd, scores.items(), 1),
             factor_scores: vec![0.0; state.factors],
         };
         Self {
-            scores: scores.rows.as_slice().unwrap_or_default(),
-            items: scores.items(),
+            scores,
             tolerance,
             witness: 0,
-            word: Matrix::zeros(state.simd, scores.items(), 1),
             current: residuals.clone(),
             previous: residuals,
         }
@@ -65,10 +63,9 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
 
     /// Whether the last two iterations recorded agree within the tolerance.
     #[inline(always)]
-    pub fn is_met(&mut self, simd: S) -> bool {
-        let words = self.scores.len() / self.items;
-        for word in (self.witness..words).chain(0..self.witness) {
-            if self.largest_change(simd, word) >= self.tolerance {
+    pub fn is_met(&mut self, state: &State<S>) -> bool {
+        for word in (self.witness..self.scores.rows()).chain(0..self.witness) {
+            if self.largest_change(state, word) >= self.tolerance {
                 self.witness = word;
                 return false;
             }
@@ -76,17 +73,19 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
         true
     }
 
-    /// max_j |R_ij − previous R_ij| for the word i.
+    /// max_j |R_ij − previous R_ij| for the word i. The complete rows come first.
     #[inline(always)]
-    fn largest_change(&mut self, simd: S, word: usize) -> f64 {
-        self.word
-            .set_column(&self.scores[word * self.items..][..self.items]);
-        self.current.score(&self.word);
-        self.previous.score(&self.word);
-        let mut largest = Lanes::splat(simd, 0.0);
-        for (band, &observed) in self.word.cells.iter().enumerate() {
-            let change =
-                self.current.weighted(band, observed) - self.previous.weighted(band, observed);
+    fn largest_change(&mut self, state: &State<S>, word: usize) -> f64 {
+        let complete = &self.scores.complete;
+        let (now, before, row) = match (word.checked_sub(complete.nrows()), &state.imputation) {
+            (Some(row), Some(imputation)) => (&imputation.filled, &imputation.filled_before, row),
+            _ => (complete, complete, word),
+        };
+        self.current.score(now, row);
+        self.previous.score(before, row);
+        let mut largest = Lanes::splat(state.simd, 0.0);
+        for band in 0..self.current.word.bands() {
+            let change = self.current.weighted(band) - self.previous.weighted(band);
             largest = largest.max(change.abs());
         }
         largest.largest()
@@ -95,15 +94,17 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
 
 impl<S: Simd> Residuals<S> {
     #[inline(always)]
-    fn score(&mut self, word: &Matrix<S>) {
+    fn score(&mut self, rows: &Array2<f64>, row: usize) {
+        self.word
+            .set_column(rows.row(row).to_slice().unwrap_or_default());
         for (k, score) in self.factor_scores.iter_mut().enumerate() {
-            *score = self.score_weights.column_dot(k, word);
+            *score = self.score_weights.column_dot(k, &self.word);
         }
     }
 
     #[inline(always)]
-    fn weighted(&self, band: usize, observed: Lanes<S>) -> Lanes<S> {
-        let mut residual = observed;
+    fn weighted(&self, band: usize) -> Lanes<S> {
+        let mut residual = self.word.cells[band];
         for (&loading, &score) in self.loadings.band(band).iter().zip(&self.factor_scores) {
             residual = residual.minus_product(loading, score);
         }

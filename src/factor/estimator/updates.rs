@@ -1,10 +1,11 @@
-//! One iteration of the estimator, update by update. None of them reads the rows of the scores.
+//! One iteration of the estimator, update by update. None of them reads a complete row of the scores.
 //!
 //! Items do not depend on each other, so each formula is applied to a band of eight at once.
 
 use super::lanes::Lanes;
-use super::matrix::NotPositiveDefinite;
+use super::matrix::{Matrix, NotPositiveDefinite};
 use super::state::State;
+use ndarray::Axis;
 use pulp::Simd;
 
 /// The rate of the gamma prior on each residual precision; its shape is 1.
@@ -17,6 +18,7 @@ impl<S: Simd> State<S> {
     /// One iteration at the spike variance v.
     #[inline(always)]
     pub fn iterate(&mut self, spike: f64, oblique: bool) -> Result<(), NotPositiveDefinite> {
+        self.update_missing_cells();
         self.update_score_covariance()?;
         self.update_score_moments();
         self.rescale_scores();
@@ -30,6 +32,16 @@ impl<S: Simd> State<S> {
         self.update_loadings();
         self.update_inclusion_rate();
         Ok(())
+    }
+
+    /// Fills the missing cells from the last iteration's factor scores, and renews S_jj.
+    #[inline(always)]
+    fn update_missing_cells(&mut self) {
+        if let Some(imputation) = &mut self.imputation {
+            let precisions = self.residual_precisions.to_array();
+            let squares = imputation.fill(self.loadings.to_array().view(), precisions.column(0));
+            self.sums_of_squares = Matrix::new(self.simd, squares.insert_axis(Axis(1)));
+        }
     }
 
     /// Ω = (Mᵀ diag(τ) M + diag(Vᵀτ) + Π)⁻¹
@@ -48,13 +60,18 @@ impl<S: Simd> State<S> {
         precision.invert(1.0, &self.identity, &mut self.spare)
     }
 
-    /// B = diag(τ) M Ω, C = SB, and E = BᵀC + NΩ
+    /// B = diag(τ) M Ω, C = ZᵀZB, and E = BᵀC + NΩ
     #[inline(always)]
     fn update_score_moments(&mut self) {
         self.score_weights
             .set_product(&self.weighted_loadings, &self.score_covariance);
         self.item_score_products
             .set_product(&self.cross_products, &self.score_weights);
+        if let Some(imputation) = &mut self.imputation {
+            let products = imputation.score(self.score_weights.to_array().view());
+            self.item_score_products
+                .add_scaled(1.0, &Matrix::new(self.simd, products.view()));
+        }
         self.score_products
             .set_symmetric_cross_product(&self.score_weights, &self.item_score_products);
         self.score_products
@@ -72,6 +89,9 @@ impl<S: Simd> State<S> {
         self.item_score_products.scale_columns(&self.scale);
         self.score_products.scale_both_sides(&self.scale);
         self.score_covariance.scale_both_sides(&self.scale);
+        if let Some(imputation) = &mut self.imputation {
+            imputation.rescale(&self.scale);
+        }
     }
 
     /// Π = (N + K + 2)(E + I)⁻¹

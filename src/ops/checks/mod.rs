@@ -2,18 +2,24 @@
 
 mod clusters;
 mod compare_null;
+mod compare_pairs;
 mod efa;
+mod exploratory;
 mod item_statistics;
 mod marginal_shape;
+mod near_duplicates;
+mod parallel_analysis;
 mod permute_q;
 mod predict_parameters;
 mod profile_concentration;
+mod pseudo_factor;
 mod residual_geometry;
 
-use crate::data::ids::{ItemId, id_order, match_ids};
+use crate::data::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::data::items::ItemBank;
 use crate::data::vectors::Vectors;
 use crate::engine::{Catalog, Halt, Input, Invalid, Task};
+use crate::linalg::product;
 use ndarray::{Array2, Axis};
 
 pub fn register(catalog: Catalog) -> Catalog {
@@ -22,6 +28,10 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<marginal_shape::MarginalShape>()
         .op::<profile_concentration::ProfileConcentration>()
         .op::<efa::Efa>()
+        .op::<pseudo_factor::PseudoFactor>()
+        .op::<parallel_analysis::Parallel>()
+        .op::<near_duplicates::NearDuplicates>()
+        .op::<compare_pairs::ComparePairs>()
         .op::<clusters::Clusters>()
         .op::<permute_q::PermuteQ>()
         .op::<compare_null::CompareNull>()
@@ -68,6 +78,26 @@ fn load_item_vectors(
     } else {
         vectors.values().select(Axis(0), &places)
     })
+}
+
+/// The bank's items, or without one the vectors', and the cosines between them.
+fn load_cosines(
+    task: &Task,
+    input: &Input<Vectors>,
+    bank: Option<&ItemBank>,
+) -> Result<(Vec<ItemId>, Array2<f64>), Halt> {
+    let (items, directions) = match bank {
+        Some(bank) => (bank.ids(), load_item_vectors(task, input, bank, true)?),
+        None => {
+            let vectors = task.load(input)?;
+            let items: Vec<ItemId> = vectors.labels().iter().map(ItemId::new).collect();
+            let directions = IdIndex::new(&items).and_then(|_| vectors.directions());
+            (items, directions.map_err(|error| task.blame(input, error))?)
+        }
+    };
+    let mut cosines = product(directions.view(), directions.t()).clamp(-1.0, 1.0);
+    cosines.diag_mut().fill(1.0);
+    Ok((items, cosines))
 }
 
 fn check_count(count: usize, parameter: &str, least: usize, limit: usize) -> Result<(), Invalid> {

@@ -2,9 +2,11 @@
 
 mod bad_input;
 mod designs;
+mod odd_ratings;
 mod oracle;
 mod paper_tables;
 mod properties;
+mod ratings;
 mod references;
 mod search;
 mod study;

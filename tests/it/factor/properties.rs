@@ -1,13 +1,15 @@
 //! What must hold at any size and on any data.
 
 use super::oracle;
+use itemflow::data::table::Cell;
 use itemflow::factor::design::{Constraint, Structure};
 use itemflow::factor::estimator::{Settings, estimate};
+use itemflow::factor::least_squares::extract;
 use itemflow::factor::markers::{MarkerRule, choose_markers};
-use itemflow::factor::matching::{Agreement, match_columns};
+use itemflow::factor::matching::{Agreement, Matching, congruence, match_columns};
 use itemflow::factor::rank::rank_count;
 use itemflow::factor::standardize::Standardized;
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, s};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
@@ -60,11 +62,15 @@ fn best_by_trying_all(loadings: &Array2<f64>, places: &[usize], items: &[usize])
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn the_estimator_agrees_with_its_literal_form(seed: u64, items in 1..35usize, factors in 1..19usize, structure in structures()) {
-        let (scores, design) = problem(seed, items, factors);
+    fn the_estimator_agrees_with_its_literal_form(seed: u64, items in 1..35usize, factors in 1..19usize, structure in structures(), has_gaps: bool) {
+        let (mut scores, design) = problem(seed, items, factors);
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        for cell in scores.slice_mut(s![.., 1..]).iter_mut().filter(|_| has_gaps && random.random_bool(0.1)) {
+            *cell = f64::NAN;
+        }
         let settings = Settings { spike_path: vec![0.01, 0.002], tolerance: 1e-2, max_iterations: 150 };
         let fit = estimate(&Standardized::new(scores.view()).unwrap(), design.view(), structure, &settings).unwrap();
         let (loadings, iterations) = oracle::estimate(&scores, &structure.constraints(design.view()), structure == Structure::Oblique, &settings);
@@ -96,6 +102,37 @@ proptest! {
         let total: f64 = markers.iter().enumerate().map(|(column, items)| loadings.column(column).select(Axis(0), items).abs().sum()).sum();
         let places: Vec<usize> = (0..columns * per_factor).map(|place| place / per_factor).collect();
         prop_assert!((total - best_by_trying_all(&loadings, &places, &[2, 3, 4, 5, 6, 7, 8])).abs() < 1e-12);
+    }
+
+    #[test]
+    fn one_to_one_partners_are_the_best_assignment(seed: u64, narrow in 1..5usize, extra in 0..3usize) {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        let (narrower, wider) = (uniform(random, (6, narrow)), uniform(random, (6, narrow + extra)));
+        let matches = Matching::OneToOne.of(narrower.view(), wider.view()).unwrap();
+        let all = Array2::from_shape_fn((narrow + extra, narrow), |(theirs, own)| congruence(narrower.column(own), wider.column(theirs)));
+        let best = best_by_trying_all(&all, &Vec::from_iter(0..narrow), &Vec::from_iter(0..narrow + extra));
+        prop_assert!(!Agreement::of(&matches).collision);
+        prop_assert!((matches.iter().map(|it| it.congruence).sum::<f64>() - best).abs() < 1e-9);
+    }
+
+    #[test]
+    fn least_squares_ends_where_its_misfit_has_no_slope(seed: u64, items in 12..30usize, factors in 1..4usize, extra in 0..3usize) {
+        let correlations = Standardized::new(problem(seed, items, factors).0.view()).unwrap().correlations();
+        let found = extract(correlations.view(), factors + extra, 1e-7, 20_000).unwrap();
+        let residuals = correlations - found.loadings.dot(&found.loadings.t()) - Array2::from_diag(&found.uniqueness);
+        prop_assert!(residuals.dot(&found.loadings).iter().all(|slope| slope.abs() < 1e-6));
+    }
+
+    #[test]
+    fn a_number_is_written_with_the_digits_that_rust_gives_it(seed: u64) {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        for _ in 0..2_000 {
+            let any = random.random_range(1.0..10.0) * 10f64.powi(random.random_range(-5..14));
+            let few_bits = f64::from_bits(any.to_bits() & (u64::MAX << random.random_range(0..48)));
+            for number in [any, -few_bits.max(1e-5), (any * 1e6).round() / 1e6] {
+                prop_assert_eq!(Cell::from(number).text().into_owned(), number.to_string());
+            }
+        }
     }
 
     #[test]

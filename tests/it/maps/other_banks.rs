@@ -14,7 +14,7 @@ fn run(study: &str, more: &[&str]) -> Project {
 
 #[test]
 #[ignore = "needs ../shared, and downloads MiniLM"]
-fn spi_reaches_an_adopted_map() {
+fn spi_reaches_an_adopted_map_and_its_text_carries_topic_alone() {
     let project = run("spi", &[]);
     assert_eq!(project.rows("out/adopted/loadings.csv").len(), 70);
     let definitions = project.rows("out/step2_comparison/summary.csv");
@@ -27,6 +27,21 @@ fn spi_reaches_an_adopted_map() {
         .iter()
         .filter(|row| near_duplicates.contains(&&*row["item"]));
     assert_eq!(taken.count(), 1);
+
+    let opposite = &project.rows("out/direction/summary.csv")[1];
+    let keyed = &project.rows("out/direction/agreement.csv")[0];
+    let found = [
+        &opposite["text"],
+        &opposite["raw_ratings"],
+        &opposite["keyed_ratings"],
+        &keyed["pearson"],
+    ];
+    let rounded = found.map(|it| format!("{:.2}", it.parse::<f64>().unwrap()));
+    assert_eq!(rounded, ["0.32", "-0.30", "0.30", "0.37"]);
+    assert_eq!(
+        project.rows("out/text_against_ratings/factors.csv").len(),
+        5
+    );
 }
 
 #[test]

@@ -1,0 +1,126 @@
+//! What `efa` and `pseudo_factor` share: a rotated extraction, its defaults and its summary.
+
+use crate::data::design::with_added_names;
+use crate::data::exploratory::{Exploratory, Rotation, unconstrained};
+use crate::data::ids::ItemId;
+use crate::data::q::QMatrix;
+use crate::data::scores::Unit;
+use crate::data::table::Table;
+use crate::engine::{Halt, Invalid, Output, Task};
+use crate::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
+use crate::factor::oblimin::oblimin;
+use crate::factor::varimax::varimax;
+use crate::ops::design::check_factor_count;
+use ndarray::{Array2, ArrayView2, Axis};
+
+pub const SUMMARY: Output = Output::of::<Table>(
+    "summary.csv",
+    "One row: the memberships, their density, and the items with none or with several.",
+);
+pub const PHI: Output = Output::of::<Table>("phi.csv", "The factors' correlations.");
+pub const Q: Output = Output::of::<QMatrix>("q.csv", "The memberships, as a Q matrix.");
+pub const RESULT: Output =
+    Output::of::<Exploratory>("result.json", "The whole solution, which `compare` reads.");
+
+pub fn threshold() -> f64 {
+    0.3
+}
+
+pub fn tolerance() -> f64 {
+    1e-7
+}
+
+pub fn max_iterations() -> usize {
+    20_000
+}
+
+pub struct Exploration {
+    pub k: usize,
+    pub rotation: Rotation,
+    pub threshold: f64,
+    pub tolerance: f64,
+    pub max_iterations: usize,
+}
+
+/// The matrix to factor.
+pub struct Similarities<'a> {
+    pub items: &'a [ItemId],
+    pub values: ArrayView2<'a, f64>,
+    pub rows: Option<(Unit, usize)>,
+}
+
+impl Exploration {
+    pub fn check(&self) -> Result<(), Invalid> {
+        check_factor_count(Some(self.k), "k")?;
+        Invalid::unless(self.threshold >= 0.0, "threshold", "must not be negative")?;
+        Invalid::unless(self.threshold.is_finite(), "threshold", "must be finite")?;
+        Invalid::unless(self.tolerance > 0.0, "tolerance", "must be above 0")?;
+        Invalid::unless(
+            self.max_iterations > 0,
+            "max_iterations",
+            "must be at least 1",
+        )
+    }
+
+    /// Writes [`SUMMARY`], [`PHI`], [`Q`] and [`RESULT`]. `blame` names the input that has too few items.
+    pub fn run(
+        &self,
+        task: &Task,
+        similarities: Similarities,
+        blame: impl Fn(ExtractionError) -> Halt,
+    ) -> Result<Exploratory, Halt> {
+        let extraction = extract(
+            similarities.values,
+            self.k,
+            self.tolerance,
+            self.max_iterations,
+        )
+        .map_err(|error| match error {
+            ExtractionError::TooManyFactors { .. } => blame(error),
+            _ => Halt::unavailable(error),
+        })?;
+        let unrotated = extraction.loadings.view();
+        let (loadings, phi, criterion) = match self.rotation {
+            Rotation::Oblimin => oblimin(unrotated)
+                .map(|rotated| (rotated.loadings, rotated.phi, Some(rotated.criterion)))
+                .ok_or_else(|| Halt::unavailable("the oblimin rotation did not converge"))?,
+            Rotation::Varimax => varimax(unrotated)
+                .map(|rotated| (rotated, Array2::eye(self.k), None))
+                .ok_or_else(|| Halt::unavailable("the varimax rotation broke down"))?,
+        };
+        let fit = Exploratory {
+            rotation: self.rotation,
+            threshold: self.threshold,
+            rows: similarities.rows,
+            items: similarities.items.to_vec(),
+            factors: with_added_names(&[], self.k),
+            solution: unconstrained(loadings, phi, extraction.uniqueness.to_vec()),
+        };
+
+        let sizes = fit.selected().mapv(usize::from).sum_axis(Axis(1));
+        let density = sizes.sum() as f64 / fit.loadings().len() as f64;
+        let heywood = (extraction.uniqueness.iter()).filter(|&&it| it <= LEAST_UNIQUENESS);
+        let summary = Table::single([
+            ("k", self.k.into()),
+            ("threshold", self.threshold.into()),
+            ("memberships", sizes.sum().into()),
+            ("density", density.into()),
+            (
+                "unassigned",
+                sizes.iter().filter(|&&it| it == 0).count().into(),
+            ),
+            (
+                "multiple",
+                sizes.iter().filter(|&&it| it > 1).count().into(),
+            ),
+            ("heywood_items", heywood.count().into()),
+            ("iterations", extraction.iterations.into()),
+            ("oblimin_criterion", criterion.into()),
+        ]);
+        task.save(SUMMARY.file, &summary)?;
+        task.save(PHI.file, &fit.phi_table())?;
+        task.save(Q.file, &fit.q()?)?;
+        task.save(RESULT.file, &fit)?;
+        Ok(fit)
+    }
+}

@@ -1,0 +1,110 @@
+//! The `near_duplicates` op.
+
+use super::load_cosines;
+use crate::data::items::ItemBank;
+use crate::data::table::Table;
+use crate::data::vectors::Vectors;
+use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
+use crate::factor::central::NEAR_DUPLICATE;
+use crate::row;
+use crate::statistics::correlation::pairs;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
+const ROUNDING: f64 = 1e-12;
+
+/// Lists the pairs of items whose vectors point almost the same way.
+///
+/// A statement and its negation are often such a pair. Near-duplicates tend to make a factor of their own.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct NearDuplicates {
+    /// An `embed_items` stage, or a file of item vectors.
+    vectors: Input<Vectors>,
+    /// The item bank, to show the pairs' text and to leave out the items that it dropped.
+    items: Option<Input<ItemBank>>,
+    /// A pair is listed from this cosine on.
+    #[serde(default = "threshold")]
+    threshold: f64,
+}
+
+fn threshold() -> f64 {
+    NEAR_DUPLICATE
+}
+
+impl Op for NearDuplicates {
+    const NAME: &'static str = "near_duplicates";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "pairs.csv",
+            "The near-duplicate pairs, the closest first, with their text if `items` is given.",
+        )
+        .item_text(),
+        Output::of::<Table>(
+            "nearest.csv",
+            "Each item's nearest other item, the closest first, whatever the threshold.",
+        ),
+        Output::FINDINGS,
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.threshold > 0.0 && self.threshold <= 1.0,
+            "threshold",
+            "must be above 0 and at most 1",
+        )
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let bank = task.load_optional(&self.items)?;
+        let (items, cosines) = load_cosines(task, &self.vectors, bank.as_deref())?;
+        let closer = |a: &(usize, usize), b: &(usize, usize)| cosines[*b].total_cmp(&cosines[*a]);
+        let nearest_to = |item| {
+            let others = (0..items.len()).filter(|&other| other != item);
+            others.map(|other| (item, other)).min_by(closer)
+        };
+        let mut nearest: Vec<_> = (0..items.len()).filter_map(nearest_to).collect();
+        nearest.sort_by(closer);
+        let &closest =
+            (nearest.first()).ok_or_else(|| Halt::unavailable("one item has no pairs"))?;
+        let mut close: Vec<_> = pairs(items.len())
+            .filter(|&pair| cosines[pair] >= self.threshold - ROUNDING)
+            .collect();
+        close.sort_by(closer);
+
+        let texts = bank
+            .as_ref()
+            .map(|bank| bank.index().map(|index| (bank, index)));
+        let texts = texts.transpose()?;
+        let text = |item: usize| {
+            let (bank, index) = texts.as_ref()?;
+            Some(&bank.items[index.position(&items[item])?].text)
+        };
+        let mut table = Table::new(["item", "other", "cosine", "text", "other_text"]);
+        for &pair @ (one, other) in &close {
+            table.push(row![
+                &items[one],
+                &items[other],
+                cosines[pair],
+                text(one),
+                text(other)
+            ]);
+        }
+        task.save("pairs.csv", &table)?;
+        let mut table = Table::new(["item", "nearest", "cosine"]);
+        for &pair @ (one, other) in &nearest {
+            table.push(row![&items[one], &items[other], cosines[pair]]);
+        }
+        task.save("nearest.csv", &table)?;
+        let findings = format!(
+            "Near-duplicate pairs, with a cosine of {} or more: {}. The closest items are {} and {}, at {:.3}.\n",
+            self.threshold,
+            close.len(),
+            items[closest.0],
+            items[closest.1],
+            cosines[closest]
+        );
+        task.write(FINDINGS_FILE, findings.as_bytes())
+    }
+}

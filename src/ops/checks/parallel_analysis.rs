@@ -1,0 +1,168 @@
+//! The `parallel_analysis` op.
+
+use super::check_count;
+use crate::data::responses::Responses;
+use crate::data::scores::{Scores, Unit};
+use crate::data::table::Table;
+use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
+use crate::factor::parallel::{ParallelAnalysis, Settings};
+use crate::ops::correlations::every_correlation;
+use crate::ops::response_fit::default;
+use crate::row;
+use ndarray::Array2;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+const MAX_REPLICATIONS: usize = 10_000;
+
+/// Counts the factors and the components whose eigenvalues are larger than random data's, as psych's `fa.parallel` does.
+///
+/// Give `scores` or `responses`. The random data are normal, of the same size, and missing in the same cells.
+/// Correlations are Pearson's, over the rows that have both items. Unavailable if some pair has none.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Parallel {
+    /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
+    scores: Option<Input<Scores>>,
+    /// Answers of 0 and 1. Ratings go under `scores`.
+    responses: Option<Input<Responses>>,
+    /// The number of random data sets.
+    #[serde(default = "replications")]
+    replications: usize,
+    /// An eigenvalue is retained if it and all before it are above this quantile of the random ones.
+    #[serde(default = "quantile")]
+    quantile: f64,
+    /// Seeds the random data.
+    #[serde(default = "default::seed")]
+    seed: u64,
+}
+
+fn replications() -> usize {
+    100
+}
+
+fn quantile() -> f64 {
+    0.95
+}
+
+impl Op for Parallel {
+    const NAME: &'static str = "parallel_analysis";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: the numbers of factors and of components that are retained.",
+        ),
+        Output::of::<Table>(
+            "eigenvalues.csv",
+            "Per factor and per component: the observed eigenvalue, the random data's mean and quantile, and whether it is retained.",
+        ),
+        Output::FINDINGS,
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.scores.is_some() != self.responses.is_some(),
+            "scores",
+            "give either `scores` or `responses`",
+        )?;
+        check_count(self.replications, "replications", 2, MAX_REPLICATIONS)?;
+        Invalid::unless(
+            (0.0..=1.0).contains(&self.quantile),
+            "quantile",
+            "must be from 0 to 1, such as 0.95",
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        2e-3 * self.replications as f64
+    }
+
+    fn run(&self, task: &Task) -> Result<(), Halt> {
+        let scores = self.load(task)?;
+        let standardized = scores
+            .standardized()
+            .map_err(|error| self.blame(task, error))?;
+        if scores.items().len() < 3 {
+            return Err(self.blame(task, "parallel analysis needs at least 3 items"));
+        }
+        every_correlation(standardized, scores.items())?;
+        let settings = Settings {
+            replications: self.replications,
+            quantile: self.quantile,
+            seed: self.seed,
+        };
+        let found = ParallelAnalysis::new(standardized, &settings).map_err(Halt::unavailable)?;
+
+        let columns = [
+            "kind",
+            "number",
+            "observed",
+            "null_mean",
+            "null_quantile",
+            "retained",
+        ];
+        let mut eigenvalues = Table::new(columns);
+        for (kind, scree) in [("factor", &found.factors), ("component", &found.components)] {
+            let retained = scree.retained();
+            for (at, &observed) in scree.observed.iter().enumerate() {
+                let (mean, quantile) = (scree.null_mean[at], scree.null_quantile[at]);
+                eigenvalues.push(row![kind, at + 1, observed, mean, quantile, at < retained]);
+            }
+        }
+        let (factors, components) = (found.factors.retained(), found.components.retained());
+        let (unit, rows) = (scores.unit(), standardized.rows());
+        let summary = Table::single([
+            ("factors", factors.into()),
+            ("components", components.into()),
+            ("items", scores.items().len().into()),
+            ("rows", rows.into()),
+            ("rows_are", unit.plural().into()),
+            ("missing_cells", standardized.missing_cells().into()),
+            ("replications", self.replications.into()),
+            ("quantile", self.quantile.into()),
+        ]);
+        let mut findings = format!(
+            "Parallel analysis of {rows} {} puts the number of factors at {factors}, and of components at {components}.",
+            unit.plural()
+        );
+        if unit == Unit::Word {
+            findings += " Words are not independent observations, so these counts are descriptive.";
+        }
+        task.save("summary.csv", &summary)?;
+        task.save("eigenvalues.csv", &eigenvalues)?;
+        task.write(FINDINGS_FILE, (findings + "\n").as_bytes())
+    }
+}
+
+impl Parallel {
+    fn load(&self, task: &Task) -> Result<Arc<Scores>, Halt> {
+        match (&self.scores, &self.responses) {
+            (Some(scores), _) => task.load(scores),
+            (None, Some(responses)) => {
+                let responses = task.load(responses)?;
+                if responses.weights().is_some() {
+                    let problem = "parallel analysis takes no weights; give it responses that were read without `weight_column`";
+                    return Err(self.blame(task, problem));
+                }
+                let shape = (responses.persons.len(), responses.items.len());
+                let cells = responses
+                    .cells
+                    .iter()
+                    .map(|cell| cell.map_or(f64::NAN, f64::from));
+                let values = Array2::from_shape_vec(shape, cells.collect())?;
+                let (persons, items) = (responses.persons.clone(), responses.items.clone());
+                Ok(Arc::new(Scores::of_persons(persons, items, values)?))
+            }
+            (None, None) => Err(Halt::failed("there are neither scores nor responses")),
+        }
+    }
+
+    fn blame(&self, task: &Task, problem: impl std::fmt::Display) -> Halt {
+        match (&self.scores, &self.responses) {
+            (Some(scores), _) => task.blame(scores, problem),
+            (None, Some(responses)) => task.blame(responses, problem),
+            (None, None) => Halt::failed(problem),
+        }
+    }
+}

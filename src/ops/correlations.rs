@@ -1,0 +1,22 @@
+//! The correlations between items, for the ops that need one for every pair.
+
+use crate::data::ids::ItemId;
+use crate::engine::Halt;
+use crate::factor::standardize::Standardized;
+use crate::statistics::correlation::{LEAST_SHARED_ROWS, pairs};
+use ndarray::Array2;
+
+/// Unavailable if missing ratings leave some pair without one.
+pub fn every_correlation(scores: &Standardized, items: &[ItemId]) -> Result<Array2<f64>, Halt> {
+    let correlations = scores.correlations();
+    let mut lacking = pairs(items.len()).filter(|&pair| correlations[pair].is_nan());
+    let Some((one, other)) = lacking.next() else {
+        return Ok(correlations);
+    };
+    Err(Halt::unavailable(format!(
+        "the items {} and {} have no correlation, since fewer than {LEAST_SHARED_ROWS} persons answered both or their answers do not vary ({} such pairs in all)",
+        items[one],
+        items[other],
+        lacking.count() + 1
+    )))
+}

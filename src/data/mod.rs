@@ -16,6 +16,7 @@ pub mod model_summary;
 pub mod npy;
 pub mod occurrences;
 pub mod persistence;
+mod plain_scores;
 pub mod q;
 pub mod response_model;
 pub mod responses;

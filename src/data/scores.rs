@@ -1,10 +1,10 @@
 //! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
-use super::DataError;
 use super::ids::{IdIndex, ItemId, check_persons};
 use super::sheet::Sheet;
 use super::summary_row::ends_in_summary;
 use super::table::{Cell, write_csv};
+use super::{DataError, plain_scores};
 use crate::factor::standardize::{Standardized, UnfitScores};
 use ndarray::{Array2, ArrayView2, Axis};
 use std::fmt::Display;
@@ -63,7 +63,7 @@ impl Scores {
         Self::of_unit(Unit::Person, persons, items, values)
     }
 
-    fn of_unit(
+    pub(super) fn of_unit(
         unit: Unit,
         labels: Vec<String>,
         items: Vec<ItemId>,
@@ -89,7 +89,7 @@ impl Scores {
     }
 
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::from_sheet(Sheet::open(bytes)?)
+        plain_scores::read(bytes).map_or_else(|| Self::from_sheet(Sheet::open(bytes)?), Ok)
     }
 
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {

@@ -35,6 +35,15 @@ pub fn foresee(task: &Preview) -> Result<(), Halt> {
             framework_exists(task)?;
             same_items(task, ("items", "the bank"), ("q", "the Q matrix"), |_| true)
         }
+        "compare_pairs" => {
+            framework_exists(task)?;
+            same_items(
+                task,
+                ("items", "the bank"),
+                ("ratings", "the ratings"),
+                |_| true,
+            )
+        }
         "factor" => {
             scores_can_be_fitted(task)?;
             same_items(

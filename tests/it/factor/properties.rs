@@ -1,6 +1,8 @@
 //! What must hold at any size and on any data.
 
 use super::oracle;
+use itemflow::data::scores::Scores;
+use itemflow::data::sheet::Sheet;
 use itemflow::data::table::Cell;
 use itemflow::factor::design::{Constraint, Structure};
 use itemflow::factor::estimator::{Settings, estimate};
@@ -132,6 +134,28 @@ proptest! {
             for number in [any, -few_bits.max(1e-5), (any * 1e6).round() / 1e6] {
                 prop_assert_eq!(Cell::from(number).text().into_owned(), number.to_string());
             }
+        }
+    }
+
+    #[test]
+    fn the_short_cut_through_plain_scores_reads_what_a_sheet_does(seed: u64) {
+        let random = &mut ChaCha8Rng::seed_from_u64(seed);
+        let odd = ["", "NA", "-0", "-", "1.", ".5", "1e-7", "1e999", "nan", "+2", " 3", "1;2", "\"4\"", "5\r", "6,7", "\n", "word", "Person", "Total", "r1", "'=a", "é", "a'b", "#N/A"];
+        for _ in 0..200 {
+            let mut text = ["word", "person", "WORD"][random.random_range(0..3)].to_owned();
+            for at in 1..15 {
+                let cell = match (at / 3, at % 3) {
+                    _ if random.random_bool(0.06) => odd[random.random_range(0..odd.len())].to_owned(),
+                    (0, item) => format!("i{item}"),
+                    (row, 0) => format!("r{row}"),
+                    _ => format!("{:.*}", random.random_range(0..19), random.random_range(-20.0..20.0)),
+                };
+                text += &format!("{}{cell}", if at % 3 == 0 { '\n' } else { ',' });
+            }
+            text += "\n";
+            let by_sheet = Sheet::open(text.as_bytes()).and_then(Scores::from_sheet);
+            let [short, long] = [Scores::from_csv(text.as_bytes()), by_sheet].map(|read| read.map(|it| it.to_csv().unwrap()).map_err(|error| error.to_string()));
+            prop_assert_eq!(short, long, "{}", text);
         }
     }
 

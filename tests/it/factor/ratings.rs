@@ -241,3 +241,16 @@ fn the_random_data_depend_on_the_seed_and_not_on_the_threads() {
     assert!(first == eigenvalues("parallel.seed=1", "3"));
     assert!(first != eigenvalues("parallel.seed=2", "1"));
 }
+
+#[test]
+#[ignore = "downloads MiniLM"]
+fn the_demos_examples_run() {
+    let project = Project::new();
+    project.says(&["init"]);
+    let examples = ["ratings.toml", "no-corpus.toml", "other-methods.toml"];
+    assert_eq!(project.run(&examples)["unavailable"], 0);
+    let report = project.read("results/ratings/report/report.html");
+    assert_says(&report, &["topic, not direction", "Congruence per factor"]);
+    let counts = project.rows("results/other-methods/parallel/of=answers/summary.csv");
+    assert_eq!(counts[0]["rows"], "2000");
+}

@@ -6,11 +6,12 @@ use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Tas
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 #[derive(Default)]
 pub struct Catalog {
-    ops: BTreeMap<&'static str, Arc<OpSpec>>,
+    /// Lazily, since deriving every op's schema would take longer than many a run.
+    ops: BTreeMap<&'static str, LazyLock<Arc<OpSpec>>>,
     formats: BTreeMap<&'static str, FormatSpec>,
 }
 
@@ -64,7 +65,8 @@ pub trait Action: Send + Sync {
 
 impl Catalog {
     pub fn op<O: Op>(mut self) -> Self {
-        self.ops.insert(O::NAME, Arc::new(OpSpec::of::<O>()));
+        self.ops
+            .insert(O::NAME, LazyLock::new(|| Arc::new(OpSpec::of::<O>())));
         self
     }
 
@@ -89,11 +91,11 @@ impl Catalog {
     }
 
     pub fn ops(&self) -> impl Iterator<Item = &Arc<OpSpec>> {
-        self.ops.values()
+        self.ops.values().map(LazyLock::force)
     }
 
     pub fn find_op(&self, name: &str) -> Option<&Arc<OpSpec>> {
-        self.ops.get(name)
+        self.ops.get(name).map(LazyLock::force)
     }
 
     pub fn find_format(&self, name: &str) -> Option<FormatSpec> {

@@ -2,10 +2,13 @@
 
 use super::AnyError;
 use crate::store::{Digest, FileStamp, Index};
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A smaller file is hashed sooner than it is looked up.
+const LEAST_REMEMBERED: u64 = 32 << 10;
 
 pub struct FileHashes<'a>(Mutex<Known<'a>>);
 
@@ -23,14 +26,22 @@ impl<'a> FileHashes<'a> {
     }
 
     pub fn blake3(&self, path: &Path) -> Result<Digest, AnyError> {
-        let hex = self.hash(path, "blake3", |file| {
-            Ok(Digest::of_reader(file)?.to_string())
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.len() < LEAST_REMEMBERED {
+            return Ok(Digest::of_reader(file)?);
+        }
+        let hex = self.remembered(path, &metadata, "blake3", || {
+            Ok(Digest::of_reader(&file)?.to_string())
         })?;
         Ok(hex.try_into()?)
     }
 
     pub fn sha256(&self, path: &Path) -> io::Result<String> {
-        self.hash(path, "sha256", |file| crate::hub::sha256(file))
+        let file = File::open(path)?;
+        self.remembered(path, &file.metadata()?, "sha256", || {
+            crate::hub::sha256(&file)
+        })
     }
 
     /// Keeps the new hashes for later runs, which only take longer if that fails.
@@ -43,14 +54,14 @@ impl<'a> FileHashes<'a> {
         }
     }
 
-    fn hash(
+    fn remembered(
         &self,
         path: &Path,
+        metadata: &Metadata,
         algorithm: &'static str,
-        compute: impl FnOnce(&File) -> io::Result<String>,
+        compute: impl FnOnce() -> io::Result<String>,
     ) -> io::Result<String> {
-        let file = File::open(path)?;
-        let stamp = FileStamp::of(&file.metadata()?);
+        let stamp = FileStamp::of(metadata);
         if let Some(hash) = stamp
             .as_ref()
             .and_then(|it| self.known().index.file_hash(it, algorithm))
@@ -58,7 +69,7 @@ impl<'a> FileHashes<'a> {
             return Ok(hash);
         }
         tracing::debug!("hashing {}", path.display());
-        let hash = compute(&file)?;
+        let hash = compute()?;
         // An edit during the hashing changes the ctime, so the old stamp never matches again.
         self.known()
             .new

@@ -64,7 +64,7 @@ impl<'a> Journal<'a> {
     ) -> Self {
         let fault = sources
             .logged()
-            .try_for_each(|source| log.append(&RunEntry::Source(source.clone())))
+            .try_for_each(|source| log.defer(&RunEntry::Source(source.clone())))
             .err();
         Self {
             graph,
@@ -83,10 +83,17 @@ impl<'a> Journal<'a> {
             Event::ShardKnown(record) => self.log.append(&RunEntry::Shard(record))?,
             Event::Ended { task, end, seconds } => {
                 let logged = self.describe(task, end, seconds)?;
-                self.tasks.insert(task, logged.clone());
-                self.log.append(&RunEntry::Task(logged))?;
+                let entry = RunEntry::Task(logged);
+                match seconds {
+                    Some(_) => self.log.append(&entry)?,
+                    None => self.log.defer(&entry)?,
+                }
+                if let RunEntry::Task(logged) = entry {
+                    self.tasks.insert(task, logged);
+                }
             }
-            _ => {}
+            // Before any wait, so that `gc` and `log` see all that the run has found.
+            _ => self.log.flush()?,
         }
         if self.synced.elapsed() > SYNC_INTERVAL {
             self.synced = Instant::now();

@@ -53,29 +53,45 @@ pub fn run(command: &mut Command, timeout: Option<Duration>) -> io::Result<Endin
         .map(|_| Ending::TimedOut)
 }
 
-/// A process cannot clean up after its own SIGKILL, so a small shell does it: it is told the live
-/// process groups, a line at each change, and kills the last that it heard of when its input ends.
+/// A process cannot clean up after its own SIGKILL, so a small shell does it. It sleeps until its input
+/// ends, then kills the process groups listed in a nameless file, which it holds as its output.
 #[cfg(unix)]
 mod watchdog {
     use super::{Child, Command, io};
     use std::collections::BTreeSet;
-    use std::io::Write;
+    use std::fs::File;
+    use std::os::unix::fs::FileExt;
     use std::os::unix::process::CommandExt;
     use std::process::Stdio;
     use std::sync::{Mutex, PoisonError};
 
     const SCRIPT: &str =
-        r#"while read -r line; do live=$line; done; [ -z "$live" ] || kill -s KILL -- $live"#;
+        r#"read -r never; read -r live <&1; [ -z "$live" ] || kill -s KILL -- $live"#;
 
     struct Watchdog {
-        shell: Option<Child>,
+        _shell: Child,
+        list: File,
         live: BTreeSet<u32>,
     }
 
-    static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog {
-        shell: None,
-        live: BTreeSet::new(),
-    });
+    static WATCHDOG: Mutex<Option<Watchdog>> = Mutex::new(None);
+
+    impl Watchdog {
+        fn start() -> io::Result<Self> {
+            let (list, mut shell) = (tempfile::tempfile()?, Command::new("/bin/sh"));
+            // In a group of its own, so that Ctrl-C does not reach it.
+            shell.args(["-c", SCRIPT]).process_group(0).current_dir("/");
+            shell
+                .stdin(Stdio::piped())
+                .stdout(list.try_clone()?)
+                .stderr(Stdio::null());
+            Ok(Self {
+                _shell: shell.spawn()?,
+                list,
+                live: BTreeSet::new(),
+            })
+        }
+    }
 
     /// A child's process group, which is killed when this is dropped.
     pub struct Group(u32);
@@ -102,31 +118,16 @@ mod watchdog {
     }
 
     fn change(edit: impl FnOnce(&mut BTreeSet<u32>)) -> io::Result<()> {
-        let mut watchdog = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = WATCHDOG.lock().unwrap_or_else(PoisonError::into_inner);
+        let watchdog = match &mut *held {
+            Some(watchdog) => watchdog,
+            None => held.insert(Watchdog::start()?),
+        };
         edit(&mut watchdog.live);
-        let line: String = watchdog
-            .live
-            .iter()
-            .map(|group| format!("-{group} "))
-            .chain(["\n".into()])
-            .collect();
-        if watchdog.shell.is_none() {
-            let mut shell = Command::new("/bin/sh");
-            // In a group of its own, so that Ctrl-C does not reach it.
-            shell.args(["-c", SCRIPT]).process_group(0).current_dir("/");
-            watchdog.shell = Some(
-                shell
-                    .stdin(Stdio::piped())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .spawn()?,
-            );
-        }
-        let input = watchdog
-            .shell
-            .as_mut()
-            .and_then(|shell| shell.stdin.as_mut());
-        input.map_or(Ok(()), |input| input.write_all(line.as_bytes()))
+        let groups = watchdog.live.iter().map(|group| format!("-{group} "));
+        watchdog
+            .list
+            .write_all_at(String::from_iter(groups.chain(["\n".into()])).as_bytes(), 0)
     }
 
     impl Group {

@@ -1,12 +1,13 @@
 //! Copies a pipeline's results to its folder, and never destroys a file that is not exactly as we left it.
 
+use super::file_hashes::FileHashes;
 use super::{End, Graph, Pipeline, TaskId};
 use crate::store::{
     Digest, IoContext, LoggedTask, Manifest, PRIVATE_FOLDER, PublishedFile, RunEntry, RunLog,
     Store, StoreError, temporary_file,
 };
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -19,15 +20,16 @@ pub struct SetAside {
     pub to: PathBuf,
 }
 
-pub struct Publisher<'a> {
+pub struct Publisher<'a, 'index> {
     pub graph: &'a Graph,
     pub store: &'a Store,
     pub log: &'a RunLog,
     pub ends: &'a BTreeMap<TaskId, End>,
     pub tasks: &'a BTreeMap<TaskId, LoggedTask>,
+    pub hashes: &'a FileHashes<'index>,
 }
 
-impl Publisher<'_> {
+impl Publisher<'_, '_> {
     pub fn publish_all(&self, set_aside: &mut Vec<SetAside>) -> Result<(), StoreError> {
         let pipelines = self.graph.pipelines.iter().enumerate();
         let results: Vec<_> = pipelines
@@ -73,10 +75,18 @@ impl Publisher<'_> {
         let may_remove =
             |path: &str| complete || finished.contains(path.split('/').next().unwrap_or_default());
         let files: Vec<_> = shown
-            .iter()
-            .flat_map(|(task, record)| task.published_files(record))
+            .par_iter()
+            .flat_map_iter(|(task, record)| task.published_files(record))
             .collect();
-        update_folder(self.store, &pipeline.out, &files, may_remove, set_aside)
+        let hash = |path: &Path| self.hashes.blake3(path).ok();
+        update_hashed(
+            self.store,
+            &pipeline.out,
+            &files,
+            hash,
+            may_remove,
+            set_aside,
+        )
     }
 }
 
@@ -88,33 +98,65 @@ pub fn update_folder(
     may_remove: impl Fn(&str) -> bool,
     set_aside: &mut Vec<SetAside>,
 ) -> Result<(), StoreError> {
-    let folder = Folder::open(store, root)?;
-    let before = Manifest::read(root);
-    let wanted: BTreeMap<&String, Digest> =
-        files.iter().map(|file| (&file.path, file.digest)).collect();
-    let changed = wanted
-        .iter()
-        .filter(|(path, digest)| before.files.get(**path) != Some(digest));
-    let mut manifest = Manifest {
-        pending: changed
-            .map(|(&path, &digest)| (path.clone(), digest))
-            .collect(),
-        ..before.clone()
-    };
-    let saved = manifest.clone();
-    if saved != before {
-        folder.save(&saved)?;
-    }
+    update_hashed(
+        store,
+        root,
+        files,
+        |path| Digest::of_file(path).ok(),
+        may_remove,
+        set_aside,
+    )
+}
 
-    let ours = |path: &String| before.files.get(path).copied();
-    let stale = before
+fn update_hashed(
+    store: &Store,
+    root: &Path,
+    files: &[PublishedFile],
+    hash: impl Fn(&Path) -> Option<Digest> + Sync,
+    may_remove: impl Fn(&str) -> bool,
+    set_aside: &mut Vec<SetAside>,
+) -> Result<(), StoreError> {
+    let folder = Folder::open(store, root)?;
+    let (mut manifest, found): (_, Vec<_>) = rayon::join(
+        || Manifest::read(root),
+        || {
+            files
+                .par_iter()
+                .map(|file| hash(&root.join(&file.path)))
+                .collect()
+        },
+    );
+    let is_done = |file: &PublishedFile, found| {
+        found == Some(file.digest) && manifest.files.get(&file.path) == Some(&file.digest)
+    };
+    let to_place: Vec<&PublishedFile> = files
+        .iter()
+        .zip(found)
+        .filter(|(file, found)| !is_done(file, *found))
+        .map(|(file, _)| file)
+        .collect();
+    let wanted: HashSet<&String> = files.iter().map(|file| &file.path).collect();
+    let stale: Vec<String> = manifest
         .files
         .keys()
-        .filter(|path| !wanted.contains_key(path) && may_remove(path));
-    let mut results: Vec<_> = stale
-        .map(|path| (path, folder.remove(path, ours(path))))
+        .filter(|path| !wanted.contains(path) && may_remove(path))
+        .cloned()
         .collect();
-    let folders: BTreeSet<&str> = files
+    if to_place.is_empty() && stale.is_empty() && manifest.pending.is_empty() {
+        return Ok(());
+    }
+    manifest.pending = to_place
+        .iter()
+        .map(|file| (file.path.clone(), file.digest))
+        .collect();
+    folder.save(&manifest)?;
+
+    let ours = |path: &String| manifest.files.get(path).copied();
+    let mut results: Vec<_> = stale
+        .iter()
+        .map(|path| (path, None, folder.remove(path, ours(path))))
+        .collect();
+    let folders: BTreeSet<&str> = to_place
         .iter()
         .flat_map(|it| it.path.match_indices('/').map(|(end, _)| &it.path[..end]))
         .collect();
@@ -124,37 +166,35 @@ pub fn update_folder(
             to: root.join(to),
         }));
     }
-    results.par_extend(
-        files
-            .par_iter()
-            .map(|file| (&file.path, folder.place(file, ours(&file.path)))),
-    );
+    results.par_extend(to_place.par_iter().map(|file| {
+        (
+            &file.path,
+            Some(file.digest),
+            folder.place(file, ours(&file.path)),
+        )
+    }));
     let mut outcome = Ok(());
-    for (path, result) in results {
+    for (path, digest, result) in results {
         let Ok(moved) = result else {
             outcome = outcome.and(result.map(drop));
             continue;
         };
+        let original = match digest {
+            Some(digest) => manifest.files.insert(path.clone(), digest),
+            None => manifest.files.remove(path),
+        };
         if let Some(to) = moved {
             manifest
                 .kept
-                .extend(ours(path).map(|original| (to.clone(), original)));
+                .extend(original.map(|original| (to.clone(), original)));
             set_aside.push(SetAside {
                 from: root.join(path),
                 to: root.join(to),
             });
         }
-        match wanted.get(path) {
-            Some(digest) => manifest.files.insert(path.clone(), *digest),
-            None => manifest.files.remove(path),
-        };
     }
     manifest.pending.clear();
-    if manifest != saved {
-        outcome.and(folder.save(&manifest))
-    } else {
-        outcome
-    }
+    outcome.and(folder.save(&manifest))
 }
 
 /// A results folder, held against other runs until this is dropped or the process ends.

@@ -2,6 +2,7 @@
 
 use super::capacity::Capacity;
 use super::executor::Executor;
+use super::file_hashes::FileHashes;
 use super::journal::{self, Journal};
 use super::preflight::Preflight;
 use super::publish::{Publisher, SetAside};
@@ -88,14 +89,17 @@ pub fn run(
                     .execute(pool, capacity)
             })
         };
+        let hashes = FileHashes::new(&mut index);
         let publisher = Publisher {
             graph,
             store,
             log: &log,
             ends: &ends,
             tasks: &journal.tasks,
+            hashes: &hashes,
         };
         let published = pool.install(|| publisher.publish_all(&mut set_aside));
+        hashes.save();
         let losses_now = losses();
         if losses_now == losses_before || pass == MOST_PASSES {
             break (ends, published.err().or(journal.fault));

@@ -7,14 +7,15 @@ use super::tools::{FoundTools, Search};
 use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
 use crate::hub;
 use crate::store::{
-    Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedSource, Outcome, Record,
-    RecordId, RunId, Store,
+    Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedPath, LoggedSource, Outcome,
+    Record, RecordId, RunId, Store,
 };
 use indexmap::IndexMap;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 /// The output of the record that ties a user's file to its canonical form.
@@ -59,6 +60,7 @@ impl Sources {
         let finder = Finder {
             store,
             hashes: FileHashes::new(index),
+            folders: Mutex::default(),
             mode,
         };
         let find = |(id, (wanted, format)): (usize, (Wanted, _))| match finder
@@ -119,6 +121,7 @@ impl Sources {
 struct Finder<'a> {
     store: &'a Store,
     hashes: FileHashes<'a>,
+    folders: Mutex<HashMap<PathBuf, LoggedPath>>,
     mode: Mode<'a>,
 }
 
@@ -137,9 +140,8 @@ impl Finder<'_> {
             return Ok(None);
         };
         let (path, revision) = match &place {
-            Place::Disk(path) | Place::Model(ModelPlace::Folder(path)) => {
-                (Some(self.store.logged_path(path)), None)
-            }
+            Place::Disk(path) => (Some(self.logged_file(path)), None),
+            Place::Model(ModelPlace::Folder(path)) => (Some(self.store.logged_path(path)), None),
             Place::Model(ModelPlace::Hub(lock)) => (None, Some(lock.commit.clone())),
             Place::Cache | Place::Outline(_) => (None, None),
         };
@@ -165,6 +167,24 @@ impl Finder<'_> {
             None => (raw, None),
         };
         Ok(Some((resolved, LoggedSource { record, ..logged })))
+    }
+
+    /// Following a path's links takes longer than hashing a small file, so it is done once a folder.
+    fn logged_file(&self, path: &Path) -> LoggedPath {
+        let (folder, name) = (
+            path.parent().unwrap_or(path),
+            path.file_name().unwrap_or_default(),
+        );
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let logged = folders
+            .entry(folder.into())
+            .or_insert_with(|| self.store.logged_path(folder));
+        LoggedPath(
+            Path::new(&logged.0)
+                .join(name)
+                .to_string_lossy()
+                .into_owned(),
+        )
     }
 
     fn locate(&self, external: &External) -> Result<Option<(Content, Place)>, Halt> {

@@ -5,8 +5,8 @@ use std::fmt;
 use std::io::{self, Read, Write};
 
 /// The hash of some bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
 pub struct Digest(blake3::Hash);
 
 /// The hash of a task's [`super::Ingredients`].
@@ -55,9 +55,9 @@ impl TryFrom<String> for Digest {
     }
 }
 
-impl From<Digest> for String {
-    fn from(digest: Digest) -> Self {
-        digest.to_string()
+impl Serialize for Digest {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.0.to_hex())
     }
 }
 
@@ -95,10 +95,6 @@ impl<T> Hashing<T> {
 
     pub fn digest(&self) -> Digest {
         Digest(self.hasher.finalize())
-    }
-
-    pub fn inner_mut(&mut self) -> &mut T {
-        &mut self.inner
     }
 
     pub fn size(&self) -> u64 {

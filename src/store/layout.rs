@@ -170,10 +170,11 @@ impl Store {
 
     /// `folder/ab/abcdef…`, so that no folder grows too large.
     pub(super) fn fanned_out(&self, folder: &str, name: &str) -> PathBuf {
-        self.root
-            .join(folder)
-            .join(name.get(..2).unwrap_or_default())
-            .join(name)
+        let mut path =
+            PathBuf::with_capacity(self.root.as_os_str().len() + folder.len() + name.len() + 5);
+        path.push(&self.root);
+        path.extend([folder, name.get(..2).unwrap_or_default(), name]);
+        path
     }
 
     pub(super) fn temporary(&self) -> Result<NamedTempFile, StoreError> {

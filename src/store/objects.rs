@@ -7,6 +7,7 @@ use std::fs;
 use std::io::{BufRead, BufWriter, Write};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
+use tempfile::NamedTempFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
@@ -21,9 +22,7 @@ impl Store {
             size: bytes.len() as u64,
         };
         if !self.has(object) {
-            let (file, path) = (self.temporary()?, self.object_path(object.blake3));
-            file.as_file().write_all(bytes).doing("write", &path)?;
-            self.commit(file, &path, Existing::Replace)?;
+            self.add_object(object, bytes)?;
         }
         Ok(object)
     }
@@ -33,38 +32,44 @@ impl Store {
         &self,
         write: impl FnOnce(&mut dyn Write) -> Result<(), E>,
     ) -> Result<Object, E> {
-        let file = self.temporary()?;
-        let mut writer = BufWriter::with_capacity(
-            1 << 16,
-            Hashing::new(Watched {
-                file: file.as_file(),
-                fault: None,
-            }),
-        );
+        let mut draft = Draft {
+            store: self,
+            start: Vec::new(),
+            file: None,
+            fault: None,
+        };
+        let mut writer = BufWriter::with_capacity(1 << 16, Hashing::new(&mut draft));
         let written = write(&mut writer);
         let flushed = writer.flush();
-        // A full disk is the better explanation of a failed `write`, which may blame what it was reading.
-        writer
-            .get_mut()
-            .inner_mut()
-            .fault
-            .take()
-            .map_or(flushed, Err)
-            .doing("write in", &self.root)?;
-        written?;
         let object = Object {
             blake3: writer.get_ref().digest(),
             size: writer.get_ref().size(),
         };
         drop(writer);
-        if !self.has(object) {
-            self.commit(file, &self.object_path(object.blake3), Existing::Replace)?;
+        // A full disk is the better explanation of a failed `write`, which may blame what it was reading.
+        draft
+            .fault
+            .map_or_else(|| flushed.doing("write in", &self.root), Err)?;
+        written?;
+        match draft.file {
+            _ if self.has(object) => {}
+            Some(file) => {
+                _ = self.commit(file, &self.object_path(object.blake3), Existing::Replace)?
+            }
+            None => self.add_object(object, &draft.start)?,
         }
         Ok(object)
     }
 
+    fn add_object(&self, object: Object, bytes: &[u8]) -> Result<(), StoreError> {
+        let (file, path) = (self.temporary()?, self.object_path(object.blake3));
+        file.as_file().write_all(bytes).doing("write", &path)?;
+        self.commit(file, &path, Existing::Replace).map(drop)
+    }
+
+    /// Most commands' logs are empty, and the empty object needs no file.
     pub fn has(&self, object: Object) -> bool {
-        self.size_of(object.blake3) == Some(object.size)
+        object.size == 0 || self.size_of(object.blake3) == Some(object.size)
     }
 
     pub fn size_of(&self, digest: Digest) -> Option<u64> {
@@ -86,6 +91,9 @@ impl Store {
         digest: Digest,
         read: impl FnOnce(&mut dyn BufRead) -> T,
     ) -> Result<T, StoreError> {
+        if digest == Digest::of(&[]) {
+            return Ok(read(&mut std::io::empty()));
+        }
         let path = self.object_path(digest);
         let file = fs::File::open(&path);
         if file
@@ -131,18 +139,38 @@ impl Store {
     }
 }
 
-/// A file that remembers why a write failed.
-struct Watched<'a> {
-    file: &'a fs::File,
-    fault: Option<std::io::Error>,
+/// An object being written. It gets a file only once it is large, since a small one is often stored already.
+struct Draft<'a> {
+    store: &'a Store,
+    start: Vec<u8>,
+    file: Option<NamedTempFile>,
+    fault: Option<StoreError>,
 }
 
-impl Write for Watched<'_> {
+impl Draft<'_> {
+    const MOST_HELD: usize = 1 << 16;
+
+    fn add(&mut self, bytes: &[u8]) -> Result<(), StoreError> {
+        let file = match &self.file {
+            Some(file) => file,
+            None if self.start.len() + bytes.len() <= Self::MOST_HELD => {
+                self.start.extend(bytes);
+                return Ok(());
+            }
+            None => self.file.insert(self.store.temporary()?),
+        };
+        let parts = [&std::mem::take(&mut self.start), bytes];
+        parts
+            .iter()
+            .try_for_each(|part| file.as_file().write_all(part))
+            .doing("write in", &self.store.root)
+    }
+}
+
+impl Write for Draft<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.file
-            .write_all(bytes)
-            .map(|()| bytes.len())
-            .map_err(|error| self.fault.insert(error).kind().into())
+        let added = self.add(bytes).map(|()| bytes.len());
+        added.map_err(|fault| std::io::Error::other(self.fault.get_or_insert(fault).to_string()))
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

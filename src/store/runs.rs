@@ -8,7 +8,10 @@ use std::fmt;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+const MOST_PENDING: usize = 1 << 16;
 
 /// The start in UTC to the millisecond, and a random part: `20270102-084116.250-3fa9`. Ids sort by time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -179,6 +182,8 @@ pub struct RunLog {
     id: RunId,
     path: PathBuf,
     file: File,
+    /// Whole lines that have not been written yet.
+    pending: Mutex<Vec<u8>>,
 }
 
 impl RunLog {
@@ -186,10 +191,27 @@ impl RunLog {
         &self.id
     }
 
+    /// Writes an entry, after any that were deferred.
     pub fn append(&self, entry: &RunEntry) -> Result<(), StoreError> {
-        let mut line = serde_json::to_vec(entry)?;
-        line.push(b'\n');
-        (&self.file).write_all(&line).doing("write", &self.path)
+        self.defer(entry)?;
+        self.flush()
+    }
+
+    /// For an entry that a kill may lose, because the next run will find the same again.
+    pub fn defer(&self, entry: &RunEntry) -> Result<(), StoreError> {
+        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        serde_json::to_writer(&mut *pending, entry)?;
+        pending.push(b'\n');
+        let is_full = pending.len() > MOST_PENDING;
+        drop(pending);
+        if is_full { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&self) -> Result<(), StoreError> {
+        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
+        let written = (&self.file).write_all(&pending);
+        pending.clear();
+        written.doing("write", &self.path)
     }
 }
 
@@ -205,7 +227,12 @@ impl Store {
                 _ => break,
             }
         }
-        Ok(RunLog { id, path, file })
+        Ok(RunLog {
+            id,
+            path,
+            file,
+            pending: Mutex::default(),
+        })
     }
 
     /// Writes a whole log at once, in place of any that the run has here.

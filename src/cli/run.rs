@@ -67,7 +67,10 @@ pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
             ));
         }
     }
-    Ok(if run.summary.total.failed > 0 || run.fault.is_some() {
+    let has_failed = run.summary.total.failed > 0 || run.fault.is_some();
+    // The process is about to end, which frees a large graph at once.
+    std::mem::forget((graph, run));
+    Ok(if has_failed {
         Status::Failed
     } else {
         Status::Done

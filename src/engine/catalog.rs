@@ -6,13 +6,19 @@ use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Tas
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 pub struct Catalog {
-    /// Lazily, since deriving every op's schema would take longer than many a run.
-    ops: BTreeMap<&'static str, LazyLock<Arc<OpSpec>>>,
+    ops: BTreeMap<&'static str, Listed>,
     formats: BTreeMap<&'static str, FormatSpec>,
+    foresee: Option<Foresee>,
+}
+
+/// An op whose spec is made on first use, since deriving every op's schema takes longer than many a run.
+struct Listed {
+    make: fn(Option<Foresee>) -> OpSpec,
+    spec: OnceLock<Arc<OpSpec>>,
 }
 
 pub struct OpSpec {
@@ -65,8 +71,13 @@ pub trait Action: Send + Sync {
 
 impl Catalog {
     pub fn op<O: Op>(mut self) -> Self {
-        self.ops
-            .insert(O::NAME, LazyLock::new(|| Arc::new(OpSpec::of::<O>())));
+        self.ops.insert(
+            O::NAME,
+            Listed {
+                make: OpSpec::of::<O>,
+                spec: OnceLock::new(),
+            },
+        );
         self
     }
 
@@ -82,20 +93,23 @@ impl Catalog {
         self
     }
 
-    /// Has `foresee` look at each task of the ops so far, in a plan and before a run's long work.
+    /// Has `foresee` look at each task, in a plan and before a run's long work.
     pub fn foreseeing(mut self, foresee: Foresee) -> Self {
-        for op in self.ops.values_mut().filter_map(Arc::get_mut) {
-            op.foresee = Some(foresee);
-        }
+        self.foresee = Some(foresee);
         self
     }
 
     pub fn ops(&self) -> impl Iterator<Item = &Arc<OpSpec>> {
-        self.ops.values().map(LazyLock::force)
+        self.ops.keys().filter_map(|name| self.find_op(name))
     }
 
     pub fn find_op(&self, name: &str) -> Option<&Arc<OpSpec>> {
-        self.ops.get(name).map(LazyLock::force)
+        let listed = self.ops.get(name)?;
+        Some(
+            listed
+                .spec
+                .get_or_init(|| Arc::new((listed.make)(self.foresee))),
+        )
     }
 
     pub fn find_format(&self, name: &str) -> Option<FormatSpec> {
@@ -104,13 +118,8 @@ impl Catalog {
 }
 
 impl OpSpec {
-    fn of<O: Op>() -> Self {
-        let settings =
-            schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
-        let schema = settings
-            .into_generator()
-            .into_root_schema_for::<O>()
-            .to_value();
+    fn of<O: Op>(foresee: Option<Foresee>) -> Self {
+        let schema = schema_of::<O>();
         let about = |schema: &Value| {
             schema["description"]
                 .as_str()
@@ -137,7 +146,7 @@ impl OpSpec {
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,
             preliminary: O::PRELIMINARY,
-            foresee: None,
+            foresee,
             parse: parse::<O>,
         }
     }
@@ -181,6 +190,16 @@ fn import<T: Format>(
     let mut bytes = Vec::new();
     from.read_to_end(&mut bytes)?;
     Ok(to.write_all(&T::read_with(&bytes, extension, settings)?.write()?)?)
+}
+
+/// A type's JSON Schema, with no references.
+pub fn schema_of<T: schemars::JsonSchema>() -> Value {
+    let settings =
+        schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {

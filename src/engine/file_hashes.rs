@@ -3,7 +3,7 @@
 use super::AnyError;
 use crate::store::{Digest, FileStamp, Index};
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -29,7 +29,13 @@ impl<'a> FileHashes<'a> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.len() < LEAST_REMEMBERED {
-            return Ok(Digest::of_reader(file)?);
+            let mut bytes = vec![0; metadata.len() as usize + 1];
+            let read = (&file).read(&mut bytes)?;
+            bytes.truncate(read);
+            if read as u64 != metadata.len() {
+                (&file).read_to_end(&mut bytes)?;
+            }
+            return Ok(Digest::of(&bytes));
         }
         let hex = self.remembered(path, &metadata, "blake3", || {
             Ok(Digest::of_reader(&file)?.to_string())

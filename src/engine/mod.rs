@@ -36,7 +36,7 @@ mod work_folder;
 mod worker;
 
 pub use crate::store::Labels;
-pub use catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter};
+pub use catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of};
 pub use events::{Event, Listener};
 pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId, TaskId};
 pub use input::{

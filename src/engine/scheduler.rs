@@ -6,13 +6,17 @@ use super::queue::Queue;
 use super::resolve;
 use super::sources::Sources;
 use super::worker::{Done, Job, Step, Worker};
-use super::{Event, Listener, TaskId};
-use crate::store::{Key, StoredRecord};
+use super::{Event, Graph, Listener, TaskId};
+use crate::store::{Key, Store, StoredRecord};
+use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(200);
+/// Fewer look-ups than this are done sooner than the pool wakes.
+const FEWEST_SHARED: usize = 8;
+const MOST_ADMITTED: usize = 1024;
 
 #[derive(Clone)]
 pub enum End {
@@ -37,6 +41,36 @@ enum Waiter {
     Task(TaskId),
     /// The sharded task of this key.
     Whole(Key),
+}
+
+enum Lookup {
+    Cached(Arc<StoredRecord>),
+    Missing(Box<Job>),
+}
+
+impl Lookup {
+    fn of(job: Job, store: &Store) -> Self {
+        store.find(job.key).map_or_else(
+            || Self::Missing(job.into()),
+            |stored| Self::Cached(stored.into()),
+        )
+    }
+}
+
+/// `None` if something that the task reads has no result.
+fn job_for(
+    graph: &Graph,
+    sources: &Sources,
+    ends: &BTreeMap<TaskId, End>,
+    task: TaskId,
+) -> Result<Option<Job>, String> {
+    let record_of = |read| ends.get(&read)?.stored();
+    if graph.reads(task).any(|read| record_of(read).is_none()) {
+        return Ok(None);
+    }
+    let prepared =
+        resolve::prepare(graph, sources, task, record_of).map_err(|it| it.to_string())?;
+    prepared.into_job(graph, task).map(Some)
 }
 
 /// A sharded task between its split and its merge.
@@ -106,8 +140,8 @@ impl<'a> Scheduler<'a> {
         self.listener.notify(Event::Pass);
         pool.in_place_scope(|scope| {
             loop {
-                while let Some(task) = self.ready.pop_front() {
-                    self.admit(task);
+                while !self.ready.is_empty() {
+                    self.admit_some(capacity.is_idle().then_some(pool));
                 }
                 while let Some(job) = self.next_job(&mut capacity) {
                     self.listener.notify(Event::Started(job.task));
@@ -151,47 +185,54 @@ impl<'a> Scheduler<'a> {
         any
     }
 
-    fn admit(&mut self, task: TaskId) {
-        match self.job_for(task) {
-            Ok(Some(job)) => {
-                if let Some(end) = self.request(job, Waiter::Task(task)) {
-                    self.settle(task, end, None);
-                }
+    /// Makes the keys of the first ready tasks and looks them up, in the pool if it has nothing else to do.
+    fn admit_some(&mut self, idle_pool: Option<&rayon::ThreadPool>) {
+        let tasks = Vec::from_iter(self.ready.drain(..self.ready.len().min(MOST_ADMITTED)));
+        let (worker, sources, ends) = (self.worker, self.sources, &self.ends);
+        let look_up = |&task: &TaskId| {
+            let job = job_for(worker.graph, sources, ends, task)?;
+            Ok(job.map(|job| Lookup::of(job, worker.store)))
+        };
+        let lookups: Vec<Result<_, String>> =
+            match idle_pool.filter(|_| tasks.len() >= FEWEST_SHARED) {
+                Some(pool) => pool.install(|| tasks.par_iter().map(look_up).collect()),
+                None => tasks.iter().map(look_up).collect(),
+            };
+        for (task, lookup) in tasks.into_iter().zip(lookups) {
+            let end = match lookup {
+                Ok(Some(lookup)) => self.request(lookup, Waiter::Task(task)),
+                Ok(None) => Some(End::Skipped),
+                Err(message) => Some(End::Failed(message)),
+            };
+            if let Some(end) = end {
+                self.settle(task, end, None);
             }
-            Ok(None) => self.settle(task, End::Skipped, None),
-            Err(message) => self.settle(task, End::Failed(message), None),
         }
-    }
-
-    /// `None` if something that the task reads has no result.
-    fn job_for(&self, task: TaskId) -> Result<Option<Job>, String> {
-        let graph = self.worker.graph;
-        let record_of = |read| self.ends.get(&read)?.stored();
-        if graph.reads(task).any(|read| record_of(read).is_none()) {
-            return Ok(None);
-        }
-        let prepared =
-            resolve::prepare(graph, self.sources, task, record_of).map_err(|it| it.to_string())?;
-        prepared.into_job(graph, task).map(Some)
     }
 
     /// The result if it is known. If not, the waiter hears of it later.
-    fn request(&mut self, job: Job, waiter: Waiter) -> Option<End> {
-        if let Some(end) = self.results.get(&job.key) {
+    fn request(&mut self, lookup: Lookup, waiter: Waiter) -> Option<End> {
+        let key = match &lookup {
+            Lookup::Cached(stored) => stored.id.key,
+            Lookup::Missing(job) => job.key,
+        };
+        if let Some(end) = self.results.get(&key) {
             return Some(end.clone());
         }
-        if let Some(waiters) = self.waiters.get_mut(&job.key) {
+        if let Some(waiters) = self.waiters.get_mut(&key) {
             waiters.push(waiter);
             return None;
         }
-        if let Some(stored) = self.worker.store.find(job.key) {
-            let end = End::Done(Arc::new(stored));
-            self.results.insert(job.key, end.clone());
-            return Some(end);
+        match lookup {
+            Lookup::Cached(stored) => {
+                Some(self.results.entry(key).or_insert(End::Done(stored)).clone())
+            }
+            Lookup::Missing(job) => {
+                self.waiters.insert(key, vec![waiter]);
+                self.enqueue(*job);
+                None
+            }
         }
-        self.waiters.insert(job.key, vec![waiter]);
-        self.enqueue(job);
-        None
     }
 
     fn enqueue(&mut self, job: Job) {
@@ -264,7 +305,7 @@ impl<'a> Scheduler<'a> {
             } else {
                 0.0
             };
-            match self.request(shard, Waiter::Whole(whole)) {
+            match self.request(Lookup::of(shard, self.worker.store), Waiter::Whole(whole)) {
                 Some(end) => self.shard_ended(whole, end),
                 None if is_new => new_cost += cost,
                 None => {}

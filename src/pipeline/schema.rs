@@ -2,8 +2,8 @@
 //!
 //! It requires nothing, since a variant or an axis may supply any value, and takes `"${NAME}"` for any value.
 
-use crate::engine::{Catalog, OpSpec, Resources};
-use schemars::generate::SchemaSettings;
+use super::stage::RESERVED;
+use crate::engine::{Catalog, OpSpec, Resources, schema_of};
 use serde_json::{Map, Value, json};
 
 pub fn schema(catalog: &Catalog) -> Value {
@@ -44,26 +44,14 @@ fn shared_settings() -> Value {
         "description": { "description": "The stage's title in the report.", "type": "string" },
         "each": { "description": "Axes: a list, a range \"a:b\", or a table of labels with their own parameters.", "type": "object" },
         "exclude": { "description": "Combinations of labels to leave out.", "type": ["array", "object", "string"] },
+        "resources": loosened(&schema_of::<Resources>()),
         "publish": loosened(&json!({ "description": "Whether its files go to the results folder.", "type": "boolean", "default": true })),
-        "resources": loosened(&resources()),
+
     })
 }
 
-fn resources() -> Value {
-    let settings = SchemaSettings::default().with(|it| it.inline_subschemas = true);
-    let schema = settings
-        .into_generator()
-        .into_root_schema_for::<Resources>();
-    schema.to_value()
-}
-
 fn parameters_of(op: &OpSpec) -> Value {
-    let shared = shared_settings();
-    let settings = shared
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, _)| (name.clone(), json!({})));
+    let settings = RESERVED.into_iter().map(|name| (name.into(), json!({})));
     let parameters = op
         .parameters
         .iter()

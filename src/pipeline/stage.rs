@@ -14,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// The settings of a stage that are not its op's.
-const RESERVED: [&str; 6] = ["op", EACH, "exclude", "publish", "resources", "description"];
+pub const RESERVED: [&str; 6] = ["op", EACH, "exclude", "publish", "resources", "description"];
 
 /// Resolves a reference, given as its node and its text, for an input of this kind.
 pub type Select<'a> = &'a mut dyn FnMut(&Node, &str, &InputKind) -> Result<Rc<Selection>>;

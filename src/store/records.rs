@@ -6,7 +6,7 @@ use crate::device::Device;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,7 +122,7 @@ impl Store {
     pub fn find(&self, key: Key) -> Option<StoredRecord> {
         (0..)
             .map(|generation| RecordId { key, generation })
-            .map_while(|id| Some((id, fs::read(self.record_path(id)).ok()?)))
+            .map_while(|id| Some((id, self.record_bytes(id)?)))
             .filter_map(|(id, bytes)| {
                 Some(StoredRecord {
                     id,
@@ -153,7 +153,19 @@ impl Store {
 
     /// A record, whether or not its objects are still there.
     pub fn record(&self, id: RecordId) -> Option<Record> {
-        decode(&fs::read(self.record_path(id)).ok()?, id.key)
+        decode(&self.record_bytes(id)?, id.key)
+    }
+
+    fn record_bytes(&self, id: RecordId) -> Option<Vec<u8>> {
+        // `take` keeps the library from asking for the size first: most records fit as it is.
+        let (file, mut bytes) = (
+            fs::File::open(self.record_path(id)).ok()?,
+            Vec::with_capacity(2048),
+        );
+        file.take(u64::MAX)
+            .read_to_end(&mut bytes)
+            .ok()
+            .map(|_| bytes)
     }
 
     /// Commits a record whose objects are stored, and returns the one that now stands for its

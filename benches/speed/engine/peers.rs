@@ -133,7 +133,7 @@ pub static WORKFLOW_ENGINES: [Engine; 3] = [
         },
         run: || command(&["dvc", "repro", "--quiet"]),
         tries: 1,
-        // It rewrites its whole lock file for each stage, so even taking in finished outputs is quadratic.
+        // Ten times as many take it many minutes to set up, and it is the slowest of the three.
         most_tasks: 276,
         ..NINJA
     },

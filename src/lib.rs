@@ -11,6 +11,7 @@ pub mod engine;
 pub mod factor;
 pub mod hub;
 pub mod linalg;
+pub mod memory;
 pub mod ops;
 pub mod pipeline;
 pub mod report;

@@ -80,7 +80,9 @@ impl Vectors {
             .collect();
         if !absent.is_empty() {
             return Err(whole(format!(
-                "there is no vector for {}; take the vectors and the word list from the same corpus",
+                "there is no vector for {}. Either the model's tokenizer drops all the characters \
+                 of such a word: then add it to `vocab`'s `stop_words`, or choose a model that reads \
+                 its script. Or the vectors and the word list are not from the same corpus",
                 first_few(&absent)
             )));
         }

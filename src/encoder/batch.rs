@@ -2,9 +2,6 @@
 
 use std::ops::Range;
 
-/// Enough rows to run matrix products at full rate, and few enough to stay in the CPU's cache.
-const BATCH_TOKENS: usize = 768;
-
 /// Adds `weight` times one token's state to the vector numbered `target`.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Tap {
@@ -74,18 +71,12 @@ impl Batch {
     }
 }
 
-/// Runs of passages with about `BATCH_TOKENS` tokens each.
-pub(super) fn cut(mut passages: &[Passage]) -> Vec<&[Passage]> {
-    let mut batches = Vec::new();
-    while !passages.is_empty() {
-        let mut tokens = 0;
-        let full = passages.iter().position(|passage| {
-            tokens += passage.ids.len();
-            tokens >= BATCH_TOKENS
-        });
-        let (batch, rest) = passages.split_at(full.map_or(passages.len(), |last| last + 1));
-        batches.push(batch);
-        passages = rest;
-    }
-    batches
+/// How many passages, from the first on, make a batch of at most `tokens`. It is at least one.
+pub(super) fn fitting(passages: &[Passage], tokens: usize) -> usize {
+    let mut taken = 0;
+    let fit = passages.iter().take_while(|passage| {
+        taken += passage.ids.len();
+        taken <= tokens
+    });
+    fit.count().max(1)
 }

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use bytesize::ByteSize;
+
+use crate::device::{Device, DeviceError};
 use crate::hub::HubError;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +38,35 @@ pub enum EncoderError {
         least: usize,
         most: usize,
     },
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    #[error(
+        "cannot use the device {device}: {cause}. Check that this machine or job has that GPU \
+         and its driver, or leave out --device to use the CPU"
+    )]
+    NoDevice {
+        device: Device,
+        cause: candle_core::Error,
+    },
+    #[error(
+        "the model needs about {} of memory, and {holder} has {}. {}Choose a smaller model; or \
+         encode on a machine or in a job with more memory, and bring the vectors back with \
+         `itemflow push` and `itemflow pull`; or embed elsewhere and give the vectors as files",
+        needed.display().si(),
+        room.display().si(),
+        if *fits_in_bf16 { "It would fit with `precision = \"bf16\"`. " } else { "" }
+    )]
+    TooLarge {
+        needed: ByteSize,
+        holder: &'static str,
+        room: ByteSize,
+        fits_in_bf16: bool,
+    },
+    #[error(
+        "the device has no memory left for one text of {0} tokens. Set a smaller `window` or \
+         `precision = \"bf16\"`, or use a device with more free memory"
+    )]
+    OutOfMemory(usize),
     #[error("the model's tokenizer failed: {0}")]
     Tokenizer(String),
     #[error("the text {0:?} holds nothing that the model's tokenizer reads")]

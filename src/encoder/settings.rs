@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::{EncoderError, require, unsupported};
-use super::{bert, qwen3};
+use super::network::Architecture;
 use crate::hub::{CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG};
 
 /// Caps the default window: buffers grow with it, and attention's time with its square.
@@ -18,14 +18,11 @@ const LONGEST_DEFAULT_WINDOW: usize = 8192;
 /// Tokens of text that a window must have room for, so that two windows can overlap.
 const SHORTEST_WINDOW: usize = 2;
 
-pub(super) enum Architecture {
-    Bert(bert::Config),
-    Qwen3(qwen3::Config),
-}
-
 pub(super) struct Settings {
     pub architecture: Architecture,
     pub lower_case: bool,
+    /// Whether config.json says that the weights are stored in 16 bits.
+    pub said_to_be_half: bool,
     /// The length that sentence-transformers gives the model, which may be less than it can take.
     trained_length: Option<usize>,
     /// Judged only when asked for, since word vectors need no pooling.
@@ -37,6 +34,9 @@ impl Settings {
         #[derive(Deserialize)]
         struct Kind {
             model_type: String,
+            torch_dtype: Option<String>,
+            /// Replaces the above in later versions of transformers.
+            dtype: Option<String>,
         }
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -44,20 +44,14 @@ impl Settings {
             max_seq_length: Option<usize>,
             do_lower_case: bool,
         }
-        let architecture = match read::<Kind>(folder, CONFIG)?.model_type.as_str() {
-            "bert" => Architecture::Bert(read::<bert::Config>(folder, CONFIG)?.checked()?),
-            "qwen3" => Architecture::Qwen3(read::<qwen3::Config>(folder, CONFIG)?.checked()?),
-            other => {
-                return Err(unsupported(
-                    format!("the architecture `{other}`"),
-                    "bert, qwen3",
-                ));
-            }
-        };
+        let kind: Kind = read(folder, CONFIG)?;
+        let architecture = Architecture::read(folder, &kind.model_type)?;
+        let stated = kind.dtype.or(kind.torch_dtype);
         check_modules(folder)?;
         let sentence: SentenceConfig = read_optional(folder, SENTENCE_CONFIG)?.unwrap_or_default();
         Ok(Self {
             architecture,
+            said_to_be_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
             lower_case: sentence.do_lower_case,
             trained_length: sentence.max_seq_length,
             pooling: read_optional(folder, POOLING_CONFIG)?,
@@ -88,10 +82,7 @@ impl Settings {
 
     /// The number of tokens that the model takes at a time, special ones included.
     pub fn window(&self, asked: Option<usize>, special: usize) -> Result<usize, EncoderError> {
-        let most = match &self.architecture {
-            Architecture::Bert(config) => config.max_position_embeddings.get(),
-            Architecture::Qwen3(config) => config.max_position_embeddings.get(),
-        };
+        let most = self.architecture.sizes().positions;
         let own = self.trained_length.unwrap_or(most).min(most);
         let window = asked.unwrap_or(own.min(LONGEST_DEFAULT_WINDOW));
         let least = special + SHORTEST_WINDOW;
@@ -138,7 +129,26 @@ pub enum Pooling {
     Last,
 }
 
-fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {
+/// The numbers that a model works with.
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// All arithmetic in 32 bits.
+    #[default]
+    F32,
+    /// Weights rounded to 16 bits. A GPU also computes in 16 bits; the CPU still does in 32.
+    Bf16,
+}
+
+impl Precision {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+pub(super) fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {
     read_optional(folder, file)?.ok_or_else(|| EncoderError::bad_file(file, "it is missing"))
 }
 

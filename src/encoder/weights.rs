@@ -1,4 +1,4 @@
-//! Reads a model's safetensors files one tensor at a time, so that they are never held twice.
+//! Reads a model's safetensors files onto its device a few megabytes at a time.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -8,12 +8,17 @@ use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::{Dtype, Metadata};
 
 use super::error::{EncoderError, unsupported};
+use super::{Hardware, Precision};
 use crate::hub;
+
+const BYTES_AT_ONCE: usize = 4 << 20;
 
 pub(super) struct Weights {
     files: Vec<WeightsFile>,
     prefix: &'static str,
     device: Device,
+    precision: Precision,
+    arithmetic: DType,
 }
 
 struct WeightsFile {
@@ -24,16 +29,22 @@ struct WeightsFile {
 }
 
 impl Weights {
-    /// Opens the weights among a model's `files`.
-    pub fn open(folder: &Path, files: &[String]) -> Result<Self, EncoderError> {
+    pub fn open(
+        folder: &Path,
+        hardware: &Hardware,
+        precision: Precision,
+    ) -> Result<Self, EncoderError> {
         let open = |name: &String| {
             WeightsFile::open(folder, name).map_err(|error| EncoderError::bad_file(name, error))
         };
+        let files = hub::model_files(folder)?;
         let files = files.iter().filter(|name| hub::is_weights(name)).map(open);
         Ok(Self {
             files: files.collect::<Result<_, _>>()?,
             prefix: "",
-            device: Device::Cpu,
+            device: hardware.device().clone(),
+            precision,
+            arithmetic: hardware.arithmetic(precision),
         })
     }
 
@@ -57,27 +68,46 @@ impl Weights {
         self.find(name).is_some()
     }
 
-    /// A tensor in the precision that it is stored in.
-    pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Tensor, EncoderError> {
+    /// Whether most of the weights are stored in 16 bits.
+    pub fn are_half(&self) -> bool {
+        let tensors = self.files.iter().flat_map(|file| file.header.tensors());
+        let largest = tensors.max_by_key(|(_, info)| info.data_offsets.1 - info.data_offsets.0);
+        largest.is_some_and(|(_, info)| info.dtype.bitsize() == 16)
+    }
+
+    /// A tensor in as few bits as it is stored in, or as the precision leaves of it.
+    pub fn compact(&self, name: &str, shape: &[usize]) -> Result<Tensor, EncoderError> {
         let missing = || EncoderError::BadWeights(format!("`{name}` is missing"));
         let (file, info) = self.find(name).ok_or_else(missing)?;
         if info.shape != shape {
             let problem = format!("`{name}` has the shape {:?}, not {shape:?}", info.shape);
             return Err(EncoderError::BadWeights(problem));
         }
-        let dtype = match info.dtype {
+        let stored = match info.dtype {
             Dtype::F32 => DType::F32,
             Dtype::F16 => DType::F16,
             Dtype::BF16 => DType::BF16,
             other => return Err(unsupported(format!("{other} weights"), "F32, F16, BF16")),
         };
-        let bytes = file.read(info.data_offsets);
-        let bytes = bytes.map_err(|error| EncoderError::bad_file(&file.name, error))?;
-        Ok(Tensor::from_raw_buffer(&bytes, dtype, shape, &self.device)?)
+        let kept = match self.precision {
+            Precision::F32 => stored,
+            Precision::Bf16 => DType::BF16,
+        };
+        let ((start, end), size) = (info.data_offsets, stored.size_in_bytes());
+        let tensor = Tensor::zeros((end - start) / size, kept, &self.device)?;
+        for from in (start..end).step_by(BYTES_AT_ONCE) {
+            let bytes = file.read((from, end.min(from + BYTES_AT_ONCE)));
+            let bytes = bytes.map_err(|error| EncoderError::bad_file(&file.name, error))?;
+            let part =
+                Tensor::from_raw_buffer(&bytes, stored, &[bytes.len() / size], &self.device)?;
+            tensor.slice_set(&part.to_dtype(kept)?, 0, (from - start) / size)?;
+        }
+        Ok(tensor.reshape(shape)?)
     }
 
-    pub fn f32(&self, name: &str, shape: &[usize]) -> Result<Tensor, EncoderError> {
-        Ok(self.stored(name, shape)?.to_dtype(DType::F32)?)
+    /// A small tensor, in the type of the tokens' states.
+    pub fn for_arithmetic(&self, name: &str, shape: &[usize]) -> Result<Tensor, EncoderError> {
+        Ok(self.compact(name, shape)?.to_dtype(self.arithmetic)?)
     }
 }
 

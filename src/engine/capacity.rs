@@ -65,7 +65,7 @@ impl<'a> Capacity<'a> {
         let Some(wanted) = stage.resources.memory.map(Memory::bytes) else {
             return true;
         };
-        let total = *self.memory.get_or_insert_with(machine_memory);
+        let total = *self.memory.get_or_insert_with(crate::memory::limit);
         if wanted > total && !std::mem::replace(&mut self.has_warned, true) {
             tracing::warn!(
                 "{} asks for {} of memory and there is {} here, so its tasks run one at a time",
@@ -81,13 +81,4 @@ impl<'a> Capacity<'a> {
         }
         fits
     }
-}
-
-fn machine_memory() -> u64 {
-    let Ok(mut system) = sysinfo::System::new() else {
-        return u64::MAX;
-    };
-    system.refresh_memory();
-    let limit = system.cgroup_limits().map(|limits| limits.total_memory);
-    limit.unwrap_or(u64::MAX).min(system.total_memory())
 }

@@ -6,6 +6,7 @@ use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Tas
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ pub trait Action: Send + Sync {
     fn built_in(&self) -> Vec<(&'static str, String)>;
     fn named_outputs(&self) -> &[String];
     fn tools(&self) -> Option<Tools>;
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt>;
     fn split(&self, task: &Task) -> Result<(), Halt>;
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt>;
     fn run(&self, task: &Task) -> Result<(), Halt>;
@@ -230,6 +232,10 @@ impl<O: Op> Action for O {
 
     fn tools(&self) -> Option<Tools> {
         Op::tools(self)
+    }
+
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt> {
+        Op::vet_model(self, folder, memory)
     }
 
     fn split(&self, task: &Task) -> Result<(), Halt> {

@@ -4,7 +4,7 @@ use super::file_hashes::FileHashes;
 use super::{AnyError, Halt};
 use crate::device::Device;
 use crate::hub::{self, ModelLock, ModelName};
-use crate::store::{Content, Ingredients, Store, StoredRecord};
+use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -52,30 +52,69 @@ pub fn devices(job: &Ingredients, shards: &[Arc<StoredRecord>], here: Device) ->
 }
 
 impl ModelPlace {
-    pub fn load<T>(
+    /// Has the model on disk for jobs that cannot download it, unless `vet` refuses its settings.
+    pub fn prepare(&self, vet: impl FnOnce(&Path) -> Result<(), Halt>) -> Result<(), Halt> {
+        match self {
+            Self::Folder(folder) => vet(folder),
+            Self::Hub(lock) => {
+                vet(&hub::fetch_settings(lock)?)?;
+                Ok(hub::fetch(lock).map(drop)?)
+            }
+        }
+    }
+
+    /// `inspect` sees the folder before any weights are downloaded, and `load` goes on from there.
+    pub fn load<S, T>(
         &self,
+        store: &Store,
         files: &ModelFiles,
-        load: impl FnOnce(&Path) -> Result<T, Halt>,
+        inspect: impl FnOnce(&Path) -> Result<S, Halt>,
+        load: impl FnOnce(S) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
         let (folder, remedy) = match self {
             Self::Folder(folder) => (folder.clone(), "it changed during the run; run again"),
             Self::Hub(lock) => (
-                hub::fetch(lock)?,
+                hub::fetch_settings(lock)?,
                 "delete it, and it will be downloaded again",
             ),
         };
-        let model = load(&folder);
-        // Checked after loading, so that an edit while it loads is caught as well.
-        for (file, expected) in files {
-            let path = folder.join(file);
-            if File::open(&path).and_then(hub::sha256).ok().as_ref() != Some(expected) {
-                return Err(format!(
-                    "{} does not have the expected hash: {remedy}",
-                    path.display()
-                )
-                .into());
+        // Files are checked after they are read, so that an edit meanwhile is caught as well.
+        let check = |with_weights: bool| {
+            let read = (files.iter()).filter(|(file, _)| with_weights || !hub::is_weights(file));
+            for (path, expected) in read.map(|(file, hash)| (folder.join(file), hash)) {
+                if !has_hash(store, &path, expected).unwrap_or(false) {
+                    let path = path.display();
+                    return Err(format!("{path} does not have the expected hash: {remedy}"));
+                }
             }
+            Ok(())
+        };
+        let inspected = inspect(&folder);
+        check(false)?;
+        let inspected = inspected?;
+        if let Self::Hub(lock) = self {
+            hub::fetch(lock)?;
         }
+        let model = load(inspected);
+        check(true)?;
         model
     }
+}
+
+/// Reads a file only if it may have changed since it was last found to have this SHA-256.
+fn has_hash(store: &Store, path: &Path, expected: &str) -> std::io::Result<bool> {
+    let file = File::open(path)?;
+    let stamp = FileStamp::of(&file.metadata()?);
+    if (stamp.as_ref()).is_some_and(|stamp| store.was_checked(stamp, expected)) {
+        return Ok(true);
+    }
+    tracing::debug!("hashing {}", path.display());
+    let matches = hub::sha256(file)? == expected;
+    if matches
+        && let Some(stamp) = stamp
+        && let Err(error) = store.mark_checked(&stamp, expected)
+    {
+        tracing::debug!("the next run will hash it again: {error}");
+    }
+    Ok(matches)
 }

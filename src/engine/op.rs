@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::io::{BufRead, Write};
+use std::path::Path;
 
 pub type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -55,6 +56,12 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// The outside program that this task runs, which is found and fingerprinted for its key.
     fn tools(&self) -> Option<Tools> {
         None
+    }
+
+    /// Refuses a model by the settings in its `folder`, before its weights are downloaded for a job
+    /// elsewhere. `memory` is the bytes that the model will have there, if that is known.
+    fn vet_model(&self, _folder: &Path, _memory: Option<u64>) -> Result<(), Halt> {
+        Ok(())
     }
 
     /// For a sharded op: calls [`Task::add_shard`] for each piece of the work.

@@ -46,6 +46,10 @@ pub fn recompute(
     }
     let mut seen = HashSet::new();
     pieces.retain(|(job, _)| seen.insert(job.key));
+    // The CPU would round otherwise than the GPU did.
+    pieces.retain(|(_, StoredRecord { record, .. })| {
+        !record.shards.is_empty() || record.devices.iter().all(|&it| it == worker.device)
+    });
     if let Some(sample) = sample {
         pieces.sort_by_cached_key(|(job, _)| Digest::of(format!("{run}{}", job.key).as_bytes()));
         pieces.truncate(sample);

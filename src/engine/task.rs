@@ -11,7 +11,7 @@ use crate::device::Device;
 use crate::store::{Content, Object, Store, is_below};
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 use std::io::{BufRead, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -91,19 +91,23 @@ impl Task<'_> {
             .try_for_each(|(_, file)| file.stream(self.store, &mut read))
     }
 
-    /// Loads a model from its folder, once for all the tasks that use it, fetching it first if need be.
-    pub fn model<T: Any + Send + Sync>(
+    /// Loads a model once for all the tasks that use it in the same `form`, fetching it if need be.
+    /// `inspect` gets its folder before the weights are there, and may refuse it.
+    pub fn model<S, T: Any + Send + Sync>(
         &self,
         input: &Model,
-        load: impl FnOnce(&Path) -> Result<T, Halt> + Send,
+        form: impl Debug,
+        inspect: impl FnOnce(&Path) -> Result<S, Halt> + Send,
+        load: impl FnOnce(S) -> Result<T, Halt> + Send,
     ) -> Result<Arc<T>, Halt> {
         let member = self.only(input)?;
         let (Place::Model(place), Content::Model(files)) = (&member.place, &member.content) else {
             return Err(self.blame(input, "this is not a model"));
         };
-        self.memo.get(format!("{files:?}"), || {
+        self.memo.get(format!("{form:?} {files:?}"), || {
+            let load = || place.load(self.store, files, inspect, load);
             // On a thread of its own, so that rayon cannot start a task here that waits for this model.
-            let loaded = std::thread::scope(|scope| scope.spawn(|| place.load(files, load)).join());
+            let loaded = std::thread::scope(|scope| scope.spawn(load).join());
             loaded
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 .map_err(|halt| member.blame(halt))

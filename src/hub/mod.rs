@@ -70,14 +70,22 @@ pub fn lock(name: &ModelName, refresh: bool) -> Result<ModelLock, HubError> {
 
 /// The folder that holds the locked files, after downloading those that are not on disk.
 pub fn fetch(lock: &ModelLock) -> Result<PathBuf, HubError> {
+    // Weights come last, so a snapshot that has them has its settings too.
+    fetch_settings(lock)?;
+    fetch_files(lock, is_weights)
+}
+
+/// As [`fetch`], but without the weights.
+pub fn fetch_settings(lock: &ModelLock) -> Result<PathBuf, HubError> {
+    fetch_files(lock, |path| !is_weights(path))
+}
+
+fn fetch_files(lock: &ModelLock, wanted: fn(&str) -> bool) -> Result<PathBuf, HubError> {
     name::check_lock(lock)?;
     let repository = Repository::locate(&lock.repository)?;
     let snapshot = repository.snapshot(&lock.commit);
-    // Weights come last, so a snapshot that has them has its settings too.
-    let mut files: Vec<_> = lock.files.iter().collect();
-    files.sort_by_key(|(path, _)| is_weights(path));
-    for (path, digest) in files {
-        if !snapshot.join(path).is_file() {
+    for (path, digest) in &lock.files {
+        if wanted(path) && !snapshot.join(path).is_file() {
             repository.add_file(&lock.commit, path, digest, |partial: &mut File| {
                 Client::for_hub(&lock.repository)?.complete(&lock.commit, path, partial)
             })?;

@@ -5,11 +5,12 @@ use crate::data::item_text::{DEFAULT_TEMPLATE, Template};
 use crate::data::items::ItemBank;
 use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::encoder::{Amounts, Pooling, TextVector};
+use crate::encoder::{Amounts, Blueprint, Pooling, Precision, TextVector};
 use crate::engine::{Halt, Input, Invalid, Model, Op, Output, Task};
 use crate::row;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 /// Gives every item a vector, from its problem, options and key, by the model's own pooling.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -30,6 +31,10 @@ pub struct EmbedItems {
     /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer item
     /// gets the mean of its overlapping windows.
     window: Option<usize>,
+    /// `f32`, the default, or `bf16`, which halves the weights' memory and is faster on a GPU, but
+    /// keeps only two or three digits.
+    #[serde(default, skip_serializing_if = "Precision::is_default")]
+    precision: Precision,
 }
 
 fn default_template() -> String {
@@ -73,8 +78,12 @@ impl Op for EmbedItems {
         Ok(())
     }
 
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt> {
+        Ok(Blueprint::vet(folder, self.precision, memory)?)
+    }
+
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
-        let encoder = encoder(task, &self.model)?;
+        let encoder = encoder(task, &self.model, self.precision)?;
         let pooling = self.pooling.map_or_else(|| encoder.pooling(), Ok)?;
         let vector = encoder.text_vector(str::from_utf8(shard)?, pooling, self.window)?;
         Ok(postcard::to_stdvec(&vector)?)

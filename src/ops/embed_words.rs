@@ -4,11 +4,12 @@ use super::text_formats::Occurrences;
 use crate::data::occurrences::{read_occurrences, write_occurrences};
 use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::encoder::{Amounts, Encoder, WordTotals};
+use crate::encoder::{Amounts, Blueprint, Encoder, Hardware, Precision, WordTotals};
 use crate::engine::{Halt, Input, Model, Op, Output, Task};
 use crate::text::Boundaries;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 use std::sync::Arc;
 
 /// About MiniLM's pace on one core.
@@ -25,6 +26,10 @@ pub struct EmbedWords {
     /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer
     /// document is encoded in windows that overlap by half.
     window: Option<usize>,
+    /// `f32`, the default, or `bf16`, which halves the weights' memory and is faster on a GPU, but
+    /// keeps only two or three digits.
+    #[serde(default, skip_serializing_if = "Precision::is_default")]
+    precision: Precision,
 }
 
 impl Op for EmbedWords {
@@ -63,9 +68,14 @@ impl Op for EmbedWords {
         })
     }
 
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt> {
+        Ok(Blueprint::vet(folder, self.precision, memory)?)
+    }
+
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
         let documents: Vec<_> = read_occurrences(shard).collect::<Result<_, _>>()?;
-        let sums = encoder(task, &self.model)?.word_sums(&documents, self.window)?;
+        let sums =
+            encoder(task, &self.model, self.precision)?.word_sums(&documents, self.window)?;
         Ok(postcard::to_stdvec(&sums)?)
     }
 
@@ -75,15 +85,30 @@ impl Op for EmbedWords {
             totals.add(postcard::from_bytes(&result?)?);
         }
         let amounts = totals.amounts;
-        let vectors = Vectors::from_rows(totals.into_means());
-        let vectors = vectors.map_err(|error| task.blame(&self.vocab, error))?;
+        let mut means = totals.into_means().peekable();
+        if means.peek().is_none() {
+            let problem = "the documents have no words, or the model's tokenizer drops all their \
+                           characters; check the stop words, and that the model reads this script";
+            return Err(task.blame(&self.vocab, problem));
+        }
+        let vectors = Vectors::from_rows(means).map_err(|error| task.blame(&self.vocab, error))?;
         save_vectors(task, &vectors, amounts)
     }
 }
 
 /// The encoder, which both embedding ops share.
-pub(super) fn encoder(task: &Task, model: &Model) -> Result<Arc<Encoder>, Halt> {
-    task.model(model, |folder| Ok(Encoder::load(folder)?))
+pub(super) fn encoder(
+    task: &Task,
+    model: &Model,
+    precision: Precision,
+) -> Result<Arc<Encoder>, Halt> {
+    let device = task.device();
+    task.model(
+        model,
+        precision,
+        |folder| Ok(Blueprint::read(folder, Hardware::open(device)?, precision)?),
+        |blueprint| Ok(blueprint.load()?),
+    )
 }
 
 pub(super) fn save_vectors(task: &Task, vectors: &Vectors, amounts: Amounts) -> Result<(), Halt> {

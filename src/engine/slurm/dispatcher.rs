@@ -8,10 +8,9 @@ use super::watch::Watch;
 use super::{Cluster, packing};
 use crate::device::Device;
 use crate::engine::executor::{Executor, Finished};
-use crate::engine::models::ModelPlace;
 use crate::engine::resolve::Place;
 use crate::engine::worker::{Job, Step, Worker};
-use crate::engine::{Event, Listener, Stage, StageId};
+use crate::engine::{Event, Listener, Stage, StageId, TaskId};
 use crate::store::{Digest, Index, Sent, StoreError};
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
@@ -30,8 +29,8 @@ pub struct Dispatcher<'a> {
     index: Option<Index>,
     /// `None` for a stage that stays local.
     stages: BTreeMap<StageId, Option<Backlog>>,
-    /// What came of fetching each hub model.
-    models: HashMap<String, Result<(), String>>,
+    /// What came of fetching each task's models, by their inputs' names.
+    models: HashMap<(TaskId, String), Result<(), String>>,
     submitted: usize,
     finished: Vec<Finished>,
     gathering_since: Option<Instant>,
@@ -114,23 +113,27 @@ impl<'a> Dispatcher<'a> {
 
     /// Models are fetched here, since nodes often have no way to the internet.
     fn prepare_models(&mut self, job: &Job) -> Result<(), String> {
-        let device = self
+        let (device, memory) = self
             .backlog_of(job)
-            .map_or(Device::Cpu, |it| it.shape.device);
+            .map_or((Device::Cpu, None), |it| (it.shape.device, it.shape.memory));
         if device.built().is_err() {
             return Err("the stage asks for a GPU, and this itemflow was built without one; install it \
                         again with `cargo install --features cuda`, or take `gpus` out of its `resources`"
                 .into());
         }
-        for (_, member) in job.inputs.values().flatten() {
-            if let Place::Model(ModelPlace::Hub(lock)) = &member.place {
-                let fetch = || {
-                    crate::hub::fetch(lock)
-                        .map(drop)
-                        .map_err(|it| it.to_string())
-                };
-                let name = format!("{}@{}", lock.repository, lock.commit);
-                self.models.entry(name).or_insert_with(fetch).clone()?;
+        // A GPU's own memory is known only on its node.
+        let memory = memory.filter(|_| device == Device::Cpu);
+        let action = &self.here.graph[job.task].action;
+        for (name, members) in &job.inputs {
+            for (_, member) in members {
+                if let Place::Model(place) = &member.place {
+                    let prepare = || {
+                        let prepared = place.prepare(|folder| action.vet_model(folder, memory));
+                        prepared.map_err(|halt| member.blame(halt).into_message())
+                    };
+                    let known = self.models.entry((job.task, name.clone()));
+                    known.or_insert_with(prepare).clone()?;
+                }
             }
         }
         Ok(())

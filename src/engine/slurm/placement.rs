@@ -14,6 +14,8 @@ pub struct Shape {
     pub options: Vec<String>,
     pub device: Device,
     pub cores: usize,
+    /// In bytes, unless it is left to Slurm.
+    pub memory: Option<u64>,
     /// How many jobs it does side by side.
     pub lanes: usize,
     /// How long it should go on.
@@ -69,6 +71,7 @@ impl Shape {
                 Device::Cpu | Device::Cuda(_) => Device::Cuda(0),
             },
             cores,
+            memory,
             lanes,
             // GPUs are few, and each job has to load its model.
             aim: if gpus > 0 {

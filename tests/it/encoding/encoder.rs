@@ -10,9 +10,12 @@ use itemflow::hub;
 use itemflow::text::{Document, Lemmatizer};
 use serde_json::json;
 
-use super::fixtures::{MINILM, assert_close, copy_tiny_model, edit_json, expected, fixture, widen};
+use super::fixtures::{
+    MINILM, MPNET, assert_close, copy_model, copy_tiny_model, edit_json, expected, fixture,
+    on_both_backends, widen,
+};
 
-fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
+pub fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
     let mut lemmatizer = Lemmatizer::english();
     texts
         .into_iter()
@@ -20,11 +23,11 @@ fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
         .collect()
 }
 
-fn corpus() -> Vec<Document> {
+pub fn corpus() -> Vec<Document> {
     analyze(fs::read_to_string(fixture("corpus.txt")).unwrap().lines())
 }
 
-fn vector(sums: &WordSums, lemma: &str) -> Vec<f64> {
+pub fn vector(sums: &WordSums, lemma: &str) -> Vec<f64> {
     let mut totals = WordTotals::default();
     totals.add(sums.clone());
     widen(
@@ -41,17 +44,23 @@ fn tiny() -> Encoder {
 }
 
 fn assert_agrees_with_transformers(folder: &Path, model: &str) {
+    for encoder in on_both_backends(folder) {
+        assert_encoder_agrees(&encoder, model);
+    }
+}
+
+pub fn assert_encoder_agrees(encoder: &Encoder, model: &str) {
     let expected = expected(model);
-    let encoder = Encoder::load(folder).unwrap();
     let sums = encoder.word_sums(&corpus(), None).unwrap();
     for (word, wanted) in &expected.word_vectors {
         assert_close(vector(&sums, word), wanted, word);
     }
     let items = csv::Reader::from_path(fixture("items.csv")).unwrap();
     let texts: HashMap<String, String> = items.into_deserialize().map(Result::unwrap).collect();
-    for (id, wanted) in &expected.item_vectors {
-        let item = encoder.text_vector(&texts[id], encoder.pooling().unwrap(), None);
-        assert_close(widen(&item.unwrap().vector), wanted, id);
+    let items = (expected.item_vectors.iter()).map(|(id, wanted)| (&texts[id], wanted));
+    for (text, wanted) in items.chain(&expected.text_vectors) {
+        let item = encoder.text_vector(text, encoder.pooling().unwrap(), None);
+        assert_close(widen(&item.unwrap().vector), wanted, text);
     }
 }
 
@@ -65,6 +74,45 @@ fn qwen3_agrees_with_transformers() {
 fn minilm_agrees_with_transformers() {
     let lock = hub::lock(&MINILM.parse().unwrap(), false).unwrap();
     assert_agrees_with_transformers(&hub::fetch(&lock).unwrap(), "all-MiniLM-L6-v2");
+}
+
+#[test]
+fn mpnet_agrees_with_transformers() {
+    assert_agrees_with_transformers(&fixture("mpnet-tiny"), "mpnet-tiny");
+}
+
+#[test]
+#[ignore = "downloads MPNet"]
+fn all_mpnet_base_agrees_with_transformers() {
+    let lock = hub::lock(&MPNET.parse().unwrap(), false).unwrap();
+    assert_agrees_with_transformers(&hub::fetch(&lock).unwrap(), "all-mpnet-base-v2");
+}
+
+#[test]
+fn xlm_roberta_and_roberta_agree_with_transformers() {
+    let folder = tempfile::tempdir().unwrap();
+    copy_model("xlm-roberta-tiny", folder.path());
+    assert_agrees_with_transformers(folder.path(), "xlm-roberta-tiny");
+    edit_json(
+        &folder.path().join("config.json"),
+        json!({"model_type": "roberta"}),
+    );
+    assert_agrees_with_transformers(folder.path(), "xlm-roberta-tiny");
+}
+
+#[test]
+fn the_window_leaves_out_the_positions_that_padding_takes() {
+    for model in ["xlm-roberta-tiny", "mpnet-tiny"] {
+        for encoder in on_both_backends(&fixture(model)) {
+            let encode = |window| encoder.text_vector(&"a ".repeat(700), Pooling::Mean, window);
+            assert_eq!(
+                encode(None).unwrap().vector,
+                encode(Some(320)).unwrap().vector
+            );
+            let refusal = encode(Some(321)).err().unwrap().to_string();
+            assert!(refusal.contains("from 4 to 320"), "{refusal}");
+        }
+    }
 }
 
 #[test]
@@ -105,11 +153,7 @@ fn what_would_give_wrong_vectors_is_refused_by_name() {
     let config = "config.json";
     let pooling = "1_Pooling/config.json";
     for (file, change, named) in [
-        (
-            config,
-            json!({"model_type": "mpnet"}),
-            "architecture `mpnet`",
-        ),
+        (config, json!({"model_type": "t5"}), "architecture `t5`"),
         (config, json!({"hidden_act": "relu"}), "activation `relu`"),
         (
             config,

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itemflow::encoder::{Blueprint, Encoder, Hardware, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::support::{Project, repository};
 
 pub const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub const MPNET: &str = "sentence-transformers/all-mpnet-base-v2";
+/// Models with random weights, among the fixtures.
+pub const TINY_MODELS: [&str; 3] = ["qwen3-tiny", "xlm-roberta-tiny", "mpnet-tiny"];
 pub const TOLERANCE: f64 = 1e-4;
 
 pub fn fixture(name: &str) -> PathBuf {
@@ -22,6 +26,8 @@ pub struct Expected {
     pub cosine: BTreeMap<String, BTreeMap<String, f64>>,
     pub dot: BTreeMap<String, BTreeMap<String, f64>>,
     pub item_vectors: BTreeMap<String, Vec<f64>>,
+    #[serde(default)]
+    pub text_vectors: BTreeMap<String, Vec<f64>>,
 }
 
 pub fn expected(model: &str) -> Expected {
@@ -46,7 +52,11 @@ pub fn assert_close(got: impl IntoIterator<Item = f64>, wanted: &[f64], what: &s
 
 /// Copies the tiny model to `folder`, where a test may change it.
 pub fn copy_tiny_model(folder: &Path) {
-    let model = fixture("qwen3-tiny");
+    copy_model("qwen3-tiny", folder);
+}
+
+pub fn copy_model(name: &str, folder: &Path) {
+    let model = fixture(name);
     fs::create_dir_all(folder.join("1_Pooling")).unwrap();
     for file in itemflow::hub::model_files(&model).unwrap() {
         fs::write(folder.join(&file), fs::read(model.join(&file)).unwrap()).unwrap();
@@ -119,4 +129,21 @@ pub fn assert_scores(
         let got = scores.keys().map(|item| row[item].parse().unwrap());
         assert_close(got, &scores.values().copied().collect::<Vec<_>>(), word);
     }
+}
+
+/// The backend of the GPUs, on the one device that every machine has.
+pub fn candle_cpu(largest_tensor: usize) -> Hardware {
+    Hardware::Candle {
+        device: candle_core::Device::Cpu,
+        largest_tensor,
+    }
+}
+
+pub fn load(folder: &Path, hardware: Hardware, precision: Precision) -> Encoder {
+    let blueprint = Blueprint::read(folder, hardware, precision);
+    blueprint.and_then(Blueprint::load).unwrap()
+}
+
+pub fn on_both_backends(folder: &Path) -> [Encoder; 2] {
+    [Hardware::Cpu, candle_cpu(usize::MAX)].map(|hardware| load(folder, hardware, Precision::F32))
 }

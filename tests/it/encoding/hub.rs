@@ -25,11 +25,11 @@ fn command(project: &Project, hub: &MockHub, model: &str, more: &[&str]) -> Comm
     command
 }
 
-fn run(project: &Project, hub: &MockHub, more: &[&str]) -> Ended {
+pub fn run(project: &Project, hub: &MockHub, more: &[&str]) -> Ended {
     Ended::of(&mut command(project, hub, "org/tiny", more))
 }
 
-fn downloads(requests: &[Request]) -> Vec<&Request> {
+pub fn downloads(requests: &[Request]) -> Vec<&Request> {
     requests
         .iter()
         .filter(|request| request.path.starts_with("/storage/"))

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -19,6 +19,8 @@ pub struct MockHub {
 
 pub struct State {
     pub commit: String,
+    /// The model that it serves.
+    pub folder: PathBuf,
     pub weights: Weights,
     pub requests: Vec<Request>,
 }
@@ -43,6 +45,7 @@ impl MockHub {
         let port = listener.local_addr().unwrap().port();
         let state = Arc::new(Mutex::new(State {
             commit: "a".repeat(40),
+            folder: fixture("qwen3-tiny"),
             weights: Weights::Whole,
             requests: Vec::new(),
         }));
@@ -104,10 +107,10 @@ fn read_request(stream: &TcpStream) -> Request {
 
 impl State {
     fn answer(&self, request: &Request, port: u16) -> Vec<u8> {
-        let content = |file: &str| fs::read(fixture("qwen3-tiny").join(file)).unwrap();
+        let content = |file: &str| fs::read(self.folder.join(file)).unwrap();
         let tree = format!("/api/models/org/tiny/tree/{}?recursive=true", self.commit);
         let page = |weights: bool| {
-            let files = model_files(&fixture("qwen3-tiny")).unwrap().into_iter();
+            let files = model_files(&self.folder).unwrap().into_iter();
             let entries = files
                 .filter(|file| is_weights(file) == weights)
                 .map(|file| {

@@ -1,11 +1,13 @@
 //! Text, encoders and the hub.
 
 mod corpora;
+mod devices;
 mod encoder;
 pub mod fixtures;
 mod hub;
 pub mod mock_hub;
 mod own_vectors;
 mod plain_bert;
+mod refusals;
 mod study;
 mod words;

@@ -9,7 +9,7 @@ use itemflow::text::Document;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 
-use super::fixtures::{assert_close, fixture, widen};
+use super::fixtures::{assert_close, fixture, on_both_backends, widen};
 
 const HIDDEN: usize = 24;
 const INNER: usize = 40;
@@ -114,7 +114,11 @@ fn packed_texts_of_any_length_match_the_plain_forward_pass() -> Result<()> {
     });
     fs::write(folder.path().join("config.json"), config.to_string())?;
 
-    let encoder = Encoder::load(folder.path()).unwrap();
+    let encoders = on_both_backends(folder.path());
+    (encoders.iter()).try_for_each(|encoder| assert_plain(encoder, &weights))
+}
+
+fn assert_plain(encoder: &Encoder, weights: &HashMap<String, Tensor>) -> Result<()> {
     let tokenizer = tokenizers::Tokenizer::from_file(fixture("qwen3-tiny/tokenizer.json")).unwrap();
     let digits = "3141592653".repeat(40);
     let texts = [1, 399, 17, 127, 128, 2, 300].map(|length| &digits[..length]);
@@ -128,7 +132,7 @@ fn packed_texts_of_any_length_match_the_plain_forward_pass() -> Result<()> {
     let words: HashMap<_, _> = totals.into_means().collect();
 
     for text in texts {
-        let states = plain_forward(&weights, tokenizer.encode(text, true).unwrap().get_ids())?;
+        let states = plain_forward(weights, tokenizer.encode(text, true).unwrap().get_ids())?;
         let pooled = |pooling| encoder.text_vector(text, pooling, None).unwrap().vector;
         for (got, wanted) in [
             (pooled(Pooling::Mean), states.mean(0)?),

@@ -4,7 +4,7 @@ use itemflow::data::vectors::Vectors;
 use serde_json::{Value, json};
 
 use super::fixtures::{
-    MINILM, assert_close, assert_scores, edit_json, expected, reference_project,
+    MINILM, assert_close, assert_scores, edit_json, expected, fixture, reference_project,
 };
 use crate::support::{Project, assert_says};
 
@@ -51,6 +51,13 @@ fn assert_study_agrees(model_setting: &str, reference: &str) {
 #[test]
 fn qwen3_gives_the_scores_of_transformers() {
     assert_study_agrees("model=./model", "qwen3-tiny");
+}
+
+#[test]
+fn xlm_roberta_and_mpnet_give_the_scores_of_transformers() {
+    for model in ["xlm-roberta-tiny", "mpnet-tiny"] {
+        assert_study_agrees(&format!("model={}", fixture(model).display()), model);
+    }
 }
 
 #[test]

@@ -194,3 +194,16 @@ fn the_coordinator_fetches_the_model_and_the_workers_encode() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs Slurm's daemons"]
+fn a_model_too_large_for_its_job_is_refused_before_it_is_downloaded() {
+    let (slurm, project, hub) = (Slurm::start(), reference_project(), MockHub::start());
+    project.write("site.toml", "memory = '50MB'");
+    let mut run = slurm.run(&project, &["study.toml", "--set", "model=org/tiny"]);
+    let ended = Ended::of(hub.serve(&mut run, &project.path("hf"))).expect(1);
+    assert_says(&ended.stderr, &["of memory", "the site file, has 50.0 MB"]);
+    let requests = hub.take_requests();
+    assert!(!requests.iter().any(|it| it.path.ends_with(".safetensors")));
+    assert!(stages_sent(&slurm).is_empty());
+}

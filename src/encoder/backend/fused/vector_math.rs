@@ -2,6 +2,24 @@
 //!
 //! They are inlined into `pulp`'s dispatch, which compiles them for the CPU that it finds.
 
+/// Compiles the expression for each kind of vector unit, and runs the one for this CPU.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::encoder::backend::fused::vector_math::dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(super) use vectorized;
+
+/// The bound makes the closure an `FnOnce`. Any other kind is called through a shim that is not
+/// inlined, and so is compiled without vector instructions: fifteen times slower.
+#[inline(always)]
+pub(super) fn dispatch(kernel: impl FnOnce()) {
+    pulp::Arch::new().dispatch(kernel);
+}
+
 /// Independent partial results, fixed so that sums do not depend on the CPU's vector width.
 const LANES: usize = 8;
 
@@ -85,6 +103,13 @@ pub(super) fn silu(x: f32) -> f32 {
     let decay = exp(-x.abs());
     let numerator = if x < 0.0 { x * decay } else { x };
     numerator / (1.0 + decay)
+}
+
+#[inline(always)]
+pub(super) fn add(sum: &mut [f32], addend: &[f32]) {
+    for (x, addend) in sum.iter_mut().zip(addend) {
+        *x += addend;
+    }
 }
 
 #[inline(always)]

@@ -10,7 +10,7 @@ use std::io::{Cursor, Read, Write};
 
 const RESPONSES: &str = "[stage.answers]\nop = 'responses'\nitems = '@bank'\nfile = 'answers.csv'\n
 [stage.bank]\nop = 'items'\nfile = 'bank.csv'\n
-[stage.rows]\nop = 'command'\ninputs.x = '@answers/responses.csv'\nrun = ['cp', 'x', 'y']\noutputs = ['y']";
+[stage.rows]\nop = 'command'\ninputs.x = '@answers/responses.csv'\nrun = ['sort', '-o', 'y', 'x', 'x']\noutputs = ['y']";
 
 /// The reference study on a hub model, with a cutoff variant.
 fn study() -> Project {

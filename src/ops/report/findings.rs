@@ -1,8 +1,9 @@
 //! The sentences that open the report, and the cautions that apply to them.
 
-use super::figures::{agreement_table, fitted_scores};
+use super::figures::agreement_table;
 use super::rows::{numbers, rows, spoken};
 use super::study::{Stage, Study};
+use crate::data::fit::Fit;
 use crate::data::scores::Unit;
 use crate::data::table::Table;
 use crate::engine::{FINDINGS_FILE, Halt};
@@ -201,11 +202,10 @@ pub fn cautions(study: &Study) -> Result<Vec<&'static str>, Halt> {
         .filter(|stage| stage.op.name == "factor")
         .filter_map(|stage| stage.available().next())
     {
-        is_text_side =
-            is_text_side || fitted_scores(step)?.is_some_and(|scores| scores.unit() == Unit::Word);
-        by_hand |= step
-            .open::<Table>("summary.csv")?
-            .is_some_and(|table| rows(&table).any(|row| row.flag("k_by_hand")));
+        if let Some(fit) = step.open::<Fit>("result.json")? {
+            is_text_side |= fit.unit() == Unit::Word;
+            by_hand |= fit.design.k_by_hand;
+        }
     }
     let cautions = [
         (

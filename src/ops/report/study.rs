@@ -15,6 +15,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
+/// Their tables quote the items' text, but not their options or keys.
+const QUOTING_OPS: [&str; 2] = ["examples", "near_duplicates"];
+
 pub struct Study<'a> {
     pub task: &'a Task<'a>,
     pub outline: &'a Outline,
@@ -200,7 +203,7 @@ impl<'a> Stage<'a> {
                 "may hold persons' data or answer keys; the report's `reveal` can name this stage",
             ),
             Privacy::Personal => Some("has a row for each person"),
-            Privacy::ItemText if settings.item_text && self.op.name == "examples" => None,
+            Privacy::ItemText if settings.item_text && QUOTING_OPS.contains(&self.op.name) => None,
             Privacy::ItemText => Some("holds the items' text"),
         }
     }

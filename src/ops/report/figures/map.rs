@@ -1,12 +1,15 @@
 //! The item × factor map, with the items' text and the words that score highest on each factor.
 
 use super::{Figures, MOST_DRAWN, Words};
+use crate::data::exploratory::Exploratory;
 use crate::data::fit::Fit;
+use crate::data::fit_reading::NamedMap;
 use crate::data::ids::{IdIndex, ItemId};
 use crate::data::items::ItemBank;
 use crate::data::scores::{Scores, Unit};
 use crate::data::table::Table;
 use crate::engine::{Format, Halt, InputKind};
+use crate::factor::design::Constraint;
 use crate::factor::factor_scores::regression_scores;
 use crate::ops::report::study::{Step, Study};
 use crate::report::document::{Exhibit, Figure};
@@ -22,17 +25,25 @@ pub fn figures(study: &Study) -> Figures {
     let adopted = study
         .published(&["adopt"])
         .flat_map(|stage| stage.available().take(MOST_DRAWN));
-    let few = study
-        .published(&["factor"])
-        .filter(|stage| stage.tasks.len() <= MOST_DRAWN);
+    let few = |ops| {
+        study
+            .published(ops)
+            .filter(|stage| stage.tasks.len() <= MOST_DRAWN)
+            .flat_map(|stage| stage.available())
+    };
     let has_adopted = adopted.clone().next().is_some();
-    for step in adopted.chain(few.flat_map(|stage| stage.available())) {
+    for step in adopted.chain(few(&["factor"])) {
         if let Some(fit) = step.open::<Fit>("result.json")? {
-            let folded = has_adopted && step.stage.op.name != "adopt";
+            let folded = has_adopted && step.stage.op.name != "adopt" && fit.unit() == Unit::Word;
             figures.push(Figure {
                 folded,
-                ..map(step, &fit)?
+                ..fitted(step, &fit)?
             });
+        }
+    }
+    for step in few(&["pseudo_factor", "efa"]) {
+        if let Some(fit) = step.open::<Exploratory>("result.json")? {
+            figures.push(exploratory(step, &fit)?);
         }
     }
     Ok(figures)
@@ -77,13 +88,6 @@ impl Texts {
     }
 }
 
-/// The scores that a `factor` task read.
-pub fn fitted_scores(step: Step) -> Result<Option<Scores>, Halt> {
-    step.input("scores")
-        .map(|cited| step.stage.study.task.open(&cited))
-        .transpose()
-}
-
 /// The task that made a fit: this one, or the one that it adopted.
 fn fitter<'a>(step: Step<'a>, fit: &Fit) -> Result<Option<Step<'a>>, Halt> {
     for member in step.read_as("fits") {
@@ -113,86 +117,15 @@ pub fn by_strongest(items: usize, strongest: impl Fn(usize) -> Option<(usize, f6
     order.into_iter().map(|(_, item)| item).collect()
 }
 
-fn map(step: Step, fit: &Fit) -> Result<Figure, Halt> {
-    let (solution, selected, factors, texts) = (
-        &fit.solution,
-        fit.selected(),
-        fit.factors(),
-        Texts::behind(step)?,
-    );
-    let tile = |item: usize, factor: usize| {
-        let (loading, pip, is_selected) = (
-            solution.loadings[(item, factor)],
-            solution.pip[(item, factor)],
-            selected[(item, factor)],
-        );
-        let support = match pip {
-            Some(pip) => format!("PIP {pip:.2}"),
-            None => (if is_selected {
-                "imposed"
-            } else {
-                "fixed at zero"
-            })
-            .into(),
-        };
-        Tile::new(
-            Colour::signed(loading),
-            if is_selected {
-                short(loading)
-            } else {
-                String::new()
-            },
-        )
-        .with_bar(pip)
-        .framed(is_selected && pip.is_none())
-        .with_tip(format!(
-            "{} on {}: {loading:.3}, {support}",
-            fit.items()[item],
-            factors[factor]
-        ))
-    };
-    let strongest = |item: usize| {
-        let groups =
-            (fit.general_columns()..factors.len()).filter(|&factor| selected[(item, factor)]);
-        groups
-            .map(|factor| (factor, solution.loadings[(item, factor)].abs()))
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-    };
-    let row = |item: usize| Row {
-        label: fit.items()[item].to_string(),
-        note: texts.of(&fit.items()[item]),
-        tiles: (0..factors.len())
-            .map(|factor| tile(item, factor))
-            .collect(),
-    };
-    let grid = Grid {
-        rows: by_strongest(fit.items().len(), strongest)
-            .into_iter()
-            .map(row)
-            .collect(),
-        columns: factors.clone(),
-        legend: vec![
-            (
-                Tile::new(Colour::signed(0.6), short(0.6)),
-                "selected, positive",
-            ),
-            (
-                Tile::new(Colour::signed(-0.6), short(-0.6)),
-                "selected, negative",
-            ),
-            (
-                Tile::new(Colour::signed(0.6), short(0.6)).framed(true),
-                "imposed",
-            ),
-            (
-                Tile::blank().with_bar(Some(0.4)),
-                "the line is the PIP, here .4",
-            ),
-        ],
-    };
+fn fitted(step: Step, fit: &Fit) -> Result<Figure, Halt> {
     let caption = format!(
-        "Signed loadings of the {} model{}. A number marks a cell that is imposed or has a PIP of at least {}. Hover over a cell or a text for more.",
+        "Signed loadings of the {} model of {}{}. A number marks a cell that is imposed or has a PIP of at least {}.",
         fit.outcome.structure.name(),
+        if fit.unit() == Unit::Word {
+            "the words' scores"
+        } else {
+            "people's ratings"
+        },
         if fit.outcome.converged {
             ""
         } else {
@@ -200,11 +133,6 @@ fn map(step: Step, fit: &Fit) -> Result<Figure, Halt> {
         },
         fit.outcome.pip_threshold
     );
-    let words = Words {
-        name: "map",
-        title: "Items on factors",
-        caption: &caption,
-    };
     let companion = top_words(step, fit)?.map(|table| Exhibit {
         name: step.stage.study.name(&format!("words-{}", step.name())),
         title: format!("Top words: {}", step.name()),
@@ -214,24 +142,132 @@ fn map(step: Step, fit: &Fit) -> Result<Figure, Halt> {
         table,
         axes: 1,
     });
-    let texts = grid
-        .rows
-        .iter()
-        .filter(|row| !row.note.is_empty())
+    let words = Words {
+        name: "map",
+        title: "Items on factors",
+        caption: &caption,
+    };
+    Ok(Figure {
+        companion,
+        ..map(step, &words, &fit.named_map(), fit.cells_table())?
+    })
+}
+
+fn exploratory(step: Step, fit: &Exploratory) -> Result<Figure, Halt> {
+    let (title, of) = match fit.rows {
+        Some(_) => ("Exploratory factors", "correlations"),
+        None => ("Pseudo factor analysis", "cosines"),
+    };
+    let caption = format!(
+        "Rotated loadings from the items' {of}. A number marks a loading beyond ±{}.",
+        fit.threshold
+    );
+    map(
+        step,
+        &Words {
+            name: "map",
+            title,
+            caption: &caption,
+        },
+        &fit.named_map(),
+        fit.cells_table(),
+    )
+}
+
+fn map(step: Step, words: &Words, named: &NamedMap, data: Table) -> Result<Figure, Halt> {
+    let NamedMap {
+        items,
+        factors,
+        map,
+        ..
+    } = named;
+    let (solution, selected, texts) = (map.solution, map.selected(), Texts::behind(step)?);
+    let tile = |cell @ (item, factor): (usize, usize)| {
+        let (loading, pip, constraint) = (
+            solution.loadings[cell],
+            solution.pip[cell],
+            solution.constraints[cell],
+        );
+        let support = match (pip, constraint) {
+            (Some(pip), _) => format!(", PIP {pip:.2}"),
+            (None, Constraint::Present) => ", imposed".into(),
+            (None, Constraint::Free) => String::new(),
+            (None, _) => ", fixed at zero".into(),
+        };
+        Tile::new(
+            Colour::signed(loading),
+            if selected[cell] {
+                short(loading)
+            } else {
+                String::new()
+            },
+        )
+        .with_bar(pip)
+        .framed(constraint == Constraint::Present)
+        .with_tip(format!(
+            "{} on {}: {loading:.3}{support}",
+            items[item], factors[factor]
+        ))
+    };
+    let strongest = |item: usize| {
+        let groups =
+            (map.general_columns..factors.len()).filter(|&factor| selected[(item, factor)]);
+        groups
+            .map(|factor| (factor, solution.loadings[(item, factor)].abs()))
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+    };
+    let row = |item: usize| Row {
+        label: items[item].to_string(),
+        note: texts.of(&items[item]),
+        tiles: (0..factors.len())
+            .map(|factor| tile((item, factor)))
+            .collect(),
+    };
+    let sample = |loading| Tile::new(Colour::signed(loading), short(loading));
+    let keys = [
+        (true, sample(0.6), "selected, positive"),
+        (true, sample(-0.6), "selected, negative"),
+        (
+            solution
+                .constraints
+                .iter()
+                .any(|it| *it == Constraint::Present),
+            sample(0.6).framed(true),
+            "imposed",
+        ),
+        (
+            solution.pip.iter().any(Option::is_some),
+            Tile::blank().with_bar(Some(0.4)),
+            "the line is the PIP, here .4",
+        ),
+    ];
+    let grid = Grid {
+        rows: by_strongest(items.len(), strongest)
+            .into_iter()
+            .map(row)
+            .collect(),
+        columns: factors.clone(),
+        legend: keys
+            .into_iter()
+            .filter_map(|(is_used, tile, text)| is_used.then_some((tile, text)))
+            .collect(),
+    };
+    let told = grid.rows.iter().filter(|row| !row.note.is_empty());
+    let texts = told
         .map(|row| (row.label.clone(), row.note.clone()))
         .collect();
     Ok(Figure {
-        companion,
         texts,
-        ..words.of_step(step, grid.draw(), fit.cells_table())
+        ..words.of_step(step, grid.draw(), data)
     })
 }
 
 fn top_words(step: Step, fit: &Fit) -> Result<Option<Table>, Halt> {
-    let scores = fitter(step, fit)?.map(fitted_scores).transpose()?.flatten();
-    let Some(scores) = scores.filter(|scores| scores.unit() == Unit::Word) else {
+    let cited = fitter(step, fit)?.and_then(|fitter| fitter.input("scores"));
+    let Some(cited) = cited.filter(|_| fit.unit() == Unit::Word) else {
         return Ok(None);
     };
+    let scores: Scores = step.stage.study.task.open(&cited)?;
     let index = IdIndex::new(scores.items())?;
     let columns: Option<Vec<usize>> = fit
         .items()

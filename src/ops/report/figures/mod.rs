@@ -2,10 +2,10 @@
 
 mod count;
 mod map;
+mod other_methods;
 mod responses;
 mod robustness;
 
-pub use map::fitted_scores;
 pub use robustness::agreement_table;
 
 use super::rows::{Row, rows};
@@ -26,9 +26,21 @@ type Figures = Result<Vec<Figure>, Halt>;
 pub fn sections(study: &Study) -> Result<Vec<Section>, Halt> {
     let sections = [
         ("How many factors", count::figures(study)?),
-        ("The map", map::figures(study)?),
+        (
+            "The map",
+            map::figures(study)?
+                .into_iter()
+                .chain(other_methods::beside_the_map(study)?)
+                .collect(),
+        ),
+        (
+            "Text against ratings",
+            other_methods::text_against_ratings(study)?,
+        ),
+        ("Maps compared", robustness::congruences(study)?),
         ("Q matrices", responses::revisions(study)?),
         ("Response models", responses::comparisons(study)?),
+        ("Recovery", responses::recoveries(study)?),
         ("Sensitivity and robustness", robustness::figures(study)?),
     ];
     Ok(sections
@@ -87,6 +99,15 @@ fn tables_of<'a>(
         found.extend(step.open::<Table>(file)?.map(|table| (step, table)));
     }
     Ok(found)
+}
+
+fn only_rows(all: &Table, mut is_kept: impl FnMut(Row) -> bool) -> Table {
+    let mut table = Table::new(all.columns());
+    rows(all)
+        .zip(all.rows())
+        .filter(|(row, _)| is_kept(*row))
+        .for_each(|(_, cells)| table.push(cells.clone()));
+    table
 }
 
 /// A series' name, and its value in a row.

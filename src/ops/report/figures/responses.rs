@@ -131,3 +131,38 @@ fn comparison(step: Step, all: &Table) -> Option<Figure> {
     };
     Some(words.of_step(step, drawing, table))
 }
+
+pub fn recoveries(study: &Study) -> Figures {
+    let tables = tables_of(study, &["score_q"], "summary.csv")?.into_iter();
+    Ok(tables
+        .filter_map(|(step, table)| recovery(step, table))
+        .collect())
+}
+
+fn recovery(step: Step, table: Table) -> Option<Figure> {
+    let conditions = position(&table, "runs").filter(|&axes| axes > 0)?;
+    let [exact, items, cells] = ["exact_rate", "row_accuracy", "cell_accuracy"]
+        .map(|column| move |row: rows::Row| row.number(column));
+    let measures: [super::Measure; 3] = [
+        ("whole Q matrices", &exact),
+        ("items' rows", &items),
+        ("cells", &cells),
+    ];
+    let drawing = dots(
+        &table,
+        |row| row.label(conditions),
+        &measures,
+        Axis::new("share that is right", &[0.0, 1.0]),
+        None,
+    )?;
+    let caption =
+        "Over all the runs of each condition, those that looped or have no result included.";
+    Some(
+        Words {
+            name: "recovery",
+            title: "Recovery of the true Q",
+            caption,
+        }
+        .of_step(step, drawing, table),
+    )
+}

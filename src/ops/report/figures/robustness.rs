@@ -17,9 +17,6 @@ pub fn figures(study: &Study) -> Figures {
     for stage in study.published(&["table", "compare"]) {
         figures.extend(agreement_table(stage)?.and_then(|table| agreement(stage, table)));
     }
-    for (step, table) in tables_of(study, &["compare"], "factors.csv")? {
-        figures.extend(congruence(step, table).filter(|_| step.stage.tasks.len() == 1));
-    }
     for (step, table) in tables_of(study, &["count_stability"], "summary.csv")? {
         figures.extend(counts(step, table));
     }
@@ -79,6 +76,15 @@ fn agreement(stage: Stage, table: Table) -> Option<Figure> {
         caption: "A row for each comparison. A cross marks a collision, where two group factors take the same partner.",
     };
     Some(words.of_stage(stage, drawing, table))
+}
+
+/// For a stage that makes one comparison. Those of many are drawn together, by [`agreement`].
+pub fn congruences(study: &Study) -> Figures {
+    let tables = tables_of(study, &["compare"], "factors.csv")?.into_iter();
+    Ok(tables
+        .filter(|(step, _)| step.stage.tasks.len() == 1)
+        .filter_map(|(step, table)| congruence(step, table))
+        .collect())
 }
 
 fn congruence(step: Step, table: Table) -> Option<Figure> {

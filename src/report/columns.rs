@@ -9,7 +9,7 @@ const NAMES: [&str; 14] = [
     "item",
     "id",
     "word",
-    "text",
+    "nearest",
     "class",
     "map_class",
     "group",
@@ -129,20 +129,10 @@ pub fn panels(exhibit: &Exhibit, rows: usize, room: usize) -> Vec<Vec<Column>> {
     let [labels, values] = [labels, values]
         .map(|columns| Vec::from_iter(columns.into_iter().map(|(_, column)| column)));
     if exhibit.table.rows().len() == 1 && labels.len() + values.len() > MOST_ACROSS {
-        let (names, cells) = labels
-            .into_iter()
-            .chain(values)
-            .map(|it| (it.name, it.cells.concat()))
-            .unzip();
-        let column = |name: &str, is_numeric, cells| Column {
-            name: name.into(),
-            is_numeric,
-            cells,
-        };
-        return vec![vec![
-            column("quantity", false, names),
-            column("value", false, cells),
-        ]];
+        return vec![on_its_side(
+            Vec::from_iter(labels.into_iter().chain(values)),
+            room,
+        )];
     }
     let width = |columns: &[Column]| columns.iter().map(Column::width).sum::<usize>();
     let room = room.saturating_sub(width(&labels)).max(room / 3);
@@ -161,4 +151,34 @@ pub fn panels(exhibit: &Exhibit, rows: usize, room: usize) -> Vec<Vec<Column>> {
             .for_each(|panel| panel.push(column.clone()));
     }
     panels
+}
+
+/// One row as a list of names and values, in as many pairs of columns as there is room for.
+fn on_its_side(columns: Vec<Column>, room: usize) -> Vec<Column> {
+    let pair_width = columns.iter().map(|it| it.name.len()).max().unwrap_or(0)
+        + columns.iter().map(Column::width).max().unwrap_or(0)
+        + 3;
+    let rows = columns
+        .len()
+        .div_ceil((room / pair_width).clamp(1, columns.len().div_ceil(MOST_ACROSS).max(1)));
+    let pair = |part: &[Column]| {
+        let column = |name: &str, of: fn(&Column) -> String| {
+            let cells = part
+                .iter()
+                .map(of)
+                .chain(std::iter::repeat(String::new()))
+                .take(rows)
+                .collect();
+            Column {
+                name: name.into(),
+                is_numeric: false,
+                cells,
+            }
+        };
+        [
+            column("quantity", |it| it.name.clone()),
+            column("value", |it| it.cells.concat()),
+        ]
+    };
+    columns.chunks(rows.max(1)).flat_map(pair).collect()
 }

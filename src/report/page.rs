@@ -1,7 +1,7 @@
 //! The report as one HTML file, with no script and nothing to fetch.
 
 use super::columns::{Column, WRAPPED_WIDTH, panels};
-use super::document::{Document, Exhibit, Figure, Stage, StageNumber};
+use super::document::{Document, Exhibit, Figure, Finding, Stage, StageNumber};
 use super::lineage;
 use super::names::Name;
 use crate::data::DataError;
@@ -15,6 +15,7 @@ pub const STYLE: &str = include_str!("page.css");
 const ROOM: usize = 125;
 const MOST_ROWS: usize = 100;
 const UNSCROLLED_ROWS: usize = 30;
+const FIRST_FINDINGS: usize = 7;
 const MOST_PANELS: usize = 4;
 
 type Set = Result<Markup, DataError>;
@@ -94,15 +95,24 @@ pub fn page(document: &Document) -> Result<String, DataError> {
 }
 
 fn findings(document: &Document) -> Markup {
-    html! {
-        @if document.findings.is_empty() { p { "No stage of this pipeline draws a conclusion. Its tables follow." } }
-        ul.findings {
-            @for finding in &document.findings {
-                @let stage = &document.stages[finding.stage.0];
-                @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
-                li { (finding.text) " " a.small href={"#" (target) "-" (stage.anchor)} { (stage.name) } }
+    let (first, others) = document
+        .findings
+        .split_at(document.findings.len().min(FIRST_FINDINGS));
+    let list = |findings: &[Finding]| {
+        html! {
+            ul.findings {
+                @for finding in findings {
+                    @let stage = &document.stages[finding.stage.0];
+                    @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
+                    li { (finding.text) " " a.small href={"#" (target) "-" (stage.anchor)} { (stage.name) } }
+                }
             }
         }
+    };
+    html! {
+        @if document.findings.is_empty() { p { "No stage of this pipeline draws a conclusion. Its tables follow." } }
+        (list(first))
+        @if !others.is_empty() { details.more { summary { (counted(others.len(), "more finding")) } (list(others)) } }
         @if !document.cautions.is_empty() {
             aside { h3 { "Read with care" } ul { @for caution in &document.cautions { li { (caution) } } } }
         }

@@ -9,14 +9,16 @@ use crate::data::table::Table;
 use crate::engine::{FINDINGS_FILE, Halt};
 use crate::report::document::Finding;
 use crate::wording::{counted, span};
+use std::collections::HashSet;
 
 /// The ops of the main study, in the order in which their findings are told. Others follow.
-const STORY: [&str; 7] = [
+const STORY: [&str; 8] = [
     "scores",
     "census",
     "persistence",
     "compare_structures",
     "adopt",
+    "compare_pairs",
     "hull",
     "compare_models",
 ];
@@ -31,12 +33,21 @@ pub fn findings(study: &Study) -> Result<Vec<Finding>, Halt> {
             .position(|op| *op == stage.op.name)
             .unwrap_or(STORY.len())
     });
-    let mut findings = Vec::new();
+    let (mut findings, mut closings) = (Vec::new(), HashSet::new());
     for stage in stages {
         let texts = stated(stage)?
             .into_iter()
             .chain(derived(stage)?)
             .chain(gaps(stage));
+        // Several ops may close with the same reminder, which once is enough.
+        let texts = texts.map(|text| match text.trim().rsplit_once(". ") {
+            Some((start, closing))
+                if !closing.contains(char::is_numeric) && !closings.insert(closing.to_owned()) =>
+            {
+                format!("{start}.")
+            }
+            _ => text,
+        });
         findings.extend(texts.map(|text| Finding {
             text,
             stage: stage.number(),
@@ -56,7 +67,11 @@ fn stated(stage: Stage) -> Result<Vec<String>, Halt> {
         texts.push(if step.labels.is_empty() {
             text
         } else {
-            format!("With {}: {text}", step.labels)
+            format!(
+                "For {}: {text}",
+                Vec::from_iter(step.labels.iter().map(|(axis, label)| spoken(axis, label)))
+                    .join(", ")
+            )
         });
     }
     Ok(texts)

@@ -47,18 +47,24 @@ impl<'a> Row<'a> {
         self.text(column) == "TRUE"
     }
 
-    /// The first `columns` cells, as a row's name: `content, depth 4`.
+    /// The first `columns` cells, as a row's name: `content, depth 4`. Axes that only some rows have come last.
     pub fn label(self, columns: usize) -> String {
-        let cells = self
-            .table
-            .columns()
-            .iter()
-            .zip(&self.table.rows()[self.at])
-            .take(columns);
-        let parts = cells
-            .map(|(name, cell)| (name, cell.text()))
-            .filter(|(_, text)| !text.is_empty());
-        let named = parts.map(|(name, text)| spoken(name, &text));
+        let is_sparse = |&at: &usize| {
+            self.table
+                .rows()
+                .iter()
+                .any(|row| row[at].text().is_empty())
+        };
+        let (own, shared): (Vec<usize>, Vec<usize>) = (0..columns).partition(is_sparse);
+        let parts = shared.into_iter().chain(own).map(|at| {
+            (
+                &self.table.columns()[at],
+                self.table.rows()[self.at][at].text(),
+            )
+        });
+        let named = parts
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| spoken(name, &text));
         Vec::from_iter(named).join(", ")
     }
 }

@@ -10,6 +10,8 @@ use crate::report::drawing::colour::{BLUE, GREY, ORANGE, VERMILION};
 use crate::report::drawing::grid::{Grid, Row, Tile};
 use crate::report::drawing::plot::{Axis, Plot, Vertical};
 
+const UNFOLDED_DEFINITIONS: usize = 24;
+
 pub fn figures(study: &Study) -> Figures {
     let mut figures = Vec::new();
     for step in study.published(&["persistence"]).flat_map(featured) {
@@ -196,5 +198,8 @@ fn structures(step: Step, table: Table) -> Option<Figure> {
         title: "Oblique or bifactor",
         caption: "A dot to the right of the line favours the bifactor model. The direction counts, rather than the size.",
     };
-    Some(words.of_step(step, drawing, table))
+    Some(Figure {
+        folded: table.rows().len() > UNFOLDED_DEFINITIONS,
+        ..words.of_step(step, drawing, table)
+    })
 }

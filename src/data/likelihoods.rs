@@ -3,26 +3,42 @@
 use super::DataError;
 use super::sheet::Sheet;
 use super::table::{Table, write_csv};
+use crate::response::weights;
 use crate::row;
-use crate::statistics::moments::Spread;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scored {
+    pub person: String,
+    pub log_likelihood: f64,
+    /// The sampling weight as it was given, so that folds can be joined.
+    pub weight: Option<f64>,
+}
 
 /// Its persons are sorted by id, so that two models' lists can be paired.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Likelihoods(Vec<(String, f64)>);
+pub struct Likelihoods {
+    scored: Vec<Scored>,
+    /// Scaled as in a fit, and all 1 without sampling weights.
+    weights: Vec<f64>,
+}
 
 /// One total less another, over the same persons.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Difference {
     pub total: f64,
-    /// √n times the standard deviation of the persons' differences.
+    /// The root of n / (n − 1) · Σ w² (d − d̄)²: without weights, √n times the differences' standard deviation.
     pub standard_error: Option<f64>,
 }
 
-impl FromIterator<(String, f64)> for Likelihoods {
-    fn from_iter<I: IntoIterator<Item = (String, f64)>>(persons: I) -> Self {
-        let mut persons = Vec::from_iter(persons);
-        persons.sort_by(|one, other| by_id(&one.0).cmp(&by_id(&other.0)));
-        Self(persons)
+impl FromIterator<Scored> for Likelihoods {
+    fn from_iter<I: IntoIterator<Item = Scored>>(persons: I) -> Self {
+        let mut scored = Vec::from_iter(persons);
+        scored.sort_by(|one, other| by_id(&one.person).cmp(&by_id(&other.person)));
+        let given: Vec<f64> = scored.iter().map(|it| it.weight.unwrap_or(1.0)).collect();
+        Self {
+            scored,
+            weights: weights::scaled(&given),
+        }
     }
 }
 
@@ -35,30 +51,48 @@ impl Likelihoods {
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
         let mut sheet = Sheet::open(bytes)?;
         let (person, value) = (sheet.require(&["person"])?, sheet.require(&["logL"])?);
+        let weight_column = sheet.column(&["weight"])?;
         let mut persons = Vec::new();
         while let Some(row) = sheet.next_row()? {
-            persons.push((row.required(person)?.to_owned(), row.number(value)?));
+            let weight = |column| match row.number(column)? {
+                ..=0.0 => Err(row.cell_error(column, "the weight is not above 0; correct it")),
+                weight => Ok(weight),
+            };
+            persons.push(Scored {
+                person: row.required(person)?.to_owned(),
+                log_likelihood: row.number(value)?,
+                weight: weight_column.map(weight).transpose()?,
+            });
         }
         Ok(persons.into_iter().collect())
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>, DataError> {
-        let mut bytes = Vec::new();
-        let rows = self.0.iter().map(|(person, value)| row![person, *value]);
-        write_csv(&["person", "logL"], rows, &mut bytes)?;
+        let (mut bytes, width) = (Vec::new(), 2 + usize::from(self.is_weighted()));
+        let rows = self.scored.iter().map(|it| {
+            let mut cells = row![&it.person, it.log_likelihood, it.weight];
+            cells.truncate(width);
+            cells
+        });
+        write_csv(&["person", "logL", "weight"][..width], rows, &mut bytes)?;
         Ok(bytes)
     }
 
     pub fn joined(parts: impl IntoIterator<Item = Self>) -> Self {
-        parts.into_iter().flat_map(|part| part.0).collect()
+        parts.into_iter().flat_map(|part| part.scored).collect()
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.scored.iter().any(|it| it.weight.is_some())
     }
 
     pub fn persons(&self) -> usize {
-        self.0.len()
+        self.scored.len()
     }
 
     pub fn total(&self) -> f64 {
-        self.0.iter().map(|(_, value)| value).sum()
+        let persons = self.scored.iter().zip(&self.weights);
+        persons.map(|(it, weight)| weight * it.log_likelihood).sum()
     }
 
     /// Whether it lists exactly these persons, in any order.
@@ -68,15 +102,17 @@ impl Likelihoods {
         self.ids().eq(persons)
     }
 
-    /// `None` unless both list the same persons.
+    /// `None` unless both list the same persons with the same weights.
     pub fn less(&self, other: &Self) -> Option<Difference> {
-        let pairs = self.0.iter().zip(&other.0);
-        let spread = Spread::of(pairs.map(|(one, other)| one.1 - other.1));
-        self.ids().eq(other.ids()).then(|| Difference {
-            total: self.total() - other.total(),
-            standard_error: spread
-                .and_then(|spread| spread.deviation)
-                .map(|deviation| deviation * (self.persons() as f64).sqrt()),
+        let (total, persons) = (self.total() - other.total(), self.persons() as f64);
+        let pairs = self.scored.iter().zip(&other.scored).zip(&self.weights);
+        let deviations = pairs.map(|((one, other), weight)| {
+            weight * (one.log_likelihood - other.log_likelihood - total / persons)
+        });
+        let squares: f64 = deviations.map(|deviation| deviation * deviation).sum();
+        (self.ids().eq(other.ids()) && self.weights == other.weights).then(|| Difference {
+            total,
+            standard_error: (persons > 1.0).then(|| (squares * persons / (persons - 1.0)).sqrt()),
         })
     }
 
@@ -92,6 +128,6 @@ impl Likelihoods {
     }
 
     fn ids(&self) -> impl Iterator<Item = &String> {
-        self.0.iter().map(|(person, _)| person)
+        self.scored.iter().map(|it| &it.person)
     }
 }

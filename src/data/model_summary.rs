@@ -1,6 +1,7 @@
 //! A fitted response model in one row, by which models are compared.
 
 use super::table::{Cell, Table};
+use crate::response::gdina::Form;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -8,6 +9,9 @@ pub struct ModelSummary {
     /// Equal for models that were fitted to the same responses.
     pub responses: String,
     pub persons: usize,
+    /// Under sampling weights, Kish's effective sample size.
+    #[serde(default)]
+    pub effective_persons: Option<f64>,
     pub items: usize,
     pub parameters: usize,
     pub log_likelihood: f64,
@@ -19,13 +23,18 @@ pub struct ModelSummary {
     pub boundary_items: usize,
     /// The items that everyone or no one answered correctly.
     pub constant_items: Vec<String>,
+    /// The items that no one answered, which have no parameters.
+    #[serde(default)]
+    pub unanswered_items: Vec<String>,
     /// Absent for the 2PL.
     pub gdina: Option<GdinaSummary>,
 }
 
-/// What only G-DINA has.
+/// What only G-DINA and its reduced forms have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
+    #[serde(default)]
+    pub form: Form,
     pub distribution: String,
     pub attributes: usize,
     pub boundary_cells: usize,
@@ -55,7 +64,7 @@ impl ModelSummary {
         vec![
             (
                 "model",
-                if gdina.is_some() { "G-DINA" } else { "2PL" }.into(),
+                gdina.map_or("2PL".into(), |gdina| gdina.form.name()).into(),
             ),
             (
                 "distribution",
@@ -84,7 +93,12 @@ impl ModelSummary {
             ("iterations", self.iterations.into()),
             ("has_standard_errors", self.has_standard_errors.into()),
             ("constant_items", self.constant_items.join("; ").into()),
+            ("unanswered_items", self.unanswered_items.join("; ").into()),
         ]);
+        cells.extend(
+            self.effective_persons
+                .map(|size| ("effective_persons", size.into())),
+        );
         if let Some(gdina) = &self.gdina {
             cells.extend([
                 (

@@ -2,14 +2,21 @@
 
 use super::DataError;
 use super::ids::{ItemId, match_ids};
+use super::person_scores::PersonScores;
 use crate::response::{Patterns, ResponseError, gdina, irt};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+
+/// The remedy when responses lack items that a model has.
+pub const DECLARE_ABSENT: &str = "Items that these persons were never given can be declared in a `responses` stage, as `absent = [ids]`";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResponseModel {
     pub converged: bool,
     pub estimates: Estimates,
+    /// The items that no one answered, whose estimates mean nothing.
+    #[serde(default)]
+    pub unanswered: Vec<ItemId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +24,9 @@ pub struct ResponseModel {
 pub enum Estimates {
     TwoPl(IndexMap<ItemId, TwoPlItem>),
     Gdina {
+        /// Numbered, if they are not named.
+        #[serde(default)]
+        attributes: Vec<String>,
         items: IndexMap<ItemId, gdina::Item>,
         class_proportions: Vec<f64>,
     },
@@ -43,22 +53,39 @@ impl ResponseModel {
         }
     }
 
-    /// The marginal log-likelihood of each pattern of answers to these items.
-    pub fn log_likelihoods(
-        &self,
-        items: Named,
-        patterns: &Patterns,
-    ) -> Result<Vec<f64>, DataError> {
-        let by_pattern = match &self.estimates {
+    /// What the model says of each pattern of answers to these items.
+    pub fn score(&self, items: Named, patterns: &Patterns) -> Result<PersonScores, DataError> {
+        let scores = match &self.estimates {
             Estimates::TwoPl(estimates) => {
-                irt::log_likelihoods(&curves(&ordered(estimates, items)?), patterns)
+                irt::abilities(&curves(&ordered(estimates, items)?), patterns)
+                    .map(PersonScores::Theta)
             }
             Estimates::Gdina {
+                attributes,
                 items: estimates,
                 class_proportions,
-            } => gdina::log_likelihoods(&ordered(estimates, items)?, class_proportions, patterns),
+            } => {
+                let found =
+                    gdina::classify(&ordered(estimates, items)?, class_proportions, patterns);
+                let name = |at: usize| {
+                    attributes
+                        .get(at)
+                        .cloned()
+                        .unwrap_or(format!("A{}", at + 1))
+                };
+                found.map(|found| {
+                    PersonScores::Mastery((0..found.mastery.ncols()).map(name).collect(), found)
+                })
+            }
         };
-        by_pattern.map_err(|error: ResponseError| {
+        let finite = |scores: PersonScores| {
+            let is_finite = |pattern| scores.log_likelihood(pattern).is_finite();
+            (0..patterns.distinct())
+                .all(is_finite)
+                .then_some(scores)
+                .ok_or(ResponseError::Breakdown)
+        };
+        scores.and_then(finite).map_err(|error| {
             DataError::Whole(format!(
                 "these are not the estimates of a fit ({error}); refer to a `gdina` or `irt` stage"
             ))
@@ -72,6 +99,7 @@ pub fn curves(items: &[TwoPlItem]) -> Vec<irt::Item> {
 
 fn ordered<T: Clone>(estimates: &IndexMap<ItemId, T>, items: Named) -> Result<Vec<T>, DataError> {
     let own: Vec<ItemId> = estimates.keys().cloned().collect();
-    let places = match_ids(items, (&own, "the response model"))?;
+    let places = match_ids(items, (&own, "the response model"))
+        .map_err(|error| DataError::Whole(format!("{error}. {DECLARE_ABSENT}")))?;
     Ok(places.into_iter().map(|at| estimates[at].clone()).collect())
 }

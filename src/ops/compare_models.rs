@@ -79,7 +79,7 @@ pub fn eligible(members: &[Member<ModelSummary>]) -> Result<Vec<Labelled<'_>>, H
         .find(|pair| pair[0].1.responses != pair[1].1.responses)
     {
         return Err(Halt::failed(format!(
-            "{} and {} were fitted to different responses ({} and {} persons), so their likelihoods cannot be ranked; \
+            "{} and {} were fitted to different responses or weights ({} and {} persons), so their likelihoods cannot be ranked; \
                  give every model the same responses, or leave their axis out of the gathering",
             name(one),
             name(other),
@@ -111,11 +111,8 @@ fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
 }
 
 fn name((labels, fit): Labelled) -> String {
-    labels.task_name(if fit.gdina.is_some() {
-        "G-DINA"
-    } else {
-        "the 2PL"
-    })
+    let model = fit.gdina.as_ref().map(|gdina| gdina.form.name());
+    labels.task_name(model.as_deref().unwrap_or("the 2PL"))
 }
 
 /// The name of the fit with the lowest criterion, if there is any fit.
@@ -155,10 +152,16 @@ fn findings(eligible: &[Labelled], models: usize) -> String {
         .copied()
         .filter(|(_, fit)| fit.gdina.is_some())
         .collect();
-    match verdict(&cdms).filter(|_| cdms.len() < eligible.len()) {
+    let verdicts = match verdict(&cdms).filter(|_| cdms.len() < eligible.len()) {
         Some(among) => {
             format!("Among the CDMs, {among}.\nAmong all response models ({ranked}), {overall}.\n")
         }
         None => format!("Among the response models ({ranked}), {overall}.\n"),
+    };
+    match eligible.iter().find_map(|(_, fit)| fit.effective_persons) {
+        Some(size) => format!(
+            "{verdicts}The persons are weighted (effective sample size {size:.0}), so these are pseudo-likelihoods, and AIC and BIC are descriptive.\n"
+        ),
+        None => verdicts,
     }
 }

@@ -1,10 +1,12 @@
 //! The `irt` op.
 
 use super::response_fit::{
-    ESTIMATES, MODEL_SUMMARY, Outcome, Sample, check_controls, default, halt, save_summary,
+    ESTIMATES, MODEL_SUMMARY, Outcome, THETA, check_controls, default, halt, save_summary,
 };
+use super::sample::Sample;
 use crate::data::ids::ItemId;
 use crate::data::json_bytes;
+use crate::data::person_scores::PersonScores;
 use crate::data::response_model::{self, ResponseModel, TwoPlItem};
 use crate::data::responses::Responses;
 use crate::data::table::Table;
@@ -38,7 +40,7 @@ pub struct Irt {
 struct FitResult<'a> {
     #[serde(flatten)]
     outcome: Outcome,
-    items: IndexMap<&'a ItemId, Estimates>,
+    items: IndexMap<&'a ItemId, Option<Estimates>>,
 }
 
 #[derive(Serialize)]
@@ -49,6 +51,19 @@ struct Estimates {
     se_a: Option<f64>,
     se_d: Option<f64>,
     se_b: Option<f64>,
+}
+
+impl Estimates {
+    fn new(item: &irt::Item, errors: Option<irt::ItemErrors>) -> Self {
+        Self {
+            a: item.slope,
+            d: item.intercept,
+            b: item.difficulty(),
+            se_a: errors.map(|errors| errors.slope),
+            se_d: errors.map(|errors| errors.intercept),
+            se_b: errors.map(|errors| errors.difficulty),
+        }
+    }
 }
 
 impl Irt {
@@ -64,7 +79,7 @@ impl Irt {
 
 impl Op for Irt {
     const NAME: &'static str = "irt";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -74,11 +89,7 @@ impl Op for Irt {
             "items.csv",
             "Per item: slope a, intercept d and difficulty b, with standard errors.",
         ),
-        Output::of::<Table>(
-            "theta.csv",
-            "Per person: the posterior mean (EAP) of θ and its standard deviation.",
-        )
-        .personal(),
+        THETA,
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
         ESTIMATES,
@@ -101,10 +112,16 @@ impl Op for Irt {
             items: IndexMap::new(),
         };
         let mut curves = IndexMap::new();
-        let mut items = Table::new([
-            "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
-        ]);
-        for (place, (id, item)) in sample.items().iter().zip(&fit.items).enumerate() {
+        let sandwich = ["se_sandwich_a", "se_sandwich_d", "se_sandwich_b"];
+        let mut items = Table::new(
+            [
+                "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
+            ]
+            .into_iter()
+            .chain(sandwich.into_iter().filter(|_| sample.is_weighted())),
+        );
+        let mut boundary_items = 0;
+        for (place, (id, &curve)) in sample.items().iter().zip(&fit.items).enumerate() {
             let errors = errors.as_ref().and_then(|errors| errors[place]);
             let estimates @ Estimates {
                 a,
@@ -113,44 +130,33 @@ impl Op for Irt {
                 se_a,
                 se_d,
                 se_b,
-            } = Estimates {
-                a: item.slope,
-                d: item.intercept,
-                b: item.difficulty(),
-                se_a: errors.map(|errors| errors.slope),
-                se_d: errors.map(|errors| errors.intercept),
-                se_b: errors.map(|errors| errors.difficulty),
-            };
-            items.push(row![
-                id,
-                sample.patterns.answered(place),
-                a,
-                d,
-                b,
-                se_a,
-                se_d,
-                se_b,
-                item.on_boundary
-            ]);
-            result.items.insert(id, estimates);
-            let curve = *item;
+            } = Estimates::new(&curve, errors.map(|errors| errors.plain));
+            let answers = sample.patterns.answered(place);
+            let mut cells = row![id, answers];
+            if answers > 0 {
+                cells.extend(row![a, d, b, se_a, se_d, se_b, curve.on_boundary]);
+                boundary_items += usize::from(curve.on_boundary);
+            }
+            if let Some(errors) = errors.and_then(|errors| errors.sandwich) {
+                cells.extend(row![errors.slope, errors.intercept, errors.difficulty]);
+            }
+            items.push(cells);
+            result.items.insert(id, (answers > 0).then_some(estimates));
             curves.insert(id.clone(), TwoPlItem { curve, se_a, se_b });
         }
         let model = ResponseModel {
+            unanswered: sample.unanswered(),
             converged: fit.convergence.converged,
             estimates: response_model::Estimates::TwoPl(curves),
         };
         task.save(ESTIMATES.file, &model)?;
-        let boundary_items = fit.items.iter().filter(|item| item.on_boundary).count();
         save_summary(
             task,
             &sample.summary(&result.outcome, errors.is_some(), boundary_items),
         )?;
         task.save("items.csv", &items)?;
         let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(halt)?;
-        sample.write_by_person(task, "theta.csv", &["theta", "sd"], |pattern| {
-            row![abilities[pattern].mean, abilities[pattern].deviation]
-        })?;
+        sample.save_scores(task, &PersonScores::Theta(abilities))?;
         task.write("result.json", &json_bytes(&result)?)
     }
 }

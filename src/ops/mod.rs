@@ -31,6 +31,7 @@ mod irt;
 mod items;
 mod labelled;
 mod markers;
+mod misspecify_q;
 mod persistence;
 mod q_matrix;
 mod q_screen;
@@ -38,6 +39,8 @@ mod report;
 mod response_fit;
 mod response_formats;
 mod responses;
+mod sample;
+mod score_q;
 mod scores;
 mod simulate;
 mod subsample;
@@ -89,6 +92,8 @@ pub fn catalog() -> Catalog {
     let catalog = response_formats::register(catalog)
         .op::<responses::ReadResponses>()
         .op::<simulate::Simulate>()
+        .op::<misspecify_q::MisspecifyQ>()
+        .op::<score_q::ScoreQ>()
         .op::<gdina::Gdina>()
         .op::<hull::Hull>()
         .op::<irt::Irt>()

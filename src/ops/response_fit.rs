@@ -1,15 +1,11 @@
-//! What the ops of the response models share: their inputs, their controls and parts of their results.
+//! What the ops of the response models share: their controls, and parts of their results.
 
-use crate::data::ids::{ItemId, match_ids};
-use crate::data::items::ItemBank;
 use crate::data::model_summary::ModelSummary;
-use crate::data::q::QMatrix;
 use crate::data::response_model::ResponseModel;
-use crate::data::responses::Responses;
-use crate::data::table::{Cell, write_csv};
+use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Output, Task};
 use crate::response::gdina::Settings;
-use crate::response::{Controls, Convergence, Criteria, Patterns, Requirements, ResponseError};
+use crate::response::{Controls, Convergence, Criteria, ResponseError};
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -22,6 +18,18 @@ pub const ESTIMATES: Output = Output::of::<ResponseModel>(
     "estimates.json",
     "The estimates, as later stages read them.",
 );
+
+pub const MASTERY: Output = Output::of::<Table>(
+    "mastery.csv",
+    "Per person, from a `gdina` fit: the probability of each attribute, and the most probable class.",
+)
+.personal();
+
+pub const THETA: Output = Output::of::<Table>(
+    "theta.csv",
+    "Per person, from an `irt` fit: the posterior mean (EAP) of θ and its standard deviation.",
+)
+.personal();
 
 /// The defaults of parameters, for serde.
 pub mod default {
@@ -90,125 +98,6 @@ pub fn load_converged(
     Some(task.load(input)?)
         .filter(|model| model.converged)
         .ok_or_else(|| Halt::unavailable("the response model did not converge"))
-}
-
-/// Responses, ready to be fitted.
-pub struct Sample {
-    pub responses: Arc<Responses>,
-    pub patterns: Patterns,
-}
-
-impl Sample {
-    /// Passes over the items that the bank has dropped.
-    pub fn load(
-        task: &Task,
-        input: &Input<Responses>,
-        bank: Option<&ItemBank>,
-    ) -> Result<Self, Halt> {
-        let mut responses = task.load(input)?;
-        if let Some(bank) =
-            bank.filter(|bank| responses.items.iter().any(|item| bank.is_dropped(item)))
-        {
-            responses = Arc::new(
-                responses
-                    .without_dropped(bank)
-                    .map_err(|error| task.blame(input, error))?,
-            );
-        }
-        let patterns = Patterns::new(responses.items.len(), &responses.cells)
-            .map_err(|error| task.blame(input, error))?;
-        Ok(Self {
-            responses,
-            patterns,
-        })
-    }
-
-    pub fn items(&self) -> &[ItemId] {
-        &self.responses.items
-    }
-
-    /// Reads a Q for this sample's items, passing over those that the bank has dropped.
-    pub fn load_q(
-        &self,
-        task: &Task,
-        input: &Input<QMatrix>,
-        bank: &Option<Input<ItemBank>>,
-    ) -> Result<(Vec<String>, Requirements), Halt> {
-        let (q, bank) = (task.load(input)?, task.load_optional(bank)?);
-        let is_kept = |item: &ItemId| !bank.as_ref().is_some_and(|bank| bank.is_dropped(item));
-        let (items, rows): (Vec<_>, Vec<_>) = q
-            .items()
-            .iter()
-            .cloned()
-            .zip(q.rows())
-            .filter(|(item, _)| is_kept(item))
-            .unzip();
-        let places = match_ids((self.items(), "the responses"), (&items, "the Q matrix"))
-            .map_err(|error| task.blame(input, error))?;
-        let requirements = Requirements::new(
-            q.attributes().len(),
-            places.into_iter().map(|place| rows[place]),
-        )
-        .map_err(|error| task.blame(input, error))?;
-        match requirements.unused_attribute() {
-            Some(attribute) => Err(Halt::unavailable(format!(
-                "no item of the Q matrix has the attribute `{}`",
-                q.attributes()[attribute]
-            ))),
-            None => Ok((q.attributes().to_vec(), requirements)),
-        }
-    }
-
-    /// The ids of the items whose positions pass a test.
-    pub fn items_where(&self, holds: impl Fn(usize) -> bool) -> Vec<String> {
-        let items = self.items().iter().enumerate();
-        items
-            .filter(|&(item, _)| holds(item))
-            .map(|(_, id)| id.to_string())
-            .collect()
-    }
-
-    pub fn summary(
-        &self,
-        outcome: &Outcome,
-        has_standard_errors: bool,
-        boundary_items: usize,
-    ) -> ModelSummary {
-        ModelSummary {
-            responses: self.patterns.fingerprint(),
-            persons: self.patterns.persons(),
-            items: self.patterns.items(),
-            parameters: outcome.n_parameters,
-            log_likelihood: outcome.log_likelihood,
-            aic: outcome.aic,
-            bic: outcome.bic,
-            iterations: outcome.iterations,
-            converged: outcome.converged,
-            has_standard_errors,
-            boundary_items,
-            constant_items: self.items_where(|item| self.patterns.is_constant(item)),
-            gdina: None,
-        }
-    }
-
-    /// Writes a row per person: their id, and the `cells` of their response pattern.
-    pub fn write_by_person(
-        &self,
-        task: &Task,
-        file: &str,
-        columns: &[&str],
-        cells: impl Fn(usize) -> Vec<Cell>,
-    ) -> Result<(), Halt> {
-        let persons = self
-            .responses
-            .persons
-            .iter()
-            .zip(self.patterns.pattern_of_person());
-        let rows = persons.map(|(person, &pattern)| [vec![person.into()], cells(pattern)].concat());
-        task.write_stream(file, |to| {
-            Ok(write_csv(&[&["person"], columns].concat(), rows, to)?)
-        })
-    }
 }
 
 pub fn save_summary(task: &Task, summary: &ModelSummary) -> Result<(), Halt> {

@@ -213,15 +213,34 @@ impl Point {
         for (index, domain) in domains.iter().enumerate() {
             (self.values[index], self.rates[index]) = domain.value(self.coordinates[index]);
         }
+        if model.is_restricted() {
+            self.em_values.copy_from_slice(&self.values);
+            model.restrict(&mut self.em_values);
+            for (index, domain) in domains.iter().enumerate() {
+                if self.em_values[index] != self.values[index] {
+                    self.coordinates[index] += self.way_to_em_value(index, *domain);
+                    (self.values[index], self.rates[index]) = domain.value(self.coordinates[index]);
+                }
+            }
+        }
         self.step = model.step(&self.values, &mut self.em_values);
-        model.derivatives(&self.values, &mut self.gradient, &mut self.information);
+        model.derivatives(
+            &self.values,
+            &self.em_values,
+            &mut self.gradient,
+            &mut self.information,
+        );
         for (index, domain) in domains.iter().enumerate() {
             self.gradient[index] *= self.rates[index];
-            let change =
-                domain.coordinate(self.em_values[index]) - domain.coordinate(self.values[index]);
-            // Past a bound the angle runs backwards.
-            self.em_direction[index] = self.rates[index].signum() * change;
+            self.em_direction[index] = self.way_to_em_value(index, *domain);
         }
+    }
+
+    fn way_to_em_value(&self, index: usize, domain: Domain) -> f64 {
+        let change =
+            domain.coordinate(self.em_values[index]) - domain.coordinate(self.values[index]);
+        // Past a bound the angle runs backwards.
+        self.rates[index].signum() * change
     }
 
     #[inline(always)]

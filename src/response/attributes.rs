@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_ATTRIBUTES, ResponseError};
+use super::{MAX_ATTRIBUTES, Patterns, ResponseError};
 
 /// A set of attributes. Attribute k is bit k, and the bits together index tables over classes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default, Serialize, Deserialize)]
@@ -114,9 +114,12 @@ impl Requirements {
         &self.rows
     }
 
-    /// The first attribute that no item requires.
-    pub fn unused_attribute(&self) -> Option<usize> {
-        (0..self.attributes).find(|&attribute| !self.rows.iter().any(|row| row.contains(attribute)))
+    /// The first attribute that no item requires, among the items that anyone answered.
+    pub fn unmeasured_attribute(&self, patterns: &Patterns) -> Option<usize> {
+        (0..self.attributes).find(|&attribute| {
+            let mut rows = self.rows.iter().enumerate();
+            !rows.any(|(item, row)| row.contains(attribute) && patterns.is_answered(item))
+        })
     }
 }
 

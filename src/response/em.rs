@@ -65,10 +65,18 @@ pub(super) trait Model {
     /// One E-step at `from`, and the M-step into `to`.
     fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step;
 
-    /// The gradient of the log-likelihood where the last step began, and the diagonal of the complete-data
+    /// Whether the model allows fewer points than its domains do.
+    fn is_restricted(&self) -> bool {
+        false
+    }
+
+    /// Moves a point within the domains to a near one that the model allows.
+    fn restrict(&self, _point: &mut [f64]) {}
+
+    /// The gradient of the log-likelihood where the last step began, which led `to` there, and the diagonal of the complete-data
     /// information there. The latter is on the accelerator's scale: an angle, for a bounded parameter.
     /// A parameter with infinite information and no gradient takes its plain EM step.
-    fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]);
+    fn derivatives(&self, at: &[f64], to: &[f64], gradient: &mut [f64], information: &mut [f64]);
 }
 
 /// Moves `parameters` to a maximum, in at most `limit` steps.

@@ -1,21 +1,24 @@
-//! Models of binary responses: G-DINA, Hull-PVAF and the 2PL.
+//! Models of binary responses: G-DINA and its reduced forms, Hull-PVAF and the 2PL.
 //!
 //! Items and attributes are known by position here; callers match them by id.
 
 mod accelerate;
 mod attributes;
+mod blocks;
 mod criteria;
 mod em;
 mod expectation;
 pub mod gdina;
 pub mod hull;
 pub mod irt;
+pub mod misspecify;
 mod patterns;
 mod posterior;
 mod quadrature;
 mod sharing;
 pub mod simulate;
 mod tiles;
+pub mod weights;
 
 pub use attributes::{AttributeSet, Requirements};
 pub use criteria::Criteria;
@@ -39,6 +42,8 @@ pub enum ResponseError {
     NoAttributes,
     #[error("no person has answered anything")]
     NoAnswers,
+    #[error("a weight is not a positive number")]
+    Weight,
     #[error("the responses or the Q matrix have rows of the wrong length or number")]
     Shape,
     #[error("the log-likelihood is not finite")]

@@ -2,7 +2,6 @@
 
 use super::patterns::Answer;
 use super::tiles::{self, ClassTable, LANES};
-use super::{Patterns, ResponseError};
 use crate::linalg::exp_in_place;
 
 /// The logarithms of a latent class model, and room for one posterior.
@@ -29,16 +28,6 @@ impl Posterior {
         for (logarithm, value) in of_prior.chain(of_chances.zip(chances.values())) {
             *logarithm = value.ln();
         }
-    }
-
-    /// The log-likelihood of each pattern.
-    pub fn log_likelihoods(&mut self, patterns: &Patterns) -> Result<Vec<f64>, ResponseError> {
-        let of_pattern = |pattern| {
-            Some(self.given(patterns.answers(pattern)).1)
-                .filter(|value| value.is_finite())
-                .ok_or(ResponseError::Breakdown)
-        };
-        (0..patterns.distinct()).map(of_pattern).collect()
     }
 
     /// The posterior given these answers, padded with zeros, and their log-likelihood.

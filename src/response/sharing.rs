@@ -19,7 +19,6 @@ const SAMPLE: usize = 1024;
 pub type Term = u32;
 
 /// The shared products, and each pattern as a list of terms.
-#[derive(Default)]
 pub struct Products {
     /// The two earlier terms that each shared product multiplies.
     pub shared: Vec<[Term; 2]>,

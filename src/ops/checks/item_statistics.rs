@@ -1,12 +1,14 @@
 //! The `item_statistics` op.
 
 use super::{BANK, places_in};
+use crate::data::ids::IdIndex;
 use crate::data::items::ItemBank;
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::Responses;
 use crate::data::table::{Cell, Table};
 use crate::engine::{Halt, Input, Op, Output, Task};
 use crate::ops::response_fit::load_converged;
+use crate::ops::sample::Sample;
 use crate::row;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub struct ItemStatistics {
     /// The item bank, whose order numbers the items.
     items: Input<ItemBank>,
-    /// The responses.
+    /// The responses. Any sampling weights count in the proportion correct.
     responses: Input<Responses>,
     /// An `irt` stage.
     irt: Input<ResponseModel>,
@@ -42,10 +44,15 @@ impl Op for ItemStatistics {
     )];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let (bank, responses) = (task.load(&self.items)?, task.load(&self.responses)?);
-        let of_responses = (&responses.items[..], "the responses");
+        let (bank, sample) = (
+            task.load(&self.items)?,
+            Sample::load(task, &self.responses, None)?,
+        );
+        let of_responses = (sample.items(), "the responses");
         let columns = places_in(task, &self.responses, &bank, of_responses)?;
-        let estimates = load_converged(task, &self.irt)?
+        let model = load_converged(task, &self.irt)?;
+        let unanswered = IdIndex::new(&model.unanswered)?;
+        let estimates = model
             .two_pl((&bank.ids(), BANK))
             .map_err(|error| task.blame(&self.irt, error))?;
 
@@ -60,7 +67,6 @@ impl Op for ItemStatistics {
                 .chain(TRAILING.map(String::from)),
         );
         for (place, (item, estimates)) in bank.items.iter().zip(estimates).enumerate() {
-            let answers = responses.answers_to(columns[place]);
             let mut cells = row![place + 1, &item.id, item.options.is_some()];
             cells.extend(
                 labels
@@ -68,14 +74,18 @@ impl Op for ItemStatistics {
                     .map(|&label| Cell::from(item.labels.get(label))),
             );
             cells.extend(row![
-                answers.len(),
-                answers.mean(),
-                estimates.curve.slope,
-                estimates.curve.difficulty(),
-                estimates.se_a,
-                estimates.se_b,
-                estimates.curve.on_boundary,
+                sample.patterns.answered(columns[place]),
+                sample.patterns.proportion_correct(columns[place]),
             ]);
+            if unanswered.position(&item.id).is_none() {
+                cells.extend(row![
+                    estimates.curve.slope,
+                    estimates.curve.difficulty(),
+                    estimates.se_a,
+                    estimates.se_b,
+                    estimates.curve.on_boundary,
+                ]);
+            }
             table.push(cells);
         }
         task.save("items.csv", &table)

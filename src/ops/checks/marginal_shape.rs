@@ -5,6 +5,7 @@ use crate::data::responses::Responses;
 use crate::data::scores::Scores;
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
+use crate::ops::sample::load_unweighted;
 use crate::row;
 use crate::statistics::moments::{Shape, Spread};
 use ndarray::Array1;
@@ -18,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub struct MarginalShape {
     /// Scores or ratings, with a column per item. Missing ratings are left out.
     scores: Option<Input<Scores>>,
-    /// Responses. Missing answers are left out.
+    /// Responses without sampling weights. Missing answers are left out.
     responses: Option<Input<Responses>>,
 }
 
@@ -51,7 +52,8 @@ impl Op for MarginalShape {
             });
             shapes.extend(scores.items().iter().cloned().zip(columns));
         }
-        if let Some(responses) = task.load_optional(&self.responses)? {
+        if let Some(input) = &self.responses {
+            let responses = load_unweighted(task, input)?;
             let columns = (0..).map(|item| Shape::of(responses.answers_to(item).view()));
             shapes.extend(responses.items.iter().cloned().zip(columns));
         }

@@ -8,6 +8,7 @@ use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use crate::factor::parallel::{ParallelAnalysis, Settings};
 use crate::ops::correlations::every_correlation;
 use crate::ops::response_fit::default;
+use crate::ops::sample::load_unweighted;
 use crate::row;
 use ndarray::Array2;
 use schemars::JsonSchema;
@@ -140,11 +141,7 @@ impl Parallel {
         match (&self.scores, &self.responses) {
             (Some(scores), _) => task.load(scores),
             (None, Some(responses)) => {
-                let responses = task.load(responses)?;
-                if responses.weights().is_some() {
-                    let problem = "parallel analysis takes no weights; give it responses that were read without `weight_column`";
-                    return Err(self.blame(task, problem));
-                }
+                let responses = load_unweighted(task, responses)?;
                 let shape = (responses.persons.len(), responses.items.len());
                 let cells = responses
                     .cells

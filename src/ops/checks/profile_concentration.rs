@@ -6,6 +6,7 @@ use crate::data::responses::Responses;
 use crate::data::scores::Scores;
 use crate::data::table::{Cell, Table};
 use crate::engine::{Halt, Input, Op, Output, Task};
+use crate::ops::sample::load_unweighted;
 use crate::row;
 use crate::statistics::concentration::Concentration;
 use ndarray::{ArrayView2, Axis};
@@ -19,6 +20,7 @@ pub struct ProfileConcentration {
     /// The scores, whose rows are words.
     scores: Input<Scores>,
     /// Adds, for each booklet's items, the words' ratios and those of the persons who answered them all.
+    /// They may not have sampling weights.
     responses: Option<Input<Responses>>,
     /// A booklet is a set of items that this many persons answered exactly, within no larger such set.
     #[serde(default = "min_persons")]
@@ -59,12 +61,10 @@ impl Op for ProfileConcentration {
         ]);
         summary.push(ratios("all".into(), "words", scores.values()));
         if let Some(input) = &self.responses {
-            let responses = task.load(input)?;
-            let places = match_ids(
-                (&responses.items, "the responses"),
-                (scores.items(), "the scores"),
-            )
-            .map_err(|error| task.blame(input, error))?;
+            let responses = load_unweighted(task, input)?;
+            let listed = [&responses.items, responses.absent()].concat();
+            let places = match_ids((&listed, "the responses"), (scores.items(), "the scores"))
+                .map_err(|error| task.blame(input, error))?;
             let mut members = Table::new(["booklet", "item"]);
             for (number, booklet) in (1usize..).zip(booklets(&responses, self.min_persons)) {
                 let columns: Vec<usize> = booklet.items.iter().map(|&item| places[item]).collect();

@@ -1,28 +1,32 @@
 //! The `gdina` op.
 
+mod item_tables;
 mod result;
 mod tables;
 
 use super::response_fit::{
-    ESTIMATES, MODEL_SUMMARY, Outcome, Sample, check_settings, default, halt, save_summary,
+    ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_settings, default, halt, save_summary,
 };
+use super::sample::Sample;
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
+use crate::data::person_scores::PersonScores;
 use crate::data::q::QMatrix;
 use crate::data::response_model::{Estimates, ResponseModel};
 use crate::data::responses::Responses;
 use crate::data::table::Table;
 use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::response::gdina::{
-    self, Classification, Diagnostics, Distribution, Fit, Settings, StandardErrors,
+    self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
+    StandardErrors,
 };
 use crate::response::{Controls, Requirements};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Fits the G-DINA model, with standard errors, diagnostics and classification.
+/// Fits G-DINA, DINA, DINO or the additive model, with standard errors, diagnostics and classification.
 ///
-/// Unavailable if an attribute has no item.
+/// Unavailable if an attribute has no item that anyone answered.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Gdina {
     /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
@@ -31,6 +35,12 @@ pub struct Gdina {
     responses: Input<Responses>,
     /// The item bank, if the Q matrix or the responses still list items that it dropped.
     items: Option<Input<ItemBank>>,
+    /// How every item's chance of success depends on its attributes.
+    #[serde(default)]
+    model: ItemModel,
+    /// Holds each item's chance of success from falling when one more attribute is mastered.
+    #[serde(default)]
+    monotone: bool,
     /// The distribution of the attributes.
     #[serde(default)]
     distribution: Distribution,
@@ -62,6 +72,7 @@ struct Report<'a> {
     sample: &'a Sample,
     attributes: &'a [String],
     q: &'a Requirements,
+    form: Form,
     outcome: Outcome,
     errors: Option<StandardErrors>,
     diagnostics: Diagnostics,
@@ -69,9 +80,28 @@ struct Report<'a> {
     fit: Fit<'a>,
 }
 
+impl Report<'_> {
+    /// `None` for an item that no one answered.
+    fn success(&self, item: usize) -> Option<&[f64]> {
+        (self.sample.patterns.is_answered(item)).then(|| self.fit.success(item))
+    }
+
+    fn errors(&self, item: usize) -> Option<&ItemErrors> {
+        self.errors.as_ref()?.items[item].as_ref()
+    }
+}
+
 impl Gdina {
+    fn form(&self) -> Form {
+        Form {
+            model: self.model,
+            monotone: self.monotone,
+        }
+    }
+
     fn settings(&self) -> Settings {
         Settings {
+            form: self.form(),
             distribution: self.distribution,
             controls: Controls {
                 tolerance: self.tolerance,
@@ -88,7 +118,7 @@ impl Gdina {
 
 impl Op for Gdina {
     const NAME: &'static str = "gdina";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -100,7 +130,11 @@ impl Op for Gdina {
         ),
         Output::of::<Table>(
             "items.csv",
-            "Per item: its attributes, boundary cells, decreases and residual.",
+            "Per item: its attributes, guess and slip, boundary cells, decreases and residual.",
+        ),
+        Output::of::<Table>(
+            "effects.csv",
+            "For DINA, DINO and the additive model: each item's intercept and effects (δ), with standard errors.",
         ),
         Output::of::<Table>(
             "attributes.csv",
@@ -111,11 +145,7 @@ impl Op for Gdina {
             "starts.csv",
             "Where each start had got to when the best was chosen.",
         ),
-        Output::of::<Table>(
-            "mastery.csv",
-            "Per person: the probability of each attribute, and the most probable class.",
-        )
-        .personal(),
+        MASTERY,
         Output::file("result.json", "The whole fit, without the persons."),
         MODEL_SUMMARY,
         ESTIMATES,
@@ -155,7 +185,9 @@ impl Op for Gdina {
         let fit = gdina::fit(&sample.patterns, &q, &self.settings()).map_err(halt)?;
         let model = ResponseModel {
             converged: fit.convergence.converged,
+            unanswered: sample.unanswered(),
             estimates: Estimates::Gdina {
+                attributes: attributes.clone(),
                 items: sample.items().iter().cloned().zip(fit.items()).collect(),
                 class_proportions: fit.class_proportions().to_vec(),
             },
@@ -165,6 +197,7 @@ impl Op for Gdina {
             sample: &sample,
             attributes: &attributes,
             q: &q,
+            form: self.form(),
             outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
             errors: fit.standard_errors(),
             diagnostics: fit.diagnostics(),
@@ -177,7 +210,11 @@ impl Op for Gdina {
         task.save("attributes.csv", &report.attributes())?;
         task.save("classes.csv", &report.classes())?;
         task.save("starts.csv", &report.starts())?;
-        report.write_mastery(task, "mastery.csv")?;
-        task.write("result.json", &json_bytes(&report.result())?)
+        if self.model != ItemModel::Gdina {
+            task.save("effects.csv", &report.effects())?;
+        }
+        task.write("result.json", &json_bytes(&report.result())?)?;
+        let scores = PersonScores::Mastery(attributes.clone(), report.classification);
+        sample.save_scores(task, &scores)
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 pub struct FitResult<'a> {
     #[serde(flatten)]
     outcome: Outcome,
-    items: IndexMap<&'a ItemId, Item>,
+    items: IndexMap<&'a ItemId, Option<Item>>,
     information_size: usize,
     information_rank: Option<usize>,
     class_proportions: Keyed,
@@ -27,6 +27,8 @@ struct Item {
     probability: Keyed,
     se: Option<Keyed>,
     se_itemwise: Option<Keyed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    se_sandwich: Option<Keyed>,
     expected_n: Keyed,
 }
 
@@ -63,12 +65,17 @@ impl Report<'_> {
             &self.classification,
             &self.diagnostics,
         );
-        let item = |item: usize| Item {
-            attributes: names(self.q.rows()[item], self.attributes),
-            probability: by_digits(self.fit.success(item)),
-            se: errors.map(|errors| by_digits(&errors.joint[item])),
-            se_itemwise: errors.map(|errors| by_digits(&errors.itemwise[item])),
-            expected_n: by_digits(&self.fit.group_sizes(item)),
+        let item = |item: usize| {
+            let errors = self.errors(item);
+            Some(Item {
+                attributes: names(self.q.rows()[item], self.attributes),
+                probability: by_digits(self.success(item)?),
+                se: errors.map(|errors| by_digits(&errors.joint.groups)),
+                se_itemwise: errors.map(|errors| by_digits(&errors.itemwise.groups)),
+                se_sandwich: errors
+                    .and_then(|errors| Some(by_digits(&errors.sandwich.as_ref()?.groups))),
+                expected_n: by_digits(&self.fit.group_sizes(item)),
+            })
         };
         let named = |values| by_name(values, self.attributes);
         FitResult {

@@ -1,10 +1,9 @@
-//! The tidy tables of a G-DINA fit.
+//! The summary of a G-DINA fit, and its tables of attributes, classes and starts.
 
 use super::Report;
 use crate::data::model_summary::{GdinaSummary, ModelSummary};
-use crate::data::table::{Cell, Table};
-use crate::engine::{Halt, Task};
-use crate::ops::attribute_names::{listed, names};
+use crate::data::table::Table;
+use crate::ops::attribute_names::listed;
 use crate::response::AttributeSet;
 use crate::response::gdina::Distribution;
 use crate::row;
@@ -13,6 +12,7 @@ impl Report<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {
         let diagnostics = &self.diagnostics;
         let gdina = GdinaSummary {
+            form: self.form,
             distribution: distribution.name().into(),
             attributes: self.attributes.len(),
             boundary_cells: diagnostics.boundary_cells(),
@@ -38,67 +38,6 @@ impl Report<'_> {
                 diagnostics.boundary_items(),
             )
         }
-    }
-
-    pub fn probabilities(&self) -> Table {
-        let mut table = Table::new([
-            "item",
-            "group",
-            "mastered",
-            "probability",
-            "se",
-            "se_itemwise",
-            "expected_n",
-            "boundary",
-        ]);
-        for (item, id) in self.sample.items().iter().enumerate() {
-            let required = names(self.q.rows()[item], self.attributes);
-            let sizes = self.fit.group_sizes(item);
-            for group in AttributeSet::all(required.len()) {
-                let (errors, at) = (self.errors.as_ref(), group.index());
-                table.push(row![
-                    id,
-                    group.digits(required.len()),
-                    listed(group, &required),
-                    self.fit.success(item)[at],
-                    errors.map(|errors| errors.joint[item][at]),
-                    errors.map(|errors| errors.itemwise[item][at]),
-                    sizes[at],
-                    self.diagnostics.items[item].on_boundary[at],
-                ]);
-            }
-        }
-        table
-    }
-
-    pub fn items(&self) -> Table {
-        let mut table = Table::new([
-            "item",
-            "attributes",
-            "answers",
-            "constant",
-            "boundary_cells",
-            "decreases",
-            "residual",
-        ]);
-        for (item, (id, diagnostics)) in self
-            .sample
-            .items()
-            .iter()
-            .zip(&self.diagnostics.items)
-            .enumerate()
-        {
-            table.push(row![
-                id,
-                listed(self.q.rows()[item], self.attributes),
-                self.sample.patterns.answered(item),
-                self.sample.patterns.is_constant(item),
-                diagnostics.boundary_cells(),
-                diagnostics.decreases,
-                diagnostics.residual,
-            ]);
-        }
-        table
     }
 
     pub fn attributes(&self) -> Table {
@@ -151,26 +90,5 @@ impl Report<'_> {
             ]);
         }
         table
-    }
-
-    pub fn write_mastery(&self, task: &Task, file: &str) -> Result<(), Halt> {
-        let columns: Vec<&str> = self
-            .attributes
-            .iter()
-            .map(String::as_str)
-            .chain(["map_class"])
-            .collect();
-        self.sample
-            .write_by_person(task, file, &columns, |pattern| {
-                let mastery = self.classification.mastery.row(pattern);
-                let likeliest =
-                    self.classification.likeliest[pattern].digits(self.attributes.len());
-                mastery
-                    .iter()
-                    .copied()
-                    .map(Cell::from)
-                    .chain([likeliest.into()])
-                    .collect()
-            })
     }
 }

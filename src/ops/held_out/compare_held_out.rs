@@ -116,6 +116,14 @@ impl Model<'_> {
                 held_out.persons()
             )));
         }
+        if let (Some(fit), Some(held_out)) = (fit, held_out)
+            && fit.effective_persons.is_some() != held_out.is_weighted()
+        {
+            return Err(Halt::failed(format!(
+                "{} has sampling weights in only one of `fits` and `held_out`; split the responses that it was fitted to",
+                name(self.labels)
+            )));
+        }
         let from_best = (held_out.zip(scored.first()))
             .map(|(own, &best)| difference((self.labels, own), best))
             .transpose()?;
@@ -154,7 +162,7 @@ fn name(labels: &Labels) -> String {
 fn difference(one: Scored, other: Scored) -> Result<Difference, Halt> {
     one.1.less(other.1).ok_or_else(|| {
         Halt::failed(format!(
-            "{} and {} were scored on different persons, so they cannot be ranked; give every model the same responses",
+            "{} and {} were scored on different persons or weights, so they cannot be ranked; give every model the same responses",
             name(one.0),
             name(other.0)
         ))

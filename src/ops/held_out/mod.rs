@@ -1,4 +1,4 @@
-//! The ops that cross-validate response models over persons.
+//! The ops that score persons under a stored response model, and cross-validate with that.
 
 mod compare_held_out;
 mod score_persons;
@@ -7,7 +7,7 @@ mod sum_folds;
 
 use crate::data::likelihoods::Likelihoods;
 use crate::data::table::Table;
-use crate::engine::{Catalog, Halt, Output, Task};
+use crate::engine::{Catalog, Output};
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
@@ -17,15 +17,10 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<compare_held_out::CompareHeldOut>()
 }
 
-const LIKELIHOODS: &[Output] = &[
-    Output::of::<Table>(
-        "summary.csv",
-        "One row: the persons and their total log-likelihood.",
-    ),
-    Output::of::<Likelihoods>("persons.csv", "Each person's log-likelihood.").personal(),
-];
+const SUMMARY: Output = Output::of::<Table>(
+    "summary.csv",
+    "One row: the persons and their total log-likelihood.",
+);
 
-fn save_likelihoods(task: &Task, likelihoods: &Likelihoods) -> Result<(), Halt> {
-    task.save("summary.csv", &likelihoods.summary())?;
-    task.save("persons.csv", likelihoods)
-}
+const LIKELIHOODS: Output =
+    Output::of::<Likelihoods>("persons.csv", "Each person's log-likelihood.").personal();

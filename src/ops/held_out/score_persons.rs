@@ -1,37 +1,50 @@
 //! The `score_persons` op.
 
-use super::{LIKELIHOODS, save_likelihoods};
+use super::{LIKELIHOODS, SUMMARY};
+use crate::data::likelihoods::{Likelihoods, Scored};
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::Responses;
 use crate::engine::{Halt, Input, Op, Output, Task};
-use crate::ops::response_fit::{Sample, load_converged};
+use crate::ops::response_fit::{MASTERY, THETA, load_converged};
+use crate::ops::sample::Sample;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Gives each person's marginal log-likelihood under a fitted response model, which is not refitted.
+/// Scores persons under a fitted response model, which is not refitted: their mastery or θ, and their log-likelihood.
 ///
+/// Answers to an item that no one in the fitted sample answered are left out, and the item is named.
 /// Unavailable if the model did not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ScorePersons {
-    /// A `gdina` or `irt` stage.
+    /// A `gdina` or `irt` stage, or the `estimates.json` that one wrote.
     fit: Input<ResponseModel>,
-    /// The persons to score, such as `"@split/held_out.csv"`.
+    /// The persons to score. If they were not given some of the fit's items, declare those `absent` in a `responses` stage.
     responses: Input<Responses>,
 }
 
 impl Op for ScorePersons {
     const NAME: &'static str = "score_persons";
-    const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = LIKELIHOODS;
+    const REVISION: u32 = 2;
+    const OUTPUTS: &'static [Output] = &[SUMMARY, MASTERY, THETA, LIKELIHOODS];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
-        let sample = Sample::load(task, &self.responses, None)?;
-        let by_pattern = load_converged(task, &self.fit)?
-            .log_likelihoods((sample.items(), "the responses"), &sample.patterns)
+        let model = load_converged(task, &self.fit)?;
+        let sample = Sample::load_ignoring(task, &self.responses, &model.unanswered)?;
+        let scores = (model.score((sample.items(), "the responses"), &sample.patterns))
             .map_err(|error| task.blame(&self.fit, error))?;
-        let patterns = sample.patterns.pattern_of_person().iter();
-        let values = patterns.map(|&pattern| by_pattern[pattern]);
-        let persons = sample.responses.persons.iter().cloned();
-        save_likelihoods(task, &persons.zip(values).collect())
+        sample.save_scores(task, &scores)?;
+
+        let weights = sample.responses.weights();
+        let scored = |(place, (person, pattern)): (usize, (&str, usize))| Scored {
+            person: person.to_owned(),
+            log_likelihood: scores.log_likelihood(pattern),
+            weight: weights.map(|weights| weights[place]),
+        };
+        let likelihoods: Likelihoods = sample.persons().enumerate().map(scored).collect();
+        let unscored: Vec<&str> = model.unanswered.iter().map(|item| item.as_str()).collect();
+        let summary =
+            (likelihoods.summary()).with_constant("unscored_items", unscored.join("; ").into());
+        task.save(SUMMARY.file, &summary)?;
+        task.save(LIKELIHOODS.file, &likelihoods)
     }
 }

@@ -1,6 +1,6 @@
 //! The `sum_folds` op.
 
-use super::{LIKELIHOODS, save_likelihoods};
+use super::{LIKELIHOODS, SUMMARY};
 use crate::data::likelihoods::Likelihoods;
 use crate::data::responses::Responses;
 use crate::engine::{Gathered, Halt, Input, Op, Output, Task};
@@ -21,7 +21,7 @@ pub struct SumFolds {
 impl Op for SumFolds {
     const NAME: &'static str = "sum_folds";
     const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = LIKELIHOODS;
+    const OUTPUTS: &'static [Output] = &[SUMMARY, LIKELIHOODS];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (mut parts, mut reasons) = (Vec::new(), Vec::new());
@@ -47,6 +47,7 @@ impl Op for SumFolds {
                 responses.persons.len()
             )));
         }
-        save_likelihoods(task, &whole)
+        task.save(SUMMARY.file, &whole.summary())?;
+        task.save(LIKELIHOODS.file, &whole)
     }
 }

@@ -2,7 +2,8 @@
 
 mod report;
 
-use super::response_fit::{Outcome, Sample, check_settings, default, halt};
+use super::response_fit::{Outcome, check_settings, default, halt};
+use super::sample::Sample;
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
@@ -16,8 +17,12 @@ use report::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// How the reason for a search that came back to an earlier Q begins.
+pub const LOOP: &str = "Hull loop";
+
 /// Revises a Q matrix by the Hull method on PVAF, refitting saturated G-DINA until no row changes.
 ///
+/// An item that is constant or that no one answered keeps its row.
 /// Unavailable after a loop, an attribute with no item, the step limit or a fit that does not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Hull {
@@ -72,7 +77,7 @@ impl Hull {
 
 impl Op for Hull {
     const NAME: &'static str = "hull";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "The revised Q matrix."),
         Output::of::<Table>(
@@ -144,7 +149,7 @@ fn why_unavailable(search: &Search, attributes: &[String]) -> Option<String> {
     let (steps, next) = (search.refits.len(), search.refits.len() + 1);
     Some(match search.ending {
         Ending::Stable => return None,
-        Ending::Loop { stage } => format!("Hull loop: step {next} returns to {}", q_of(stage)),
+        Ending::Loop { stage } => format!("{LOOP}: step {next} returns to {}", q_of(stage)),
         Ending::EmptyAttribute { attribute } => {
             format!(
                 "Hull empty attribute: step {next} leaves `{}` with no item",

@@ -3,7 +3,8 @@
 use ndarray::Array2;
 
 use super::Fit;
-use crate::response::{AttributeSet, tiles};
+use crate::response::posterior::Posterior;
+use crate::response::{AttributeSet, Patterns, tiles};
 
 /// Classifications by response pattern, with their accuracy and consistency over persons.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,6 +13,8 @@ pub struct Classification {
     pub mastery: Array2<f64>,
     /// Each pattern's most probable class (MAP), the first in class order on a tie.
     pub likeliest: Vec<AttributeSet>,
+    /// Each pattern's marginal log-likelihood.
+    pub log_likelihoods: Vec<f64>,
     pub pattern_accuracy_map: f64,
     pub pattern_consistency: f64,
     pub attribute_accuracy_map: Vec<f64>,
@@ -21,22 +24,29 @@ pub struct Classification {
 
 impl Fit<'_> {
     pub fn classification(&self) -> Classification {
-        let attributes = self.q.attributes();
+        Classification::new(self.posterior(), self.q.attributes(), self.patterns)
+    }
+}
+
+impl Classification {
+    pub(super) fn new(mut posterior: Posterior, attributes: usize, patterns: &Patterns) -> Self {
         let classes = AttributeSet::all(attributes);
-        let mut result = Classification {
-            mastery: Array2::zeros((self.patterns.distinct(), attributes)),
-            likeliest: Vec::with_capacity(self.patterns.distinct()),
+        let mut result = Self {
+            mastery: Array2::zeros((patterns.distinct(), attributes)),
+            likeliest: Vec::with_capacity(patterns.distinct()),
+            log_likelihoods: Vec::with_capacity(patterns.distinct()),
             pattern_accuracy_map: 0.0,
             pattern_consistency: 0.0,
             attribute_accuracy_map: vec![0.0; attributes],
             attribute_accuracy_eap: vec![0.0; attributes],
             attribute_consistency: vec![0.0; attributes],
         };
-        let mut posterior = self.posterior();
+        let persons = patterns.persons() as f64;
         let mut marginal = vec![0.0; classes.len()];
-        for (pattern, frequency) in self.patterns.frequencies().iter().enumerate() {
-            let weight = frequency / self.patterns.persons() as f64;
-            let (shares, _) = posterior.given(self.patterns.answers(pattern));
+        for (pattern, frequency) in patterns.frequencies().iter().enumerate() {
+            let weight = frequency / persons;
+            let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
+            result.log_likelihoods.push(log_likelihood);
             let likelier = |best: AttributeSet, class: &AttributeSet| {
                 if shares[class.index()] > shares[best.index()] {
                     *class

@@ -1,8 +1,11 @@
 //! Boundary estimates, non-monotone items and residuals of a G-DINA fit.
 
+use std::ops::Range;
+
 use ndarray::Array2;
 
 use super::Fit;
+use crate::response::blocks::{Block, add_squares};
 use crate::response::patterns::Answer;
 use crate::response::{AttributeSet, PROBABILITY_FLOOR, tiles};
 
@@ -84,16 +87,18 @@ impl Fit<'_> {
                 .filter(|place| success[group ^ (1 << place)] - success[group] > NEGLIGIBLE)
                 .count()
         };
-        let answered = self.patterns.answered(item);
+        let observed = self.patterns.proportion_correct(item);
         let implied = tiles::dot(&self.model.expectation.prior, self.success_by_class(item));
         ItemDiagnostics {
             on_boundary: success
                 .iter()
-                .map(|success| success.min(1.0 - success) <= PROBABILITY_FLOOR + NEGLIGIBLE)
+                .map(|success| {
+                    observed.is_some()
+                        && success.min(1.0 - success) <= PROBABILITY_FLOOR + NEGLIGIBLE
+                })
                 .collect(),
             decreases: (0..success.len()).map(decreases_into).sum(),
-            residual: (answered > 0)
-                .then(|| self.patterns.correct(item) as f64 / answered as f64 - implied),
+            residual: observed.map(|observed| observed - implied),
         }
     }
 
@@ -101,36 +106,24 @@ impl Fit<'_> {
         let (patterns, items) = (self.patterns, self.patterns.items());
         let mut together = Array2::zeros((items, items));
         let mut both_correct = Array2::zeros((items, items));
-        let mut listed = Vec::new();
-        let mut tally = |table: &mut Array2<f64>, pattern, only_correct: bool, persons: f64| {
-            let answers = patterns.answers(pattern).iter();
-            listed.clear();
-            listed.extend(
-                answers
-                    .filter(|answer| answer.is_correct() || !only_correct)
-                    .map(|answer| answer.item()),
+        for block in Block::all(patterns) {
+            let frequencies = &patterns.frequencies()[block.patterns.clone()];
+            add_squares(
+                &mut both_correct,
+                &block.items,
+                &block.correct(patterns),
+                frequencies,
             );
-            for (place, &item) in listed.iter().enumerate() {
-                listed[..place]
-                    .iter()
-                    .for_each(|&other| table[(item, other)] += persons);
-            }
-        };
-        for booklet in patterns.booklets() {
-            tally(
-                &mut together,
-                booklet.start,
-                false,
-                patterns.frequencies()[booklet.clone()].iter().sum(),
+            let shape = (block.booklets.len(), block.items.len());
+            let has =
+                |(booklet, place): (usize, usize)| (block.booklets_of[place] >> booklet & 1) as f64;
+            let size =
+                |booklet: &Range<usize>| patterns.frequencies()[booklet.clone()].iter().sum();
+            let (given, persons) = (
+                Array2::from_shape_fn(shape, has),
+                Vec::from_iter(block.booklets.iter().map(size)),
             );
-            for pattern in booklet.clone() {
-                tally(
-                    &mut both_correct,
-                    pattern,
-                    true,
-                    patterns.frequencies()[pattern],
-                );
-            }
+            add_squares(&mut together, &block.items, &given, &persons);
         }
 
         let mut residuals = Vec::new();

@@ -1,10 +1,13 @@
-//! The G-DINA model, fitted by EM from several starts.
+//! The G-DINA model and its reduced forms, fitted by EM from several starts.
 
+mod additive;
 mod classification;
 mod diagnostics;
 mod errors;
+mod form;
 mod groups;
 mod higher_order;
+mod isotonic;
 mod model;
 mod scoring;
 mod starts;
@@ -15,9 +18,10 @@ use serde::{Deserialize, Serialize};
 
 pub use classification::Classification;
 pub use diagnostics::{Diagnostics, ItemDiagnostics};
-pub use errors::{MAX_JOINT_PARAMETERS, StandardErrors};
+pub use errors::{Errors, ItemErrors, MAX_JOINT_PARAMETERS, StandardErrors};
+pub use form::{Form, ItemModel};
 pub use higher_order::INTERCEPT_BOUND;
-pub use scoring::{Item, log_likelihoods};
+pub use scoring::{Item, classify};
 
 use super::em::{self, Controls, Convergence};
 use super::patterns::Answer;
@@ -51,6 +55,7 @@ impl Distribution {
 /// What to fit, and how.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
+    pub form: Form,
     pub distribution: Distribution,
     pub controls: Controls,
     /// The fixed start and `starts − 1` seeded ones.
@@ -63,6 +68,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            form: Form::default(),
             distribution: Distribution::default(),
             controls: Controls::default(),
             starts: 5,
@@ -86,6 +92,7 @@ pub struct Fit<'a> {
     pub convergence: Convergence,
     pub starts: Vec<Start>,
     pub best_start: usize,
+    item_parameters: usize,
     patterns: &'a Patterns,
     q: Requirements,
     distribution: Distribution,
@@ -110,7 +117,7 @@ pub fn fit<'a>(
         controls.tolerance
     };
     let screen = |start| {
-        let mut model = Gdina::new(patterns, q, settings.distribution);
+        let mut model = Gdina::new(patterns, q, settings);
         model.is_at_start = true;
         let mut parameters = starts::parameters(q, settings, start);
         let convergence = em::maximise(
@@ -145,7 +152,7 @@ pub fn fit<'a>(
 
     let mut parameters = reached.swap_remove(best_start);
     let mut convergence = starts[best_start].convergence;
-    let mut model = Gdina::new(patterns, q, settings.distribution);
+    let mut model = Gdina::new(patterns, q, settings);
     if tolerance > controls.tolerance || !convergence.converged {
         let rest = em::maximise(
             &mut model,
@@ -163,12 +170,22 @@ pub fn fit<'a>(
         return Err(ResponseError::Breakdown);
     }
     // Saturated proportions sum to one.
-    let free = parameters.len() - usize::from(settings.distribution == Distribution::Saturated);
+    let of_distribution = parameters.len()
+        - model.cells()
+        - usize::from(settings.distribution == Distribution::Saturated);
+    let of_items: usize = (0..patterns.items())
+        .map(|item| model.item_parameters(item))
+        .sum();
     Ok(Fit {
-        criteria: Criteria::new(log_likelihood, free, patterns.persons()),
+        criteria: Criteria::new(
+            log_likelihood,
+            of_items + of_distribution,
+            patterns.persons(),
+        ),
         convergence,
         starts,
         best_start,
+        item_parameters: of_items,
         patterns,
         q: q.clone(),
         distribution: settings.distribution,
@@ -178,7 +195,12 @@ pub fn fit<'a>(
 }
 
 impl Fit<'_> {
-    /// The success probability of each of an item's groups.
+    /// The number of item parameters.
+    pub fn information_size(&self) -> usize {
+        self.item_parameters
+    }
+
+    /// The success probability of each of an item's groups, which means nothing if no one answered it.
     pub fn success(&self, item: usize) -> &[f64] {
         &self.parameters[self.model.groups[item].cells.clone()]
     }

@@ -1,17 +1,17 @@
 //! G-DINA's EM step.
 //!
 //! The parameters are every item's success probabilities, and then the attribute distribution's own.
+//! A reduced or monotone item keeps a probability for each group, and its M-step holds them to its form.
 
-use super::Distribution;
+use super::form::{Form, LEAST_GROUP};
 use super::groups::Groups;
 use super::higher_order::HigherOrder;
+use super::{Distribution, Settings};
 use crate::response::em::{Domain, Model, Step, largest_change};
 use crate::response::expectation::Expectation;
 use crate::response::patterns::Answer;
 use crate::response::{PROBABILITY_FLOOR, Patterns, Requirements};
 
-/// A group that expects fewer persons than this gets as many added to its denominator.
-const LEAST_GROUP: f64 = 0.001;
 /// Persons added to each group in its information, to steady the extrapolation of small groups.
 const DAMPING: f64 = 0.1;
 /// The least proportion of a class under the saturated distribution.
@@ -20,6 +20,8 @@ const LEAST_PROPORTION: f64 = f64::EPSILON;
 pub struct Gdina<'a> {
     pub expectation: Expectation<'a>,
     pub groups: Vec<Groups>,
+    pub form: Form,
+    patterns: &'a Patterns,
     persons: f64,
     classes: usize,
     /// By cell, the expected numbers of wrong and of right answers.
@@ -34,25 +36,33 @@ pub struct Gdina<'a> {
 }
 
 impl<'a> Gdina<'a> {
-    pub fn new(patterns: &'a Patterns, q: &Requirements, distribution: Distribution) -> Self {
+    pub fn new(patterns: &'a Patterns, q: &Requirements, settings: &Settings) -> Self {
         let groups = Groups::of_items(q);
         let cells = groups.last().map_or(0, |groups| groups.cells.end);
         Self {
             expectation: Expectation::new(patterns, q.classes()),
             groups,
+            form: settings.form,
+            patterns,
             persons: patterns.persons() as f64,
             classes: q.classes(),
             wrong: vec![0.0; cells],
             right: vec![0.0; cells],
             shares: vec![0.0; q.classes()],
             earlier_shares: vec![0.0; q.classes()],
-            higher_order: (distribution == Distribution::HigherOrder)
+            higher_order: (settings.distribution == Distribution::HigherOrder)
                 .then(|| HigherOrder::new(q.attributes())),
             is_at_start: false,
         }
     }
 
-    /// The number of item parameters.
+    /// The number of free parameters of an item, which has none if no one answered it.
+    pub fn item_parameters(&self, item: usize) -> usize {
+        let parameters = self.form.model.parameters(self.groups[item].cells.len());
+        usize::from(self.patterns.is_answered(item)) * parameters
+    }
+
+    /// The number of success probabilities.
     pub fn cells(&self) -> usize {
         self.right.len()
     }
@@ -112,16 +122,10 @@ impl<'a> Gdina<'a> {
         }
     }
 
-    /// p_jg = r_jg / n_jg, kept off 0 and 1.
-    fn maximise_items(&self, success: &mut [f64]) {
-        for ((success, right), wrong) in success.iter_mut().zip(&self.right).zip(&self.wrong) {
-            let size = right + wrong;
-            let size = if size < LEAST_GROUP {
-                size + LEAST_GROUP
-            } else {
-                size
-            };
-            *success = (right / size).clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
+    fn maximise_items(&self, wrong: &[f64], right: &[f64], success: &mut [f64]) {
+        for groups in &self.groups {
+            let cells = || groups.cells.clone();
+            (self.form).maximise(&wrong[cells()], &right[cells()], &mut success[cells()]);
         }
     }
 
@@ -152,7 +156,8 @@ impl Model for Gdina<'_> {
         let log_likelihood = self.expect(from);
         let cells = self.cells();
         let (success, structure) = to.split_at_mut(cells);
-        self.maximise_items(success);
+        success.copy_from_slice(&from[..cells]);
+        self.maximise_items(&self.wrong, &self.right, success);
         match &mut self.higher_order {
             Some(higher_order) => {
                 higher_order.maximise(&self.expectation.class_sizes, &from[cells..], structure)
@@ -167,12 +172,32 @@ impl Model for Gdina<'_> {
         }
     }
 
-    fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]) {
+    fn is_restricted(&self) -> bool {
+        !self.form.is_free()
+    }
+
+    /// The M-step for groups of the last E-step's sizes, whose proportions correct are the point's.
+    fn restrict(&self, point: &mut [f64]) {
+        let answers = |(cell, success): (usize, &f64)| {
+            let size = self.wrong[cell] + self.right[cell] + DAMPING;
+            (size * (1.0 - success), size * success)
+        };
+        let success = &mut point[..self.cells()];
+        let (wrong, right): (Vec<_>, Vec<_>) = success.iter().enumerate().map(answers).unzip();
+        self.maximise_items(&wrong, &right, success);
+    }
+
+    fn derivatives(&self, at: &[f64], to: &[f64], gradient: &mut [f64], information: &mut [f64]) {
         let cells = self.cells();
         for (cell, (right, wrong)) in self.right.iter().zip(&self.wrong).enumerate() {
             // The M-step of an all but empty group does not follow the gradient, so it is left to EM.
             (gradient[cell], information[cell]) = match right + wrong {
                 size if size < LEAST_GROUP => (0.0, f64::INFINITY),
+                // Only the part of the gradient that the form allows, which is what the M-step followed.
+                size if self.is_restricted() => (
+                    size * (to[cell] - at[cell]) / (at[cell] * (1.0 - at[cell])),
+                    4.0 * (size + DAMPING),
+                ),
                 size => (
                     right / at[cell] - wrong / (1.0 - at[cell]),
                     4.0 * (size + DAMPING),

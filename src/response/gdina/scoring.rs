@@ -1,8 +1,8 @@
-//! G-DINA's estimates apart from their sample, and the likelihood of any responses under them.
+//! G-DINA's estimates apart from their sample, and what they say of any responses.
 
 use serde::{Deserialize, Serialize};
 
-use super::Fit;
+use super::{Classification, Fit};
 use crate::response::patterns::Answer;
 use crate::response::posterior::Posterior;
 use crate::response::tiles::ClassTable;
@@ -26,12 +26,12 @@ impl Fit<'_> {
     }
 }
 
-/// The marginal log-likelihood of each pattern.
-pub fn log_likelihoods(
+/// The mastery and the marginal log-likelihood of each pattern.
+pub fn classify(
     items: &[Item],
     class_proportions: &[f64],
     patterns: &Patterns,
-) -> Result<Vec<f64>, ResponseError> {
+) -> Result<Classification, ResponseError> {
     let classes = class_proportions.len();
     let fits = |item: &Item| {
         item.required.index() < classes && item.success.len() == 1 << item.required.len()
@@ -48,5 +48,10 @@ pub fn log_likelihoods(
             chances.row_mut(Answer::new(place, true).row())[class] = success;
         }
     }
-    Posterior::new(class_proportions, &chances).log_likelihoods(patterns)
+    let posterior = Posterior::new(class_proportions, &chances);
+    Ok(Classification::new(
+        posterior,
+        classes.ilog2() as usize,
+        patterns,
+    ))
 }

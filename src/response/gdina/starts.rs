@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use super::{Distribution, Settings};
+use super::{Distribution, ItemModel, Settings};
 use crate::response::{AttributeSet, Requirements};
 use crate::statistics::random;
 
@@ -10,16 +10,17 @@ use crate::statistics::random;
 pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f64> {
     let mut generator = random::stream("itemflow G-DINA starts", settings.seed, start);
     let mut parameters = Vec::new();
+    let model = settings.form.model;
     for row in q.rows() {
         if start == 0 {
-            parameters.extend(additive(0.2, 0.6, &vec![1.0; row.len()]));
+            parameters.extend(climbing(model, 0.2, 0.6, &vec![1.0; row.len()]));
         } else {
             let [guess, slip] = [(); 2].map(|()| generator.random_range(0.05..0.35));
             let weights: Vec<f64> = row
                 .members()
                 .map(|_| generator.random_range(0.25..1.0))
                 .collect();
-            parameters.extend(additive(guess, 1.0 - slip - guess, &weights));
+            parameters.extend(climbing(model, guess, 1.0 - slip - guess, &weights));
         }
     }
     match settings.distribution {
@@ -41,18 +42,19 @@ pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f6
     parameters
 }
 
-/// Success probabilities that climb from `guess` by `rise` in all, each attribute adding its weight's share.
-fn additive(guess: f64, rise: f64, weights: &[f64]) -> impl Iterator<Item = f64> {
+/// Success probabilities that climb from `guess` by `rise` in all: at once under DINA and DINO, and
+/// otherwise with each attribute adding its weight's share.
+fn climbing(model: ItemModel, guess: f64, rise: f64, weights: &[f64]) -> impl Iterator<Item = f64> {
     let total: f64 = weights.iter().sum();
     (0..1 << weights.len()).map(move |group| {
         let mastered: f64 = AttributeSet::from_index(group)
             .members()
             .map(|place| weights[place])
             .sum();
-        if weights.is_empty() {
-            0.5
-        } else {
-            guess + rise * mastered / total
+        match model.is_able(group, 1 << weights.len()) {
+            _ if weights.is_empty() => 0.5,
+            Some(is_able) => guess + rise * f64::from(is_able),
+            None => guess + rise * mastered / total,
         }
     })
 }

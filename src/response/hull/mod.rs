@@ -102,7 +102,7 @@ pub fn search(
         if let Some(stage) = search.stages().position(|stage| stage.q == next) {
             break Ending::Loop { stage };
         }
-        if let Some(attribute) = next.unused_attribute() {
+        if let Some(attribute) = next.unmeasured_attribute(patterns) {
             break Ending::EmptyAttribute { attribute };
         }
         if search.refits.len() == max_steps {

@@ -1,175 +1,221 @@
 //! The 2PL's standard errors, from the observed information by Louis's identity.
+//!
+//! A person's complete-data score for item j's (a, d) is (x_j − P_j)(θ, 1). The information needs the
+//! posterior mean of that, and of θᵏ (x_j − P_j)(x_l − P_l) for k = 0, 1, 2. The latter is H_jl + H_lj, where
+//! H_jl = θᵏ (x_j (x_l / 2 − P_l) + P_j P_l / 2), whose last term does not depend on the answers.
 
-use ndarray::{Array2, Axis};
-use pulp::{Simd, WithSimd};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::{Fit, ItemErrors, NODES};
-use crate::linalg;
+use crate::linalg::{self, product};
+use crate::response::blocks::{Block, add_at, add_squares, sandwich, weighted_product};
 use crate::response::patterns::Answer;
 use crate::response::tiles::{self, LANES};
 
+/// The powers of θ that are needed: 0, 1 and 2.
+const POWERS: usize = 3;
+/// The nodes, padded to whole tiles. No one is at the padding.
 const WIDTH: usize = NODES.next_multiple_of(LANES);
 
 type ByNode = [f64; WIDTH];
 
+/// One item's standard errors.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct StandardErrors {
+    pub plain: ItemErrors,
+    /// Under sampling weights, allowing for the weights' variation.
+    pub sandwich: Option<ItemErrors>,
+}
+
+/// Sums over the persons.
+struct Sums {
+    /// H_jl at row j and column 3l + k.
+    halves: Array2<f64>,
+    /// The outer product of the mean scores, and under sampling weights the same with the weights squared.
+    means: Array2<f64>,
+    squares: Option<Array2<f64>>,
+}
+
 impl Fit<'_> {
     /// By item, with none for an item on the boundary; `None` if the information is not positive definite.
-    pub fn standard_errors(&self) -> Option<Vec<Option<ItemErrors>>> {
+    pub fn standard_errors(&self) -> Option<Vec<Option<StandardErrors>>> {
         let free: Vec<usize> = (0..self.items.len())
             .filter(|&item| !self.items[item].on_boundary)
             .collect();
-        let places: Vec<usize> = free
-            .iter()
-            .flat_map(|item| [2 * item, 2 * item + 1])
-            .collect();
-        let information = self
-            .information()
-            .select(Axis(0), &places)
-            .select(Axis(1), &places);
-        let covariance = linalg::inverse_positive_definite(information.view())?;
+        let places = interleaved(&free, 2);
+        let of_free = |all: &Array2<f64>| all.select(Axis(0), &places).select(Axis(1), &places);
+        let sums = self.sums();
+        let covariance =
+            linalg::inverse_positive_definite(of_free(&self.information(&sums)).view())?;
+        let robust = (sums.squares).map(|squares| sandwich(&covariance, &of_free(&squares)));
 
         let mut errors = vec![None; self.items.len()];
         for (place, item) in free.into_iter().enumerate() {
-            let (a, d) = (2 * place, 2 * place + 1);
-            let (slope, intercept) = (self.items[item].slope, self.items[item].intercept);
-            // The delta method for b = −d / a.
-            let (by_slope, by_intercept) = (intercept / (slope * slope), -1.0 / slope);
-            let variance = by_slope * by_slope * covariance[(a, a)]
-                + 2.0 * by_slope * by_intercept * covariance[(a, d)]
-                + by_intercept * by_intercept * covariance[(d, d)];
-            errors[item] = Some(ItemErrors {
-                slope: covariance[(a, a)].sqrt(),
-                intercept: covariance[(d, d)].sqrt(),
-                difficulty: variance.sqrt(),
+            let own = s![2 * place..2 * place + 2, 2 * place..2 * place + 2];
+            let from = |covariance: &Array2<f64>| self.item_errors(item, covariance.slice(own));
+            errors[item] = Some(StandardErrors {
+                plain: from(&covariance),
+                sandwich: robust.as_ref().map(from),
             });
         }
         Some(errors)
     }
 
-    /// −∇² logL: the complete-data information, less each person's posterior covariance of the scores.
-    fn information(&self) -> Array2<f64> {
-        let items = self.items.len();
-        let mut blocks = pulp::Arch::new().dispatch(ScoreCovariances(self));
-        for (item, estimates) in self.items.iter().enumerate() {
-            let [wrong, right] = [false, true].map(|correct| {
-                self.model
-                    .expectation
-                    .counts
-                    .row(Answer::new(item, correct).row())
-            });
-            let trials: ByNode = std::array::from_fn(|node| wrong[node] + right[node]);
-            let sums = self.model.quadrature.regression(
-                &trials,
-                right,
-                estimates.slope,
-                estimates.intercept,
-            );
-            let complete = [
-                sums.slope_information,
-                sums.cross_information,
-                sums.cross_information,
-                sums.intercept_information,
-            ];
-            tiles::add_scaled(&mut blocks[item * items + item], -1.0, &complete);
+    /// From the covariance of (a, d), with the delta method for b = −d / a.
+    fn item_errors(&self, item: usize, covariance: ArrayView2<f64>) -> ItemErrors {
+        let (slope, intercept) = (self.items[item].slope, self.items[item].intercept);
+        let gradient = ndarray::array![intercept / (slope * slope), -1.0 / slope];
+        ItemErrors {
+            slope: covariance[(0, 0)].sqrt(),
+            intercept: covariance[(1, 1)].sqrt(),
+            difficulty: gradient.dot(&covariance.dot(&gradient)).sqrt(),
         }
-        Array2::from_shape_fn((2 * items, 2 * items), |(row, column)| {
-            let (row, column) = (row.max(column), row.min(column));
-            -blocks[row / 2 * items + column / 2][2 * (row % 2) + column % 2]
-        })
     }
 
-    /// For each pair of items j ≥ l, at j · J + l, the summed covariances of their scores
-    /// (x − P)(θ, 1), in the order aa, ad, da, dd.
-    #[inline(always)]
-    fn score_covariances(&self, simd: impl Simd) -> Vec<[f64; 4]> {
-        let items = self.items.len();
-        let nodes: ByNode = std::array::from_fn(|node| {
-            self.model
-                .quadrature
-                .nodes
-                .get(node)
-                .copied()
-                .unwrap_or(0.0)
+    /// −∇² logL: the complete-data information, less each person's posterior covariance of the scores.
+    fn information(&self, sums: &Sums) -> Array2<f64> {
+        let mut information = Array2::from_shape_fn(sums.means.dim(), |(row, column)| {
+            let (one, other, power) = (row / 2, column / 2, 2 - row % 2 - column % 2);
+            sums.means[(row, column)]
+                - sums.halves[(one, POWERS * other + power)]
+                - sums.halves[(other, POWERS * one + power)]
         });
-        // x − P is the chance of the other answer, negated for a wrong one.
-        let residual = |item, correct: bool| -> ByNode {
-            let other = self
-                .model
-                .expectation
-                .chances
-                .row(Answer::new(item, !correct).row());
-            std::array::from_fn(|node| if correct { other[node] } else { -other[node] })
-        };
-        let residuals: Vec<ByNode> = (0..items)
-            .flat_map(|item| [residual(item, false), residual(item, true)])
-            .collect();
+        for (item, estimates) in self.items.iter().enumerate() {
+            let own = (self.model).regression(item, estimates.slope, estimates.intercept);
+            let complete = ndarray::array![
+                [own.slope_information, own.cross_information],
+                [own.cross_information, own.intercept_information]
+            ];
+            let places = [2 * item, 2 * item + 1];
+            add_at(&mut information, &places, &places, &complete);
+        }
+        information
+    }
 
-        let mut blocks = vec![[0.0; 4]; items * items];
+    fn sums(&self) -> Sums {
+        let items = self.items.len();
+        let means = Array2::zeros((2 * items, 2 * items));
+        let mut sums = Sums {
+            halves: Array2::zeros((items, POWERS * items)),
+            squares: self.patterns.squared_weights().map(|_| means.clone()),
+            means,
+        };
+        let nodes = &self.model.quadrature.nodes;
+        let power = |(k, node): (usize, usize)| nodes.get(node).map_or(0.0, |it| it.powi(k as i32));
+        let powers = Array2::from_shape_fn((POWERS, WIDTH), power);
+        // θᵏ P_j(θ) at row 3j + k.
+        let curves = Array2::from_shape_fn((POWERS * items, WIDTH), |(row, node)| {
+            let right = Answer::new(row / POWERS, true).row();
+            powers[(row % POWERS, node)] * self.model.expectation.chances.row(right)[node]
+        });
         let mut posterior = self.posterior();
-        let mut means = Vec::new();
-        for (pattern, &frequency) in self.patterns.frequencies().iter().enumerate() {
-            let answers = self.patterns.answers(pattern);
-            let (shares, _) = posterior.given(answers);
-            means.clear();
-            for answer in answers {
-                let plain = times(&residuals[answer.row()], shares);
-                let by_trait = times(&plain, &nodes);
-                let weights = [plain, by_trait, times(&by_trait, &nodes)];
-                let [intercept, slope, _] = moments(simd, &weights, &[1.0; WIDTH]);
-                means.push((slope, intercept));
-                for (other, (other_slope, other_intercept)) in answers.iter().zip(&means) {
-                    let [intercepts, cross, slopes] =
-                        moments(simd, &weights, &residuals[other.row()]);
-                    let covariances = [
-                        slopes - slope * other_slope,
-                        cross - slope * other_intercept,
-                        cross - intercept * other_slope,
-                        intercepts - intercept * other_intercept,
-                    ];
+        for block in Block::all(self.patterns) {
+            let mut shares = Array2::zeros((block.patterns.len(), WIDTH));
+            for (pattern, mut row) in block.patterns.clone().zip(shares.rows_mut()) {
+                let (given, _) = posterior.given(self.patterns.answers(pattern));
+                row.assign(&ArrayView1::from(given));
+            }
+            self.add_patterns(&block, &shares, &powers, &curves, &mut sums);
+            tiles::vectorised(
+                #[inline(always)]
+                || self.add_pairs(&block, &shares, &curves, &mut sums.halves),
+            );
+        }
+        sums
+    }
+
+    /// Adds the terms that depend on a person's answers.
+    fn add_patterns(
+        &self,
+        block: &Block,
+        shares: &Array2<f64>,
+        powers: &Array2<f64>,
+        curves: &Array2<f64>,
+        sums: &mut Sums,
+    ) {
+        let columns = interleaved(&block.items, POWERS);
+        let moments = product(shares.view(), powers.t());
+        let expected = product(shares.view(), curves.select(Axis(0), &columns).t());
+        let mut halves = Array2::zeros(expected.dim());
+        let mut means = Array2::zeros((block.patterns.len(), 2 * block.items.len()));
+        for (row, pattern) in block.patterns.clone().enumerate() {
+            for answer in self.patterns.answers(pattern) {
+                let (place, x) = (
+                    block.place_of_item[answer.item()],
+                    f64::from(answer.is_correct()),
+                );
+                let mean =
+                    |x: f64, k: usize| x * moments[(row, k)] - expected[(row, POWERS * place + k)];
+                (0..POWERS).for_each(|k| halves[(row, POWERS * place + k)] = mean(x / 2.0, k));
+                means[(row, 2 * place)] = mean(x, 1);
+                means[(row, 2 * place + 1)] = mean(x, 0);
+            }
+        }
+        let frequencies = &self.patterns.frequencies()[block.patterns.clone()];
+        let halves = weighted_product(&block.correct(self.patterns), frequencies, halves.view());
+        add_at(&mut sums.halves, &block.items, &columns, &halves);
+        let places = interleaved(&block.items, 2);
+        add_squares(&mut sums.means, &places, &means, frequencies);
+        if let Some((squares, weights)) = sums.squares.as_mut().zip(self.patterns.squared_weights())
+        {
+            add_squares(squares, &places, &means, &weights[block.patterns.clone()]);
+        }
+    }
+
+    /// Adds θᵏ P_j P_l, from the persons at each node who answered both items. For j > l it all goes to H_jl.
+    #[inline(always)]
+    fn add_pairs(
+        &self,
+        block: &Block,
+        shares: &Array2<f64>,
+        curves: &Array2<f64>,
+        halves: &mut Array2<f64>,
+    ) {
+        let mut by_booklet: Vec<ByNode> = vec![[0.0; WIDTH]; block.booklets.len()];
+        let mut everyone: ByNode = [0.0; WIDTH];
+        for (booklet, persons) in block.booklets.iter().zip(&mut by_booklet) {
+            for pattern in booklet.clone() {
+                let own = row(shares, pattern - block.patterns.start);
+                tiles::add_scaled(persons, self.patterns.frequencies()[pattern], own);
+            }
+            tiles::add(&mut everyone, persons);
+        }
+        let all = u64::MAX >> (u64::BITS as usize - by_booklet.len());
+        for (place, &item) in block.items.iter().enumerate() {
+            for (other_place, &other) in block.items[..=place].iter().enumerate() {
+                let both = block.booklets_of[place] & block.booklets_of[other_place];
+                // Where few answers are missing, it is quicker to take away those who lack one.
+                let (mut persons, sign, mut rest) = match both {
+                    0 => continue,
+                    _ if 2 * both.count_ones() > all.count_ones() => (everyone, -1.0, all & !both),
+                    _ => ([0.0; WIDTH], 1.0, both),
+                };
+                while rest != 0 {
                     tiles::add_scaled(
-                        &mut blocks[answer.item() * items + other.item()],
-                        frequency,
-                        &covariances,
+                        &mut persons,
+                        sign,
+                        &by_booklet[rest.trailing_zeros() as usize],
                     );
+                    rest &= rest - 1;
+                }
+                let success = row(curves, POWERS * item);
+                (persons.iter_mut().zip(success))
+                    .for_each(|(persons, success)| *persons *= success);
+                let part = if item == other { 0.5 } else { 1.0 };
+                for column in POWERS * other..POWERS * (other + 1) {
+                    halves[(item, column)] += part * tiles::dot(&persons, row(curves, column));
                 }
             }
         }
-        blocks
     }
-}
-
-struct ScoreCovariances<'a>(&'a Fit<'a>);
-
-impl WithSimd for ScoreCovariances<'_> {
-    type Output = Vec<[f64; 4]>;
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        self.0.score_covariances(simd)
-    }
-}
-
-/// The inner products of `values` with three sets of weights.
-#[inline(always)]
-fn moments<S: Simd>(simd: S, weights: &[ByNode; 3], values: &ByNode) -> [f64; 3] {
-    let mut sums = [simd.splat_f64s(0.0); 3];
-    for (place, &value) in S::as_simd_f64s(values).0.iter().enumerate() {
-        for (sum, weights) in sums.iter_mut().zip(weights) {
-            *sum = simd.mul_add_e_f64s(S::as_simd_f64s(weights).0[place], value, *sum);
-        }
-    }
-    [
-        simd.reduce_sum_f64s(sums[0]),
-        simd.reduce_sum_f64s(sums[1]),
-        simd.reduce_sum_f64s(sums[2]),
-    ]
 }
 
 #[inline(always)]
-fn times(left: &ByNode, right: &[f64]) -> ByNode {
-    let mut product = *left;
-    for (product, factor) in product.iter_mut().zip(right) {
-        *product *= factor;
-    }
-    product
+fn row(matrix: &Array2<f64>, row: usize) -> &[f64] {
+    &matrix.as_slice().unwrap_or_default()[row * WIDTH..][..WIDTH]
+}
+
+/// The places of these items' values in a list that has `each` values for every item.
+fn interleaved(items: &[usize], each: usize) -> Vec<usize> {
+    (items.iter().flat_map(|item| each * item..each * (item + 1))).collect()
 }

@@ -6,7 +6,8 @@ mod scoring;
 
 use serde::{Deserialize, Serialize};
 
-pub use scoring::{ResidualPair, abilities, log_likelihoods, residual_correlations};
+pub use information::StandardErrors;
+pub use scoring::{ResidualPair, abilities, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
 use super::posterior::Posterior;
@@ -22,7 +23,7 @@ pub struct Item {
     pub slope: f64,
     /// d.
     pub intercept: f64,
-    /// Whether the likelihood has no finite maximum in this item: it is constant, or its curve is a step.
+    /// Whether the likelihood has no finite maximum in this item: it is constant or unanswered, or its curve is a step.
     pub on_boundary: bool,
 }
 
@@ -46,11 +47,12 @@ pub struct ItemErrors {
     pub difficulty: f64,
 }
 
-/// The posterior mean (EAP) and standard deviation of θ.
+/// The posterior mean (EAP) and standard deviation of θ, and the answers' marginal log-likelihood.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Ability {
     pub mean: f64,
     pub deviation: f64,
+    pub log_likelihood: f64,
 }
 
 /// A fitted 2PL.
@@ -89,7 +91,8 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
     if !log_likelihood.is_finite() {
         return Err(ResponseError::Breakdown);
     }
-    let criteria = Criteria::new(log_likelihood, parameters.len(), patterns.persons());
+    let answered = (0..patterns.items()).filter(|&item| patterns.is_answered(item));
+    let criteria = Criteria::new(log_likelihood, 2 * answered.count(), patterns.persons());
     Ok(Fit {
         criteria,
         convergence,

@@ -36,8 +36,7 @@ impl<'a> TwoPl<'a> {
     /// a = 1 and d = logit(the item's mean). A constant item has no maximum: it stays flat, near its mean.
     pub fn start(&self) -> Vec<f64> {
         let start = |item| {
-            let mean =
-                self.patterns.correct(item) as f64 / self.patterns.answered(item).max(1) as f64;
+            let mean = self.patterns.proportion_correct(item).unwrap_or(0.5);
             let mean = mean.clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
             [
                 f64::from(!self.patterns.is_constant(item)),
@@ -63,15 +62,20 @@ impl<'a> TwoPl<'a> {
         self.expectation.run()
     }
 
-    /// The item's weighted logistic regression on the nodes, by Newton's method.
-    fn maximise_item(&mut self, item: usize, [mut slope, mut intercept]: [f64; 2]) -> [f64; 2] {
+    /// The derivatives of the item's weighted logistic regression on the nodes, under the last E-step.
+    pub fn regression(&self, item: usize, slope: f64, intercept: f64) -> Regression {
         let [wrong, right] = [false, true].map(|correct| {
             self.expectation
                 .counts
                 .row(Answer::new(item, correct).row())
         });
         let trials: [f64; NODES] = std::array::from_fn(|node| wrong[node] + right[node]);
-        let mut sums = self.quadrature.regression(&trials, right, slope, intercept);
+        self.quadrature.regression(&trials, right, slope, intercept)
+    }
+
+    /// That regression's maximum, by Newton's method.
+    fn maximise_item(&mut self, item: usize, [mut slope, mut intercept]: [f64; 2]) -> [f64; 2] {
+        let mut sums = self.regression(item, slope, intercept);
         self.regressions[item] = sums;
         for _ in 0..25 {
             let [slope_step, intercept_step] = newton_step(&sums, slope);
@@ -86,7 +90,7 @@ impl<'a> TwoPl<'a> {
             if length < 1e-3 {
                 break;
             }
-            sums = self.quadrature.regression(&trials, right, slope, intercept);
+            sums = self.regression(item, slope, intercept);
         }
         [slope, intercept]
     }
@@ -130,7 +134,7 @@ impl Model for TwoPl<'_> {
         }
     }
 
-    fn derivatives(&self, at: &[f64], gradient: &mut [f64], information: &mut [f64]) {
+    fn derivatives(&self, at: &[f64], _: &[f64], gradient: &mut [f64], information: &mut [f64]) {
         // Keeps the information positive for a flat item, and for a slope at its bound.
         const MARGIN: f64 = 0.01;
         for (item, sums) in self.regressions.iter().enumerate() {

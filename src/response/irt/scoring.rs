@@ -37,22 +37,19 @@ fn posterior(items: &[Item], patterns: &Patterns) -> Result<Posterior, ResponseE
     Ok(Posterior::new(&quadrature.weights, &chances))
 }
 
-/// The marginal log-likelihood of each pattern.
-pub fn log_likelihoods(items: &[Item], patterns: &Patterns) -> Result<Vec<f64>, ResponseError> {
-    posterior(items, patterns)?.log_likelihoods(patterns)
-}
-
 /// θ for each pattern.
 pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, ResponseError> {
     let nodes = Quadrature::<NODES>::new().nodes;
     let squares = nodes.map(|node| node * node);
     let mut posterior = posterior(items, patterns)?;
     let ability = |pattern| {
-        let shares = &posterior.given(patterns.answers(pattern)).0[..NODES];
+        let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
+        let shares = &shares[..NODES];
         let mean = tiles::dot(shares, &nodes);
         Ability {
             mean,
             deviation: (tiles::dot(shares, &squares) - mean * mean).max(0.0).sqrt(),
+            log_likelihood,
         }
     };
     Ok((0..patterns.distinct()).map(ability).collect())
@@ -63,8 +60,9 @@ pub fn residual_correlations(
     items: &[Item],
     patterns: &Patterns,
 ) -> Result<Vec<ResidualPair>, ResponseError> {
-    // For the row's item, among those who also answered the column's: Σ1, Σx, Σx² and Σxy.
+    // For the row's item, among those who also answered the column's: the weighted Σ1, Σx, Σx² and Σxy.
     let mut sums = Array2::from_elem((items.len(), items.len()), [0.0; 4]);
+    let mut headcounts = Array2::zeros(sums.dim());
     for (pattern, ability) in abilities(items, patterns)?.iter().enumerate() {
         let residual = |answer: &Answer| {
             let expected = items[answer.item()].success(ability.mean);
@@ -75,6 +73,7 @@ pub fn residual_correlations(
         for &(one, x) in &residuals {
             for &(other, y) in &residuals {
                 tiles::add_scaled(&mut sums[(one, other)], frequency, &[1.0, x, x * x, x * y]);
+                headcounts[(one, other)] += patterns.headcounts()[pattern];
             }
         }
     }
@@ -85,7 +84,7 @@ pub fn residual_correlations(
         let variances = [xx - x * x, yy - y * y];
         ResidualPair {
             items: [one, other],
-            persons: persons as usize,
+            persons: headcounts[(one, other)],
             correlation: (variances[0].min(variances[1]) > LEAST_VARIANCE)
                 .then(|| (xy - x * y) / (variances[0] * variances[1]).sqrt()),
         }

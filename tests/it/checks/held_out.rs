@@ -49,7 +49,7 @@ null = "@permuted_cdm[*]"
 
 fn project() -> Project {
     let shipped = std::fs::read_to_string(repository("pipelines/demo/held-out.toml")).unwrap();
-    let held_out = shipped.replace("\"@Q\"", "\"q.csv\"");
+    let held_out = (shipped.replace("\"@Q\"", "\"q.csv\"")).replace(", \"report\"", "");
     Project::with(&[
         ("q.csv", &fixture("response/small-k3/q.csv")),
         ("responses.csv", &fixture("response/small-k3/responses.csv")),

@@ -84,7 +84,7 @@ impl Case {
         let inputs = match op {
             "responses" => "file = 'responses.csv'",
             "irt" => "responses = 'responses.csv'",
-            "simulate" => "q = 'q.csv'",
+            "simulate" | "misspecify_q" => "q = 'q.csv'",
             _ => "responses = 'responses.csv'\nq = 'q.csv'",
         };
         self.project.write(

@@ -8,14 +8,14 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-struct Data {
-    q: Requirements,
+pub struct Data {
+    pub q: Requirements,
     cells: Vec<Option<bool>>,
-    patterns: Patterns,
+    pub patterns: Patterns,
 }
 
 /// A random Q, which may have empty rows, and responses that each go missing with some chance.
-fn data(attributes: usize, items: usize, persons: usize, missing: f64, seed: u64) -> Data {
+pub fn data(attributes: usize, items: usize, persons: usize, missing: f64, seed: u64) -> Data {
     let mut generator = ChaCha8Rng::seed_from_u64(seed);
     let density = (1.5 / attributes as f64).min(0.8);
     let rows: Vec<Vec<bool>> = (0..items)
@@ -45,7 +45,7 @@ fn data(attributes: usize, items: usize, persons: usize, missing: f64, seed: u64
     Data { q, cells, patterns }
 }
 
-fn settings(distribution: Distribution, steps: usize, accelerate: bool) -> Settings {
+pub fn settings(distribution: Distribution, steps: usize, accelerate: bool) -> Settings {
     let controls = Controls {
         max_iterations: steps,
         longer_run: false,
@@ -60,7 +60,7 @@ fn settings(distribution: Distribution, steps: usize, accelerate: bool) -> Setti
     }
 }
 
-fn distributions() -> impl Strategy<Value = Distribution> {
+pub fn distributions() -> impl Strategy<Value = Distribution> {
     prop_oneof![
         Just(Distribution::Saturated),
         Just(Distribution::HigherOrder)
@@ -97,14 +97,14 @@ fn e_step(
     (posteriors, log_likelihood)
 }
 
-fn gdina_e_step(data: &Data, fit: &Fit) -> (Vec<Vec<f64>>, f64) {
+pub fn gdina_e_step(data: &Data, fit: &Fit) -> (Vec<Vec<f64>>, f64) {
     e_step(data, fit.class_proportions(), |item, class| {
         fit.success(item)[data.q.rows()[item].group_of(class)]
     })
 }
 
 /// Σ h_ic over the persons whose answer to the item is one of `answers`.
-fn count(
+pub fn count(
     data: &Data,
     posteriors: &[Vec<f64>],
     item: usize,
@@ -121,7 +121,7 @@ fn count(
 const ANSWERED: [Option<bool>; 2] = [Some(false), Some(true)];
 
 #[track_caller]
-fn assert_close(ours: f64, plain: f64, allowed: f64) {
+pub fn assert_close(ours: f64, plain: f64, allowed: f64) {
     assert!((ours - plain).abs() <= allowed, "{ours} is not {plain}");
 }
 

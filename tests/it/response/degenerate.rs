@@ -45,29 +45,29 @@ fn constant_items_are_named_and_on_the_boundary() {
     case.edit("responses.csv", |rows| {
         rows[1..]
             .iter_mut()
-            .for_each(|row| row[12..].clone_from_slice(&["1", "0", ""].map(String::from)))
+            .for_each(|row| row[13..].clone_from_slice(&["1", "0"].map(String::from)))
     });
     for (op, table) in [("gdina", "probabilities"), ("irt", "items")] {
         case.fit(op, "");
         let summary = &case.project.rows("out/fit/summary.csv")[0];
         assert_eq!(
             [&summary["constant_items"], &summary["eligible"]],
-            ["I13; I14; I15", "TRUE"]
+            ["I14; I15", "TRUE"]
         );
         let rows = case.project.rows(&format!("out/fit/{table}.csv"));
         let constant: Vec<_> = rows
             .iter()
-            .filter(|row| row["item"].as_str() >= "I13")
+            .filter(|row| row["item"].as_str() >= "I14")
             .collect();
-        assert!(constant.len() >= 3 && constant.iter().all(|row| row["boundary"] == "TRUE"));
+        assert!(constant.len() >= 2 && constant.iter().all(|row| row["boundary"] == "TRUE"));
     }
     let hull = case.fit("hull", "");
-    assert!(hull["first_pass"]["I13"].is_null());
+    assert!(hull["first_pass"]["I14"].is_null());
     assert!(
         case.project
             .rows("out/fit/edits.csv")
             .iter()
-            .all(|edit| edit["item"].as_str() < "I13")
+            .all(|edit| edit["item"].as_str() < "I14")
     );
 }
 

@@ -1,6 +1,7 @@
-//! `itemflow init`: writes the demo study that is built into the binary.
+//! `itemflow init`: writes the demo study that is built into the binary, or a pipeline for the user's own files.
 
 use super::output::say;
+use super::own_study::OwnArgs;
 use super::{Refusal, Status};
 use crate::pipeline::PipelineError;
 use crate::store::IoContext;
@@ -49,16 +50,27 @@ const DEMO: &[(&str, &str)] = demo_files![
     "data/stories.txt",
 ];
 
+const READERS: &[(&str, &str)] = demo_files!["read_results.R", "read_results.py"];
+
 #[derive(clap::Args)]
 pub struct InitArgs {
     /// The folder to write to
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
+    #[command(flatten)]
+    own: OwnArgs,
 }
 
 pub fn init(args: &InitArgs) -> Result<Status, Refusal> {
-    let files: Vec<(PathBuf, &str)> = DEMO
-        .iter()
+    let starter = args.own.starter(&args.folder)?;
+    let (study, what) = match &starter {
+        Some(own) => (
+            &[("study.toml", own.pipeline.as_str())][..],
+            "a study of your files",
+        ),
+        None => (DEMO, "the demo study"),
+    };
+    let files: Vec<(PathBuf, &str)> = (study.iter().chain(READERS))
         .map(|(path, text)| (args.folder.join(path), *text))
         .collect();
     let is_other = |(path, text): &&(PathBuf, &str)| {
@@ -77,8 +89,9 @@ pub fn init(args: &InitArgs) -> Result<Status, Refusal> {
             .and_then(|()| fs::write(path, text))
             .doing("write", path)?;
     }
+    starter.iter().flat_map(|own| &own.notes).for_each(say);
     say(format!(
-        "Wrote the demo study. Run it with:\n  itemflow run {}",
+        "Wrote {what}. Run it with:\n  itemflow run {}",
         args.folder.join("study.toml").display()
     ));
     Ok(Status::Done)

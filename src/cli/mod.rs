@@ -12,6 +12,7 @@ mod interrupt;
 mod log;
 mod ops;
 mod output;
+mod own_study;
 mod place;
 mod plan;
 mod progress;
@@ -96,7 +97,8 @@ enum Command {
     /// Copy what a pipeline needs from another cache, or from an archive
     #[command(after_help = examples!["pull study.toml --from vectors.zip", "pull study.toml --only Y --from /shared/lab/cache"])]
     Pull(transfer::PullArgs),
-    /// Write the demo study, with its data, to start from
+    /// Write the demo study to start from, or a pipeline for your own files
+    #[command(after_help = examples!["init demo", "init mine --items bank.xlsx --corpus texts --responses answers.sav"])]
     Init(init::InitArgs),
     /// Describe the ops: their parameters, defaults and outputs
     #[command(after_help = examples!["ops --short", "ops factor hull"])]

@@ -2,6 +2,7 @@
 
 use super::DataError;
 use super::sheet::{Row, Sheet};
+use super::summary_row::names_summary;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fmt;
@@ -104,8 +105,15 @@ impl IdColumn {
     }
 }
 
-/// Refuses a person's id that comes twice. `lines` are where the sheet had each.
+/// Refuses a person's id that comes twice, and a last row of totals. `lines` are where the sheet had each.
 pub(super) fn check_persons(sheet: &Sheet, ids: &[String], lines: &[u64]) -> Result<(), DataError> {
+    if let Some((last, &line)) = ids
+        .last()
+        .zip(lines.last())
+        .filter(|(id, _)| names_summary(id))
+    {
+        return Err(sheet.error_at(line, format!("the row `{last}` is no person; remove it")));
+    }
     // Ids that count upwards, as most do, need no table.
     if ids.is_sorted_by(|one, next| (one.len(), one) < (next.len(), next)) {
         return Ok(());

@@ -3,6 +3,7 @@
 use super::DataError;
 use super::ids::{IdColumn, IdIndex, ItemId, first_few};
 use super::sheet::Sheet;
+use super::summary_row::names_summary;
 use super::table::{Cell, Table};
 use crate::row;
 use serde::{Deserialize, Serialize};
@@ -84,6 +85,9 @@ impl ItemBank {
             };
             let with_na = others.iter().filter(|(at, _)| row.text(*at) == "NA");
             columns_with_na.extend(with_na.map(|(_, name)| name.to_lowercase()));
+            if names_summary(row.text(id)) && row.as_number(text).is_some() {
+                return Err(row.cell_error(text, "a number is no item's text"));
+            }
             items.push(Item {
                 id: ids.read(&row)?,
                 text: row.required(text)?.to_owned(),

@@ -5,7 +5,7 @@
 
 use super::ids::ItemId;
 use super::scores::{Scores, Unit};
-use super::summary_row::ends_in_summary;
+use super::summary_row::{ends_in_summary, names_summary};
 use ndarray::Array2;
 use std::collections::HashSet;
 
@@ -39,9 +39,9 @@ pub fn read(bytes: &[u8]) -> Option<Scores> {
         }
     }
     let values = Array2::from_shape_vec((labels.len(), items.len()), values).ok()?;
-    let repeats_a_person =
-        unit == Unit::Person && HashSet::<_>::from_iter(&labels).len() < labels.len();
-    if repeats_a_person || ends_in_summary(&labels, values.view()) {
+    let has_stray_person = unit == Unit::Person
+        && (HashSet::<_>::from_iter(&labels).len() < labels.len() || names_summary(labels.last()?));
+    if has_stray_person || ends_in_summary(&labels, values.view()) {
         return None;
     }
     Scores::of_unit(unit, labels, items, values).ok()

@@ -137,6 +137,12 @@ impl Scores {
     }
 
     pub fn to_csv(&self) -> std::io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write_csv(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn write_csv(&self, to: impl std::io::Write) -> std::io::Result<()> {
         let items = self.items.iter().map(ItemId::as_str);
         let header = Vec::from_iter(std::iter::once(self.unit.name()).chain(items));
         let rows = self
@@ -147,9 +153,7 @@ impl Scores {
                 let scores = scores.into_iter().map(|&score| Cell::from(score));
                 Vec::from_iter(std::iter::once(label.into()).chain(scores))
             });
-        let mut bytes = Vec::new();
-        write_csv(&header, rows, &mut bytes)?;
-        Ok(bytes)
+        write_csv(&header, rows, to)
     }
 
     pub fn unit(&self) -> Unit {

@@ -23,14 +23,21 @@ const NAMES: [&str; 16] = [
 /// Allows for a spreadsheet's rounding, as a share of a column's range.
 const ROUNDING: f64 = 0.01;
 
+fn is_name(label: &str) -> bool {
+    NAMES.contains(&label.trim_end_matches(':').to_lowercase().as_str())
+}
+
+/// Whether a label says that its row sums up others, and is unlikely to be someone's initials.
+pub fn names_summary(label: &str) -> bool {
+    (label.len() > 3 || label.eq_ignore_ascii_case("sum")) && is_name(label)
+}
+
 /// Most of the names are also words of a corpus. So the last row must also be the only one
 /// with a capital, or hold the sums or the means of the others.
 pub fn ends_in_summary(labels: &[String], values: ArrayView2<f64>) -> bool {
     let Some((last, others)) = labels.split_last().filter(|_| !values.is_empty()) else {
         return false;
     };
-    let is_name =
-        |label: &str| NAMES.contains(&label.trim_end_matches(':').to_lowercase().as_str());
     let has_capital = |label: &String| label.starts_with(char::is_uppercase);
     if !is_name(last) || others.len() < 2 {
         return false;

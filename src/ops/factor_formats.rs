@@ -13,6 +13,7 @@ use crate::data::sheet::Sheet;
 use crate::engine::{AnyError, Catalog, Format};
 use crate::factor::persistence::{Reading, check_profiles};
 use serde_json::Value;
+use std::io::{BufRead, Read, Write};
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
@@ -40,6 +41,20 @@ impl Format for Scores {
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(self.to_csv()?)
+    }
+
+    /// The text is twice the size of the numbers, so a large file is streamed.
+    fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        const SMALL_BYTES: usize = 16 << 20;
+        let mut start = Vec::new();
+        (&mut *from)
+            .take(SMALL_BYTES as u64)
+            .read_to_end(&mut start)?;
+        let scores = match start.len() < SMALL_BYTES {
+            true => Self::from_csv(&start)?,
+            false => Self::from_sheet(Sheet::open(start.chain(from))?)?,
+        };
+        Ok(scores.write_csv(to)?)
     }
 }
 

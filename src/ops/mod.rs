@@ -43,6 +43,7 @@ mod sample;
 mod score_q;
 mod scores;
 mod simulate;
+pub mod starter;
 mod subsample;
 mod table;
 mod text_formats;

@@ -77,6 +77,10 @@ pub fn parse(source: &Rc<Source>) -> Result<Table> {
             .error(format!("this is not valid TOML: {}", error.message()));
         if error.message().contains("escape") || error.message().contains("unicode") {
             failure.help("write a Windows path with forward slashes, or in 'single quotes'")
+        } else if (source.text.get(error.span().unwrap_or_default().start..))
+            .is_some_and(|rest| rest.starts_with(['“', '„', '‘', '\u{a0}']))
+        {
+            failure.help("this is a word processor's quote or space; type a plain one")
         } else {
             failure
         }

@@ -246,7 +246,9 @@ impl<'a> Sheet<'a> {
             if filled_width(self.record.as_byte_record()) > 0 {
                 return Ok(true);
             }
-            self.blank_rows += 1;
+            // A line of only spaces is no more a row than an empty one is.
+            self.blank_rows +=
+                usize::from(self.record.len() > 1 || self.record.as_slice().is_empty());
         }
         Ok(false)
     }

@@ -3,6 +3,7 @@
 use super::spss::Variable;
 use super::{Kind, Sheet};
 use crate::data::DataError;
+use crate::data::summary_row::names_summary;
 use crate::data::table::unguard;
 use csv::StringRecord;
 use std::fmt::Display;
@@ -137,7 +138,16 @@ impl<'a> Row<'a> {
     }
 
     pub fn error(&self, problem: impl Into<String>) -> DataError {
-        self.sheet.error(problem.into())
+        let first = self
+            .record
+            .iter()
+            .map(str::trim)
+            .find(|cell| !cell.is_empty());
+        let remedy = match first.filter(|first| names_summary(first)) {
+            Some(name) => format!(". If the row `{name}` sums up the others, remove it"),
+            None => String::new(),
+        };
+        self.sheet.error(problem.into() + &remedy)
     }
 
     pub fn cell_error(&self, column: usize, problem: impl Display) -> DataError {

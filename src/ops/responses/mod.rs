@@ -104,6 +104,21 @@ impl Op for ReadResponses {
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(self.min_answers > 0, "min_answers", "must be at least 1")?;
+        for (name, codes) in [
+            ("missing", &self.missing),
+            ("full_credit", &self.full_credit),
+            ("no_credit", &self.no_credit),
+        ] {
+            let is_backwards = codes
+                .iter()
+                .filter_map(Code::numbers)
+                .any(|it| it.start() > it.end());
+            Invalid::unless(
+                !is_backwards,
+                name,
+                "a range must have the lower number first",
+            )?;
+        }
         let has_bank = self.items.is_some();
         Invalid::unless(
             has_bank || !self.ignore_others,

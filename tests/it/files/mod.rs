@@ -2,7 +2,9 @@
 
 mod early;
 mod formats;
+mod readers;
 mod responses;
+mod starting;
 
 use crate::support::Project;
 

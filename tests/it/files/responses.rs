@@ -164,6 +164,21 @@ fn faults_are_named_with_their_place() {
             &["line 1", "Remarks", "`ignore`"],
         ),
         ("a,,b,c\n1,1,0,1\n", "", &["line 2", "column 2", "no name"]),
+        (
+            "id,a,b,c\nx,1,0,1\nTotal,1,0,1\n",
+            "",
+            &["line 3", "`Total` is no person"],
+        ),
+        (
+            "id,a,b,c\nx,1,0,1\ny,1,0,1\nSum,2,0,2\n",
+            "",
+            &["line 4", "`Sum` sums up the others"],
+        ),
+        (
+            "a,b,c\n1,0,1\n",
+            "missing = ['99:90']",
+            &["lower number first"],
+        ),
         ("a,b\n1,0\n", "", &["not in the responses: c", "`absent`"]),
         (
             "a,b,c\n1,0,1\n",

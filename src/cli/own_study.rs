@@ -1,0 +1,104 @@
+//! `itemflow init --items …`: the flags that name a user's own files, and the pipeline for them.
+
+use crate::ops::starter::{Named, OwnFiles, Starter};
+use crate::pipeline::{PipelineError, files_matching};
+use crate::store::real_path;
+use std::path::{Component, Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "A pipeline for your own files")]
+pub struct OwnArgs {
+    /// Your item bank: a table with the columns `id` and `text`
+    #[arg(long, value_name = "FILE")]
+    items: Option<PathBuf>,
+    /// Text from the items' field: files, folders or archives. Without it the study uses the items' text alone
+    #[arg(long, value_name = "FILE", num_args = 1, requires = "items")]
+    corpus: Vec<PathBuf>,
+    /// People's answers: scored, raw or ratings
+    #[arg(long, value_name = "FILE", requires = "items")]
+    responses: Option<PathBuf>,
+    /// The bank's column of categories [default: the likeliest, if any]
+    #[arg(long, value_name = "COLUMN", requires = "items")]
+    framework: Option<String>,
+    /// The bank's sheet, in a workbook
+    #[arg(long, value_name = "NAME", requires = "items")]
+    sheet: Option<String>,
+    /// The bank's name for a column, as in text=Stem; may be repeated
+    #[arg(long, value_name = "NAME=THEIRS", value_parser = pair, requires = "items")]
+    column: Vec<(String, String)>,
+    /// The corpus's field or column with the text [default: text, problem, question and the like]
+    #[arg(long, value_name = "NAME", requires = "corpus")]
+    field: Option<String>,
+}
+
+impl OwnArgs {
+    /// The pipeline to be written in `folder`, if a bank was named.
+    pub fn starter(&self, folder: &Path) -> Result<Option<Starter>, PipelineError> {
+        let Some(items) = &self.items else {
+            return Ok(None);
+        };
+        let one = |path: &PathBuf| Named {
+            written: as_seen_from(folder, path),
+            files: vec![path.clone()],
+        };
+        let many = |path: &PathBuf| match path.is_file() {
+            true => Ok(one(path)),
+            false => Ok(Named {
+                files: files_matching(path).map_err(PipelineError::new)?,
+                ..one(path)
+            }),
+        };
+        let files = OwnFiles {
+            items: one(items),
+            sheet: self.sheet.clone(),
+            columns: self.column.clone(),
+            framework: self.framework.clone(),
+            corpus: self
+                .corpus
+                .iter()
+                .map(many)
+                .collect::<Result<_, PipelineError>>()?,
+            field: self.field.clone(),
+            responses: self.responses.as_ref().map(one),
+        };
+        let starter = files.starter().map(Some);
+        starter.map_err(|error| PipelineError::new(&error).help(error.help))
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (ours, theirs) = text.split_once('=').ok_or("write it as in text=Stem")?;
+    Ok((ours.into(), theirs.into()))
+}
+
+/// A relative path stays relative, so that the project can be moved. It has forward slashes on any system.
+fn as_seen_from(folder: &Path, path: &Path) -> String {
+    // A link keeps its own name, and so its extension.
+    let real = match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => real_path(parent).join(name),
+        _ => real_path(path),
+    };
+    let folder = real_path(folder);
+    let shared = real
+        .components()
+        .zip(folder.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let seen = match shared == 0 || path.is_absolute() && !real.starts_with(&folder) {
+        true => std::path::absolute(path).unwrap_or(real),
+        false => {
+            let up = folder
+                .components()
+                .skip(shared)
+                .map(|_| Component::ParentDir);
+            up.chain(real.components().skip(shared)).collect()
+        }
+    };
+    match seen
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+    {
+        text if text.is_empty() => ".".into(),
+        text => text,
+    }
+}

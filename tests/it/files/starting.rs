@@ -1,0 +1,197 @@
+//! `init` for a user's own files.
+
+use crate::support::{Project, assert_says, repository};
+use std::fs;
+
+const WORDS: [&str; 12] = [
+    "rope", "egg", "train", "coin", "angle", "circle", "price", "tank", "class", "ribbon",
+    "garden", "clock",
+];
+
+/// A bank of twelve items, a corpus in which word number `n` is in `n` documents, and answers by `cell`.
+fn project(framework: bool, cell: impl Fn(usize, usize) -> String) -> Project {
+    let mut items = String::from("Code,Wording,format,keying,topic\n");
+    for (item, word) in WORDS.iter().enumerate() {
+        let topic = if framework {
+            ["a", "b", "c"][item % 3]
+        } else {
+            ""
+        };
+        items += &format!(
+            "I{item},Find the {word} {},{},{},{topic}\n",
+            WORDS[item * 5 % 12],
+            item % 2,
+            if item == 1 { -1 } else { 1 }
+        );
+    }
+    let document = |number: usize| {
+        let words = (0..130)
+            .filter(|word| word / 5 >= number)
+            .map(|word| format!("{}{word} ", WORDS[word % 12]));
+        format!("{{\"question\": \"{}\"}}\n", String::from_iter(words))
+    };
+    let row =
+        |person: usize| String::from_iter((0..11).map(|item| format!(",{}", cell(person, item))));
+    let header = String::from_iter((0..11).map(|item| format!(",I{item}")));
+    Project::with(&[
+        ("my data/items.csv", &items),
+        (
+            "my data/${texts}/a.jsonl",
+            &String::from_iter((0..26).map(document)),
+        ),
+        (
+            "my data/answers.csv",
+            &format!(
+                "age{header}\n{}",
+                String::from_iter((0..80).map(|person| format!("30{}\n", row(person))))
+            ),
+        ),
+    ])
+}
+
+const INIT: [&str; 10] = [
+    "init",
+    "new/study",
+    "--items",
+    "my data/items.csv",
+    "--column",
+    "id=Code",
+    "--column",
+    "text=Wording",
+    "--responses",
+    "my data/answers.csv",
+];
+const CORPUS: [&str; 2] = ["--corpus", "my data/${texts}"];
+
+fn noise(person: usize, item: usize) -> usize {
+    usize::from(blake3::hash(&[person as u8, item as u8]).as_bytes()[0])
+}
+
+/// Runs the pipeline to its report, with a small encoder of random weights.
+#[track_caller]
+fn run_it(project: &Project) -> serde_json::Value {
+    let model = format!(
+        "model={}",
+        repository("tests/fixtures/encoder/qwen3-tiny").display()
+    );
+    let counts = project.run(&["new/study/study.toml", "--set", &model, "--out", "out"]);
+    assert!(project.path("out/report/report.html").exists());
+    counts
+}
+
+#[test]
+fn a_bank_with_a_framework_and_scored_answers_runs_to_its_response_models() {
+    let project = project(true, |person, item| match noise(person, item) {
+        0..10 => "-9".into(),
+        draw => usize::from(draw + person * 2 > 200).to_string(),
+    });
+    let said = project.says(&[&INIT[..], &CORPUS].concat());
+    assert_says(
+        &said,
+        &[
+            "`topic`, with 3 categories",
+            "a cutoff of 3 leaves 120 words",
+            "[-9]",
+        ],
+    );
+    assert_says(
+        &project.read("new/study/study.toml"),
+        &[
+            "\"../../my data/items.csv\"",
+            "each.k = \"3:6\"",
+            "each.depth = [2]",
+            "absent = [\"I11\"]",
+        ],
+    );
+    assert!(project.path("new/study/read_results.R").exists());
+    run_it(&project);
+    assert_eq!(project.rows("out/vocab/summary.csv")[0]["words"], "120");
+    assert_eq!(project.rows("out/irt/summary.csv")[0]["persons"], "80");
+    assert!(
+        project
+            .path("out/cdm/origin=framework,revision=initial/summary.csv")
+            .exists()
+    );
+
+    project.write("new/study/study.toml", "mine");
+    assert_says(
+        &project.itemflow(&INIT).expect(2).stderr,
+        &["already exists"],
+    );
+}
+
+#[test]
+fn ratings_run_with_or_without_a_framework_and_a_corpus() {
+    for (framework, corpus) in [
+        (true, &CORPUS[..]),
+        (false, &CORPUS),
+        (true, &[]),
+        (false, &[]),
+    ] {
+        let project = project(framework, |person, item| match noise(person, item) {
+            0..5 => "9".into(),
+            draw => (1 + (draw + person * 3) / 100).to_string(),
+        });
+        if framework {
+            let bank = project.read("my data/items.csv");
+            project.write("my data/items.csv", &bank[..bank.find("I11").unwrap()]);
+        }
+        assert_says(
+            &project.says(&[&INIT, corpus].concat()),
+            &["ratings from 1 to 5", "[9]"],
+        );
+        let counts = run_it(&project);
+        assert_eq!(
+            project.rows("out/responses/summary.csv")[0]["reversed_items"],
+            "1"
+        );
+        assert_eq!(counts["stages"]["direction"].is_object(), framework);
+        assert_eq!(counts["stages"]["sweep"].is_object(), !corpus.is_empty());
+    }
+}
+
+#[test]
+fn raw_answers_take_the_banks_keys_and_faults_are_said() {
+    let project = Project::with(&[
+        (
+            "i.csv",
+            "id,text,options,key\na,One,x|y|z,B\nb,Two,x|y|z,C\n",
+        ),
+        ("r.csv", "a,b\n2,3\n1,3\n2,9\n"),
+        ("other.csv", "x,y\n1,0\n"),
+        ("small.txt", "Two words\n"),
+        ("c.json", "[{\"body\": \"Three longer words\"}]"),
+    ]);
+    let init = |folder, more: &[&str]| {
+        project.itemflow(&[&["init", folder, "--items", "i.csv"], more].concat())
+    };
+    assert_says(
+        &init("a", &["--responses", "r.csv"]).expect(0).stdout,
+        &["the bank's `key`", "[9]"],
+    );
+    project.run(&["a/study.toml", "--only", "responses", "--out", "out"]);
+    assert_eq!(
+        project.read("out/responses/responses.csv"),
+        "person,a,b\n1,1,1\n2,0,1\n"
+    );
+    assert_says(
+        &init("b", &["--responses", "other.csv"]).expect(0).stdout,
+        &["needs your edit", "a, b"],
+    );
+    assert_says(
+        &init("c", &["--corpus", "c.json", "--field", "body"])
+            .expect(0)
+            .stdout,
+        &["under ten words"],
+    );
+    for (more, phrase) in [
+        (["--corpus", "small.txt"], "2 words for 2 items"),
+        (["--corpus", "c.json"], "--field"),
+        (["--corpus", "none.txt"], "none.txt"),
+        (["--responses", "none.csv"], "none.csv"),
+        (["--framework", "trait"], "no framework `trait`"),
+    ] {
+        assert_says(&init("d", &more).expect(2).stderr, &[phrase]);
+        assert!(fs::metadata(project.path("d")).is_err());
+    }
+}

@@ -4,6 +4,9 @@ use super::answers::{Answers, Kind};
 use super::stages::{Study, list, quoted};
 use crate::data::q::MAX_ATTRIBUTES;
 
+/// Each attribute doubles the classes, and Hull fits the model many times. A first run goes no further than this.
+const QUICK_ATTRIBUTES: usize = 8;
+
 impl Study<'_> {
     pub fn ratings(&self, answers: &Answers) -> String {
         let (text_fit, text) = match self.text {
@@ -48,38 +51,47 @@ matching = "one_to_one"
     }
 
     pub fn response_models(&self) -> String {
-        let mut origins = String::new();
-        if let Some(name) = self
-            .grid
-            .framework
-            .as_ref()
-            .filter(|_| self.grid.backbone <= MAX_ATTRIBUTES)
-        {
-            origins += &format!(
-                "each.origin.framework = {{ items = \"@items\", framework = {} }}\n",
-                quoted(name)
-            );
-        }
-        if self.text.is_some() && self.grid.largest_k <= MAX_ATTRIBUTES {
-            origins += "each.origin.semantic = { fit = \"@adopted\" }\n";
-        }
+        // Each Q's origin, its parameters, and the most attributes that it can have.
+        let framework = self.grid.framework.as_ref().map(|name| {
+            let parameters = format!("items = \"@items\", framework = {}", quoted(name));
+            ("framework", parameters, self.grid.backbone)
+        });
+        let semantic =
+            (self.text).map(|_| ("semantic", "fit = \"@adopted\"".into(), self.grid.largest_k));
+        let mut qs = Vec::from_iter(framework.into_iter().chain(semantic));
+        qs.retain(|&(.., attributes)| attributes <= MAX_ATTRIBUTES);
         let irt = "[stage.irt]\nop = \"irt\"\nresponses = \"@responses\"\n";
-        if origins.is_empty() {
-            return irt.into();
-        }
+        let origins = qs
+            .iter()
+            .map(|(origin, parameters, _)| format!("each.origin.{origin} = {{ {parameters} }}\n"));
+        let origins = String::from_iter(origins);
+        let is_quick = Vec::from_iter(
+            qs.iter()
+                .map(|&(.., attributes)| attributes <= QUICK_ATTRIBUTES),
+        );
+        let hull = "[stage.hull]\trevises each Q by the responses\nop = \"hull\"\nq = \"@Q\"\nresponses = \"@responses\"\n";
+        let both = "each.revision = { initial = { q = \"@Q\" }, revised = { q = \"@hull\" } }";
+        let (hull, q) = match is_quick[..] {
+            [] => return irt.into(),
+            [true, false] => (
+                format!("{hull}exclude = [{{ origin = \"semantic\" }}]\twith a large K this one takes minutes\n"),
+                both,
+            ),
+            [true, ..] => (hull.to_owned(), both),
+            [false, ..] => (
+                "# `op = \"hull\"` revises a Q by the responses. With this many attributes it can take minutes.\n".into(),
+                "q = \"@Q\"",
+            ),
+        };
         format!(
             r#"[stage.Q]
 op = "q_matrix"
 {origins}
-[stage.hull]	revises each Q by the responses
-op = "hull"
-q = "@Q"
-responses = "@responses"
-
+{hull}
 [stage.cdm]
 op = "gdina"
 responses = "@responses"
-each.revision = {{ initial = {{ q = "@Q" }}, revised = {{ q = "@hull" }} }}
+{q}
 
 {irt}
 [stage.model_comparison]

@@ -195,3 +195,32 @@ fn raw_answers_take_the_banks_keys_and_faults_are_said() {
         assert!(fs::metadata(project.path("d")).is_err());
     }
 }
+
+#[test]
+fn hull_is_left_out_where_a_q_may_have_many_attributes() {
+    let project = Project::new();
+    project.says(&["init"]);
+    project.run(&["study.toml", "--only", "responses", "--out", "out"]);
+    let bank = project.rows("data/items.csv");
+    let plain = bank
+        .iter()
+        .map(|item| format!("{},Some text\n", item["id"]));
+    project.write(
+        "plain.csv",
+        format!("id,text\n{}", String::from_iter(plain)),
+    );
+    for (items, hulls, fits) in [("data/items.csv", Some(1), 3), ("plain.csv", None, 1)] {
+        let folder = format!("{fits}");
+        let rest = [
+            "--corpus",
+            "data/problems.jsonl",
+            "--responses",
+            "out/responses/responses.csv",
+        ];
+        project.says(&[&["init", &folder, "--items", items], &rest[..]].concat());
+        let plan = project.itemflow(&["plan", "--json", &format!("{folder}/study.toml")]);
+        let stages = &plan.expect(0).json()["stages"];
+        assert_eq!(stages["hull"]["will_run"].as_u64(), hulls);
+        assert_eq!(stages["cdm"]["will_run"], fits);
+    }
+}

@@ -10,7 +10,7 @@ use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::factor::design::Structure;
 use crate::factor::estimator::{Estimate, EstimateError, Settings, estimate};
 use crate::factor::map::PIP_THRESHOLD;
-use crate::factor::rank::{RankError, rank_count};
+use crate::factor::rank::rank_count;
 use crate::factor::standardize::Standardized;
 use crate::factor::statistics::FitStatistics;
 use crate::factor::varimax::varimax;
@@ -214,10 +214,7 @@ impl Factor {
         let rank = self
             .rank
             .then(|| rank_count(&solution, structure, pip_threshold));
-        let parameters_rank = rank.transpose().map_err(|error| match error {
-            RankError::Breakdown => Halt::unavailable(error),
-            RankError::TooLarge(_) => Halt::failed(error),
-        })?;
+        let parameters_rank = rank.transpose().map_err(Halt::unavailable)?;
         let spike_path = self.spike_path.clone();
         let outcome = Outcome {
             structure,

@@ -6,8 +6,8 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
 
 /// Two rows always correlate perfectly.
 pub const LEAST_SHARED_ROWS: usize = 3;
-/// A sum of squares that centring shrinks below this share is of equal values, apart from rounding.
-const CONSTANT_SHARE: f64 = 1e-10;
+/// Values that hold less than this share of their column's sum of squares are equal, apart from rounding.
+const CONSTANT_SHARE: f64 = 1e-12;
 
 pub fn pearson(one: ArrayView1<f64>, other: ArrayView1<f64>) -> Option<f64> {
     let (one, other) = (centred_direction(one)?, centred_direction(other)?);
@@ -21,14 +21,39 @@ pub fn spearman(one: ArrayView1<f64>, other: ArrayView1<f64>) -> Option<f64> {
 /// Each pair of columns' correlation over the rows in which neither is NaN. It is NaN if they share fewer
 /// than [`LEAST_SHARED_ROWS`], or either is constant on them. The columns' means must be near 0.
 pub fn pairwise(values: ArrayView2<f64>) -> Array2<f64> {
-    let observed = values.mapv(|value| f64::from(!value.is_nan()));
-    let values = values.mapv(|value| if value.is_nan() { 0.0 } else { value });
-    let over_shared_rows = |terms: &Array2<f64>| product(terms.t(), observed.view());
-    let [counts, sums, squares] = [&observed, &values, &values.pow2()].map(over_shared_rows);
-    let products = product(values.t(), values.view());
+    let columns = values.ncols();
+    let mut filled = values.as_standard_layout().into_owned();
+    // A row's count, value and square in each column: summed over all rows, and over those that lack each column.
+    let mut terms = Array2::<f64>::zeros((3, columns));
+    let mut totals = terms.clone();
+    let mut lacking = vec![terms.clone(); columns];
+    for mut row in filled.rows_mut() {
+        terms
+            .row_mut(0)
+            .zip_mut_with(&row, |count, value| *count = f64::from(!value.is_nan()));
+        row.mapv_inplace(|value| if value.is_nan() { 0.0 } else { value });
+        terms.row_mut(1).assign(&row);
+        terms
+            .row_mut(2)
+            .zip_mut_with(&row, |square, value| *square = value * value);
+        totals += &terms;
+        for (sums, _) in lacking
+            .iter_mut()
+            .zip(terms.row(0))
+            .filter(|it| *it.1 == 0.0)
+        {
+            *sums += &terms;
+        }
+    }
+    let [counts, sums, squares] = [0, 1, 2].map(|term| {
+        let shared =
+            |(own, other): (usize, usize)| totals[(term, own)] - lacking[other][(term, own)];
+        Array2::from_shape_fn((columns, columns), shared)
+    });
+    let products = product(filled.t(), filled.view());
     let variation = |cell: (usize, usize)| {
         Some(squares[cell] - sums[cell].powi(2) / counts[cell])
-            .filter(|&variation| variation > CONSTANT_SHARE * squares[cell])
+            .filter(|&variation| variation > CONSTANT_SHARE * totals[(2, cell.0)])
     };
     Array2::from_shape_fn(counts.dim(), |(one, other)| {
         let (cell, mirror) = (

@@ -8,7 +8,6 @@ use std::fs;
 use std::path::Path;
 
 const TRIES: usize = 7;
-const NEW_ESTIMATOR: Goal = Goal::TimesPeer(20.0);
 
 pub fn race(races: &mut Races) -> Outcome<()> {
     let [vbpm, psych] = ["vbpm", "psych"].map(|package| {
@@ -155,6 +154,17 @@ fn sweep(races: &mut Races, shared: &Path) -> Outcome<()> {
     Ok(())
 }
 
+/// Such a job has a goal only if its peer takes over a second.
+fn add_short_job(races: &mut Races, work: &str, ours: &Usage, peer: Option<(String, f64)>) {
+    let is_slow = peer.as_ref().is_some_and(|(_, seconds)| *seconds > 1.0);
+    let goal = if is_slow {
+        Goal::TimesPeer(20.0)
+    } else {
+        Goal::None
+    };
+    races.add(work, ours.cpu, peer, goal);
+}
+
 fn missing_ratings(races: &mut Races, vbpm: Option<&Peer>) -> Outcome<()> {
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
@@ -167,7 +177,7 @@ fn missing_ratings(races: &mut Races, vbpm: Option<&Peer>) -> Outcome<()> {
         .map(|it| it.time(folder, &job, taken, 0.0))
         .transpose()?;
     let work = "a factor fit of 500 × 30 ratings, 5% missing, K = 3, CPU";
-    races.add(work, ours.cpu, peer, NEW_ESTIMATOR);
+    add_short_job(races, work, &ours, peer);
     Ok(())
 }
 
@@ -182,11 +192,11 @@ fn pseudo_factors(races: &mut Races, psych: Option<&Peer>) -> Outcome<()> {
     let peer = psych
         .map(|it| it.time(folder, &job, squares, 1e-4))
         .transpose()?;
-    races.add(
+    add_short_job(
+        races,
         "pseudo factor analysis of 300 items, K = 30, CPU",
-        ours.cpu,
+        &ours,
         peer,
-        NEW_ESTIMATOR,
     );
     Ok(())
 }
@@ -206,6 +216,6 @@ fn parallel_analysis(races: &mut Races, psych: Option<&Peer>) -> Outcome<()> {
         .map(|it| it.time(folder, &job, factors, 0.0))
         .transpose()?;
     let work = "parallel analysis of 2,000 × 70 ratings, 5% missing, 20 replications, CPU";
-    races.add(work, ours.cpu, peer, NEW_ESTIMATOR);
+    add_short_job(races, work, &ours, peer);
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What must hold at any size and on any data.
 
 use super::oracle;
+use itemflow::data::exploratory::unconstrained;
 use itemflow::data::scores::Scores;
 use itemflow::data::sheet::Sheet;
 use itemflow::data::table::Cell;
@@ -9,7 +10,7 @@ use itemflow::factor::estimator::{Settings, estimate};
 use itemflow::factor::least_squares::extract;
 use itemflow::factor::markers::{MarkerRule, choose_markers};
 use itemflow::factor::matching::{Agreement, Matching, congruence, match_columns};
-use itemflow::factor::rank::rank_count;
+use itemflow::factor::rank::{rank_by_items, rank_count};
 use itemflow::factor::standardize::Standardized;
 use ndarray::{Array2, Axis, s};
 use proptest::prelude::*;
@@ -63,6 +64,19 @@ fn best_by_trying_all(loadings: &Array2<f64>, places: &[usize], items: &[usize])
     items.iter().map(taking).fold(0.0, f64::max)
 }
 
+#[test]
+fn a_large_unrestricted_model_loses_the_parameters_of_its_rotations() {
+    let (items, factors) = (150, 8);
+    let loadings = uniform(&mut ChaCha8Rng::seed_from_u64(1), (items, factors)) * 0.3;
+    let phi = Array2::eye(factors) * 0.8 + 0.2;
+    let mut solution = unconstrained(loadings, phi, vec![0.5; items]);
+    solution.constraints.fill(Constraint::Present);
+    let identified = items * (factors + 1) - factors * (factors - 1) / 2;
+    for structure in [Structure::Oblique, Structure::Orthogonal] {
+        assert_eq!(rank_count(&solution, structure, 0.5), Ok(identified));
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -86,6 +100,7 @@ proptest! {
         let fit = estimate(&Standardized::new(scores.view()).unwrap(), design.view(), structure, &Settings::default()).unwrap();
         let expected = oracle::rank_count(&fit.solution, structure == Structure::Oblique, 0.5);
         prop_assert_eq!(rank_count(&fit.solution, structure, 0.5), Ok(expected));
+        prop_assert_eq!(rank_by_items(&fit.solution, structure, 0.5), Some(expected));
     }
 
     #[test]

@@ -3,25 +3,24 @@
 //! It is the number of singular values of the Jacobian ∂vech Σ / ∂θ above 1e-6 of the largest. The
 //! Jacobian has J(J + 1)/2 rows and is never formed: the squares of its singular values are the
 //! eigenvalues of its p × p cross-product, each entry of which has a short closed form.
+//! That takes time in p³, so a large model is counted item by item.
+
+mod by_items;
+
+pub use by_items::rank_by_items;
 
 use super::design::Structure;
 use super::map::Solution;
 use crate::linalg::{product, symmetric_eigenvalues};
 use ndarray::{Array2, Axis, s};
 
-/// The count takes 16p² bytes and time in p³.
-pub const MAX_PARAMETERS: usize = 6_000;
+/// Up to this many parameters, the whole cross-product takes a fraction of a second.
+const FEW_PARAMETERS: usize = 1_000;
 const LEAST_SINGULAR_RATIO: f64 = 1e-6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum RankError {
-    #[error(
-        "the model has {0} parameters, and the limit for the rank count is {MAX_PARAMETERS}; set `rank = false` to use the nominal count"
-    )]
-    TooLarge(usize),
-    #[error("the Jacobian's singular values could not be computed")]
-    Breakdown,
-}
+#[error("the Jacobian's singular values could not be computed")]
+pub struct RankError;
 
 /// Every derivative of Σ is uvᵀ + vuᵀ for two vectors u and v. With e_j an item's unit vector, λ_k a
 /// column of Λ and w_k one of ΛΦ, they are (e_j, w_k) for a loading, (λ_k, λ_l) for a factor
@@ -39,11 +38,11 @@ pub fn rank_count(
     threshold: f64,
 ) -> Result<usize, RankError> {
     let derivatives = derivatives(solution, structure, threshold);
-    if derivatives.len() > MAX_PARAMETERS {
-        return Err(RankError::TooLarge(derivatives.len()));
+    if derivatives.len() > FEW_PARAMETERS.max(by_items::size(solution.loadings.ncols())) {
+        return rank_by_items(solution, structure, threshold).ok_or(RankError);
     }
     let cross_product = jacobian_cross_product(&basis(solution, threshold), &derivatives);
-    let squares = symmetric_eigenvalues(cross_product.view()).ok_or(RankError::Breakdown)?;
+    let squares = symmetric_eigenvalues(cross_product.view()).ok_or(RankError)?;
     let least = squares.fold(0.0_f64, |largest, &square| largest.max(square))
         * LEAST_SINGULAR_RATIO.powi(2);
     Ok(squares.iter().filter(|&&square| square > least).count())
@@ -62,6 +61,7 @@ fn basis(solution: &Solution, threshold: f64) -> Array2<f64> {
     basis
 }
 
+/// Of the uniquenesses, the loadings, and last the factor correlations.
 fn derivatives(solution: &Solution, structure: Structure, threshold: f64) -> Vec<Derivative> {
     let (items, factors) = solution.loadings.dim();
     let mut derivatives: Vec<_> = (0..items)

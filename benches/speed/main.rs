@@ -2,8 +2,6 @@
 //!
 //! `cargo bench --bench speed [-- peers|scale] [AREA…]`. Peers that are not installed are named and left out.
 
-#![allow(dead_code)]
-
 mod encoder;
 mod engine;
 mod factor;

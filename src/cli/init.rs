@@ -52,6 +52,8 @@ const DEMO: &[(&str, &str)] = demo_files![
 
 const READERS: &[(&str, &str)] = demo_files!["read_results.R", "read_results.py"];
 
+const SCHEMA_FILE: &str = "itemflow.schema.json";
+
 #[derive(clap::Args)]
 pub struct InitArgs {
     /// The folder to write to
@@ -70,10 +72,16 @@ pub fn init(args: &InitArgs) -> Result<Status, Refusal> {
         ),
         None => (DEMO, "the demo study"),
     };
-    let files: Vec<(PathBuf, &str)> = (study.iter().chain(READERS))
-        .map(|(path, text)| (args.folder.join(path), *text))
-        .collect();
-    let is_other = |(path, text): &&(PathBuf, &str)| {
+    let texts = study
+        .iter()
+        .chain(READERS)
+        .map(|&(path, text)| match path.ends_with(".toml") {
+            true => (path, format!("#:schema ./{SCHEMA_FILE}\n{text}")),
+            false => (path, text.into()),
+        });
+    let texts = texts.chain([(SCHEMA_FILE, super::editors::schema_text())]);
+    let files = Vec::from_iter(texts.map(|(path, text)| (args.folder.join(path), text)));
+    let is_other = |(path, text): &&(PathBuf, String)| {
         path.symlink_metadata().is_ok() && fs::read(path).ok().as_deref() != Some(text.as_bytes())
     };
     if let Some((path, _)) = files.iter().find(is_other) {

@@ -8,6 +8,7 @@ mod encoding;
 mod engine;
 mod factor;
 mod files;
+mod linalg;
 mod manual;
 mod maps;
 mod pins;

@@ -79,6 +79,16 @@ fn init_writes_the_demo_and_overwrites_nothing() {
     project.itemflow(&["init", "demo"]).expect(0);
     let mut shipped = project.files(repository("pipelines/demo").to_str().unwrap());
     shipped.retain(|path, _| !path.starts_with("results/"));
+    for (_, text) in shipped
+        .iter_mut()
+        .filter(|(path, _)| path.ends_with(".toml"))
+    {
+        text.splice(..0, *b"#:schema ./itemflow.schema.json\n");
+    }
+    shipped.insert(
+        "itemflow.schema.json".into(),
+        project.says(&["schema"]).trim_end().into(),
+    );
     assert!(project.files("demo") == shipped);
 
     project.write("demo/data/items.csv", "mine");

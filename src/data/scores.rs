@@ -1,6 +1,7 @@
 //! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
 use super::ids::{IdIndex, ItemId, check_persons};
+use super::responses::WEIGHT_COLUMN;
 use super::sheet::Sheet;
 use super::summary_row::ends_in_summary;
 use super::table::{Cell, write_csv};
@@ -70,6 +71,13 @@ impl Scores {
         values: Array2<f64>,
     ) -> Result<Self, DataError> {
         IdIndex::new(&items)?;
+        if unit == Unit::Person && items.iter().any(|item| item.as_str() == WEIGHT_COLUMN) {
+            return Err(DataError::Whole(
+                "these responses have sampling weights, and factor models take none; read them in a \
+                 `responses` stage that has a `scale`, the weights' column in `ignore`, and no `weight_column`"
+                    .into(),
+            ));
+        }
         if values.is_empty() || values.dim() != (labels.len(), items.len()) {
             let unit = unit.name();
             return Err(DataError::Whole(format!(

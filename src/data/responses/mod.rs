@@ -21,7 +21,7 @@ use std::io::Read;
 pub const MIN_ANSWERS: usize = 2;
 
 /// The names by which the canonical form marks its columns that hold no answers.
-const WEIGHT_COLUMN: &str = "[weight]";
+pub(super) const WEIGHT_COLUMN: &str = "[weight]";
 const SCALE_COLUMN: &str = "[scale]";
 const ABSENT_PREFIX: &str = "[absent] ";
 

@@ -170,3 +170,12 @@ fn every_op_that_reads_responses_uses_their_weights_or_refuses_them() {
         }
     }
 }
+
+#[test]
+fn weights_are_never_factored_as_an_item() {
+    let case = weighted_case();
+    let efa = "stage.efa = { op = 'efa', scores = '@r/responses.csv', k = 2 }";
+    case.project.write("p.toml", format!("{WEIGHTED}{efa}"));
+    let said = case.project.run_to(1, &["p.toml", "--only", "efa"]);
+    assert_says(&said, &["sampling weights"]);
+}

@@ -115,14 +115,11 @@ fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str> {
 
 const SEPARATORS: [char; 2] = ['|', '\n'];
 
-/// How many options there are, if they can be told apart.
-pub(super) fn option_count(options: &str) -> Option<usize> {
-    [
-        lettered_options(options).len(),
-        plain_options(options).len(),
-    ]
-    .into_iter()
-    .find(|&count| count > 1)
+/// The options, if they can be told apart.
+pub(super) fn option_texts(options: &str) -> Option<Vec<&str>> {
+    [lettered_options(options), plain_options(options)]
+        .into_iter()
+        .find(|texts| texts.len() > 1)
 }
 
 fn plain_options(options: &str) -> Vec<&str> {

@@ -63,6 +63,7 @@ pub trait Action: Send + Sync {
     fn parameters(&self) -> serde_json::Result<Value>;
     fn cost(&self) -> f64;
     fn built_in(&self) -> Vec<(&'static str, String)>;
+    fn reveals(&self) -> bool;
     fn named_outputs(&self) -> &[String];
     fn tools(&self) -> Option<Tools>;
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt>;
@@ -224,6 +225,10 @@ impl<O: Op> Action for O {
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
         Op::built_in(self)
+    }
+
+    fn reveals(&self) -> bool {
+        Op::reveals(self)
     }
 
     fn named_outputs(&self) -> &[String] {

@@ -125,7 +125,9 @@ impl Graph {
         let sources = node.inputs.values().flat_map(|binding| &binding.members);
         let passed_on = sources.clone().filter(|_| self[node.stage].op.passes_on);
         let passed_on = passed_on.map(|(_, source)| self.privacy(source)).max();
-        self.passed_on.push(passed_on.unwrap_or_default());
+        let revealed = node.action.reveals().then_some(Privacy::Personal);
+        self.passed_on
+            .push(revealed.or(passed_on).unwrap_or_default());
         let reads: BTreeSet<TaskId> = sources
             .filter_map(|(_, source)| match source {
                 Source::Output { task, .. } => Some(*task),

@@ -48,6 +48,11 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
         Vec::new()
     }
 
+    /// Whether the parameters ask for persons' data in outputs that otherwise hold none.
+    fn reveals(&self) -> bool {
+        false
+    }
+
     /// Outputs that the parameters name, besides [`Op::OUTPUTS`].
     fn named_outputs(&self) -> &[String] {
         &[]

@@ -4,6 +4,18 @@ use std::io;
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
+/// For what a child prints. A login's `TMPDIR` often outlives its folder on a cluster.
+pub fn nameless_file() -> io::Result<std::fs::File> {
+    tempfile::tempfile()
+        .or_else(|_| tempfile::tempfile_in("/tmp"))
+        .map_err(|error| {
+            io::Error::other(format!(
+                "cannot write in {} (TMPDIR): {error}",
+                std::env::temp_dir().display()
+            ))
+        })
+}
+
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut,
@@ -78,7 +90,7 @@ mod watchdog {
 
     impl Watchdog {
         fn start() -> io::Result<Self> {
-            let (list, mut shell) = (tempfile::tempfile()?, Command::new("/bin/sh"));
+            let (list, mut shell) = (super::nameless_file()?, Command::new("/bin/sh"));
             // In a group of its own, so that Ctrl-C does not reach it.
             shell.args(["-c", SCRIPT]).process_group(0).current_dir("/");
             shell

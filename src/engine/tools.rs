@@ -176,7 +176,7 @@ impl Search {
         let (name, arguments) = arguments.split_first().ok_or("it is empty")?;
         let (mut command, mut streams) = (
             self.tools.command(&self.locate(name, self.folder(1))?, 1),
-            tempfile::tempfile()?,
+            process::nameless_file()?,
         );
         command
             .args(arguments)

@@ -53,6 +53,7 @@ pub fn foresee(task: &Preview) -> Result<(), Halt> {
                 |_| true,
             )
         }
+        "efa" | "parallel_analysis" if task.takes::<Scores>("scores") => scores_can_be_fitted(task),
         "gdina" | "hull" => same_items(
             task,
             ("responses", "the responses"),

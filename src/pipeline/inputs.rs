@@ -214,7 +214,12 @@ pub fn files_matching(pattern: &Path) -> Result<Vec<PathBuf>, String> {
     let mut files: Vec<PathBuf> = found
         .collect::<Result<_, _>>()
         .map_err(|error| error.to_string())?;
-    files.retain(|path| path.is_file());
+    let is_windows_own = |path: &Path| {
+        ["Thumbs.db", "desktop.ini"]
+            .iter()
+            .any(|name| path.ends_with(name))
+    };
+    files.retain(|path| path.is_file() && !is_windows_own(path));
     files.sort();
     if files.is_empty() {
         return Err(format!("no file matches {}", folder.join(rest).display()));

@@ -5,11 +5,8 @@ use crate::data::table::Table;
 use std::borrow::Cow;
 
 /// Columns that hold names, even when a name is `12` or `1e5`.
-const NAMES: [&str; 14] = [
-    "item",
-    "id",
-    "word",
-    "nearest",
+const IDS: [&str; 5] = ["item", "id", "word", "nearest", "other_item"];
+const LABELS: [&str; 9] = [
     "class",
     "map_class",
     "group",
@@ -18,7 +15,6 @@ const NAMES: [&str; 14] = [
     "attribute",
     "category",
     "stem",
-    "other_item",
     "row",
 ];
 /// A column that is worth its room only if it is ever TRUE.
@@ -54,8 +50,13 @@ pub fn number(text: &str) -> Option<f64> {
 
 pub fn is_numeric(table: &Table, at: usize) -> bool {
     let name = table.columns()[at].trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
-    let is_name = NAMES.contains(&name);
-    !is_name && texts(table, at).all(|text| text.is_empty() || number(&text).is_some())
+    let has_fraction =
+        || texts(table, at).any(|text| number(&text).is_some_and(|it| it.fract() != 0.0));
+    // `factor1` may hold loadings, where `item` holds ids such as 1.10.
+    let is_name = IDS.contains(&name) || LABELS.contains(&name) && !has_fraction();
+    !is_name
+        && texts(table, at)
+            .all(|text| matches!(&*text, "" | "NA" | "NaN") || number(&text).is_some())
 }
 
 impl Column {
@@ -74,11 +75,19 @@ impl Column {
                 .find(|&places| format!("{value:.places$}").parse() == Ok(value))
                 .unwrap_or(3)
         };
-        let places = values
-            .map(needed)
-            .max()
-            .unwrap_or(0)
-            .min(if largest >= 1000.0 { 1 } else { 3 });
+        let has_small = values
+            .clone()
+            .any(|value| value != 0.0 && value.abs() < 10.0);
+        let places =
+            values
+                .map(needed)
+                .max()
+                .unwrap_or(0)
+                .min(if largest >= 1000.0 && !has_small {
+                    1
+                } else {
+                    3
+                });
         let shown = |text: Cow<str>| match number(&text).filter(|value| value.is_finite()) {
             Some(value) if is_numeric && at >= exhibit.axes => match largest {
                 0.0 => "0".into(),

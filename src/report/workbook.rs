@@ -60,7 +60,7 @@ fn sheet(exhibit: &Exhibit, name: &str, bold: &Format) -> Result<Worksheet, Xlsx
             width = width.max(text.len().min(if is_numeric { 10 } else { 50 }));
             match number(&text).filter(|value| is_numeric && value.is_finite()) {
                 Some(value) => sheet.write_number(row, column, value)?,
-                None if text.is_empty() => continue,
+                None if text.is_empty() || is_numeric && text == "NA" => continue,
                 None if is_flag => sheet.write_boolean(row, column, text == "TRUE")?,
                 None => sheet.write_string(row, column, fitted(&text))?,
             };

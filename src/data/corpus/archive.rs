@@ -19,7 +19,10 @@ pub fn read_members(
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     let names = archive.file_names().map(|name| name.map(String::from));
     let mut names: Vec<String> = names.collect::<Result<_, _>>().map_err(unreadable)?;
-    let is_hidden = |part: &str| part.starts_with('.') && part != "." || part == "__MACOSX";
+    let is_hidden = |part: &str| {
+        part.starts_with('.') && part != "."
+            || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&part)
+    };
     names.retain(|name| !name.ends_with('/') && !name.split('/').any(is_hidden));
     names.sort();
     for name in chosen(&names, patterns)? {

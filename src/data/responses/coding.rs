@@ -21,6 +21,8 @@ pub struct Coding<'a> {
     pub missing: &'a [Code],
     pub key: Option<&'a Key>,
     pub full_credit: &'a [Code],
+    /// Whether text among numbered codes earns nothing, instead of being refused.
+    pub takes_any_text: bool,
     pub no_credit: &'a [Code],
     pub scale: Option<Scale>,
     /// Whether ratings are turned round by the bank's `keying`.

@@ -18,11 +18,16 @@ pub(super) struct Columns {
 
 impl Columns {
     /// `None` unless the header is that of the long form.
-    pub fn of(sheet: &Sheet) -> Result<Option<Self>, DataError> {
+    pub fn of(sheet: &Sheet, coding: &Coding) -> Result<Option<Self>, DataError> {
         let Some(item) = sheet.column(&["item"])? else {
             return Ok(None);
         };
-        let score = sheet.column(&["score", "response", "resp", "answer"])?;
+        let mut names = ["score", "response", "resp", "answer"];
+        // A file may have both, and a key is for the raw answer.
+        names.rotate_left(usize::from(
+            coding.key.is_some() || !coding.full_credit.is_empty(),
+        ));
+        let score = sheet.column(&names)?;
         Ok(score.map(|score| Self { item, score }))
     }
 }
@@ -63,6 +68,12 @@ pub(super) fn read<T: Score>(
     let (mut persons, mut weights, mut at) = (IndexSet::<String>::new(), Vec::new(), 0);
     while let Some(row) = sheet.next_row()? {
         let id = row.required(id_column)?;
+        if id == "NA" {
+            return Err(row.cell_error(
+                id_column,
+                "the person is `NA`; give each row its person's id",
+            ));
+        }
         let is_at = |at: &usize| persons.get_index(*at).is_some_and(|it| it == id);
         at = match [at, at + 1]
             .into_iter()

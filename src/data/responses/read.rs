@@ -7,6 +7,7 @@ use crate::data::DataError;
 use crate::data::ids::{ItemId, check_persons};
 use crate::data::sheet::{Row, Sheet};
 use indexmap::IndexMap;
+use std::collections::HashSet;
 use std::io::Read;
 
 pub(super) const PERSON_COLUMNS: [&str; 2] = ["person", "id"];
@@ -45,7 +46,7 @@ impl<T: Score> Found<T> {
                  or score them with `full_credit` in place of `scale`"
             )));
         }
-        let mut found: Self = match long::Columns::of(&sheet)? {
+        let mut found: Self = match long::Columns::of(&sheet, coding)? {
             Some(columns) => long::read(sheet, coding, &person, columns)?,
             None => read_wide(sheet, coding, &person)?,
         };
@@ -89,6 +90,7 @@ fn read_wide<T: Score>(
     let mut responses = Responses::new(items, Vec::new(), Vec::new());
     let (mut id, mut lines, mut weights) =
         (person.id.or(sheet.row_names()), Vec::new(), Vec::new());
+    let mut unnamed = Vec::new();
     while let Some(row) = sheet.next_row()? {
         let start = responses.cells.len();
         for (column, scorer) in &mut scorers {
@@ -112,7 +114,23 @@ fn read_wide<T: Score>(
         lines.push(row.line());
         let given = id.and_then(|id| row.value(id)).map(str::to_owned);
         let number = lines.len() + sheet.blank_rows();
+        unnamed.extend((id.is_some() && given.is_none()).then_some(lines.len() - 1));
         (responses.persons).push(given.unwrap_or_else(|| number.to_string()));
+    }
+    // A person with no id takes the row's number, unless that is another's id.
+    let taken: HashSet<String> = responses
+        .persons
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| !unnamed.is_empty() && unnamed.binary_search(at).is_err())
+        .map(|(_, id)| id.clone())
+        .collect();
+    for person in unnamed
+        .into_iter()
+        .filter(|&at| taken.contains(&responses.persons[at]))
+        .collect::<Vec<_>>()
+    {
+        responses.persons[person].insert_str(0, "row ");
     }
     check_persons(&sheet, &responses.persons, &lines)?;
     responses.weights = person.weight.map(|_| weights);
@@ -127,6 +145,7 @@ fn read_wide<T: Score>(
 }
 
 pub(super) fn weight(row: &Row, column: usize) -> Result<f64, DataError> {
+    row.check_mark(column)?;
     (row.as_number(column).filter(|weight| *weight >= 0.0)).ok_or_else(|| {
         let text = row.code(column);
         row.cell_error(

@@ -4,7 +4,7 @@ use super::codes::Given;
 use super::{Code, Coding, Key, Scale};
 use crate::data::DataError;
 use crate::data::ids::ItemId;
-use crate::data::item_text::option_count;
+use crate::data::item_text::option_texts;
 use crate::data::sheet::Row;
 use indexmap::IndexMap;
 
@@ -133,6 +133,9 @@ impl<'a> Scorer<'a> {
                 .filter(|number| (1..=options).contains(number))
                 .map(|_| self.rule.credits(&given).into()),
             _ if self.rule.credits(&given) => Some(1),
+            _ if row.is_failed_formula(column) => None,
+            // Text among numbered codes is a heading or a note, not a wrong answer.
+            Rule::Credit(codes) if !coding.takes_any_text && given.number.is_none() && codes.iter().all(|it| it.numbers().is_some()) => None,
             Rule::Answer(_) => Some(0),
             Rule::Credit(_) => coding.no_credit.is_empty().then_some(0),
             Rule::Absent => None,
@@ -185,7 +188,16 @@ impl<'a> Rule<'a> {
             };
             return Ok(Self::Rating { scale, reversed });
         }
-        let listed = item.and_then(|item| option_count(item.options.as_ref()?));
+        let texts = item.and_then(|item| option_texts(item.options.as_ref()?));
+        let listed = texts.as_ref().map(Vec::len);
+        // A key of 2 is the second option, unless it is some option's text.
+        let numbered = |key: &str| {
+            let texts = texts.as_ref().filter(|texts| !texts.contains(&key))?;
+            let (right, options) = (key.parse().ok()?, texts.len().min(26) as u8);
+            (1..=options)
+                .contains(&right)
+                .then_some(Self::Choice { right, options })
+        };
         let choice = |key: &str| {
             let right = letter_number(key.trim())?;
             let options = listed.map_or(USUAL_OPTIONS, |count| count.min(26) as u8);
@@ -201,8 +213,11 @@ impl<'a> Rule<'a> {
                         codes => Self::Credit(codes),
                     },
                 ),
-                Some(Key::From(_)) => (item.and_then(|item| item.key.as_deref()))
-                    .and_then(|key| choice(key).or(credit.is_none().then_some(Self::Answer(key)))),
+                Some(Key::From(_)) => (item.and_then(|item| item.key.as_deref())).and_then(|key| {
+                    choice(key).or(credit
+                        .is_none()
+                        .then(|| numbered(key).unwrap_or(Self::Answer(key))))
+                }),
                 None => None,
             };
         Ok(keyed.or(credit).unwrap_or(Self::Binary))
@@ -211,9 +226,18 @@ impl<'a> Rule<'a> {
     fn credits(&self, given: &Given) -> bool {
         match *self {
             Self::Choice { right, .. } => option_number(given) == Some(right),
-            Self::Answer(key) => {
-                given.is_spelled(key) || given.number.is_some_and(|it| key.parse() == Ok(it))
-            }
+            Self::Answer(key) => match (key.parse::<f64>(), given.number) {
+                (Ok(key), Some(number))
+                    if given
+                        .label
+                        .is_none_or(|label| label.parse::<f64>().is_err()) =>
+                {
+                    key == number
+                }
+                // Where SPSS labels the codes with numbers, those are the answers.
+                (Ok(key), Some(_)) => given.label.and_then(|label| label.parse().ok()) == Some(key),
+                _ => given.is_spelled(key),
+            },
             Self::Credit(codes) => given.is_among(codes),
             Self::Binary | Self::Rating { .. } | Self::Absent => false,
         }
@@ -230,7 +254,15 @@ fn letter_number(text: &str) -> Option<u8> {
 
 /// The option that a cell names: by its letter, by SPSS's label such as `B` or `B*`, or else by its number.
 fn option_number(given: &Given) -> Option<u8> {
-    let labelled = || letter_number(given.label?.trim_end_matches('*'));
+    // A label in lower case is an option's text, such as the x of an equation.
+    let labelled = || {
+        letter_number(
+            given
+                .label
+                .filter(|label| !label.contains(char::is_lowercase))?
+                .trim_end_matches('*'),
+        )
+    };
     let numbered = || Some(given.number.filter(|it| it.fract() == 0.0)? as u8);
     letter_number(given.text)
         .or_else(labelled)

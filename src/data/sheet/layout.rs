@@ -41,17 +41,18 @@ impl Layout {
     };
 
     pub fn best(sample: &[u8], shape: Shape) -> Self {
-        if let Shape::OneOf(names) = shape
-            && let Some(layout) = Self::of_one_column(sample, names)
-        {
-            return layout;
-        }
         let [tabs, semicolons, commas] = [b'\t', b';', b',']
             .map(|delimiter| Self::of(&first_rows(sample, delimiter), delimiter));
         let best = [tabs, semicolons, commas]
             .into_iter()
             .max_by_key(Self::evidence)
             .unwrap_or(commas);
+        if let Shape::OneOf(names) = shape
+            && !best.heads_a_table_with(sample, names)
+            && let Some(layout) = Self::of_one_column(sample, names)
+        {
+            return layout;
+        }
         let is_one_column = best.title_rows > 0 && commas.width == 1 && commas.title_rows == 0;
         if matches!(shape, Shape::Any) && is_one_column {
             commas
@@ -70,11 +71,14 @@ impl Layout {
         Self::of(&records, b',')
     }
 
+    fn heads_a_table_with(&self, sample: &[u8], names: &[&str]) -> bool {
+        let rows = first_rows(sample, self.delimiter);
+        let header = rows.get(self.title_rows).filter(|header| header.len() > 1);
+        header.is_some_and(|header| header.iter().any(|cell| is_among(cell, names)))
+    }
+
     fn of_one_column(sample: &[u8], names: &[&str]) -> Option<Self> {
-        let is_header = |record: &ByteRecord| {
-            let text = String::from_utf8_lossy(record.as_slice()).to_lowercase();
-            names.iter().any(|name| name.to_lowercase() == text.trim())
-        };
+        let is_header = |record: &ByteRecord| is_among(record.as_slice(), names);
         Some(Self {
             delimiter: NO_DELIMITER,
             title_rows: first_rows(sample, NO_DELIMITER)
@@ -105,6 +109,22 @@ impl Layout {
             .iter()
             .position(|row| row.1 * 2 > widest + margin)
             .unwrap_or_default();
+        // A remark far to the right of one row does not make the rows above it a title.
+        let filled = |record: &ByteRecord| {
+            record
+                .iter()
+                .filter(|cell| !cell.trim_ascii().is_empty())
+                .count()
+        };
+        let fullest = records.iter().map(filled).max().unwrap_or_default();
+        let is_full = |record: &ByteRecord| {
+            record.len() == width && filled(record) > 2 && filled(record) * 3 > fullest * 2
+        };
+        let title_rows = records
+            .iter()
+            .take(title_rows)
+            .position(is_full)
+            .unwrap_or(title_rows);
         // R's row names are all different; a column of answers under a header that is one name short is not.
         let mut first_cells = HashSet::new();
         let unnamed_first = rows
@@ -132,6 +152,11 @@ impl Layout {
             (0, 0)
         }
     }
+}
+
+fn is_among(cell: &[u8], names: &[&str]) -> bool {
+    let text = String::from_utf8_lossy(cell).to_lowercase();
+    names.iter().any(|name| name.to_lowercase() == text.trim())
 }
 
 /// The first rows that hold anything.

@@ -40,6 +40,7 @@ pub struct Sheet<'a> {
     /// The other columns that the file gives no name, which must be empty.
     unnamed: Vec<usize>,
     blank_rows: usize,
+    marks: std::cell::Cell<row::Marks>,
     record: StringRecord,
 }
 
@@ -98,6 +99,7 @@ impl<'a> Sheet<'a> {
             row_names: None,
             unnamed: Vec::new(),
             blank_rows: 0,
+            marks: Default::default(),
             record: StringRecord::new(),
         };
         for _ in 0..=layout.title_rows {

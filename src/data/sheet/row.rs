@@ -6,6 +6,7 @@ use crate::data::DataError;
 use crate::data::summary_row::names_summary;
 use crate::data::table::unguard;
 use csv::StringRecord;
+use std::cell::Cell;
 use std::fmt::Display;
 
 /// What a spreadsheet shows for a formula that failed.
@@ -21,6 +22,16 @@ pub struct Row<'a> {
     /// Empty unless the file is SPSS's.
     variables: &'a [Variable],
     decimal_comma: bool,
+    marks: &'a Cell<Marks>,
+}
+
+/// What the file's numbers have been written with so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Marks {
+    point: bool,
+    comma: bool,
+    /// One could be thousands, as `1,234` could.
+    grouped: bool,
 }
 
 /// Where a sheet is in its file, which is worked out only when asked.
@@ -50,6 +61,7 @@ impl<'a> Row<'a> {
                 _ => &[],
             },
             decimal_comma: sheet.delimiter != b',',
+            marks: &sheet.marks,
         }
     }
 
@@ -91,7 +103,7 @@ impl<'a> Row<'a> {
     pub fn required(&self, column: usize) -> Result<&'a str, DataError> {
         match self.text(column) {
             "" => Err(self.cell_error(column, "the cell is empty; fill it in")),
-            text if FORMULA_ERRORS.contains(&text) => Err(self.cell_error(
+            text if self.is_failed_formula(column) => Err(self.cell_error(
                 column,
                 format!("the cell holds `{text}`, a formula that failed; type its text behind an apostrophe"),
             )),
@@ -117,7 +129,40 @@ impl<'a> Row<'a> {
         number.is_finite().then_some(number)
     }
 
+    /// Where decimal commas are allowed, refuses a number that may have a separator of thousands instead.
+    pub fn check_mark(&self, column: usize) -> Result<(), DataError> {
+        let text = self.raw(column).trim().trim_start_matches('-');
+        let Some((whole, part)) = self
+            .decimal_comma
+            .then(|| text.split_once(['.', ',']))
+            .flatten()
+        else {
+            return Ok(());
+        };
+        let mut marks = self.marks.get();
+        *(if text.contains(',') {
+            &mut marks.comma
+        } else {
+            &mut marks.point
+        }) = true;
+        marks.grouped |=
+            part.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+        self.marks.set(marks);
+        match marks.point && marks.comma && marks.grouped {
+            true => Err(self.cell_error(
+                column,
+                "the file's numbers have both `.` and `,`; remove the separators of thousands",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    pub fn is_failed_formula(&self, column: usize) -> bool {
+        FORMULA_ERRORS.contains(&self.text(column))
+    }
+
     pub fn number(&self, column: usize) -> Result<f64, DataError> {
+        self.check_mark(column)?;
         self.as_number(column).ok_or_else(|| {
             let problem = match self.value(column) {
                 None => "the number is missing; fill it in".into(),

@@ -30,9 +30,21 @@ pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<u8>, DataError> 
     let merged = (workbook.merge_cells_by_sheet_name(&name)).map_err(unreadable)?;
     let mut cells = workbook.worksheet_cells_reader(&name).map_err(unreadable)?;
     let mut grid = Grid::new(&merged);
-    while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-        if *cell.get_value() != DataRef::Empty {
-            write_cell(grid.cell(cell.get_position())?, cell.get_value()).map_err(unreadable)?;
+    while let Some(cell) = cells
+        .next_cell_with_formula_metadata()
+        .map_err(unreadable)?
+    {
+        match cell.value {
+            DataRef::Empty if cell.formula.is_some() => {
+                let problem =
+                    "a formula has no stored value; open the workbook in Excel, and save it".into();
+                return Err(DataError::AtRow {
+                    row: u64::from(cell.pos.0) + 1,
+                    problem,
+                });
+            }
+            DataRef::Empty => {}
+            value => write_cell(grid.cell(cell.pos)?, &value).map_err(unreadable)?,
         }
     }
     grid.end_row()?;

@@ -1,6 +1,7 @@
 //! Slurm's own commands. Every argument is passed as it is, and no shell reads any of them.
 
 use super::SlurmError;
+use crate::engine::process::nameless_file;
 use crate::engine::process::{self, Ending};
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
@@ -77,7 +78,7 @@ impl State {
             "OUT_OF_MEMORY" => Fate::OutOfMemory,
             "NODE_FAIL" | "BOOT_FAIL" => Fate::NodeFailed,
             "FAILED" => Fate::Failed,
-            "PENDING" => return Self::Pending,
+            "PENDING" | "REQUEUE_HOLD" | "SPECIAL_EXIT" => return Self::Pending,
             "COMPLETING" => return Self::Completing,
             _ => return Self::Running,
         })
@@ -199,7 +200,7 @@ fn call(
 }
 
 fn capture(command: &mut Command) -> io::Result<(Ending, [String; 2])> {
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let (stdout, stderr) = (nameless_file()?, nameless_file()?);
     command
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)

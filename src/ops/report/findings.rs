@@ -162,7 +162,7 @@ fn fits(stage: Stage, table: &Table) -> Option<String> {
         _ if stage
             .study
             .stages()
-            .any(|it| it.published && it.op.output(FINDINGS_FILE).is_some()) =>
+            .any(|it| it.published && it.op.name != "responses" && it.has_findings()) =>
         {
             None
         }
@@ -239,7 +239,10 @@ pub fn cautions(study: &Study) -> Result<Vec<&'static str>, Halt> {
             has("hull") && has("compare_models"),
             "A Q matrix that Hull revised on the same responses has an advantage that AIC and BIC do not charge for.",
         ),
-        (has("simulate"), "The responses here are simulated."),
+        (
+            has("simulate"),
+            "This study has simulated responses. A table's lineage shows whether it rests on them.",
+        ),
     ];
     Ok(cautions
         .into_iter()

@@ -11,8 +11,8 @@ use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_KEYS: usize = 300;
-/// A script's environment is where passwords go.
-const SECRET_PARAMETER: &str = "env";
+/// Tables of which only the names are shown: a script's environment is where passwords go, and the other holds right answers.
+const SECRET_PARAMETERS: [&str; 2] = ["env", "key"];
 
 pub fn of(stage: Stage) -> Lineage {
     let mut parameters: BTreeMap<&String, IndexSet<String>> = BTreeMap::new();
@@ -23,7 +23,7 @@ pub fn of(stage: Stage) -> Lineage {
             .parameters
             .iter()
             .map(|(name, value)| match value.as_object() {
-                Some(variables) if name == SECRET_PARAMETER => {
+                Some(variables) if SECRET_PARAMETERS.contains(&name.as_str()) => {
                     (name, format!("{:?}", Vec::from_iter(variables.keys())))
                 }
                 _ => (name, value.to_string()),

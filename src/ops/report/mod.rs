@@ -49,6 +49,10 @@ impl Op for Report {
         0.2
     }
 
+    fn reveals(&self) -> bool {
+        !self.reveal.is_empty()
+    }
+
     fn built_in(&self) -> Vec<(&'static str, String)> {
         vec![
             ("itemflow", crate::VERSION.into()),

@@ -177,7 +177,13 @@ impl<'a> Stage<'a> {
     }
 
     pub fn is_result(self) -> bool {
-        !self.study.is_read[self.at] || self.op.output(FINDINGS_FILE).is_some()
+        !self.study.is_read[self.at] || self.has_findings()
+    }
+
+    pub fn has_findings(self) -> bool {
+        self.tasks
+            .iter()
+            .any(|task| task.output(FINDINGS_FILE).is_some())
     }
 
     pub fn steps(self) -> impl Iterator<Item = Step<'a>> + Clone {

@@ -45,6 +45,7 @@ impl Answers {
         // With one code for credit, any code at all can be read and counted.
         let anything = Coding {
             full_credit: &[Code::Number(1.0)],
+            takes_any_text: true,
             ..Coding::default()
         };
         let Found {
@@ -73,7 +74,13 @@ impl Answers {
             self.has_other_columns = false;
         }
         let scale = commonest_run(&counts).unwrap_or(Scale(0, 1));
-        let is_choice = |item: &Item| item.key.is_some() && item.options.is_some();
+        let is_choice = |item: &Item| {
+            let is_letter =
+                |key: &str| matches!(key.as_bytes(), [letter] if letter.is_ascii_alphabetic());
+            item.key
+                .as_deref()
+                .is_some_and(|key| item.options.is_some() || is_letter(key))
+        };
         let has_keys = bank.items.iter().any(|it| it.key.is_some());
         let (kind, range) = match scale {
             _ if has_text && has_keys => (Kind::Keyed, i16::MIN..=i16::MAX),
@@ -111,6 +118,15 @@ impl Answers {
             Kind::Ratings(scale) => format!("ratings from {scale}"),
         };
         let mut note = format!("Responses: {} persons; {kind}.", self.persons);
+        match self.kind {
+            Kind::Ratings(Scale(_, 8 | 9)) => {
+                note += " If 8 or 9 means no answer, lower `scale` and list it in `missing`."
+            }
+            Kind::Ratings(Scale(0, 2)) => {
+                note += " If these are points on a test, put `full_credit` in place of `scale`."
+            }
+            _ => {}
+        }
         if !self.missing.is_empty() {
             note += &format!(
                 " The codes {:?} are taken as missing: check that.",
@@ -133,11 +149,19 @@ fn whole_number(code: &str) -> Option<i16> {
     Some(number as i16).filter(|&whole| f64::from(whole) == number)
 }
 
-/// The run of numbers that holds the most answers. Only a long scale has points that no one chose.
+/// The run of numbers that holds the most answers. Only a long scale, or a midpoint, may have points that no one chose.
 fn commonest_run(counts: &BTreeMap<i16, usize>) -> Option<Scale> {
     let counts = Vec::from_iter(counts.iter().map(|(&code, &count)| (code, count)));
     let step = if counts.len() > 20 { 5 } else { 1 };
-    let runs = counts.chunk_by(|one, next| next.0.abs_diff(one.0) <= step);
-    let run = runs.max_by_key(|run| run.iter().map(|(_, count)| count).sum::<usize>())?;
+    let is_midpoint = |one: i16, next: i16| one >= 1 && next <= 5 && next - one == 2;
+    let runs =
+        counts.chunk_by(|one, next| next.0.abs_diff(one.0) <= step || is_midpoint(one.0, next.0));
+    // In a booklet design the code for "not given" is the commonest of all.
+    let run = runs.max_by_key(|run| {
+        (
+            run.len() > 1 && run[0].0.unsigned_abs() <= 5,
+            run.iter().map(|(_, count)| count).sum::<usize>(),
+        )
+    })?;
     Some(Scale(run.first()?.0, run.last()?.0))
 }

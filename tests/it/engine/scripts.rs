@@ -299,3 +299,17 @@ fn a_member_without_labels_and_an_empty_stream_can_be_gathered() {
         [("o".into(), b"x\n".into())]
     );
 }
+
+#[test]
+fn a_command_runs_where_tmpdir_names_no_folder() {
+    let project = Project::with(&[(
+        "p.toml",
+        "stage.a = { op = 'command', run = ['true'], versions = [['true']] }",
+    )]);
+    crate::support::Ended::of(
+        project
+            .command(&["run", "p.toml"])
+            .env("TMPDIR", project.path("gone")),
+    )
+    .expect(0);
+}

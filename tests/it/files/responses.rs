@@ -260,3 +260,102 @@ fn faults_are_named_with_their_place() {
         &["`keying` of item b"],
     );
 }
+
+#[test]
+fn what_is_no_answer_is_never_scored_as_a_wrong_one() {
+    for (cell, parameters) in [
+        ("#NULL!", "key = { a = 2, b = 'Paris', c = 1 }"),
+        ("#N/A", "key = 'bank'"),
+        ("What is x", "full_credit = ['10:19']"),
+    ] {
+        let project = with(&format!("a,b,c\n2,{cell},1\n"));
+        assert_says(
+            &refusal(&project, &stage(parameters)),
+            &[cell, "column `b`"],
+        );
+    }
+    let project = with("a\nB\n2\n3\n");
+    project.write("items.csv", "id,text,options,key\na,One,x | y | z,2\n");
+    run(&project, &stage("key = 'bank'"));
+    assert_eq!(
+        project.read("out/r/responses.csv"),
+        "person,a\n1,1\n2,1\n3,0\n"
+    );
+    project.write("r.csv", "a\n99\n");
+    assert_says(
+        &refusal(&project, &stage("key = 'bank'")),
+        &["`99` is none of the 3 options"],
+    );
+}
+
+#[test]
+fn a_key_scores_the_raw_answer_of_a_long_file_that_has_scores_too() {
+    let long = "person,item,response,score\np,a,B,1\np,b,Paris,1\np,c,7,0\n";
+    assert_eq!(read(long, "key = 'bank'"), read(long, ""));
+}
+
+#[test]
+fn a_separator_of_thousands_is_not_taken_for_a_decimal_mark() {
+    for file in [
+        "a\tb\tc\tw\n1\t0\t1\t987.5\n1\t1\t1\t1,234\n",
+        "a;b;c;w\n1;0;1;1.234\n1;1;1;987,5\n",
+    ] {
+        assert_says(
+            &refusal(&with(file), &stage("weight_column = 'w'")),
+            &["line 3", "thousands"],
+        );
+    }
+}
+
+#[test]
+fn a_blank_id_never_takes_that_of_another_person() {
+    assert_says(
+        &read("id,a,b,c\n2,1,0,1\n,0,1,1\n,1,1,0\n", ""),
+        &["\n2,1,0,1\nrow 2,0,1,1\n3,"],
+    );
+}
+
+#[test]
+fn a_stray_remark_or_an_uncomputed_formula_in_a_workbook_is_named() {
+    let saved = |last: &dyn Fn(&mut rust_xlsxwriter::Worksheet)| {
+        let (project, mut book) = (with(""), rust_xlsxwriter::Workbook::new());
+        let sheet = book.add_worksheet();
+        sheet
+            .write_row(0, 0, ["a", "b", "c"])
+            .unwrap()
+            .write_row_matrix(1, 0, [[1, 0, 1]; 3])
+            .unwrap();
+        last(sheet);
+        project.write("r.csv", book.save_to_buffer().unwrap());
+        refusal(&project, &stage(""))
+    };
+    assert_says(
+        &saved(&|sheet| _ = sheet.write(2, 8, "retest")),
+        &["row 3", "`retest` and has no name"],
+    );
+    let uncomputed = saved(&|sheet| {
+        _ = sheet
+            .set_formula_result_default("")
+            .write_formula(2, 1, "=A2")
+    });
+    assert_says(&uncomputed, &["row 3", "no stored value"]);
+}
+
+#[test]
+fn a_line_that_spells_the_field_does_not_make_a_corpus_one_column() {
+    for (file, documents) in [
+        (
+            "id,text\n1,one apple\n2,\"Read this\ntext\nand answer\"\n3,pears\n",
+            "3",
+        ),
+        ("Text\nid,text\n1,apple\n2,pears\n", "2"),
+    ] {
+        let project = Project::with(&[("c.csv", file)]);
+        run(&project, "stage.c = { op = 'corpus', files = ['c.csv'] }");
+        assert_eq!(
+            project.rows("out/c/summary.csv")[0]["documents"],
+            documents,
+            "{file}"
+        );
+    }
+}

@@ -224,3 +224,14 @@ fn hull_is_left_out_where_a_q_may_have_many_attributes() {
         assert_eq!(stages["cdm"]["will_run"], fits);
     }
 }
+
+#[test]
+fn the_scale_is_told_from_a_common_missing_code_and_across_an_unused_midpoint() {
+    for (codes, note) in [
+        (["9", "9", "9", "0", "1"], "scored 0 and 1. The codes [9]"),
+        (["1", "2", "4", "5", "5"], "ratings from 1 to 5."),
+    ] {
+        let project = project(true, |person, item| codes[noise(person, item) % 5].into());
+        assert_says(&project.says(&INIT), &[note]);
+    }
+}

@@ -56,3 +56,47 @@ fn item_text_can_be_withheld_and_a_stage_revealed() {
         &["`reveal` names `mistery`"],
     );
 }
+
+#[test]
+fn neither_a_key_in_the_pipeline_nor_persons_under_row_names_get_in() {
+    let project = study();
+    project.write(
+        "scores.csv",
+        project
+            .read("responses.csv")
+            .replacen("person", "", 1)
+            .replace("PERSON", "person"),
+    );
+    project.write(
+        "p.toml",
+        PIPELINE.replace(
+            "file = \"responses.csv\"",
+            "file = 'responses.csv', key = { e = [1, 987654] }",
+        ),
+    );
+    project.run(&["p.toml"]);
+    let found = everything(&project);
+    assert!(
+        found.contains("Items on factors")
+            && !found.contains("top_words")
+            && !found.contains("987654")
+    );
+}
+
+#[test]
+fn a_report_that_reveals_persons_is_not_pushed_unasked() {
+    let project = study();
+    project.write(
+        "p.toml",
+        format!("{PIPELINE}{LEAKY}")
+            .replace("op = \"report\"", "op = 'report', reveal = ['mastery']"),
+    );
+    project.run(&["p.toml"]);
+    project.says(&["push", "p.toml", "--to", "theirs"]);
+    assert!(
+        project
+            .files("theirs")
+            .values()
+            .all(|bytes| !String::from_utf8_lossy(bytes).contains("PERSON12"))
+    );
+}

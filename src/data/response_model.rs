@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 /// The remedy when responses lack items that a model has.
-pub const DECLARE_ABSENT: &str = "Items that these persons were never given can be declared in a `responses` stage, as `absent = [ids]`";
+pub const DECLARE_ABSENT: &str = "In a `responses` stage, list items that these persons were never given as `absent = [ids]`, and items that the model lacks in `ignore`";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResponseModel {

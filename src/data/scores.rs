@@ -45,6 +45,29 @@ pub struct Scores {
     standardized: OnceLock<Result<Standardized, UnfitScores>>,
 }
 
+/// Refuses what a file of ratings often holds beside them.
+fn check_ratings(items: &[ItemId], values: ArrayView2<f64>) -> Result<(), DataError> {
+    let is_weight =
+        |item: &&ItemId| [WEIGHT_COLUMN, "weight", "weights"].contains(&item.folded().as_str());
+    let is_code = |value: f64| [-9.0, -99.0, -999.0].contains(&value);
+    let is_rating = |value: f64| value.is_nan() || value >= 0.0 && value.fract() == 0.0;
+    let code = values.indexed_iter().find(|(_, value)| is_code(**value));
+    let problem = match (items.iter().find(is_weight), code) {
+        (Some(name), _) => format!(
+            "the column `{name}` holds sampling weights, and factor models take none; read the file in a \
+             `responses` stage that has a `scale`, that column in `ignore`, and no `weight_column`"
+        ),
+        (_, Some(((_, item), code))) if values.iter().all(|&it| is_code(it) || is_rating(it)) => {
+            format!(
+                "the item {} has {code}, a code for a missing rating; read the file in a `responses` stage with `scale` and `missing`",
+                items[item]
+            )
+        }
+        _ => return Ok(()),
+    };
+    Err(DataError::Whole(problem))
+}
+
 impl Scores {
     /// `values` has a row per word and a column per item.
     pub fn new(
@@ -71,13 +94,6 @@ impl Scores {
         values: Array2<f64>,
     ) -> Result<Self, DataError> {
         IdIndex::new(&items)?;
-        if unit == Unit::Person && items.iter().any(|item| item.as_str() == WEIGHT_COLUMN) {
-            return Err(DataError::Whole(
-                "these responses have sampling weights, and factor models take none; read them in a \
-                 `responses` stage that has a `scale`, the weights' column in `ignore`, and no `weight_column`"
-                    .into(),
-            ));
-        }
         if values.is_empty() || values.dim() != (labels.len(), items.len()) {
             let unit = unit.name();
             return Err(DataError::Whole(format!(
@@ -86,6 +102,9 @@ impl Scores {
                 labels.len(),
                 items.len()
             )));
+        }
+        if unit == Unit::Person {
+            check_ratings(&items, values.view())?;
         }
         Ok(Self {
             unit,
@@ -115,16 +134,29 @@ impl Scores {
             .unzip();
         IdIndex::new(&items).map_err(|error| sheet.header_error(error.to_string()))?;
         let (mut labels, mut lines, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let (has_row_names, mut gap) = (sheet.row_names() == Some(label), None);
         while let Some(row) = sheet.next_row()? {
             labels.push(row.required(label)?.to_owned());
             lines.push(row.line());
             for &column in &columns {
                 values.push(match unit {
                     Unit::Person if row.value(column).is_none() => f64::NAN,
+                    Unit::Word if has_row_names && row.value(column).is_none() => {
+                        gap = gap.or_else(|| row.number(column).err());
+                        f64::NAN
+                    }
                     _ => row.number(column)?,
                 });
             }
         }
+        // Row names do not say what the rows are, but only ratings are whole numbers.
+        let unit = match gap {
+            _ if has_row_names && values.iter().all(|it| it.is_nan() || it.fract() == 0.0) => {
+                Unit::Person
+            }
+            Some(error) => return Err(error),
+            None => unit,
+        };
         let values =
             Array2::from_shape_vec((labels.len(), items.len()), values).unwrap_or_default();
         if let (true, Some(name), Some(&line)) = (

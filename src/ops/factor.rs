@@ -138,7 +138,10 @@ impl Op for Factor {
         }
         let design = (design.ordered_as(scores.items(), "the scores"))
             .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k())))
-            .map_err(|error| task.blame(&self.design, error))?;
+            .map_err(|error| match scores.unit() {
+                Unit::Person if scores.items().len() < design.items.len() => task.blame(&self.design, format!("{error}. To leave out an item that no one rated, give `items` a bank that has it in `drop`")),
+                _ => task.blame(&self.design, error),
+            })?;
         let fit = self.fit(
             scores
                 .standardized()

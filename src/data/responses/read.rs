@@ -46,6 +46,17 @@ impl<T: Score> Found<T> {
                  or score them with `full_credit` in place of `scale`"
             )));
         }
+        if let Some(bank) = coding
+            .bank
+            .filter(|_| coding.scale.is_some() && coding.reverse)
+            && sheet.column(&[SCALE_COLUMN])?.is_some()
+            && bank.reversed()?.contains(&true)
+        {
+            return Err(DataError::Whole(
+                "a `responses` stage wrote these ratings, so their reversed items may be turned round \
+                 already; set `reverse = false`, or give the raw file".into(),
+            ));
+        }
         let mut found: Self = match long::Columns::of(&sheet, coding)? {
             Some(columns) => long::read(sheet, coding, &person, columns)?,
             None => read_wide(sheet, coding, &person)?,

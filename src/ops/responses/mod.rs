@@ -3,7 +3,7 @@
 mod tables;
 
 use crate::data::ids::ItemId;
-use crate::data::items::ItemBank;
+use crate::data::items::{ItemBank, KEYING};
 use crate::data::responses::{Code, Coding, Found, Key, MIN_ANSWERS, Responses, Scale, Score};
 use crate::data::scores::Scores;
 use crate::data::sheet::Reading;
@@ -196,6 +196,7 @@ impl ReadResponses {
             bank: bank.as_deref(),
             ignore_others: self.ignore_others,
             absent: &absent,
+            takes_any_text: false,
         };
         let (found, rows) = task.stream(&self.file, |file, _| {
             let mut found = Found::<T>::read(file, &coding)?;
@@ -211,6 +212,13 @@ impl ReadResponses {
                 task.write(Output::FINDINGS.file, doubt.as_bytes())?;
             }
             task.save("codes.csv", &tables::codes(&found))?;
+        }
+        let has_keying = bank
+            .as_ref()
+            .is_some_and(|bank| bank.label_columns().contains(&KEYING));
+        if self.scale.is_some() && self.reverse && !has_keying {
+            let note = "No item was reversed, since no bank with a column `keying` was given. `reverse = false` says that this is meant.\n";
+            task.write(Output::FINDINGS.file, note.as_bytes())?;
         }
         if self.scale.is_some() {
             task.write_stream("scores.csv", |to| Ok(responses.write_scores(to)?))?;

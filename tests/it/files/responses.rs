@@ -359,3 +359,56 @@ fn a_line_that_spells_the_field_does_not_make_a_corpus_one_column() {
         );
     }
 }
+
+#[test]
+fn a_plain_file_of_ratings_is_known_by_its_numbers_and_holds_no_codes_or_weights() {
+    let rows = |first: &str| {
+        String::from_iter((0..30).map(|n| {
+            format!(
+                "p{n},{},{},{}\n",
+                if n == 0 {
+                    first.into()
+                } else {
+                    (n % 5).to_string()
+                },
+                n % 4,
+                n % 7
+            )
+        }))
+    };
+    let count = "stage.n = { op = 'parallel_analysis', scores = 'r.csv', replications = 2 }";
+    let project = with(&format!(",a,b,c\n{}", rows("NA")));
+    run(&project, count);
+    assert_eq!(project.rows("out/n/summary.csv")[0]["rows_are"], "persons");
+    for (file, cause) in [
+        (
+            format!("person,a,b,c\n{}", rows("-9")),
+            "a code for a missing rating",
+        ),
+        (
+            format!("person,a,b,Weight\n{}", rows("1")),
+            "sampling weights",
+        ),
+    ] {
+        assert_says(&refusal(&with(&file), count), &[cause]);
+    }
+}
+
+#[test]
+fn ratings_are_not_reversed_twice_or_left_unkeyed_in_silence() {
+    let project = with("a,b,c\n1,2,3\n");
+    run(&project, &stage("scale = [1, 3]"));
+    project.write("r.csv", project.read("out/r/responses.csv"));
+    assert_says(
+        &refusal(&project, &stage("scale = [1, 3]")),
+        &["reverse = false"],
+    );
+    run(
+        &project,
+        "stage.r = { op = 'responses', file = 'r.csv', scale = [1, 3] }",
+    );
+    assert_says(
+        &project.read("out/r/findings.txt"),
+        &["No item was reversed"],
+    );
+}

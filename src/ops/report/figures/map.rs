@@ -262,14 +262,13 @@ fn map(step: Step, words: &Words, named: &NamedMap, data: Table) -> Result<Figur
     })
 }
 
-/// A file with only R's row names is taken for words' scores. Ratings are whole numbers, and ids are not lower-case words.
+/// A file with only R's row names is taken for words' scores. Persons' ids are seldom lower-case words.
 fn may_be_persons(scores: &Scores) -> bool {
     let is_wordlike = |label: &&String| {
         label.contains(char::is_alphabetic) && !label.contains(char::is_uppercase)
     };
     let words = scores.words();
-    scores.values().iter().all(|score| score.fract() == 0.0)
-        || words.iter().filter(is_wordlike).count() * 2 < words.len()
+    words.iter().filter(is_wordlike).count() * 2 < words.len()
 }
 
 fn top_words(step: Step, fit: &Fit) -> Result<Option<Table>, Halt> {

@@ -9,6 +9,7 @@ mod graph;
 mod input;
 mod journal;
 mod last_lines;
+mod lookup;
 mod memo;
 mod models;
 mod op;

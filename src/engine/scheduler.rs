@@ -2,12 +2,12 @@
 
 use super::capacity::Capacity;
 use super::executor::Executor;
+use super::lookup::{Lookup, job_for};
 use super::queue::Queue;
-use super::resolve;
 use super::sources::Sources;
 use super::worker::{Done, Job, Step, Worker};
-use super::{Event, Graph, Listener, TaskId};
-use crate::store::{Key, Store, StoredRecord};
+use super::{Event, Listener, TaskId};
+use crate::store::{Key, StoredRecord};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
@@ -41,36 +41,6 @@ enum Waiter {
     Task(TaskId),
     /// The sharded task of this key.
     Whole(Key),
-}
-
-enum Lookup {
-    Cached(Arc<StoredRecord>),
-    Missing(Box<Job>),
-}
-
-impl Lookup {
-    fn of(job: Job, store: &Store) -> Self {
-        store.find(job.key).map_or_else(
-            || Self::Missing(job.into()),
-            |stored| Self::Cached(stored.into()),
-        )
-    }
-}
-
-/// `None` if something that the task reads has no result.
-fn job_for(
-    graph: &Graph,
-    sources: &Sources,
-    ends: &BTreeMap<TaskId, End>,
-    task: TaskId,
-) -> Result<Option<Job>, String> {
-    let record_of = |read| ends.get(&read)?.stored();
-    if graph.reads(task).any(|read| record_of(read).is_none()) {
-        return Ok(None);
-    }
-    let prepared =
-        resolve::prepare(graph, sources, task, record_of).map_err(|it| it.to_string())?;
-    prepared.into_job(graph, task).map(Some)
 }
 
 /// A sharded task between its split and its merge.

@@ -8,6 +8,7 @@ mod error;
 mod files;
 mod inputs;
 mod join;
+mod outputs;
 mod overrides;
 mod reference;
 mod schema;

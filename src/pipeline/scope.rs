@@ -7,18 +7,18 @@ use super::draft::Bound;
 use super::error::{PipelineError, Result};
 use super::files::{File, Files, Link};
 use super::join::{Selection, Tasks, labels_of};
+use super::outputs::output_for;
 use super::overrides::Override;
 use super::reference::Reference;
 use super::stage::Declared;
 use super::tree::{Node, Span, Table};
 use crate::engine::{
-    self, Binding, Catalog, Graph, InputKind, OUTLINE_INPUT, OpSpec, Stage, StageId, TaskId,
+    self, Binding, Catalog, Graph, InputKind, OUTLINE_INPUT, Stage, StageId, TaskId,
 };
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::Arc;
 
 /// How many stages may wait on ones that are declared after them.
 const MAX_FORWARD_CHAIN: usize = 200;
@@ -330,49 +330,4 @@ impl<'a> Builder<'a> {
             error.suggest(name, links().map(|link| link.name))
         })
     }
-}
-
-/// The output that a reference names, or else the one that the input can only mean. `None` is all of them.
-fn output_for(
-    catalog: &Catalog,
-    op: &OpSpec,
-    files: &IndexSet<String>,
-    reference: &Reference,
-    kind: &InputKind,
-    at: &Span,
-) -> Result<Option<Arc<str>>> {
-    let name = reference.stage;
-    let results: Vec<&str> = files
-        .iter()
-        .map(String::as_str)
-        .filter(|file| !op.is_log(file))
-        .collect();
-    let wanted = kind.format().and_then(|name| catalog.find_format(name));
-    let in_format = op.outputs.iter().find(|output| {
-        (output.format.zip(wanted))
-            .is_some_and(|(name, wanted)| name == wanted.name || wanted.also_reads.contains(&name))
-    });
-    let file = match (reference.output, in_format, &results[..]) {
-        (Some(file), ..) if files.contains(file) => file,
-        (Some(file), ..) => {
-            return Err(at
-                .error(format!("the stage `{name}` has no output `{file}`"))
-                .suggest(file, files));
-        }
-        _ if *kind == InputKind::Named => return Ok(None),
-        (None, Some(output), _) => output.file,
-        // A script's only output, whose format nothing states.
-        (None, None, [only]) if op.output(only).is_none() => only,
-        _ => {
-            let wanted = kind
-                .format()
-                .map_or("one file".into(), |format| format!("`{format}`"));
-            let error = at.error(format!("this input takes {wanted}, which the stage `{name}` (op `{}`) does not give by default", op.name));
-            return Err(error.help(format!(
-                "name an output, as `@{name}/FILE`: it has {}",
-                results.join(", ")
-            )));
-        }
-    };
-    Ok(Some(file.into()))
 }

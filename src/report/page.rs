@@ -16,6 +16,7 @@ const ROOM: usize = 125;
 const MOST_ROWS: usize = 100;
 const UNSCROLLED_ROWS: usize = 30;
 const FIRST_FINDINGS: usize = 7;
+const FITS_A_PHONE: f64 = 520.0;
 const MOST_PANELS: usize = 4;
 
 type Set = Result<Markup, DataError>;
@@ -142,6 +143,7 @@ fn figure(document: &Document, figure: &Figure) -> Set {
     let body = html! {
         figure id={"figure-" (figure.name)} style={"--width:" (figure.drawing.width.ceil()) "px"} {
             figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
+            @if figure.drawing.width > FITS_A_PHONE { p.sideways.faint.small { "Scroll sideways for the rest." } }
             div.drawing { (figure.drawing.svg(figure.title)) }
             @if !figure.texts.is_empty() {
                 details { summary { "The items' whole text" } dl.small { @for (id, text) in &figure.texts { dt { (id) } dd { (text) } } } }

@@ -326,18 +326,17 @@ fn a_stray_remark_or_an_uncomputed_formula_in_a_workbook_is_named() {
             .write_row_matrix(1, 0, [[1, 0, 1]; 3])
             .unwrap();
         last(sheet);
-        project.write("r.csv", book.save_to_buffer().unwrap());
+        project.write(
+            "r.csv",
+            without_stored_results(book.save_to_buffer().unwrap()),
+        );
         refusal(&project, &stage(""))
     };
     assert_says(
         &saved(&|sheet| _ = sheet.write(2, 8, "retest")),
         &["row 3", "`retest` and has no name"],
     );
-    let uncomputed = saved(&|sheet| {
-        _ = sheet
-            .set_formula_result_default("")
-            .write_formula(2, 1, "=A2")
-    });
+    let uncomputed = saved(&|sheet| _ = sheet.write_formula(2, 1, "=A2"));
     assert_says(&uncomputed, &["row 3", "no stored value"]);
 }
 
@@ -411,4 +410,29 @@ fn ratings_are_not_reversed_twice_or_left_unkeyed_in_silence() {
         &project.read("out/r/findings.txt"),
         &["No item was reversed"],
     );
+}
+
+/// A workbook as openpyxl saves it, which computes no formula.
+fn without_stored_results(book: Vec<u8>) -> Vec<u8> {
+    use std::io::{Cursor, Write};
+    let (mut from, mut to) = (
+        zip::ZipArchive::new(Cursor::new(book)).unwrap(),
+        zip::ZipWriter::new(Cursor::new(Vec::new())),
+    );
+    for at in 0..from.len() {
+        let part = from.by_index(at).unwrap();
+        to.start_file(
+            part.name().unwrap().to_string(),
+            zip::write::SimpleFileOptions::default(),
+        )
+        .unwrap();
+        to.write_all(
+            std::io::read_to_string(part)
+                .unwrap()
+                .replace("</f><v>0</v>", "</f><v></v>")
+                .as_bytes(),
+        )
+        .unwrap();
+    }
+    to.finish().unwrap().into_inner()
 }

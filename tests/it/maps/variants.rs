@@ -15,7 +15,7 @@ const VARIANTS: [(&str, &str); 10] = [
     ("spike-paths", "agreement 2, refit 2"),
     ("halves", "agreement 2, refit 2, subsample 2"),
     ("subsamples", "agreement 20, refit 20, subsample 20"),
-    ("sensitivity", "sensitivity 1"),
+    ("sensitivity", "report 1, sensitivity 1"),
     (
         "drop-items",
         "Y 1, agreement 1, embed_items 1, items 1, refit 1",

@@ -1,0 +1,39 @@
+//! Makes a ready task's job, and finds whether the cache has its result.
+
+use super::resolve;
+use super::sources::Sources;
+use super::worker::Job;
+use super::{End, Graph, TaskId};
+use crate::store::{Store, StoredRecord};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub enum Lookup {
+    Cached(Arc<StoredRecord>),
+    Missing(Box<Job>),
+}
+
+impl Lookup {
+    pub fn of(job: Job, store: &Store) -> Self {
+        store.find(job.key).map_or_else(
+            || Self::Missing(job.into()),
+            |stored| Self::Cached(stored.into()),
+        )
+    }
+}
+
+/// `None` if something that the task reads has no result.
+pub fn job_for(
+    graph: &Graph,
+    sources: &Sources,
+    ends: &BTreeMap<TaskId, End>,
+    task: TaskId,
+) -> Result<Option<Job>, String> {
+    let record_of = |read| ends.get(&read)?.stored();
+    if graph.reads(task).any(|read| record_of(read).is_none()) {
+        return Ok(None);
+    }
+    let prepared =
+        resolve::prepare(graph, sources, task, record_of).map_err(|it| it.to_string())?;
+    prepared.into_job(graph, task).map(Some)
+}

@@ -14,10 +14,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// The schema's version is in the name, so that another version of itemflow keeps an index of its own.
 const FILE: &str = "index-1.sqlite";
 
-const SCHEMA: &str = "
+/// All that a run needs.
+const HASHES_SCHEMA: &str = "
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS file_hashes (
         stamp TEXT, algorithm TEXT, hash TEXT, checksum TEXT, PRIMARY KEY (stamp, algorithm)) WITHOUT ROWID;
+";
+const LOGS_SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, log_size INTEGER) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS recipes (digest TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS latest_tasks (
@@ -100,7 +103,7 @@ impl Index {
     fn open(path: &Path) -> rusqlite::Result<Self> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(LONGEST_WAIT)?;
-        connection.execute_batch(SCHEMA)?;
+        connection.execute_batch(HASHES_SCHEMA)?;
         Ok(Self(connection))
     }
 
@@ -143,6 +146,7 @@ impl Index {
         let transaction = self
             .0
             .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        transaction.execute_batch(LOGS_SCHEMA)?;
         let mut known: HashMap<String, i64> = transaction
             .prepare("SELECT * FROM runs")?
             .query_map([], |row| row.try_into())?

@@ -138,7 +138,7 @@ const STEPS: [(&str, &str); 11] = [
     ("`verify`", "verify"),
     ("`gc`", "gc"),
     ("`export`", "export p.toml --out crate --with-private"),
-    ("`push`", "push p.toml --to study.zip"),
+    ("`push`", "push p.toml --to study.zip --with-private"),
 ];
 
 pub fn grow(growths: &mut Growths) -> Outcome<()> {

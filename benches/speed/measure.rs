@@ -51,6 +51,8 @@ pub fn measure(command: &mut Command) -> Outcome<Usage> {
         .stdin(Stdio::null())
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?);
+    // A child's peak starts at its parent's, so Linux is told to forget ours.
+    std::fs::write("/proc/self/clear_refs", "5").ok();
     let started = Instant::now();
     let child = libc::pid_t::try_from(command.spawn()?.id())?;
     let mut status = 0;

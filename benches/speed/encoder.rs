@@ -2,8 +2,8 @@
 
 use crate::measure::{Outcome, Usage, itemflow, measure, repository};
 use crate::tables::{Goal, Growths, Races};
+use hub;
 use itemflow::data::vectors::Vectors;
-use itemflow::hub;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;

@@ -1,8 +1,8 @@
 //! The few lines that close a run: what was found, where it is, and what went wrong.
 
 use super::output::{counted, duration};
-use crate::engine::{End, FINDINGS_FILE, Graph, Pipeline, Run, TaskId};
-use crate::store::Store;
+use flow::engine::{End, FINDINGS_FILE, Graph, Pipeline, Run, TaskId};
+use flow::store::Store;
 use indexmap::IndexMap;
 use std::path::PathBuf;
 

@@ -4,8 +4,8 @@ use super::output::{counted, say, say_json};
 use super::place::CacheArgs;
 use super::study::Overrides;
 use super::{Refusal, Status};
-use crate::audit::{self, Snapshot, StageDifference, TableChange};
-use crate::store::Store;
+use flow::audit::{self, Snapshot, StageDifference, TableChange};
+use flow::store::Store;
 use std::path::{Path, PathBuf};
 
 const MOST_FILES: usize = 4;

@@ -18,7 +18,7 @@ pub fn completions(args: &CompletionsArgs) -> Status {
 }
 
 pub fn schema_text() -> String {
-    format!("{:#}", crate::pipeline::schema(&crate::ops::catalog()))
+    format!("{:#}", flow::pipeline::schema(&crate::ops::catalog()))
 }
 
 pub fn schema() -> Status {

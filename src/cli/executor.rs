@@ -1,8 +1,8 @@
 //! The flags that say where tasks run.
 
 use super::Refusal;
-use crate::engine::Memory;
-use crate::engine::slurm::Site;
+use flow::engine::Memory;
+use flow::engine::slurm::Site;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use super::output::{counted, say};
 use super::place::CacheArgs;
 use super::{Refusal, Status};
-use crate::audit::{self, ExportOptions};
+use flow::audit::{self, ExportOptions};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]

@@ -3,9 +3,9 @@
 use super::output::{counted, duration, say, tell};
 use super::place::CacheArgs;
 use super::{Refusal, Status};
-use crate::audit::{self, AuditError};
-use crate::store::{Garbage, Limits, Mark, Store};
 use bytesize::ByteSize;
+use flow::audit::{self, AuditError};
+use flow::store::{Garbage, Limits, Mark, Store};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::time::Duration;

@@ -3,7 +3,7 @@
 use super::output::{counted, say};
 use super::study::Overrides;
 use super::{Refusal, Status};
-use crate::engine::StageId;
+use flow::engine::StageId;
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
 use std::path::PathBuf;

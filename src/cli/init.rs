@@ -3,8 +3,8 @@
 use super::output::say;
 use super::own_study::OwnArgs;
 use super::{Refusal, Status};
-use crate::pipeline::PipelineError;
-use crate::store::IoContext;
+use flow::pipeline::PipelineError;
+use flow::store::IoContext;
 use std::fs;
 use std::path::PathBuf;
 

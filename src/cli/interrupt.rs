@@ -2,7 +2,7 @@
 
 use super::Status;
 use super::output::{BAR, counted, tell};
-use crate::engine::slurm::Canceller;
+use flow::engine::slurm::Canceller;
 
 /// Every result is committed by a rename, so stopping at any moment loses only the work in flight.
 ///

@@ -3,8 +3,8 @@
 use super::output::{duration, say, say_json};
 use super::place::CacheArgs;
 use super::{Refusal, Status};
-use crate::audit::{self, RunState, RunSummary};
-use crate::store::{History, Labels, LoggedEnd, LoggedTask, Store};
+use flow::audit::{self, RunState, RunSummary};
+use flow::store::{History, Labels, LoggedEnd, LoggedTask, Store};
 use serde::Serialize;
 use std::path::Path;
 

@@ -23,9 +23,9 @@ mod verify;
 mod why;
 mod worker;
 
-use crate::pipeline::PipelineError;
-use crate::store::StoreError;
 use clap::{ArgAction, Parser, Subcommand};
+use flow::pipeline::PipelineError;
+use flow::store::StoreError;
 
 use std::process::ExitCode;
 use tracing::Level;
@@ -130,11 +130,11 @@ enum Refusal {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Audit(#[from] crate::audit::AuditError),
+    Audit(#[from] flow::audit::AuditError),
     #[error(transparent)]
-    Slurm(#[from] crate::engine::slurm::SlurmError),
+    Slurm(#[from] flow::engine::slurm::SlurmError),
     #[error(transparent)]
-    Transfer(#[from] crate::engine::transfer::TransferError),
+    Transfer(#[from] flow::engine::transfer::TransferError),
     #[error("cannot start the worker threads: {0}; try a smaller --jobs")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

@@ -2,8 +2,8 @@
 
 use super::output::say;
 use super::{Refusal, Status};
-use crate::engine::{InputKind, OpSpec, Parameter};
-use crate::pipeline::PipelineError;
+use flow::engine::{InputKind, OpSpec, Parameter};
+use flow::pipeline::PipelineError;
 use serde_json::Value;
 
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
 //! Writing to the terminal. A closed pipe, as after `| head`, is no reason to stop or to panic.
 
-pub use crate::wording::{counted, listed};
+pub use base::wording::{counted, listed};
 
-use crate::pipeline::PipelineError;
+use flow::pipeline::PipelineError;
 use indicatif::ProgressBar;
 use miette::{GraphicalReportHandler, GraphicalTheme};
 use std::fmt::Display;

@@ -1,8 +1,8 @@
 //! `itemflow init --items …`: the flags that name a user's own files, and the pipeline for them.
 
 use crate::ops::starter::{Named, OwnFiles, Starter};
-use crate::pipeline::{PipelineError, files_matching};
-use crate::store::real_path;
+use flow::pipeline::{PipelineError, files_matching};
+use flow::store::real_path;
 use std::path::{Component, Path, PathBuf};
 
 #[derive(clap::Args)]

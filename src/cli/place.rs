@@ -1,8 +1,8 @@
 //! Which cache a command works on.
 
 use super::Refusal;
-use crate::audit::AuditError;
-use crate::store::{Store, find_cache, real_path};
+use flow::audit::AuditError;
+use flow::store::{Store, find_cache, real_path};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]

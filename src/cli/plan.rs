@@ -4,7 +4,7 @@ use super::output::{counted, duration, listed, say, say_json, tell};
 use super::place::CacheArgs;
 use super::study::StudyArgs;
 use super::{Refusal, Status};
-use crate::engine::{self, Forecast};
+use flow::engine::{self, Forecast};
 
 const MOST_REASONS: usize = 4;
 

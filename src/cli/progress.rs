@@ -1,7 +1,7 @@
 //! Shows a run's progress: a bar on a terminal, plain lines elsewhere.
 
 use super::output::{BAR, counted, duration, tell};
-use crate::engine::{End, Event, Graph, Listener, StageId, TaskId};
+use flow::engine::{End, Event, Graph, Listener, StageId, TaskId};
 use indicatif::{ProgressDrawTarget, ProgressStyle};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

@@ -6,9 +6,9 @@ use super::place::CacheArgs;
 use super::progress::Progress;
 use super::study::StudyArgs;
 use super::{Refusal, Status, closing};
-use crate::engine::slurm::{Canceller, Cluster};
-use crate::engine::{self, RunOptions};
-use crate::pipeline::PipelineError;
+use flow::engine::slurm::{Canceller, Cluster};
+use flow::engine::{self, RunOptions};
+use flow::pipeline::PipelineError;
 use std::time::Instant;
 
 #[derive(clap::Args)]

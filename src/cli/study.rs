@@ -2,10 +2,10 @@
 
 use super::Refusal;
 use super::executor::ExecutorArgs;
-use crate::device::Device;
-use crate::engine::Graph;
-use crate::pipeline::{self, Request};
-use crate::store::{Invocation, Store};
+use base::device::Device;
+use flow::engine::Graph;
+use flow::pipeline::{self, Request};
+use flow::store::{Invocation, Store};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Default, clap::Args)]

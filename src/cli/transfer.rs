@@ -4,10 +4,10 @@ use super::output::{counted, listed, say, tell};
 use super::place::CacheArgs;
 use super::study::{Overrides, first};
 use super::{Refusal, Status};
-use crate::engine::transfer::{self, Archive, Installed, Selection, TransferError};
-use crate::engine::{Graph, Privacy};
-use crate::store::{Store, real_path};
 use bytesize::ByteSize;
+use flow::engine::transfer::{self, Archive, Installed, Selection, TransferError};
+use flow::engine::{Graph, Privacy};
+use flow::store::{Store, real_path};
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
 

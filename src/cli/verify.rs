@@ -4,9 +4,9 @@ use super::output::{counted, say, say_json};
 use super::place::CacheArgs;
 use super::study::{Jobs, Overrides, first};
 use super::{Refusal, Status};
-use crate::audit;
-use crate::engine::{self, Graph};
-use crate::store::{IoContext, Store, StoreError};
+use flow::audit;
+use flow::engine::{self, Graph};
+use flow::store::{IoContext, Store, StoreError};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

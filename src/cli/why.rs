@@ -3,8 +3,8 @@
 use super::output::{counted, duration, listed, say, say_json};
 use super::place::CacheArgs;
 use super::{Refusal, Status};
-use crate::audit::{self, Lineage, TaskLineage};
-use crate::store::{Content, LoggedSource, Origin, Outcome};
+use flow::audit::{self, Lineage, TaskLineage};
+use flow::store::{Content, LoggedSource, Origin, Outcome};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
 use std::path::PathBuf;

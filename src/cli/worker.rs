@@ -2,7 +2,7 @@
 
 use super::place::CacheArgs;
 use super::{Refusal, Status};
-use crate::engine::slurm;
+use flow::engine::slurm;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

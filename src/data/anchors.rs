@@ -1,12 +1,13 @@
 //! Anchors: for each category of a framework, its most typical items in order.
 
-use super::DataError;
-use super::ids::{ItemId, first_few};
+use super::ids::ItemId;
 use super::items::ItemBank;
-use super::sheet::Sheet;
-use super::table::Table;
-use crate::row;
+use base::wording::first_few;
 use std::collections::{BTreeMap, BTreeSet};
+use tables::DataError;
+use tables::row;
+use tables::sheet::Sheet;
+use tables::table::Table;
 
 /// Frameworks and categories are in lower case, since they are matched without it.
 #[derive(Clone, Debug, PartialEq)]

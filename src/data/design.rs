@@ -1,13 +1,13 @@
 //! A design with its items and factors named, and where its added columns came from.
 
 use super::ids::{IdColumn, IdIndex, ItemId, match_ids};
-use super::sheet::Sheet;
-use super::table::{Cell, Table};
 use super::{DataError, rows};
-use crate::factor::design::{Constraint, MAX_FACTORS, UnknownConstraint, padded};
-use crate::factor::markers::MarkerRule;
 use ndarray::{Array2, ArrayView2, Axis};
+use numerics::factor::design::{Constraint, MAX_FACTORS, UnknownConstraint, padded};
+use numerics::factor::markers::MarkerRule;
 use serde::{Deserialize, Serialize};
+use tables::sheet::Sheet;
+use tables::table::{Cell, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {

@@ -6,14 +6,14 @@ use super::fit_tables::phi_table;
 use super::ids::{IdIndex, ItemId};
 use super::q::QMatrix;
 use super::scores::Unit;
-use super::table::Table;
 use super::{DataError, rows};
-use crate::factor::alignment::{Map, Selection};
-use crate::factor::design::Constraint;
-use crate::factor::map::Solution;
-use crate::row;
 use ndarray::{Array2, ArrayView2};
+use numerics::factor::alignment::{Map, Selection};
+use numerics::factor::design::Constraint;
+use numerics::factor::map::Solution;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "ExploratoryFile", try_from = "ExploratoryFile")]

@@ -4,10 +4,10 @@ use super::design::{Design, unused_name};
 use super::ids::ItemId;
 use super::scores::Unit;
 use super::{DataError, rows};
-use crate::factor::design::Structure;
-use crate::factor::map::Solution;
-use crate::factor::statistics::{self, FitStatistics};
 use ndarray::Array2;
+use numerics::factor::design::Structure;
+use numerics::factor::map::Solution;
+use numerics::factor::statistics::{self, FitStatistics};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,16 +1,17 @@
 //! Sets a fit beside other fits and beside the bank, with their items matched by id.
 
-use super::DataError;
 use super::fit::Fit;
-use super::ids::{IdIndex, ItemId, first_few};
+use super::ids::{IdIndex, ItemId};
 use super::items::{Framework, ItemBank};
 use super::scores::Unit;
-use super::table::Cell;
-use crate::factor::alignment::{Alignment, Map, Selection};
-use crate::factor::matching::Matching;
-use crate::factor::stability::SupportAgreement;
-use crate::row;
+use base::wording::first_few;
+use numerics::factor::alignment::{Alignment, Map, Selection};
+use numerics::factor::matching::Matching;
+use numerics::factor::stability::SupportAgreement;
 use std::collections::BTreeMap;
+use tables::DataError;
+use tables::row;
+use tables::table::Cell;
 
 /// The labels in one column of the bank, sorted, and the rows of a fit that have each.
 #[derive(Default)]

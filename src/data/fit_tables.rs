@@ -2,11 +2,11 @@
 
 use super::design::wide_table;
 use super::fit::{Fit, ParameterCount};
-use super::table::{Cell, Table};
-use crate::factor::design::Constraint;
-use crate::factor::statistics::aic;
-use crate::row;
 use ndarray::ArrayView2;
+use numerics::factor::design::Constraint;
+use numerics::factor::statistics::aic;
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// The stopping rule can be met on a path that is running away.
 const RUNAWAY_LOADING: f64 = 3.0;

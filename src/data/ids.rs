@@ -1,13 +1,14 @@
 //! Item ids, and matching two lists of them.
 
-use super::DataError;
-use super::sheet::{Row, Sheet};
-use super::summary_row::names_summary;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fmt;
+use tables::DataError;
+use tables::sheet::{Row, Sheet};
+use tables::summary_row::names_summary;
 
-pub use crate::response::MAX_ITEMS;
+use base::wording::first_few;
+pub use numerics::response::MAX_ITEMS;
 
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema,
@@ -28,6 +29,12 @@ impl ItemId {
     /// Ids are compared without letter case, which SPSS and R packages change freely.
     pub(super) fn folded(&self) -> String {
         self.0.to_lowercase()
+    }
+}
+
+impl From<&ItemId> for tables::table::Cell {
+    fn from(id: &ItemId) -> Self {
+        id.as_str().into()
     }
 }
 
@@ -166,15 +173,5 @@ pub fn match_ids(
             "the items differ, and both must hold the same ids; {}",
             differences.join("; ")
         )))
-    }
-}
-
-/// A list short enough for a message.
-pub fn first_few(names: &[impl fmt::Display]) -> String {
-    const SHOWN: usize = 10;
-    let shown: Vec<String> = names.iter().take(SHOWN).map(ToString::to_string).collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
     }
 }

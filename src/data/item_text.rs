@@ -1,7 +1,7 @@
 //! The text that stands for an item before an encoder: its problem, options and key.
 
-use super::DataError;
 use super::items::Item;
+use tables::DataError;
 
 pub const DEFAULT_TEMPLATE: &str = "{text}\nOptions: {options}\nAnswer: {key}";
 

@@ -1,13 +1,14 @@
 //! The item bank: each item's text, and its category in each framework.
 
-use super::DataError;
-use super::ids::{IdColumn, IdIndex, ItemId, first_few};
-use super::sheet::Sheet;
-use super::summary_row::names_summary;
-use super::table::{Cell, Table};
-use crate::row;
+use super::ids::{IdColumn, IdIndex, ItemId};
+use base::wording::first_few;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use tables::DataError;
+use tables::row;
+use tables::sheet::Sheet;
+use tables::summary_row::names_summary;
+use tables::table::{Cell, Table};
 
 /// The column that says which items are worded against their trait.
 pub const KEYING: &str = "keying";

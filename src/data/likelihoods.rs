@@ -1,10 +1,10 @@
 //! Each person's log-likelihood under a response model.
 
-use super::DataError;
-use super::sheet::Sheet;
-use super::table::{Table, write_csv};
-use crate::response::weights;
-use crate::row;
+use numerics::response::weights;
+use tables::DataError;
+use tables::row;
+use tables::sheet::Sheet;
+use tables::table::{Table, write_csv};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scored {

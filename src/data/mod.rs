@@ -24,27 +24,11 @@ pub mod response_model;
 pub mod responses;
 mod rows;
 pub mod scores;
-pub mod sheet;
 pub mod summarise;
-mod summary_row;
-pub mod table;
 pub mod vectors;
 pub mod words;
 
-/// What is wrong with the content of a file. Whoever opened the file adds its name.
-#[derive(Debug, thiserror::Error)]
-pub enum DataError {
-    #[error("line {line}: {problem}")]
-    AtLine { line: u64, problem: String },
-    #[error("row {row}: {problem}")]
-    AtRow { row: u64, problem: String },
-    #[error("{0}")]
-    Whole(String),
-    #[error(transparent)]
-    Json(#[from] serde_json::Error),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}
+use tables::DataError;
 
 /// The canonical bytes of a JSON output.
 pub fn json_bytes(value: &impl serde::Serialize) -> Result<Vec<u8>, DataError> {

@@ -1,8 +1,8 @@
 //! A fitted response model in one row, by which models are compared.
 
-use super::table::{Cell, Table};
-use crate::response::gdina::Form;
+use numerics::response::gdina::Form;
 use serde::{Deserialize, Serialize};
+use tables::table::{Cell, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelSummary {

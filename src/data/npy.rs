@@ -1,14 +1,14 @@
 //! NumPy's matrices, which come with their rows' labels in a file apart.
 
-use super::DataError;
 use super::corpus::{is_plain_text, read_lines};
-use super::sheet::{Reading, Sheet};
 use super::vectors::{LABEL_COLUMNS, Vectors};
 use ndarray::Array2;
 use ndarray_npy::ReadNpyExt;
 use ndarray_npy::npy::header::Header;
 use std::fmt::Display;
 use std::io::BufRead;
+use tables::DataError;
+use tables::sheet::{Reading, Sheet};
 
 /// In the file's order.
 pub fn read_labels(source: &mut dyn BufRead, extension: &str) -> Result<Vec<String>, DataError> {

@@ -1,7 +1,7 @@
 //! Documents with the places of their lemmas, as JSON Lines.
 
 use super::{DataError, json_bytes};
-use crate::text::Document;
+use encoder::text::Document;
 use std::io::{BufRead, Write};
 
 /// Streams the documents, each checked against its own text.

@@ -1,10 +1,10 @@
 //! What the search found for one specification, as it passes between stages and as tables.
 
-use super::table::Table;
-use crate::factor::counts::Counts;
-use crate::factor::persistence::{Comparison, Reading};
-use crate::row;
+use numerics::factor::counts::Counts;
+use numerics::factor::persistence::{Comparison, Reading};
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Persistence {

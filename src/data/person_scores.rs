@@ -1,9 +1,9 @@
 //! What a response model says of each pattern of answers, and the table of that by person.
 
-use super::table::guard;
-use crate::response::gdina::Classification;
-use crate::response::irt::Ability;
+use numerics::response::gdina::Classification;
+use numerics::response::irt::Ability;
 use std::io::Write;
+use tables::table::guard;
 
 pub enum PersonScores {
     /// With the attributes' names.

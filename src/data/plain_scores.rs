@@ -1,13 +1,13 @@
 //! A short cut through scores in their plainest spelling, which is how itemflow writes them.
 //!
 //! Every task that takes scores reads them, and that is most of a short fit's time. Whatever is not plain,
-//! faults included, is left to [`super::sheet::Sheet`], which reads plain files to the same values.
+//! faults included, is left to [`tables::sheet::Sheet`], which reads plain files to the same values.
 
 use super::ids::ItemId;
 use super::scores::{Scores, Unit};
-use super::summary_row::{ends_in_summary, names_summary};
 use ndarray::Array2;
 use std::collections::HashSet;
+use tables::summary_row::{ends_in_summary, names_summary};
 
 /// These, and any whole number of as many digits, are exact. So their quotient is correctly rounded.
 const POWERS_OF_TEN: [f64; 16] = [

@@ -1,12 +1,12 @@
 //! The Q matrix: which attributes each item requires.
 
-use super::DataError;
 use super::ids::{IdColumn, IdIndex, ItemId, id_order};
-use super::sheet::Sheet;
-use super::table::{Cell, Table};
 use std::collections::HashSet;
+use tables::DataError;
+use tables::sheet::Sheet;
+use tables::table::{Cell, Table};
 
-pub use crate::response::MAX_ATTRIBUTES;
+pub use numerics::response::MAX_ATTRIBUTES;
 
 /// Its items are in id order, however they were given. An item may have no attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]

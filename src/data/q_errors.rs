@@ -1,9 +1,9 @@
 //! The cells in which a Q matrix differs from the true one.
 
-use super::DataError;
 use super::ids::match_ids;
 use super::q::QMatrix;
 use ndarray::Array2;
+use tables::DataError;
 
 /// Items × attributes in the truth's order: 1 for a membership too many, and −1 for one that is missing.
 pub struct QErrors(Array2<i8>);

@@ -1,11 +1,11 @@
 //! A fitted response model's estimates, as they pass between stages.
 
-use super::DataError;
 use super::ids::{ItemId, match_ids};
 use super::person_scores::PersonScores;
-use crate::response::{Patterns, ResponseError, gdina, irt};
 use indexmap::IndexMap;
+use numerics::response::{Patterns, ResponseError, gdina, irt};
 use serde::{Deserialize, Serialize};
+use tables::DataError;
 
 /// The remedy when responses lack items that a model has.
 pub const DECLARE_ABSENT: &str = "In a `responses` stage, list items that these persons were never given as `absent = [ids]`, and items that the model lacks in `ignore`";

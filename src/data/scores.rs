@@ -2,14 +2,14 @@
 
 use super::ids::{IdIndex, ItemId, check_persons};
 use super::responses::WEIGHT_COLUMN;
-use super::sheet::Sheet;
-use super::summary_row::ends_in_summary;
-use super::table::{Cell, write_csv};
 use super::{DataError, plain_scores};
-use crate::factor::standardize::{Standardized, UnfitScores};
 use ndarray::{Array2, ArrayView2, Axis};
+use numerics::factor::standardize::{Standardized, UnfitScores};
 use std::fmt::Display;
 use std::sync::OnceLock;
+use tables::sheet::Sheet;
+use tables::summary_row::ends_in_summary;
+use tables::table::{Cell, write_csv};
 
 /// What a row stands for, which a file tells by its column of labels. Only persons may have missing cells.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

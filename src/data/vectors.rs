@@ -1,14 +1,14 @@
 //! Labelled vectors of words or items, as safetensors or CSV.
 
-use super::DataError;
-use super::ids::first_few;
-use super::sheet::Sheet;
-use super::table::{Cell, Table};
+use base::wording::first_few;
 use candle_core::{DType, Device, Tensor};
 use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
 use safetensors::SafeTensors;
 use std::collections::BTreeSet;
+use tables::DataError;
+use tables::sheet::Sheet;
+use tables::table::{Cell, Table};
 
 pub(super) const LABEL_COLUMNS: [&str; 4] = ["word", "id", "item", "label"];
 const TENSOR: &str = "vectors";

@@ -1,11 +1,11 @@
 //! Lists of words, and dictionaries of lemmas.
 
-use super::DataError;
 use super::corpus::{is_plain_text, is_table, read_lines};
-use super::sheet::{Reading, Sheet};
-use super::table::Table;
-use crate::row;
 use std::collections::{BTreeMap, BTreeSet};
+use tables::DataError;
+use tables::row;
+use tables::sheet::{Reading, Sheet};
+use tables::table::Table;
 
 /// A vocabulary or a stop list.
 pub struct WordList(pub BTreeSet<String>);

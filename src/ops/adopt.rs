@@ -4,12 +4,12 @@ use super::design::{DESIGN, DESIGN_TABLE, save_design};
 use super::gathered_fits::{K_BY_HAND, none_usable, same_data, usable};
 use crate::data::fit::{Fit, ParameterCount};
 use crate::data::ids::ItemId;
-use crate::data::table::{Cell, Table};
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Invalid, Labels, Op, Output, Task};
-use crate::factor::markers::{TIE_BAND, adopt};
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Invalid, Labels, Op, Output, Task};
 use ndarray::s;
+use numerics::factor::markers::{TIE_BAND, adopt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::{Cell, Table};
 
 /// Adopts the converged fit with the lowest BIC as the semantic map, and orients its factors.
 ///

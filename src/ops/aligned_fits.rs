@@ -2,10 +2,10 @@
 
 use super::gathered_fits::usable;
 use crate::data::fit::Fit;
-use crate::engine::{Halt, Member};
-use crate::factor::alignment::{Alignment, Overlay};
-use crate::factor::stability::{Tally, tally};
+use flow::engine::{Halt, Member};
 use ndarray::Array2;
+use numerics::factor::alignment::{Alignment, Overlay};
+use numerics::factor::stability::{Tally, tally};
 
 /// Whether a fit's cells are counted, or why not.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Spells sets of attributes for the outputs of the response models.
 
-use crate::response::AttributeSet;
 use indexmap::IndexMap;
+use numerics::response::AttributeSet;
 
 /// Values by attribute, or by a set's digits.
 pub type Keyed = IndexMap<String, f64>;

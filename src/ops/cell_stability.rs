@@ -5,13 +5,13 @@ use super::gathered_fits::K_BY_HAND;
 use super::labelled::stack;
 use crate::data::fit::Fit;
 use crate::data::fit_reading::{AGREEMENT_COLUMNS, agreement_columns};
-use crate::data::table::{Cell, Table};
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Input, Member, Op, Output, Task};
-use crate::factor::design::Constraint;
-use crate::factor::stability::{CellClass, Recurrence, SupportAgreement, Tally};
-use crate::row;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Input, Member, Op, Output, Task};
+use numerics::factor::design::Constraint;
+use numerics::factor::stability::{CellClass, Recurrence, SupportAgreement, Tally};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Aligns many fits with a baseline, as `compare` does, and counts how often each item-by-group cell is selected.
 ///

@@ -2,11 +2,11 @@
 
 use super::labelled::stack;
 use crate::data::persistence::Persistence;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Member, Op, Output, Task};
-use crate::factor::persistence::Layer;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Member, Op, Output, Task};
+use numerics::factor::persistence::Layer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Lists every specification's count readings, and its K_p and layer under each profile.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -1,9 +1,9 @@
 //! The `command` op.
 
-use crate::engine::{
+use flow::engine::{
     Ending, Halt, Invalid, NamedFiles, Op, Output, Task, Tools, WorkFolder, last_lines,
 };
-use crate::store::{UNAVAILABLE_FILE, is_below};
+use flow::store::{UNAVAILABLE_FILE, is_below};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};

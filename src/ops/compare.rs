@@ -4,15 +4,15 @@ use super::factor_formats::AnyFit;
 use super::gathered_fits::K_BY_HAND;
 use crate::data::fit_reading::{NamedMap, agreement_columns};
 use crate::data::scores::Unit;
-use crate::data::table::{Cell, Table};
-use crate::engine::{FINDINGS_FILE, Halt, Input, Op, Output, Task};
-use crate::factor::alignment::{Alignment, Overlay, Pair};
-use crate::factor::matching::Matching;
-use crate::factor::pair_agreement::PairAgreement;
-use crate::factor::stability::{SupportAgreement, tally};
-use crate::row;
+use flow::engine::{FINDINGS_FILE, Halt, Input, Op, Output, Task};
+use numerics::factor::alignment::{Alignment, Overlay, Pair};
+use numerics::factor::matching::Matching;
+use numerics::factor::pair_agreement::PairAgreement;
+use numerics::factor::stability::{SupportAgreement, tally};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Compares a fit with a baseline, factor by factor and over the pairs of the items that they share.
 ///

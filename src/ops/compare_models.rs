@@ -2,10 +2,10 @@
 
 use super::labelled::stack;
 use crate::data::model_summary::ModelSummary;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Ranks response models by AIC and BIC.
 ///

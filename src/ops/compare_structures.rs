@@ -5,13 +5,13 @@ use super::gathered_fits::{K_BY_HAND, available, same_data, usable};
 use super::labelled::stack;
 use crate::data::fit::{Fit, ParameterCount};
 use crate::data::summarise::UNAVAILABLE;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Invalid, Labels, Member, Op, Output, Task};
-use crate::factor::design::Structure;
-use crate::factor::markers::Verdict;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Invalid, Labels, Member, Op, Output, Task};
+use numerics::factor::design::Structure;
+use numerics::factor::markers::Verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use tables::table::Table;
 
 /// Sets the oblique fit of each Step-2 definition against its bifactor fit, by BIC.
 ///

@@ -3,13 +3,13 @@
 use crate::data::fit::Fit;
 use crate::data::fit_reading::ItemSets;
 use crate::data::items::ItemBank;
-use crate::data::table::{Cell, Table};
-use crate::engine::{Halt, Input, Op, Output, Task};
-use crate::factor::composition::{Composition, compose, leading_set, share_of};
-use crate::row;
+use flow::engine::{Halt, Input, Op, Output, Task};
+use numerics::factor::composition::{Composition, compose, leading_set, share_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Says what each factor of a map is made of: its weight, its largest loadings, and its items by category and shared stem.
 ///

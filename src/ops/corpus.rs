@@ -2,11 +2,11 @@
 
 use super::text_formats::Documents;
 use crate::data::corpus::{Arrangement, Extent, TEXT_FIELD, write_document};
-use crate::data::sheet::Reading;
-use crate::data::table::Table;
-use crate::engine::{Halt, Invalid, Op, Output, RawFiles, Task};
+use flow::engine::{Halt, Invalid, Op, Output, RawFiles, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::sheet::Reading;
+use tables::table::Table;
 
 /// Reads the documents that give the words their contexts.
 #[derive(Deserialize, Serialize, JsonSchema)]

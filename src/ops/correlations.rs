@@ -1,10 +1,10 @@
 //! The correlations between items, for the ops that need one for every pair.
 
 use crate::data::ids::ItemId;
-use crate::engine::Halt;
-use crate::factor::standardize::Standardized;
-use crate::statistics::correlation::{LEAST_SHARED_ROWS, pairs};
+use flow::engine::Halt;
 use ndarray::Array2;
+use numerics::factor::standardize::Standardized;
+use numerics::statistics::correlation::{LEAST_SHARED_ROWS, pairs};
 
 /// Unavailable if missing ratings leave some pair without one.
 pub fn every_correlation(scores: &Standardized, items: &[ItemId]) -> Result<Array2<f64>, Halt> {

@@ -2,14 +2,14 @@
 
 use super::labelled::stack;
 use crate::data::persistence::Persistence;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
-use crate::factor::persistence::Reading;
-use crate::row;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
+use numerics::factor::persistence::Reading;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use tables::row;
+use tables::table::Table;
 
 /// Counts how often each K_p and layer comes back when the search is repeated, per specification and profile.
 ///

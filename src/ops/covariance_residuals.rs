@@ -4,13 +4,13 @@ use super::correlations::every_correlation;
 use crate::data::fit::Fit;
 use crate::data::ids::match_ids;
 use crate::data::scores::Scores;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Op, Output, Task};
-use crate::factor::statistics::Residuals;
-use crate::row;
+use flow::engine::{Halt, Input, Op, Output, Task};
 use ndarray::Axis;
+use numerics::factor::statistics::Residuals;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Says how far the correlations between items' scores are from those that a fit implies.
 ///

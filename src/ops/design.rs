@@ -1,21 +1,21 @@
 //! The `design` op.
 
-use crate::data::DataError;
 use crate::data::anchors::Anchors;
 use crate::data::design::Design;
 use crate::data::fit::Fit;
 use crate::data::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::data::items::{Item, ItemBank};
 use crate::data::q::QMatrix;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{Halt, Input, InputOr, Invalid, Keywords, Op, Output, Task};
-use crate::factor::central::{NEAR_DUPLICATE, central_anchors};
-use crate::factor::design::{MAX_FACTORS, backbone};
-use crate::row;
+use flow::engine::{Halt, Input, InputOr, Invalid, Keywords, Op, Output, Task};
 use ndarray::Axis;
+use numerics::factor::central::{NEAR_DUPLICATE, central_anchors};
+use numerics::factor::design::{MAX_FACTORS, backbone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::DataError;
+use tables::row;
+use tables::table::Table;
 
 /// Makes a design, which says of each loading whether it is present, fixed at zero or free.
 ///

@@ -3,14 +3,14 @@
 use super::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::data::item_text::{DEFAULT_TEMPLATE, Template};
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::encoder::{Amounts, Blueprint, Pooling, Precision, TextVector};
-use crate::engine::{Halt, Input, Invalid, Model, Op, Output, Task};
-use crate::row;
+use encoder::{Amounts, Blueprint, Pooling, Precision, TextVector};
+use flow::engine::{Halt, Input, Invalid, Model, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use tables::row;
+use tables::table::Table;
 
 /// Gives every item a vector, from its problem, options and key, by the model's own pooling.
 #[derive(Deserialize, Serialize, JsonSchema)]

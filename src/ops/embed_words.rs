@@ -2,15 +2,15 @@
 
 use super::text_formats::Occurrences;
 use crate::data::occurrences::{read_occurrences, write_occurrences};
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::encoder::{Amounts, Blueprint, Encoder, Hardware, Precision, WordTotals};
-use crate::engine::{Halt, Input, Model, Op, Output, Task};
-use crate::text::Boundaries;
+use encoder::text::Boundaries;
+use encoder::{Amounts, Blueprint, Encoder, Hardware, Precision, WordTotals};
+use flow::engine::{Halt, Input, Model, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::Arc;
+use tables::table::Table;
 
 /// About MiniLM's pace on one core.
 pub(super) const SECONDS_PER_BYTE: f64 = 6e-5;

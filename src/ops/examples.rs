@@ -2,20 +2,20 @@
 
 use super::aligned_fits::AlignedFits;
 use super::gathered_fits::usable;
-use crate::data::DataError;
 use crate::data::fit::Fit;
 use crate::data::fit_reading::ItemSets;
 use crate::data::items::ItemBank;
 use crate::data::summarise::UNAVAILABLE;
-use crate::data::table::{Cell, Table};
-use crate::engine::{Gathered, Halt, Input, Op, Output, Task};
-use crate::factor::alignment::Association;
-use crate::factor::composition::leading_set;
-use crate::factor::design::Constraint;
-use crate::factor::stability::{Recurrence, Tally};
-use crate::row;
+use flow::engine::{Gathered, Halt, Input, Op, Output, Task};
+use numerics::factor::alignment::Association;
+use numerics::factor::composition::leading_set;
+use numerics::factor::design::Constraint;
+use numerics::factor::stability::{Recurrence, Tally};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::DataError;
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Picks four associations that show what a selected cell can mean, each by a fixed rule.
 ///

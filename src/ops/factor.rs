@@ -5,17 +5,17 @@ use crate::data::design::{Design, wide_table, with_added_names};
 use crate::data::fit::{Fit, Outcome};
 use crate::data::items::ItemBank;
 use crate::data::scores::{Scores, Unit};
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::design::Structure;
-use crate::factor::estimator::{Estimate, EstimateError, Settings, estimate};
-use crate::factor::map::PIP_THRESHOLD;
-use crate::factor::rank::rank_count;
-use crate::factor::standardize::Standardized;
-use crate::factor::statistics::FitStatistics;
-use crate::factor::varimax::varimax;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::factor::design::Structure;
+use numerics::factor::estimator::{Estimate, EstimateError, Settings, estimate};
+use numerics::factor::map::PIP_THRESHOLD;
+use numerics::factor::rank::rank_count;
+use numerics::factor::standardize::Standardized;
+use numerics::factor::statistics::FitStatistics;
+use numerics::factor::varimax::varimax;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Fits a partially confirmatory factor model to scores or ratings by variational Bayes, as vbpm's `vbfa` does.
 ///

@@ -9,11 +9,11 @@ use crate::data::fit_reading::NamedMap;
 use crate::data::json_bytes;
 use crate::data::persistence::Persistence;
 use crate::data::scores::Scores;
-use crate::data::sheet::Sheet;
-use crate::engine::{AnyError, Catalog, Format};
-use crate::factor::persistence::{Reading, check_profiles};
+use flow::engine::{AnyError, Catalog, Format};
+use numerics::factor::persistence::{Reading, check_profiles};
 use serde_json::Value;
 use std::io::{BufRead, Read, Write};
+use tables::sheet::Sheet;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog

@@ -9,7 +9,7 @@ use crate::data::responses::Responses;
 use crate::data::scores::Scores;
 use crate::data::vectors::Vectors;
 use crate::data::words::WordList;
-use crate::engine::{Halt, Preview};
+use flow::engine::{Halt, Preview};
 use serde::Deserialize;
 
 /// For an op whose result is about the items of one of its inputs: that input.

@@ -3,10 +3,10 @@
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
-use crate::data::sheet::{Reading, Sheet};
-use crate::data::table::Table;
-use crate::engine::{AnyError, Catalog, Format};
+use flow::engine::{AnyError, Catalog, Format};
 use serde_json::Value;
+use tables::sheet::{Reading, Sheet};
+use tables::table::Table;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
@@ -41,26 +41,6 @@ impl Format for ItemBank {
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
         Ok(json_bytes(self)?)
-    }
-}
-
-impl Format for Table {
-    const NAME: &'static str = "table";
-    const EXTENSION: &'static str = "csv";
-
-    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
-        if matches!(extension, "json" | "jsonl" | "safetensors") {
-            return Err("this is not a table; name a CSV file".into());
-        }
-        Ok(Self::read(bytes)?)
-    }
-
-    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
-        Ok(Self::read_as(bytes, &reading(settings)?)?)
-    }
-
-    fn write(&self) -> Result<Vec<u8>, AnyError> {
-        Ok(self.to_csv()?)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use crate::data::fit::Fit;
 use crate::data::ids::match_ids;
-use crate::engine::{Halt, Labels, Member};
-use crate::factor::persistence::{Sweep, SweepFit};
+use flow::engine::{Halt, Labels, Member};
 use ndarray::{Axis, s};
+use numerics::factor::persistence::{Sweep, SweepFit};
 use std::collections::BTreeMap;
 
 /// What findings add wherever they rest on such a design.

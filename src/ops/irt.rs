@@ -9,13 +9,13 @@ use crate::data::json_bytes;
 use crate::data::person_scores::PersonScores;
 use crate::data::response_model::{self, ResponseModel, TwoPlItem};
 use crate::data::responses::Responses;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::response::{Controls, irt};
-use crate::row;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use indexmap::IndexMap;
+use numerics::response::{Controls, irt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Fits the two-parameter logistic model, P(correct) = logistic(aθ + d), with standard errors.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -2,11 +2,11 @@
 
 use crate::data::ids::ItemId;
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Op, Output, Task};
+use flow::engine::{Halt, Input, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
+use tables::table::Table;
 
 /// Reads the item bank.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -1,10 +1,10 @@
 //! Turns gathered tasks into rows under their labels, for every op that makes a table of them.
 
 use crate::data::summarise::{Stacked, UNAVAILABLE};
-use crate::data::table::{Cell, Table};
-use crate::engine::Member;
+use flow::engine::Member;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
+use tables::table::{Cell, Table};
 
 /// The members' axes, then the union of their columns, then the reason of each unavailable member.
 pub fn stack(members: Vec<Member<Table>>) -> Stacked {

@@ -7,14 +7,14 @@ use crate::data::fit::Fit;
 use crate::data::ids::ItemId;
 use crate::data::json_bytes;
 use crate::data::persistence::Persistence;
-use crate::data::table::Table;
-use crate::engine::{Gathered, Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::markers::{MarkerRule, choose_markers, marked_design};
-use crate::factor::persistence::{PROFILES, Profile, Reading, Sweep, choose_count};
-use crate::row;
+use flow::engine::{Gathered, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::s;
+use numerics::factor::markers::{MarkerRule, choose_markers, marked_design};
+use numerics::factor::persistence::{PROFILES, Profile, Reading, Sweep, choose_count};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Makes a Step-2 design: the anchors stay, each added factor gets marker items, and every other cell is free.
 ///

@@ -3,12 +3,12 @@
 use super::response_fit::default;
 use crate::data::ids::{IdIndex, ItemId};
 use crate::data::q::QMatrix;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::response::misspecify::misspecify;
-use crate::row;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::response::misspecify::misspecify;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Plants errors in a Q matrix, by flipping cells at random.
 ///

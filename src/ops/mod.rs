@@ -50,7 +50,7 @@ mod text_formats;
 mod vectors;
 mod vocab;
 
-use crate::engine::Catalog;
+use flow::engine::Catalog;
 
 /// Every op and format that a pipeline may name.
 pub fn catalog() -> Catalog {

@@ -4,13 +4,13 @@ use super::gathered_fits::{FitsByCount, usable};
 use crate::data::fit::Fit;
 use crate::data::persistence::{FitRecord, Persistence};
 use crate::data::summarise::UNAVAILABLE;
-use crate::data::table::Table;
-use crate::engine::{Gathered, Halt, Invalid, Member, Op, Output, Task};
-use crate::factor::counts::GAIN_THRESHOLD;
-use crate::factor::persistence::{PROFILES, Profile, Sweep, check_profiles};
-use crate::row;
+use flow::engine::{Gathered, Halt, Invalid, Member, Op, Output, Task};
+use numerics::factor::counts::GAIN_THRESHOLD;
+use numerics::factor::persistence::{PROFILES, Profile, Sweep, check_profiles};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Reads the count evidence of one specification's sweep, and finds the largest K whose factors persist in wider fits.
 ///

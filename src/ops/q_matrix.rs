@@ -1,17 +1,18 @@
 //! The `q_matrix` op.
 
-use crate::data::DataError;
 use crate::data::fit::Fit;
-use crate::data::ids::{ItemId, first_few};
+use crate::data::ids::ItemId;
 use crate::data::items::ItemBank;
 use crate::data::q::QMatrix;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::design::Constraint;
-use crate::row;
+use base::wording::first_few;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Array2;
+use numerics::factor::design::Constraint;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::DataError;
+use tables::row;
+use tables::table::Table;
 
 /// Makes a Q matrix from a framework's categories, or from the selected cells of a factor fit.
 ///

@@ -2,14 +2,14 @@
 
 use super::gathered_fits::usable;
 use super::labelled::stack;
-use crate::data::DataError;
 use crate::data::fit::Fit;
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
-use crate::engine::{Gathered, Halt, Input, Invalid, Member, Op, Output, Task};
-use crate::factor::composition::{CONTEXT_SHARE, Screen, leading_set};
+use flow::engine::{Gathered, Halt, Input, Invalid, Member, Op, Output, Task};
+use numerics::factor::composition::{CONTEXT_SHARE, Screen, leading_set};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::DataError;
+use tables::table::Table;
 
 /// Screens maps for use as Q matrices: has every item an attribute, and every attribute an item of its own?
 ///

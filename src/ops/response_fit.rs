@@ -2,12 +2,12 @@
 
 use crate::data::model_summary::ModelSummary;
 use crate::data::response_model::ResponseModel;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Output, Task};
-use crate::response::gdina::Settings;
-use crate::response::{Controls, Convergence, Criteria, ResponseError};
+use flow::engine::{Halt, Input, Invalid, Output, Task};
+use numerics::response::gdina::Settings;
+use numerics::response::{Controls, Convergence, Criteria, ResponseError};
 use serde::Serialize;
 use std::sync::Arc;
+use tables::table::Table;
 
 const MAX_STARTS: usize = 1_000;
 

@@ -6,7 +6,7 @@ use crate::data::likelihoods::Likelihoods;
 use crate::data::model_summary::ModelSummary;
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::{Coding, MIN_ANSWERS, Responses};
-use crate::engine::{AnyError, Catalog, Format};
+use flow::engine::{AnyError, Catalog, Format};
 use serde_json::Value;
 use std::io::{BufRead, Write};
 

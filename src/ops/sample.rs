@@ -8,8 +8,8 @@ use crate::data::person_scores::PersonScores;
 use crate::data::q::QMatrix;
 use crate::data::response_model::DECLARE_ABSENT;
 use crate::data::responses::Responses;
-use crate::engine::{Halt, Input, Task};
-use crate::response::{Patterns, Requirements};
+use flow::engine::{Halt, Input, Task};
+use numerics::response::{Patterns, Requirements};
 use std::borrow::Cow;
 use std::sync::Arc;
 

@@ -2,14 +2,14 @@
 
 use crate::data::ids::ItemId;
 use crate::data::scores::Scores;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
 use crate::data::words::WordList;
-use crate::engine::{Halt, Input, Op, Output, Task};
-use crate::linalg::product;
+use flow::engine::{Halt, Input, Op, Output, Task};
+use numerics::linalg::product;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use tables::table::Table;
 
 /// Scores every word against every item: the matrix Y that the factor model is fitted to.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -4,13 +4,13 @@ use super::attribute_names::{listed, names};
 use super::response_fit::default;
 use crate::data::q::QMatrix;
 use crate::data::responses::Responses;
-use crate::data::table::{Table, write_csv};
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::response::simulate::{Plan, Rule, Simulated, simulate};
-use crate::response::{AttributeSet, Requirements};
-use crate::row;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::response::simulate::{Plan, Rule, Simulated, simulate};
+use numerics::response::{AttributeSet, Requirements};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Table, write_csv};
 
 const MAX_PERSONS: usize = 10_000_000;
 const MAX_CELLS: usize = 1_000_000_000;

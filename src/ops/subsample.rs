@@ -1,13 +1,13 @@
 //! The `subsample` op.
 
 use crate::data::scores::Scores;
-use crate::data::table::Table;
 use crate::data::words::WordList;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::text::sample_words;
+use encoder::text::sample_words;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Axis;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Keeps a random fraction of the words of a score matrix or of a word list. It encodes nothing.
 ///

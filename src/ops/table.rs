@@ -2,10 +2,10 @@
 
 use super::labelled::stack;
 use crate::data::summarise::{select, summarise};
-use crate::data::table::Table;
-use crate::engine::{Gathered, Halt, Op, Output, Task};
+use flow::engine::{Gathered, Halt, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Stacks one CSV output of many tasks, with their axes as columns.
 ///

@@ -3,12 +3,12 @@
 use super::formats::{reading, sheet};
 use crate::data::corpus::{TEXT_FIELD, read_documents, write_document};
 use crate::data::occurrences::{read_occurrences, write_occurrences};
-use crate::data::sheet::{Reading, Sheet};
 use crate::data::vectors::Vectors;
 use crate::data::words::{LemmaDictionary, WordList};
-use crate::engine::{AnyError, Catalog, Format};
+use flow::engine::{AnyError, Catalog, Format};
 use serde_json::Value;
 use std::io::{BufRead, Write};
+use tables::sheet::{Reading, Sheet};
 
 pub fn register(catalog: Catalog) -> Catalog {
     let catalog = catalog.format::<Documents>().format::<Occurrences>();

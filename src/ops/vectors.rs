@@ -1,11 +1,11 @@
 //! The `vectors` op.
 
 use crate::data::npy;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{Halt, Op, Output, RawFile, Task};
+use flow::engine::{Halt, Op, Output, RawFile, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Reads vectors that NumPy saved, and labels their rows. Vectors in a table or in safetensors need no stage.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -3,13 +3,13 @@
 use super::text_formats::{Documents, Occurrences};
 use crate::data::corpus::{TEXT_FIELD, read_documents};
 use crate::data::occurrences::write_occurrences;
-use crate::data::table::Table;
 use crate::data::words::{LemmaDictionary, WordList};
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::row;
-use crate::text::{BUILT_IN_LEMMAS, DocumentCounts, Lemmatizer, built_in_stop_words};
+use encoder::text::{BUILT_IN_LEMMAS, DocumentCounts, Lemmatizer, built_in_stop_words};
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Finds the lemmas in a corpus, and lists those that occur in enough documents.
 #[derive(Deserialize, Serialize, JsonSchema)]

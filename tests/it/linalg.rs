@@ -1,10 +1,10 @@
 //! The decompositions, through whichever library the build uses.
 
-use itemflow::linalg::{
+use ndarray::{Array2, array, s};
+use numerics::linalg::{
     inverse_positive_definite, log_determinant, product, svd, symmetric_eigen,
     symmetric_eigenvalues,
 };
-use ndarray::{Array2, array, s};
 
 fn assert_close(left: &Array2<f64>, right: &Array2<f64>) {
     assert!(

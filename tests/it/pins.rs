@@ -3,10 +3,10 @@
 //! After raising a revision or adding a stage, run this with `ITEMFLOW_PIN=1` to write the pins again.
 
 use crate::support::{Project, repository};
-use itemflow::data::table::Table;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use tables::table::Table;
 
 #[derive(Serialize, Deserialize)]
 struct Pins {

@@ -1,11 +1,11 @@
 //! Drives the real binary in a temporary folder.
 
-use itemflow::data::table::Table;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use tables::table::Table;
 use tempfile::TempDir;
 
 /// A path in the repository.

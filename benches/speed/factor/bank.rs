@@ -1,7 +1,7 @@
 //! Writes a simulated bank of any size, whose items have a general factor and one group factor each.
 
 use crate::measure::Outcome;
-use itemflow::statistics::random::stream;
+use numerics::statistics::random::stream;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;

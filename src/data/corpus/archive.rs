@@ -1,10 +1,10 @@
 //! Streams the members of a zip archive, without unpacking it.
 
-use crate::data::DataError;
-use crate::data::ids::first_few;
+use base::wording::first_few;
 use glob::Pattern;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Cursor};
+use tables::DataError;
 use zip::ZipArchive;
 
 /// Calls `read` with each member and its extension: in the order of the patterns, and then by name.

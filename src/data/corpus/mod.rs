@@ -3,13 +3,13 @@
 mod archive;
 mod json;
 
-use super::DataError;
-use super::ids::first_few;
-use super::sheet::{Reading, Sheet};
+use base::wording::first_few;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::io::{BufRead, ErrorKind, Write};
+use tables::DataError;
+use tables::sheet::{Reading, Sheet};
 
 /// The field that holds the text, unless the user names others.
 pub const TEXT_FIELD: &str = "text";

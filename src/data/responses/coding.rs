@@ -1,14 +1,15 @@
 //! What a pipeline says about a file of responses, and which of its items that leaves.
 
 use super::{Code, Codes};
-use crate::data::DataError;
-use crate::data::ids::{IdIndex, ItemId, first_few, id_order, match_ids};
+use crate::data::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::data::items::ItemBank;
-use crate::data::sheet::Reading;
+use base::wording::first_few;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
+use tables::DataError;
+use tables::sheet::Reading;
 
 /// What a file of responses holds besides 0, 1, blanks and `NA`.
 #[derive(Clone, Default)]

@@ -4,11 +4,11 @@ use super::coding::Selection;
 use super::read::{Found, PERSON_COLUMNS, PersonColumns, weight};
 use super::scoring::Scorer;
 use super::{Coding, Responses, Score};
-use crate::data::DataError;
 use crate::data::ids::{ItemId, MAX_ITEMS, too_many_items};
-use crate::data::sheet::{Row, Sheet};
 use indexmap::IndexSet;
 use std::collections::HashMap;
+use tables::DataError;
+use tables::sheet::{Row, Sheet};
 
 #[derive(Clone, Copy)]
 pub(super) struct Columns {

@@ -11,11 +11,11 @@ pub use codes::{Code, Codes};
 pub use coding::{Coding, Key, Scale};
 pub use read::Found;
 
-use super::DataError;
 use super::ids::ItemId;
 use super::items::ItemBank;
 use ndarray::Array1;
 use std::io::Read;
+use tables::DataError;
 
 /// The fewest answers that keep a person in the sample, unless a pipeline says otherwise.
 pub const MIN_ANSWERS: usize = 2;

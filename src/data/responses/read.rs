@@ -3,12 +3,12 @@
 use super::coding::Selection;
 use super::scoring::{Scorer, Tally};
 use super::{ABSENT_PREFIX, Coding, Responses, SCALE_COLUMN, Score, WEIGHT_COLUMN, long};
-use crate::data::DataError;
 use crate::data::ids::{ItemId, check_persons};
-use crate::data::sheet::{Row, Sheet};
 use indexmap::IndexMap;
 use std::collections::HashSet;
 use std::io::Read;
+use tables::DataError;
+use tables::sheet::{Row, Sheet};
 
 pub(super) const PERSON_COLUMNS: [&str; 2] = ["person", "id"];
 

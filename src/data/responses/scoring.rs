@@ -2,11 +2,11 @@
 
 use super::codes::Given;
 use super::{Code, Coding, Key, Scale};
-use crate::data::DataError;
 use crate::data::ids::ItemId;
 use crate::data::item_text::option_texts;
-use crate::data::sheet::Row;
 use indexmap::IndexMap;
+use tables::DataError;
+use tables::sheet::Row;
 
 /// How many options an item is taken to have if the bank lists none.
 const USUAL_OPTIONS: u8 = 5;

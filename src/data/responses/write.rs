@@ -1,8 +1,8 @@
 //! Writes responses in canonical form, and ratings as scores.
 
 use super::{ABSENT_PREFIX, Responses, SCALE_COLUMN, Scale, Score, WEIGHT_COLUMN};
-use crate::data::table::{Cell, guard};
 use std::io::{self, Write};
+use tables::table::{Cell, guard};
 
 impl Responses {
     pub fn to_csv(&self) -> io::Result<Vec<u8>> {

@@ -3,15 +3,15 @@
 use super::{check_count, load_item_vectors, load_sorted_bank};
 use crate::data::ids::MAX_ITEMS;
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::ops::response_fit::default;
-use crate::row;
-use crate::statistics::kmeans::kmeans;
-use crate::statistics::partitions::CrossTable;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::statistics::kmeans::kmeans;
+use numerics::statistics::partitions::CrossTable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 const MAX_STARTS: usize = 1_000_000;
 

@@ -1,12 +1,12 @@
 //! The `compare_null` op.
 
 use crate::data::model_summary::ModelSummary;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Input, Member, Op, Output, Task};
 use crate::ops::labelled::stack;
-use crate::statistics::moments::Spread;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Input, Member, Op, Output, Task};
+use numerics::statistics::moments::Spread;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Places a response model's log-likelihood among those of null models of the same size.
 ///

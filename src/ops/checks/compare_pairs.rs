@@ -3,15 +3,15 @@
 use super::{load_cosines, load_sorted_bank, places_in};
 use crate::data::items::ItemBank;
 use crate::data::scores::{Scores, Unit};
-use crate::data::table::{Cell, Table};
 use crate::data::vectors::Vectors;
-use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::keyed_pairs::{Columns, KeyedItem, KeyedPair, PairKind, keyed_pairs};
-use crate::row;
-use crate::statistics::correlation::{pairs, pearson, spearman};
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Array2;
+use numerics::factor::keyed_pairs::{Columns, KeyedItem, KeyedPair, PairKind, keyed_pairs};
+use numerics::statistics::correlation::{pairs, pearson, spearman};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Sets how alike each two items are in text beside how their ratings correlate, and so shows whether the
 /// text follows the items' direction or only their topic.

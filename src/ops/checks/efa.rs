@@ -5,11 +5,11 @@ use super::exploratory::{
 };
 use crate::data::exploratory::Rotation;
 use crate::data::scores::Scores;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::ops::correlations::every_correlation;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Fits exploratory factors to scores or ratings by least squares (minres), rotates them by oblimin, and cuts
 /// the loadings into memberships.

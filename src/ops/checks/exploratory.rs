@@ -5,13 +5,13 @@ use crate::data::exploratory::{Exploratory, Rotation, unconstrained};
 use crate::data::ids::ItemId;
 use crate::data::q::QMatrix;
 use crate::data::scores::Unit;
-use crate::data::table::Table;
-use crate::engine::{Halt, Invalid, Output, Task};
-use crate::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
-use crate::factor::oblimin::oblimin;
-use crate::factor::varimax::varimax;
 use crate::ops::design::check_factor_count;
+use flow::engine::{Halt, Invalid, Output, Task};
 use ndarray::{Array2, ArrayView2, Axis};
+use numerics::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
+use numerics::factor::oblimin::oblimin;
+use numerics::factor::varimax::varimax;
+use tables::table::Table;
 
 pub const SUMMARY: Output = Output::of::<Table>(
     "summary.csv",

@@ -5,13 +5,13 @@ use crate::data::ids::IdIndex;
 use crate::data::items::ItemBank;
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::Responses;
-use crate::data::table::{Cell, Table};
-use crate::engine::{Halt, Input, Op, Output, Task};
 use crate::ops::response_fit::load_converged;
 use crate::ops::sample::Sample;
-use crate::row;
+use flow::engine::{Halt, Input, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Lists each item's categories beside its proportion correct and its 2PL estimates.
 #[derive(Deserialize, Serialize, JsonSchema)]

@@ -3,14 +3,14 @@
 use crate::data::ids::ItemId;
 use crate::data::responses::Responses;
 use crate::data::scores::Scores;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::ops::sample::load_unweighted;
-use crate::row;
-use crate::statistics::moments::{Shape, Spread};
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Array1;
+use numerics::statistics::moments::{Shape, Spread};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Gives the skewness and excess kurtosis of each item's scores or answers, from the plain moments.
 ///

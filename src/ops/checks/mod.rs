@@ -18,9 +18,9 @@ mod residual_geometry;
 use crate::data::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::data::items::ItemBank;
 use crate::data::vectors::Vectors;
-use crate::engine::{Catalog, Halt, Input, Invalid, Task};
-use crate::linalg::product;
+use flow::engine::{Catalog, Halt, Input, Invalid, Task};
 use ndarray::{Array2, Axis};
+use numerics::linalg::product;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog

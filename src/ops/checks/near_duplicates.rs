@@ -2,14 +2,14 @@
 
 use super::load_cosines;
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::central::NEAR_DUPLICATE;
-use crate::row;
-use crate::statistics::correlation::pairs;
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
+use numerics::factor::central::NEAR_DUPLICATE;
+use numerics::statistics::correlation::pairs;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 /// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
 const ROUNDING: f64 = 1e-12;

@@ -3,17 +3,17 @@
 use super::check_count;
 use crate::data::responses::Responses;
 use crate::data::scores::{Scores, Unit};
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
-use crate::factor::parallel::{ParallelAnalysis, Settings};
 use crate::ops::correlations::every_correlation;
 use crate::ops::response_fit::default;
 use crate::ops::sample::load_unweighted;
-use crate::row;
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Array2;
+use numerics::factor::parallel::{ParallelAnalysis, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use tables::row;
+use tables::table::Table;
 
 const MAX_REPLICATIONS: usize = 10_000;
 

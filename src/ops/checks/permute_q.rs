@@ -1,8 +1,8 @@
 //! The `permute_q` op.
 
 use crate::data::q::QMatrix;
-use crate::engine::{Halt, Input, Op, Output, Task};
-use crate::statistics::random::{permutation, stream};
+use flow::engine::{Halt, Input, Op, Output, Task};
+use numerics::statistics::random::{permutation, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

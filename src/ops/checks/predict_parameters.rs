@@ -5,19 +5,19 @@ use crate::data::ids::MAX_ITEMS;
 use crate::data::items::ItemBank;
 use crate::data::response_model::ResponseModel;
 use crate::data::scores::Scores;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::ops::response_fit::{default, load_converged};
-use crate::response::irt;
-use crate::row;
-use crate::statistics::moments::Spread;
-use crate::statistics::random::{deal, stream};
-use crate::statistics::ridge::{Prediction, Problem};
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use indexmap::IndexMap;
 use ndarray::{Array1, Array2, Axis};
+use numerics::response::irt;
+use numerics::statistics::moments::Spread;
+use numerics::statistics::random::{deal, stream};
+use numerics::statistics::ridge::{Prediction, Problem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
 
 const MAX_REPEATS: usize = 1_000;
 /// With fewer, a fold could leave one group to tune the penalty on.

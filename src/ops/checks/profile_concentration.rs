@@ -4,14 +4,14 @@ use crate::data::booklets::booklets;
 use crate::data::ids::match_ids;
 use crate::data::responses::Responses;
 use crate::data::scores::Scores;
-use crate::data::table::{Cell, Table};
-use crate::engine::{Halt, Input, Op, Output, Task};
 use crate::ops::sample::load_unweighted;
-use crate::row;
-use crate::statistics::concentration::Concentration;
+use flow::engine::{Halt, Input, Op, Output, Task};
 use ndarray::{ArrayView2, Axis};
+use numerics::statistics::concentration::Concentration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 /// Gives the participation ratio (Σλ)²/Σλ² of the correlations between the rows' profiles, before and
 /// after standardising the columns.

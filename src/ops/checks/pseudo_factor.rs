@@ -6,12 +6,12 @@ use super::exploratory::{
 use super::load_cosines;
 use crate::data::exploratory::{Exploratory, Rotation};
 use crate::data::items::ItemBank;
-use crate::data::table::Table;
 use crate::data::vectors::Vectors;
-use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Axis;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Pseudo factor analysis, which needs no corpus: takes the cosines between the items' vectors as their
 /// correlations, fits exploratory factors by least squares (minres), and rotates them.

@@ -5,17 +5,17 @@ use crate::data::fit::Fit;
 use crate::data::items::{Framework, ItemBank};
 use crate::data::response_model::{ResponseModel, curves};
 use crate::data::responses::Responses;
-use crate::data::table::{Cell, Table};
-use crate::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
-use crate::linalg::product;
 use crate::ops::response_fit::{default, halt, load_converged};
 use crate::ops::sample::Sample;
-use crate::response::irt::{ResidualPair, residual_correlations};
-use crate::row;
-use crate::statistics::mantel::{Association, Pair, mantel};
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::{Array2, Axis, s};
+use numerics::linalg::product;
+use numerics::response::irt::{ResidualPair, residual_correlations};
+use numerics::statistics::mantel::{Association, Pair, mantel};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Cell, Table};
 
 const MAX_PERMUTATIONS: usize = 10_000_000;
 

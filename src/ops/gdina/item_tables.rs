@@ -1,11 +1,11 @@
 //! The tables of a G-DINA fit's items. One that no one answered has rows without estimates.
 
 use super::Report;
-use crate::data::table::{Cell, Table};
 use crate::ops::attribute_names::{listed, names};
-use crate::response::AttributeSet;
-use crate::response::gdina::{Errors, ItemModel};
-use crate::row;
+use numerics::response::AttributeSet;
+use numerics::response::gdina::{Errors, ItemModel};
+use tables::row;
+use tables::table::{Cell, Table};
 
 impl Report<'_> {
     pub fn probabilities(&self) -> Table {

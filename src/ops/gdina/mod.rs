@@ -14,13 +14,13 @@ use crate::data::person_scores::PersonScores;
 use crate::data::q::QMatrix;
 use crate::data::response_model::{Estimates, ResponseModel};
 use crate::data::responses::Responses;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::response::gdina::{
+use ::tables::table::Table;
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
     StandardErrors,
 };
-use crate::response::{Controls, Requirements};
+use numerics::response::{Controls, Requirements};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

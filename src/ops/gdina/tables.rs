@@ -2,11 +2,11 @@
 
 use super::Report;
 use crate::data::model_summary::{GdinaSummary, ModelSummary};
-use crate::data::table::Table;
 use crate::ops::attribute_names::listed;
-use crate::response::AttributeSet;
-use crate::response::gdina::Distribution;
-use crate::row;
+use numerics::response::AttributeSet;
+use numerics::response::gdina::Distribution;
+use tables::row;
+use tables::table::Table;
 
 impl Report<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {

@@ -3,12 +3,12 @@
 use crate::data::likelihoods::{Difference, Likelihoods};
 use crate::data::model_summary::ModelSummary;
 use crate::data::summarise::UNAVAILABLE;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
 use crate::ops::compare_models::{Labelled, eligible, ranks, verdict};
 use crate::ops::labelled::stack;
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Labels, Member, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Ranks response models by their held-out log-likelihood, beside the whole sample's AIC and BIC.
 ///

@@ -6,8 +6,8 @@ mod split_persons;
 mod sum_folds;
 
 use crate::data::likelihoods::Likelihoods;
-use crate::data::table::Table;
-use crate::engine::{Catalog, Output};
+use flow::engine::{Catalog, Output};
+use tables::table::Table;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog

@@ -4,9 +4,9 @@ use super::{LIKELIHOODS, SUMMARY};
 use crate::data::likelihoods::{Likelihoods, Scored};
 use crate::data::response_model::ResponseModel;
 use crate::data::responses::Responses;
-use crate::engine::{Halt, Input, Op, Output, Task};
 use crate::ops::response_fit::{MASTERY, THETA, load_converged};
 use crate::ops::sample::Sample;
+use flow::engine::{Halt, Input, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,12 +1,12 @@
 //! The `split_persons` op.
 
 use crate::data::responses::Responses;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
 use crate::ops::response_fit::default;
-use crate::statistics::random::{deal, stream};
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::statistics::random::{deal, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// Deals the persons to folds of equal size at random, and holds one fold out.
 #[derive(Deserialize, Serialize, JsonSchema)]

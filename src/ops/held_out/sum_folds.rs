@@ -3,7 +3,7 @@
 use super::{LIKELIHOODS, SUMMARY};
 use crate::data::likelihoods::Likelihoods;
 use crate::data::responses::Responses;
-use crate::engine::{Gathered, Halt, Input, Op, Output, Task};
+use flow::engine::{Gathered, Halt, Input, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

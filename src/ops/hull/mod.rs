@@ -8,14 +8,14 @@ use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
 use crate::data::responses::Responses;
-use crate::data::table::Table;
-use crate::engine::{Halt, Input, Invalid, Op, Output, Task};
-use crate::response::Controls;
-use crate::response::gdina::{self, Distribution, Settings};
-use crate::response::hull::{self, Ending, Search};
+use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use numerics::response::Controls;
+use numerics::response::gdina::{self, Distribution, Settings};
+use numerics::response::hull::{self, Ending, Search};
 use report::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tables::table::Table;
 
 /// How the reason for a search that came back to an earlier Q begins.
 pub const LOOP: &str = "Hull loop";

@@ -1,16 +1,16 @@
 //! The tables and the `result.json` of a Hull search that ended stable.
 
-use crate::data::DataError;
 use crate::data::ids::ItemId;
 use crate::data::q::QMatrix;
-use crate::data::table::Table;
 use crate::ops::attribute_names::{Keyed, by_digits, listed};
 use crate::ops::response_fit::Outcome;
-use crate::response::AttributeSet;
-use crate::response::hull::{Search, Stage, Suggestion};
-use crate::row;
 use indexmap::IndexMap;
+use numerics::response::AttributeSet;
+use numerics::response::hull::{Search, Stage, Suggestion};
 use serde::Serialize;
+use tables::DataError;
+use tables::row;
+use tables::table::Table;
 
 pub struct Report<'a> {
     pub items: &'a [ItemId],

@@ -5,11 +5,11 @@ use super::rows::{numbers, rows, spoken};
 use super::study::{Stage, Study};
 use crate::data::fit::Fit;
 use crate::data::scores::Unit;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Halt};
-use crate::report::document::Finding;
-use crate::wording::{counted, span};
+use base::wording::{counted, span};
+use flow::engine::{FINDINGS_FILE, Halt};
+use report::document::Finding;
 use std::collections::HashSet;
+use tables::table::Table;
 
 /// The ops of the main study, in the order in which their findings are told. Others follow.
 const STORY: [&str; 8] = [

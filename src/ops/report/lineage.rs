@@ -1,14 +1,14 @@
 //! What each stage was made from.
 
 use super::study::Stage;
-use crate::data::table::Table;
-use crate::engine::{OutlineSource, Read};
-use crate::report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
-use crate::row;
-use crate::store::Content;
-use crate::wording::shortened;
+use base::wording::shortened;
+use flow::engine::{OutlineSource, Read};
+use flow::store::Content;
 use indexmap::{IndexMap, IndexSet};
+use report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
 use std::collections::{BTreeMap, BTreeSet};
+use tables::row;
+use tables::table::Table;
 
 const MOST_KEYS: usize = 300;
 /// Tables of which only the names are shown: a script's environment is where passwords go, and the other holds right answers.

@@ -7,11 +7,11 @@ mod rows;
 mod study;
 mod tables;
 
-use crate::engine::{Halt, Op, Output, Task};
-use crate::report::document::{Document, Figure, Stage};
-use crate::report::names::Names;
-use crate::report::{drawing, latex, page, workbook};
-use crate::store::Digest;
+use flow::engine::{Halt, Op, Output, Task};
+use flow::store::Digest;
+use report::document::{Document, Figure, Stage};
+use report::names::Names;
+use report::{drawing, latex, page, workbook};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use study::Study;
@@ -55,7 +55,7 @@ impl Op for Report {
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
         vec![
-            ("itemflow", crate::VERSION.into()),
+            ("itemflow", base::VERSION.into()),
             ("style", Digest::of(page::STYLE.as_bytes()).to_string()),
         ]
     }

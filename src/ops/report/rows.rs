@@ -1,7 +1,7 @@
 //! Reads a result table's cells by their columns' names.
 
-use crate::data::table::Table;
 use std::borrow::Cow;
+use tables::table::Table;
 
 #[derive(Clone, Copy)]
 pub struct Row<'a> {

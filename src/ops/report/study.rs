@@ -2,18 +2,18 @@
 
 use super::Report;
 use crate::data::summarise::Stacked;
-use crate::data::table::Table;
-use crate::engine::{
+use crate::ops::labelled::stack;
+use flow::engine::{
     FINDINGS_FILE, Format, Halt, Member, Outline, OutlineStage, OutlineTask, Privacy, Read, Task,
 };
-use crate::ops::labelled::stack;
-use crate::report::document::StageNumber;
-use crate::report::names::{Name, Names};
 use petgraph::graph::DiGraph;
+use report::document::StageNumber;
+use report::names::{Name, Names};
 use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
+use tables::table::Table;
 
 /// Their tables quote the items' text, but not their options or keys.
 const QUOTING_OPS: [&str; 2] = ["examples", "near_duplicates"];

@@ -2,10 +2,10 @@
 
 use super::study::Stage;
 use crate::data::summarise::UNAVAILABLE;
-use crate::data::table::Table;
-use crate::engine::Halt;
-use crate::report::document::Exhibit;
+use flow::engine::Halt;
 use indexmap::IndexMap;
+use report::document::Exhibit;
+use tables::table::Table;
 
 /// The bytes of a stage's main table, over all its tasks, and of any other, beyond which the page would be slow to open.
 const LARGEST_MAIN: u64 = 2_000_000;

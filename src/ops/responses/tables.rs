@@ -1,10 +1,10 @@
 //! The tables that describe what a `responses` stage read.
 
-use crate::data::DataError;
-use crate::data::ids::first_few;
 use crate::data::responses::{Coding, Found, Responses, Scale, Score};
-use crate::data::table::Table;
-use crate::row;
+use base::wording::first_few;
+use tables::DataError;
+use tables::row;
+use tables::table::Table;
 
 pub struct Described<'a, T> {
     responses: &'a Responses<T>,

@@ -5,12 +5,12 @@ mod recovery;
 use super::labelled::stack;
 use crate::data::q::QMatrix;
 use crate::data::q_errors::QErrors;
-use crate::data::table::Table;
-use crate::engine::{FINDINGS_FILE, Gathered, Halt, Input, Labels, Member, Op, Output, Task};
+use flow::engine::{FINDINGS_FILE, Gathered, Halt, Input, Labels, Member, Op, Output, Task};
 use recovery::{Recovery, Run};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use tables::table::Table;
 
 /// Scores a Q matrix against the true one, or the Qs of a whole simulation study.
 ///

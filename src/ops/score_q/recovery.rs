@@ -2,8 +2,8 @@
 
 use crate::data::q::QMatrix;
 use crate::data::q_errors::QErrors;
-use crate::data::table::{Cell, Table};
 use crate::ops::hull::LOOP;
+use tables::table::{Cell, Table};
 
 pub struct Run<'a> {
     /// Or why the run has no Q.

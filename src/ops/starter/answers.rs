@@ -1,11 +1,11 @@
 //! Works out what a file of responses holds: scores, raw answers or ratings, and codes for the missing.
 
-use crate::data::DataError;
 use crate::data::ids::ItemId;
 use crate::data::items::{Item, ItemBank};
 use crate::data::responses::{Code, Coding, Found, Key, Responses, Scale};
 use std::collections::BTreeMap;
 use std::io::Read;
+use tables::DataError;
 
 pub enum Kind {
     Binary,

@@ -1,8 +1,8 @@
 //! Chooses a bank's framework, and sizes the search to the bank.
 
-use crate::data::DataError;
 use crate::data::items::{ItemBank, KEYING};
-use crate::factor::design::MAX_FACTORS;
+use numerics::factor::design::MAX_FACTORS;
+use tables::DataError;
 
 /// Columns that are most likely the framework, the likeliest first.
 const USUAL_FRAMEWORKS: [&str; 10] = [

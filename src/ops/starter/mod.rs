@@ -5,16 +5,16 @@ mod grid;
 mod response_stages;
 mod stages;
 
-use crate::data::DataError;
 use crate::data::corpus::{Arrangement, Extent, TEXT_FIELD};
 use crate::data::items::ItemBank;
-use crate::data::sheet::{Reading, Sheet};
-use crate::text::{DocumentCounts, Lemmatizer};
 use answers::Answers;
+use encoder::text::{DocumentCounts, Lemmatizer};
 use grid::Grid;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
+use tables::DataError;
+use tables::sheet::{Reading, Sheet};
 
 /// The cutoff of Chen & Chen (2026), which a large corpus gets.
 const USUAL_CUTOFF: usize = 20;

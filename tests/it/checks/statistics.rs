@@ -2,13 +2,13 @@
 
 use super::{assert_close, expected, fixture};
 use itemflow::data::vectors::Vectors;
-use itemflow::factor::oblimin::oblimin;
-use itemflow::statistics::correlation::spearman;
-use itemflow::statistics::moments::{Shape, Spread};
-use itemflow::statistics::partitions::CrossTable;
-use itemflow::statistics::random::{deal, stream};
-use itemflow::statistics::ridge::Problem;
 use ndarray::{Array1, Array2, array};
+use numerics::factor::oblimin::oblimin;
+use numerics::statistics::correlation::spearman;
+use numerics::statistics::moments::{Shape, Spread};
+use numerics::statistics::partitions::CrossTable;
+use numerics::statistics::random::{deal, stream};
+use numerics::statistics::ridge::Problem;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,6 +1,6 @@
 //! Sharing jobs out among an array's elements.
 
-use itemflow::engine::slurm::{Fill, pack};
+use flow::engine::slurm::{Fill, pack};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

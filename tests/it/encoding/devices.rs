@@ -1,8 +1,8 @@
 //! Devices and precisions. The GPUs' backend runs here on candle's CPU device.
 
-use itemflow::device::Device;
-use itemflow::encoder::{Encoder, Hardware, Pooling, Precision, WordTotals};
-use itemflow::text::Document;
+use base::device::Device;
+use encoder::text::Document;
+use encoder::{Encoder, Hardware, Pooling, Precision, WordTotals};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;

@@ -5,9 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use candle_core::{DType, Device};
-use itemflow::encoder::{Encoder, Pooling, WordSums, WordTotals};
-use itemflow::hub;
-use itemflow::text::{Document, Lemmatizer};
+use encoder::text::{Document, Lemmatizer};
+use encoder::{Encoder, Pooling, WordSums, WordTotals};
+use hub;
 use serde_json::json;
 
 use super::fixtures::{

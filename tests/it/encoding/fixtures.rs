@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use itemflow::encoder::{Blueprint, Encoder, Hardware, Precision};
+use encoder::{Blueprint, Encoder, Hardware, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ pub fn copy_tiny_model(folder: &Path) {
 pub fn copy_model(name: &str, folder: &Path) {
     let model = fixture(name);
     fs::create_dir_all(folder.join("1_Pooling")).unwrap();
-    for file in itemflow::hub::model_files(&model).unwrap() {
+    for file in hub::model_files(&model).unwrap() {
         fs::write(folder.join(&file), fs::read(model.join(&file)).unwrap()).unwrap();
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use itemflow::hub::{is_weights, model_files, sha256};
+use hub::{is_weights, model_files, sha256};
 use serde_json::json;
 
 use super::fixtures::fixture;

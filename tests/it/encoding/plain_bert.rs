@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 
 use candle_core::{D, Device, Result, Tensor};
-use itemflow::encoder::{Encoder, Pooling, WordTotals};
-use itemflow::text::Document;
+use encoder::text::Document;
+use encoder::{Encoder, Pooling, WordTotals};
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! Words, stop words and lemmas.
 
-use itemflow::text::{BUILT_IN_LEMMAS, Lemmatizer, built_in_stop_words};
+use encoder::text::{BUILT_IN_LEMMAS, Lemmatizer, built_in_stop_words};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

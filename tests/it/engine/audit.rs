@@ -19,7 +19,7 @@ fn why_finds_a_renamed_copy_and_follows_it_to_the_raw_file() {
         r#"columns = ["id"]"#,
         "data/items.csv",
         &hash,
-        itemflow::VERSION,
+        base::VERSION,
     ];
     assert_says(&project.says(&["why", "mail/final (2).csv"]), &expected);
     let lineage = project

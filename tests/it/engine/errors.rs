@@ -2,7 +2,7 @@
 
 use super::{pipeline, study};
 use crate::support::assert_says;
-use itemflow::pipeline::{Request, build};
+use flow::pipeline::{Request, build};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -6,7 +6,6 @@ mod cache;
 mod commands;
 mod errors;
 mod language;
-mod layering;
 mod publishing;
 #[cfg(unix)]
 mod scripts;

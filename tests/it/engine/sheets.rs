@@ -1,9 +1,9 @@
 //! Tables as people save them.
 
 use itemflow::data::items::ItemBank;
-use itemflow::data::table::{Cell, Table};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tables::table::{Cell, Table};
 
 const CLEAN: &str = "id,text,key,content\na,\"Add 2, 3; then stop\",5,number\nb,Solve x,,algebra\n";
 

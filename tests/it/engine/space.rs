@@ -2,7 +2,7 @@
 
 use super::{ITEMS, object_path, ran, scripted, shell_stage, study};
 use crate::support::{Project, assert_says, wait_until};
-use itemflow::store::{Ingredients, Outcome, Record, RunEntry, RunId, Store};
+use flow::store::{Ingredients, Outcome, Record, RunEntry, RunId, Store};
 
 const TABLE: &str = "results/study/bank/size=whole/items.csv";
 

@@ -2,9 +2,9 @@
 
 use super::{object_path, ran, scripted, shell_stage, study};
 use crate::support::{Ended, Project, assert_says, repository, wait_until};
-use itemflow::engine::{self, Event, Halt, Listener, Op, Output, RunOptions, Task};
-use itemflow::pipeline::{Request, build};
-use itemflow::store::Store;
+use flow::engine::{self, Event, Halt, Listener, Op, Output, RunOptions, Task};
+use flow::pipeline::{Request, build};
+use flow::store::Store;
 use rand::{Rng, SeedableRng};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -1,10 +1,10 @@
 //! Slow, literal versions of the estimator and the rank count, to check the fast ones against.
 
-use itemflow::factor::design::Constraint;
-use itemflow::factor::estimator::Settings;
-use itemflow::factor::map::Solution;
-use itemflow::linalg::{inverse_positive_definite, svd};
 use ndarray::{Array1, Array2, Axis};
+use numerics::factor::design::Constraint;
+use numerics::factor::estimator::Settings;
+use numerics::factor::map::Solution;
+use numerics::linalg::{inverse_positive_definite, svd};
 
 /// The loadings, before any change of sign, and the iterations of each stage. Forms the factor
 /// scores and every residual at every iteration. NaN is a missing cell.

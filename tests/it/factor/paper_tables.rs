@@ -1,9 +1,9 @@
 //! The decision rules, on the figures that Chen & Chen (2026) print and on cases worked from them.
 
-use itemflow::factor::counts::{Counts, GAIN_THRESHOLD, first_small_step, relative_gains};
-use itemflow::factor::markers::{MarkerRule, TIE_BAND, Verdict, adopt};
-use itemflow::factor::matching::Agreement;
-use itemflow::factor::persistence::{Comparison, Layer, PROFILES, Reading, choose_count};
+use numerics::factor::counts::{Counts, GAIN_THRESHOLD, first_small_step, relative_gains};
+use numerics::factor::markers::{MarkerRule, TIE_BAND, Verdict, adopt};
+use numerics::factor::matching::Agreement;
+use numerics::factor::persistence::{Comparison, Layer, PROFILES, Reading, choose_count};
 
 const COUNTS: Counts = Counts {
     elbo: Some(9),

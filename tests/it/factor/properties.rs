@@ -3,20 +3,20 @@
 use super::oracle;
 use itemflow::data::exploratory::unconstrained;
 use itemflow::data::scores::Scores;
-use itemflow::data::sheet::Sheet;
-use itemflow::data::table::Cell;
-use itemflow::factor::design::{Constraint, Structure};
-use itemflow::factor::estimator::{Settings, estimate};
-use itemflow::factor::least_squares::extract;
-use itemflow::factor::markers::{MarkerRule, choose_markers};
-use itemflow::factor::matching::{Agreement, Matching, congruence, match_columns};
-use itemflow::factor::rank::{rank_by_items, rank_count};
-use itemflow::factor::standardize::Standardized;
 use ndarray::{Array2, Axis, s};
+use numerics::factor::design::{Constraint, Structure};
+use numerics::factor::estimator::{Settings, estimate};
+use numerics::factor::least_squares::extract;
+use numerics::factor::markers::{MarkerRule, choose_markers};
+use numerics::factor::matching::{Agreement, Matching, congruence, match_columns};
+use numerics::factor::rank::{rank_by_items, rank_count};
+use numerics::factor::standardize::Standardized;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use tables::sheet::Sheet;
+use tables::table::Cell;
 
 fn uniform(random: &mut ChaCha8Rng, shape: (usize, usize)) -> Array2<f64> {
     Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0))
@@ -114,7 +114,7 @@ proptest! {
     #[test]
     fn disjoint_markers_are_the_best_assignment(seed: u64, columns in 1..4usize, per_factor in 1..3usize) {
         let loadings = uniform(&mut ChaCha8Rng::seed_from_u64(seed), (9, columns));
-        let backbone = itemflow::factor::design::backbone(9, &[vec![0, 1]], false);
+        let backbone = numerics::factor::design::backbone(9, &[vec![0, 1]], false);
         let markers = choose_markers(backbone.view(), loadings.view(), per_factor, MarkerRule::Disjoint).unwrap();
         let total: f64 = markers.iter().enumerate().map(|(column, items)| loadings.column(column).select(Axis(0), items).abs().sum()).sum();
         let places: Vec<usize> = (0..columns * per_factor).map(|place| place / per_factor).collect();

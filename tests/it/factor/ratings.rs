@@ -7,7 +7,7 @@
 
 use super::{assert_agrees, simulated};
 use crate::support::{Project, assert_says, repository};
-use itemflow::statistics::moments::quantile;
+use numerics::statistics::moments::quantile;
 use serde_json::{Value, json};
 use std::fs;
 

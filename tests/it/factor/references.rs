@@ -2,8 +2,8 @@
 
 use super::assert_agrees;
 use crate::support::{Project, repository};
-use itemflow::factor::varimax::varimax;
 use ndarray::array;
+use numerics::factor::varimax::varimax;
 use serde_json::Value;
 use std::fs;
 

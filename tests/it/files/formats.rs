@@ -2,11 +2,11 @@
 
 use super::{refusal, run};
 use crate::support::{Project, assert_says, repository};
-use itemflow::data::sheet::Sheet;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 use std::io::{Cursor, Write};
+use tables::sheet::Sheet;
 
 /// Ids that a page, a spreadsheet, LaTeX or a path could take for something else.
 const IDS: [&str; 4] = ["<script>", "=1+1", "50% & _x_", "../x"];

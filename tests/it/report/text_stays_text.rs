@@ -3,9 +3,9 @@
 use super::{AWKWARD, PAGE, downloads, ids, sheets, study};
 use crate::support::assert_says;
 use calamine::Data;
-use itemflow::report::names::Names;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use report::names::Names;
 use std::process::Command;
 
 #[test]

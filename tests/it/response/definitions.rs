@@ -1,8 +1,8 @@
 //! The fast algorithms against the formulas written out plainly, on generated data.
 
-use itemflow::response::gdina::{self, Distribution, Fit, Settings};
-use itemflow::response::simulate::{Plan, Rule, simulate};
-use itemflow::response::{Controls, Patterns, Requirements, hull, irt};
+use numerics::response::gdina::{self, Distribution, Fit, Settings};
+use numerics::response::simulate::{Plan, Rule, simulate};
+use numerics::response::{Controls, Patterns, Requirements, hull, irt};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rand::{Rng, SeedableRng};

@@ -3,8 +3,8 @@
 use super::case::{Case, number};
 use super::definitions::{Data, assert_close, count, data, distributions, gdina_e_step, settings};
 use crate::support::assert_says;
-use itemflow::response::PROBABILITY_FLOOR;
-use itemflow::response::gdina::{self, Distribution, Fit, Form, ItemModel, Settings};
+use numerics::response::PROBABILITY_FLOOR;
+use numerics::response::gdina::{self, Distribution, Fit, Form, ItemModel, Settings};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

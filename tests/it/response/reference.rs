@@ -5,8 +5,8 @@ use super::case::{Case, number};
 use crate::support::repository;
 use itemflow::data::q::QMatrix;
 use itemflow::data::responses::{Coding, Responses};
-use itemflow::response::gdina::Settings;
-use itemflow::response::{AttributeSet, Controls, Patterns, Requirements, hull};
+use numerics::response::gdina::Settings;
+use numerics::response::{AttributeSet, Controls, Patterns, Requirements, hull};
 use serde_json::{Value, json};
 
 const DISTRIBUTIONS: [&str; 2] = ["saturated", "higher_order"];

@@ -2,8 +2,8 @@
 
 use super::case::{Case, number};
 use crate::support::{Project, assert_says};
-use itemflow::response::misspecify::misspecify;
 use ndarray::Array1;
+use numerics::response::misspecify::misspecify;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

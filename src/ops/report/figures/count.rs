@@ -2,13 +2,13 @@
 
 use super::{Figures, MOST_DRAWN, MOST_ROWS, Words, dots, lines, tables_of};
 use crate::data::persistence::Persistence;
-use crate::data::table::Table;
 use crate::ops::report::rows::{position, rows};
 use crate::ops::report::study::{Stage, Step, Study};
-use crate::report::document::Figure;
-use crate::report::drawing::colour::{BLUE, GREY, ORANGE, VERMILION};
-use crate::report::drawing::grid::{Grid, Row, Tile};
-use crate::report::drawing::plot::{Axis, Plot, Vertical};
+use report::document::Figure;
+use report::drawing::colour::{BLUE, GREY, ORANGE, VERMILION};
+use report::drawing::grid::{Grid, Row, Tile};
+use report::drawing::plot::{Axis, Plot, Vertical};
+use tables::table::Table;
 
 const UNFOLDED_DEFINITIONS: usize = 24;
 

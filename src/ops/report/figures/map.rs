@@ -7,16 +7,16 @@ use crate::data::fit_reading::NamedMap;
 use crate::data::ids::{IdIndex, ItemId};
 use crate::data::items::ItemBank;
 use crate::data::scores::{Scores, Unit};
-use crate::data::table::Table;
-use crate::engine::{Format, Halt, InputKind};
-use crate::factor::design::Constraint;
-use crate::factor::factor_scores::regression_scores;
 use crate::ops::report::study::{Step, Study};
-use crate::report::document::{Exhibit, Figure};
-use crate::report::drawing::colour::Colour;
-use crate::report::drawing::grid::{Grid, Row, Tile};
-use crate::row;
+use flow::engine::{Format, Halt, InputKind};
+use numerics::factor::design::Constraint;
+use numerics::factor::factor_scores::regression_scores;
+use report::document::{Exhibit, Figure};
+use report::drawing::colour::Colour;
+use report::drawing::grid::{Grid, Row, Tile};
 use std::collections::BTreeMap;
+use tables::row;
+use tables::table::Table;
 
 const TOP_WORDS: usize = 10;
 

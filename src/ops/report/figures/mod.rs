@@ -10,11 +10,11 @@ pub use robustness::agreement_table;
 
 use super::rows::{Row, rows};
 use super::study::{Stage, Step, Study};
-use crate::data::table::Table;
-use crate::engine::Halt;
-use crate::report::document::{Figure, Section};
-use crate::report::drawing::Drawing;
-use crate::report::drawing::plot::{Axis, Plot, Series, Vertical};
+use flow::engine::Halt;
+use report::document::{Figure, Section};
+use report::drawing::Drawing;
+use report::drawing::plot::{Axis, Plot, Series, Vertical};
+use tables::table::Table;
 
 /// A stage with more tasks than this is drawn for its first ones, and its tables have the rest.
 const MOST_DRAWN: usize = 4;

@@ -1,13 +1,13 @@
 //! What stands beside the map: parallel analysis, near-duplicate items, and item pairs in text and in ratings.
 
 use super::{Figures, Words, dots, lines, only_rows, tables_of};
-use crate::data::table::Table;
 use crate::ops::report::rows::{Row, rows};
 use crate::ops::report::study::{Step, Study};
-use crate::report::document::Figure;
-use crate::report::drawing::plot::{Axis, Plot, Series, Vertical};
 use indexmap::IndexMap;
+use report::document::Figure;
+use report::drawing::plot::{Axis, Plot, Series, Vertical};
 use std::collections::HashSet;
+use tables::table::Table;
 
 const MOST_EIGENVALUES: f64 = 20.0;
 const MOST_NEIGHBOURS: usize = 15;

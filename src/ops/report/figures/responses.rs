@@ -1,15 +1,15 @@
 //! Each Q matrix before and after Hull, and the comparison of response models.
 
 use super::{Figures, Words, dots, tables_of};
-use crate::data::table::Table;
 use crate::ops::report::rows::{self, numbers, position, rows};
 use crate::ops::report::study::{Step, Study};
-use crate::report::document::Figure;
-use crate::report::drawing::colour::{BLUE, GREY, VERMILION};
-use crate::report::drawing::grid::{Grid, Row, Tile};
-use crate::report::drawing::plot::Axis;
-use crate::row;
+use report::document::Figure;
+use report::drawing::colour::{BLUE, GREY, VERMILION};
+use report::drawing::grid::{Grid, Row, Tile};
+use report::drawing::plot::Axis;
 use std::collections::HashSet;
+use tables::row;
+use tables::table::Table;
 
 pub fn revisions(study: &Study) -> Figures {
     let mut figures = Vec::new();

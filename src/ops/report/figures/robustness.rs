@@ -2,15 +2,15 @@
 
 use super::map::by_strongest;
 use super::{Figures, Words, dots, tables_of};
-use crate::data::table::Table;
-use crate::engine::Halt;
 use crate::ops::report::rows::{self, position, rows};
 use crate::ops::report::study::{Stage, Step, Study};
-use crate::report::document::Figure;
-use crate::report::drawing::colour::{BLUE, GREY};
-use crate::report::drawing::grid::{Grid, Row, Tile};
-use crate::report::drawing::plot::Axis;
+use flow::engine::Halt;
 use indexmap::{IndexMap, IndexSet};
+use report::document::Figure;
+use report::drawing::colour::{BLUE, GREY};
+use report::drawing::grid::{Grid, Row, Tile};
+use report::drawing::plot::Axis;
+use tables::table::Table;
 
 pub fn figures(study: &Study) -> Figures {
     let mut figures = Vec::new();

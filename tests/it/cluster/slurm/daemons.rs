@@ -188,7 +188,7 @@ impl Drop for Slurm {
     fn drop(&mut self) {
         if std::thread::panicking() {
             for log in ["munged.log", "slurmctld.log", "slurmd.log"] {
-                let end = itemflow::engine::last_lines(&self.folder.path(log));
+                let end = flow::engine::last_lines(&self.folder.path(log));
                 eprintln!("{log}:{}", end.unwrap_or_default());
             }
         }

@@ -1,0 +1,164 @@
+//! A model's settings files, and the refusal of whatever in them would give wrong vectors.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::error::{EncoderError, require, unsupported};
+use super::network::Architecture;
+use hub::{CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG};
+
+/// Caps the default window: buffers grow with it, and attention's time with its square.
+const LONGEST_DEFAULT_WINDOW: usize = 8192;
+/// Tokens of text that a window must have room for, so that two windows can overlap.
+const SHORTEST_WINDOW: usize = 2;
+
+pub(super) struct Settings {
+    pub architecture: Architecture,
+    pub lower_case: bool,
+    /// Whether config.json says that the weights are stored in 16 bits.
+    pub said_to_be_half: bool,
+    /// The length that sentence-transformers gives the model, which may be less than it can take.
+    trained_length: Option<usize>,
+    /// Judged only when asked for, since word vectors need no pooling.
+    pooling: Option<BTreeMap<String, Value>>,
+}
+
+impl Settings {
+    pub fn read(folder: &Path) -> Result<Self, EncoderError> {
+        #[derive(Deserialize)]
+        struct Kind {
+            model_type: String,
+            torch_dtype: Option<String>,
+            /// Replaces the above in later versions of transformers.
+            dtype: Option<String>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct SentenceConfig {
+            max_seq_length: Option<usize>,
+            do_lower_case: bool,
+        }
+        let kind: Kind = read(folder, CONFIG)?;
+        let architecture = Architecture::read(folder, &kind.model_type)?;
+        let stated = kind.dtype.or(kind.torch_dtype);
+        check_modules(folder)?;
+        let sentence: SentenceConfig = read_optional(folder, SENTENCE_CONFIG)?.unwrap_or_default();
+        Ok(Self {
+            architecture,
+            said_to_be_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
+            lower_case: sentence.do_lower_case,
+            trained_length: sentence.max_seq_length,
+            pooling: read_optional(folder, POOLING_CONFIG)?,
+        })
+    }
+
+    pub fn pooling(&self) -> Result<Pooling, EncoderError> {
+        let config = self.pooling.as_ref().ok_or(EncoderError::NoPooling)?;
+        // sentence-transformers writes either one flag per mode, or the modes' names.
+        let modes: Vec<&str> = match config.get("pooling_mode") {
+            Some(Value::String(mode)) => vec![mode],
+            Some(Value::Array(modes)) => modes.iter().filter_map(Value::as_str).collect(),
+            _ => (config.iter().filter(|(_, flag)| **flag == true))
+                .filter_map(|(key, _)| key.strip_prefix("pooling_mode_"))
+                .collect(),
+        };
+        match modes[..] {
+            ["mean" | "mean_tokens"] => Ok(Pooling::Mean),
+            ["cls" | "cls_token"] => Ok(Pooling::Cls),
+            ["lasttoken"] => Ok(Pooling::Last),
+            [] => Err(EncoderError::bad_file(POOLING_CONFIG, "it names no mode")),
+            _ => Err(unsupported(
+                format!("the pooling `{}`", modes.join(" + ")),
+                "one of mean, cls and last token",
+            )),
+        }
+    }
+
+    /// The number of tokens that the model takes at a time, special ones included.
+    pub fn window(&self, asked: Option<usize>, special: usize) -> Result<usize, EncoderError> {
+        let most = self.architecture.sizes().positions;
+        let own = self.trained_length.unwrap_or(most).min(most);
+        let window = asked.unwrap_or(own.min(LONGEST_DEFAULT_WINDOW));
+        let least = special + SHORTEST_WINDOW;
+        if (least..=most).contains(&window) {
+            Ok(window)
+        } else {
+            Err(EncoderError::BadWindow {
+                window,
+                least,
+                most,
+            })
+        }
+    }
+}
+
+/// Normalisation is allowed and not applied: the cosine does it, and the dot product must not.
+fn check_modules(folder: &Path) -> Result<(), EncoderError> {
+    #[derive(Deserialize)]
+    struct Module {
+        path: String,
+        r#type: String,
+    }
+    let supported = "Transformer at the top, Pooling in 1_Pooling, Normalize";
+    for Module { path, r#type } in read_optional::<Vec<_>>(folder, MODULES)?.unwrap_or_default() {
+        let name = r#type.rsplit('.').next().unwrap_or_default();
+        let known = matches!(
+            (name, path.as_str()),
+            ("Transformer", "") | ("Pooling", "1_Pooling") | ("Normalize", _)
+        );
+        require(known, format!("a `{name}` module in `{path}`"), supported)?;
+    }
+    Ok(())
+}
+
+/// How a text's token states become one vector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Pooling {
+    /// The mean over all tokens, special ones included.
+    Mean,
+    /// The first token.
+    Cls,
+    /// The last token.
+    Last,
+}
+
+/// The numbers that a model works with.
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// All arithmetic in 32 bits.
+    #[default]
+    F32,
+    /// Weights rounded to 16 bits. A GPU also computes in 16 bits; the CPU still does in 32.
+    Bf16,
+}
+
+impl Precision {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+pub(super) fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {
+    read_optional(folder, file)?.ok_or_else(|| EncoderError::bad_file(file, "it is missing"))
+}
+
+fn read_optional<T: DeserializeOwned>(
+    folder: &Path,
+    file: &str,
+) -> Result<Option<T>, EncoderError> {
+    match fs::read(folder.join(file)) {
+        Ok(json) => serde_json::from_slice(&json).map_err(|e| EncoderError::bad_file(file, e)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(EncoderError::bad_file(file, error)),
+    }
+}

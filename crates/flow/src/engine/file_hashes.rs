@@ -1,0 +1,87 @@
+//! Hashes users' files, without reading again those that cannot have changed.
+
+use super::AnyError;
+use crate::store::{Digest, FileStamp, Index};
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A smaller file is hashed sooner than it is looked up.
+const LEAST_REMEMBERED: u64 = 32 << 10;
+
+pub struct FileHashes<'a>(Mutex<Known<'a>>);
+
+struct Known<'a> {
+    index: &'a mut Index,
+    new: Vec<(FileStamp, &'static str, String)>,
+}
+
+impl<'a> FileHashes<'a> {
+    pub fn new(index: &'a mut Index) -> Self {
+        Self(Mutex::new(Known {
+            index,
+            new: Vec::new(),
+        }))
+    }
+
+    pub fn blake3(&self, path: &Path) -> Result<Digest, AnyError> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        if metadata.len() < LEAST_REMEMBERED {
+            let mut bytes = vec![0; metadata.len() as usize + 1];
+            let read = (&file).read(&mut bytes)?;
+            bytes.truncate(read);
+            if read as u64 != metadata.len() {
+                (&file).read_to_end(&mut bytes)?;
+            }
+            return Ok(Digest::of(&bytes));
+        }
+        let hex = self.remembered(path, &metadata, "blake3", || {
+            Ok(Digest::of_reader(&file)?.to_string())
+        })?;
+        Ok(hex.try_into()?)
+    }
+
+    pub fn sha256(&self, path: &Path) -> io::Result<String> {
+        let file = File::open(path)?;
+        self.remembered(path, &file.metadata()?, "sha256", || hub::sha256(&file))
+    }
+
+    /// Keeps the new hashes for later runs, which only take longer if that fails.
+    pub fn save(self) {
+        let known = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if !known.new.is_empty()
+            && let Err(error) = known.index.add_file_hashes(&known.new)
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn remembered(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        algorithm: &'static str,
+        compute: impl FnOnce() -> io::Result<String>,
+    ) -> io::Result<String> {
+        let stamp = FileStamp::of(metadata);
+        if let Some(hash) = stamp
+            .as_ref()
+            .and_then(|it| self.known().index.file_hash(it, algorithm))
+        {
+            return Ok(hash);
+        }
+        tracing::debug!("hashing {}", path.display());
+        let hash = compute()?;
+        // An edit during the hashing changes the ctime, so the old stamp never matches again.
+        self.known()
+            .new
+            .extend(stamp.map(|stamp| (stamp, algorithm, hash.clone())));
+        Ok(hash)
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known<'a>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,127 @@
+//! A run from start to finish: sources, tasks, the log, and publishing.
+
+use super::capacity::Capacity;
+use super::executor::Executor;
+use super::file_hashes::FileHashes;
+use super::journal::{self, Journal};
+use super::preflight::Preflight;
+use super::publish::{Publisher, SetAside};
+use super::scheduler::Scheduler;
+use super::slurm::{Cluster, Dispatcher};
+use super::sources::{Mode, Sources};
+use super::worker::Worker;
+use super::{End, Graph, Listener, Memory, Summary, TaskId};
+use crate::store::{Invocation, RunEnd, RunEntry, Store, StoreError};
+use base::device::Device;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Instant;
+
+/// A disk that damages objects as fast as they are repaired must not keep a run going for ever.
+const MOST_PASSES: usize = 20;
+
+pub struct RunOptions<'a> {
+    pub pool: &'a rayon::ThreadPool,
+    /// What tasks may ask for here in all, if not the machine's whole memory.
+    pub memory: Option<Memory>,
+    /// Where all but trivial tasks run. The graph must have kept its tasks' values.
+    pub cluster: Option<Cluster>,
+    pub refresh_models: bool,
+    pub device: Device,
+    pub invocation: Invocation,
+}
+
+pub struct Run {
+    pub ends: BTreeMap<TaskId, End>,
+    pub summary: Summary,
+    /// Files in a results folder that were not ours to overwrite or remove.
+    pub set_aside: Vec<SetAside>,
+    /// What went wrong in logging, syncing or publishing. The tasks' results are in the cache all the same.
+    pub fault: Option<StoreError>,
+}
+
+/// An error means that the run could not start.
+pub fn run(
+    graph: &Graph,
+    store: &Store,
+    options: RunOptions,
+    listener: &mut dyn Listener,
+) -> Result<Run, StoreError> {
+    let (
+        RunOptions {
+            pool,
+            memory,
+            cluster,
+            refresh_models,
+            device,
+            invocation,
+        },
+        started,
+    ) = (options, Instant::now());
+    let losses = || (store.damage_found(), store.last_collection());
+    let mut losses_before = losses();
+    let log = journal::start(graph, store, invocation)?;
+    let mut index = store.index()?;
+    let worker = Worker {
+        graph,
+        store,
+        run: log.id(),
+        memo: Default::default(),
+        device,
+    };
+    let dispatcher = cluster.map(|cluster| Dispatcher::new(cluster, &worker));
+    let mut dispatcher = dispatcher.transpose()?;
+    let (mut ran, mut set_aside, mut pass) = (HashSet::new(), Vec::new(), 1);
+    // An object may prove damaged when it is read, or go in a `gc`. The next pass then finds its task missing.
+    let (ends, fault) = loop {
+        let mode = Mode::Run {
+            id: log.id(),
+            refresh_models: refresh_models && pass == 1,
+        };
+        let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
+        let mut journal = Journal::new(graph, store, &log, &sources, listener);
+        let preflight = pool.install(|| Preflight::before_long_work(&worker, &sources, &mut ran));
+        let ends = {
+            let listener = &mut preflight.timing(&mut journal);
+            preflight.stopped(graph, listener).unwrap_or_else(|| {
+                let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
+                let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
+                Scheduler::new(&worker, &sources, listener, &mut ran, elsewhere)
+                    .execute(pool, capacity)
+            })
+        };
+        let hashes = FileHashes::new(&mut index);
+        let publisher = Publisher {
+            graph,
+            store,
+            log: &log,
+            ends: &ends,
+            tasks: &journal.tasks,
+            hashes: &hashes,
+        };
+        let published = pool.install(|| publisher.publish_all(&mut set_aside));
+        hashes.save();
+        let losses_now = losses();
+        if losses_now == losses_before || pass == MOST_PASSES {
+            break (ends, published.err().or(journal.fault));
+        }
+        if losses_now.0 > losses_before.0 {
+            tracing::warn!("objects in the cache were damaged or missing; computing them again");
+        }
+        (losses_before, pass) = (losses_now, pass + 1);
+    };
+    if let Some(dispatcher) = dispatcher {
+        dispatcher.close();
+    }
+    let summary = Summary::of(graph, &ends, ran);
+    let end = RunEnd {
+        published: fault.is_none(),
+        seconds: started.elapsed().as_secs_f64(),
+    };
+    let closed = log.append(&RunEntry::End(end)).and(store.sync());
+    Ok(Run {
+        ends,
+        summary,
+        set_aside,
+        fault: fault.or(closed.err()),
+    })
+}

@@ -1,0 +1,309 @@
+//! Finds the content of everything that no task makes: files, downloads, models and programs.
+
+use super::file_hashes::FileHashes;
+use super::models::{self, ModelPlace};
+use super::resolve::{Place, Resolved, extension_of};
+use super::tools::{FoundTools, Search};
+use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
+use crate::store::{
+    Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedPath, LoggedSource, Outcome,
+    Record, RecordId, RunId, Store,
+};
+use hub;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+/// The output of the record that ties a user's file to its canonical form.
+const CANONICAL: &str = "canonical";
+
+#[derive(Clone, Copy)]
+pub enum Mode<'a> {
+    /// Reads only: nothing is stored or fetched, and what would have to be stays unknown.
+    Plan,
+    /// As a plan, but users' files are read into this store, for preliminary tasks.
+    Rehearse(&'a Store),
+    Run {
+        id: &'a RunId,
+        refresh_models: bool,
+    },
+}
+
+/// A source's content, `None` if it is unknown, or what is wrong with it.
+type Found = Result<Option<Arc<Resolved>>, String>;
+
+type Wanted = (External, Option<&'static str>);
+
+pub struct Sources {
+    /// Each with its entry for the run's log, whose id is its position here.
+    files: IndexMap<Wanted, (Found, Option<LoggedSource>)>,
+    tools: HashMap<Search, Result<FoundTools, String>>,
+}
+
+impl Sources {
+    pub fn resolve(graph: &Graph, store: &Store, index: &mut Index, mode: Mode) -> Self {
+        let (needed, mut wanted) = (graph.needed(), IndexMap::new());
+        for binding in needed.iter().flat_map(|&task| graph[task].inputs.values()) {
+            for (_, source) in &binding.members {
+                if let Source::External(external) = source {
+                    wanted.insert(
+                        (external.clone(), binding.format.map(|it| it.name)),
+                        binding.format,
+                    );
+                }
+            }
+        }
+        let finder = Finder {
+            store,
+            hashes: FileHashes::new(index),
+            folders: Mutex::default(),
+            mode,
+        };
+        let find = |(id, (wanted, format)): (usize, (Wanted, _))| match finder
+            .find(id, &wanted.0, format)
+        {
+            Ok(Some((resolved, logged))) => (wanted, (Ok(Some(Arc::new(resolved))), Some(logged))),
+            Ok(None) => (wanted, (Ok(None), None)),
+            Err(halt) => (wanted, (Err(halt.into_message()), None)),
+        };
+        let files: Vec<_> = Vec::from_iter(wanted)
+            .into_par_iter()
+            .enumerate()
+            .map(find)
+            .collect();
+        let searches: HashSet<Search> = needed
+            .iter()
+            .filter_map(|&task| Search::of(graph, task))
+            .collect();
+        let tools = searches
+            .into_par_iter()
+            .map(|search| (search.clone(), search.find(&finder.hashes)))
+            .collect();
+        finder.hashes.save();
+        Self {
+            files: files.into_iter().collect(),
+            tools,
+        }
+    }
+
+    pub fn get(&self, external: &External, format: Option<FormatSpec>) -> Found {
+        self.id_of(external, format)
+            .map_or(Ok(None), |id| self.files[id].0.clone())
+    }
+
+    pub fn id_of(&self, external: &External, format: Option<FormatSpec>) -> Option<usize> {
+        self.files
+            .get_index_of(&(external.clone(), format.map(|it| it.name)))
+    }
+
+    /// What the run's log says of a source.
+    pub fn entry(&self, external: &External, format: Option<FormatSpec>) -> Option<&LoggedSource> {
+        self.files[self.id_of(external, format)?].1.as_ref()
+    }
+
+    pub fn logged(&self) -> impl Iterator<Item = &LoggedSource> {
+        self.files
+            .values()
+            .filter_map(|(_, logged)| logged.as_ref())
+    }
+
+    pub fn tools(&self, graph: &Graph, task: TaskId) -> Result<FoundTools, String> {
+        Search::of(graph, task)
+            .and_then(|search| self.tools.get(&search).cloned())
+            .unwrap_or(Ok(FoundTools::default()))
+    }
+}
+
+struct Finder<'a> {
+    store: &'a Store,
+    hashes: FileHashes<'a>,
+    folders: Mutex<HashMap<PathBuf, LoggedPath>>,
+    mode: Mode<'a>,
+}
+
+impl Finder<'_> {
+    fn find(
+        &self,
+        id: usize,
+        external: &External,
+        format: Option<FormatSpec>,
+    ) -> Result<Option<(Resolved, LoggedSource)>, Halt> {
+        let origin = external.to_string();
+        let located = self
+            .locate(external)
+            .map_err(|halt| format!("{origin}: {}", halt.into_message()))?;
+        let Some((content, place)) = located else {
+            return Ok(None);
+        };
+        let (path, revision) = match &place {
+            Place::Disk(path) => (Some(self.logged_file(path)), None),
+            Place::Model(ModelPlace::Folder(path)) => (Some(self.store.logged_path(path)), None),
+            Place::Model(ModelPlace::Hub(lock)) => (None, Some(lock.commit.clone())),
+            Place::Cache | Place::Outline(_) => (None, None),
+        };
+        let logged = LoggedSource {
+            id,
+            name: origin.clone(),
+            content: content.clone(),
+            path,
+            revision,
+            record: None,
+        };
+        let raw = Resolved {
+            content,
+            place,
+            origin,
+        };
+        let settings = match external {
+            External::WithSettings(_, settings) => Some(settings),
+            _ => None,
+        };
+        let (resolved, record) = match format {
+            Some(format) => self.import(raw, format, settings)?,
+            None => (raw, None),
+        };
+        Ok(Some((resolved, LoggedSource { record, ..logged })))
+    }
+
+    /// Following a path's links takes longer than hashing a small file, so it is done once a folder.
+    fn logged_file(&self, path: &Path) -> LoggedPath {
+        let (folder, name) = (
+            path.parent().unwrap_or(path),
+            path.file_name().unwrap_or_default(),
+        );
+        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let logged = folders
+            .entry(folder.into())
+            .or_insert_with(|| self.store.logged_path(folder));
+        LoggedPath(
+            Path::new(&logged.0)
+                .join(name)
+                .to_string_lossy()
+                .into_owned(),
+        )
+    }
+
+    fn locate(&self, external: &External) -> Result<Option<(Content, Place)>, Halt> {
+        Ok(match external {
+            External::File(path) => {
+                let (blake3, extension) = (self.hashes.blake3(path)?, extension_of(path));
+                Some((
+                    Content::File { blake3, extension },
+                    Place::Disk(path.clone()),
+                ))
+            }
+            External::Url { url, blake3 } => {
+                let extension = extension_of(url.split(['?', '#']).next().unwrap_or_default());
+                let content = Content::File {
+                    blake3: *blake3,
+                    extension,
+                };
+                self.download(url, *blake3)?
+                    .then_some((content, Place::Cache))
+            }
+            External::WithSettings(file, _) => self.locate(file)?,
+            External::ModelFolder(folder) => {
+                let files = models::hash_folder(folder, &self.hashes)?;
+                Some((
+                    Content::Model(files),
+                    Place::Model(ModelPlace::Folder(folder.clone())),
+                ))
+            }
+            External::HubModel(name) => match self.mode {
+                Mode::Plan | Mode::Rehearse(_) => models::stored_lock(self.store, name),
+                Mode::Run { refresh_models, .. } => {
+                    Some(models::lock(self.store, name, refresh_models)?)
+                }
+            }
+            .map(|lock| {
+                (
+                    Content::Model(lock.files.clone()),
+                    Place::Model(ModelPlace::Hub(lock)),
+                )
+            }),
+        })
+    }
+
+    /// Whether the download is now in the cache.
+    fn download(&self, url: &str, expected: Digest) -> Result<bool, Halt> {
+        let cached = self.store.size_of(expected).is_some();
+        if cached || !matches!(self.mode, Mode::Run { .. }) {
+            return Ok(cached);
+        }
+        self.store.put_stream(|file| {
+            let mut file = Hashing::new(file);
+            hub::download(url, &mut file)?;
+            match file.digest() {
+                found if found == expected => Ok(()),
+                found => Err(Halt::failed(format!(
+                    "the download has the BLAKE3 hash {found}, not the stated {expected}; \
+                     check the address, or correct `blake3` if the file was meant to change"
+                ))),
+            }
+        })?;
+        Ok(true)
+    }
+
+    /// Reads a user's file into canonical form, once, so that how it was saved reaches no task's key.
+    fn import(
+        &self,
+        raw: Resolved,
+        format: FormatSpec,
+        settings: Option<&serde_json::Value>,
+    ) -> Result<(Resolved, Option<RecordId>), Halt> {
+        let file = Ingredient {
+            labels: Default::default(),
+            content: raw.content.clone(),
+        };
+        let ingredients = Ingredients {
+            op: format!("read {}", format.name),
+            revision: format.revision,
+            parameters: settings.map_or(Ok(Default::default()), |it| {
+                serde_json::from_value(it.clone())
+            })?,
+            inputs: [("file".into(), vec![file])].into(),
+            ..Ingredients::default()
+        };
+        let (key, started) = (ingredients.key()?, Instant::now());
+        let convert = |to: &mut dyn Write| {
+            raw.stream(self.store, |from, extension| {
+                Ok((format.import)(from, extension, settings, to)?)
+            })
+        };
+        let known = self
+            .store
+            .find(key)
+            .and_then(|stored| Some((stored.record.output(CANONICAL)?, stored.id)));
+        let (blake3, record) = match (known, self.mode) {
+            (Some((object, record)), _) => (object.blake3, Some(record)),
+            (None, Mode::Rehearse(scratch)) => (scratch.put_stream(convert)?.blake3, None),
+            (None, Mode::Plan) => {
+                let mut sink = Hashing::new(io::sink());
+                convert(&mut sink)?;
+                (sink.digest(), None)
+            }
+            (None, Mode::Run { id, .. }) => {
+                let object = self.store.put_stream(convert)?;
+                let outcome = Outcome::Outputs([(CANONICAL.into(), object)].into());
+                let record = Record::new(ingredients, outcome, started.elapsed().as_secs_f64(), id);
+                (object.blake3, Some(self.store.add_record(key, record)?.id))
+            }
+        };
+        let content = Content::File {
+            blake3,
+            extension: format.extension.into(),
+        };
+        Ok((
+            Resolved {
+                content,
+                place: Place::Cache,
+                origin: raw.origin,
+            },
+            record,
+        ))
+    }
+}

@@ -1,0 +1,209 @@
+//! An op's whole view of the world while it runs: the inputs in its key, and a place for its outputs.
+
+use super::input::{Handle, OneFile};
+use super::memo::Memo;
+use super::resolve::{Inputs, Place, Resolved};
+use super::{
+    Cited, Format, Gathered, Graph, Halt, Input, Labels, Model, OUTLINE_INPUT, Outline, RawFiles,
+    TaskId,
+};
+use crate::store::{Content, Object, Store, is_below};
+use base::device::Device;
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::fmt::{Debug, Display};
+use std::io::{BufRead, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub struct Task<'a> {
+    pub(super) store: &'a Store,
+    pub(super) memo: &'a Memo,
+    pub(super) device: Device,
+    pub(super) graph: &'a Graph,
+    pub(super) id: TaskId,
+    pub(super) program: Option<&'a super::tools::Program>,
+    pub(super) inputs: &'a Inputs,
+    pub(super) shard_results: &'a [Object],
+    pub(super) written: Mutex<Written>,
+}
+
+#[derive(Default)]
+pub(super) struct Written {
+    pub outputs: BTreeMap<String, Object>,
+    /// Each shard's piece of the work, and its estimated cost.
+    pub shards: Vec<(Object, f64)>,
+}
+
+/// One member of a gathered input.
+pub struct Member<T> {
+    /// Its labels on the axes that were gathered.
+    pub labels: Labels,
+    /// Its value, or the reason why it is unavailable.
+    pub value: Result<T, String>,
+}
+
+impl Task<'_> {
+    /// Reads an input. Tasks that read the same bytes at about the same time share the value.
+    pub fn load<T: Format>(&self, input: &Input<T>) -> Result<Arc<T>, Halt> {
+        self.only(input)?.load(self.store, self.memo)
+    }
+
+    pub fn load_optional<T: Format>(
+        &self,
+        input: &Option<Input<T>>,
+    ) -> Result<Option<Arc<T>>, Halt> {
+        input.as_ref().map(|input| self.load(input)).transpose()
+    }
+
+    /// Reads every member of a gathered input, in the order of their labels.
+    pub fn gather<T: Format>(&self, input: &Gathered<T>) -> Result<Vec<Member<T>>, Halt> {
+        let members = self.members(input)?.iter().map(|(labels, member)| {
+            let value = match &member.content {
+                Content::Unavailable(reason) => Err(reason.clone()),
+                _ => Ok(member.decode(self.store)?),
+            };
+            Ok(Member {
+                labels: labels.clone(),
+                value,
+            })
+        });
+        members.collect()
+    }
+
+    /// Streams an input's bytes, with its extension, to `read`, whose failure gets the input's name in front.
+    pub fn stream<R>(
+        &self,
+        input: &impl OneFile,
+        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, Halt>,
+    ) -> Result<R, Halt> {
+        self.only(input)?.stream(self.store, read)
+    }
+
+    /// As [`Task::stream`], for each file in turn.
+    pub fn stream_each(
+        &self,
+        input: &RawFiles,
+        mut read: impl FnMut(&mut dyn BufRead, &str) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        self.members(input)?
+            .iter()
+            .try_for_each(|(_, file)| file.stream(self.store, &mut read))
+    }
+
+    /// Loads a model once for all the tasks that use it in the same `form`, fetching it if need be.
+    /// `inspect` gets its folder before the weights are there, and may refuse it.
+    pub fn model<S, T: Any + Send + Sync>(
+        &self,
+        input: &Model,
+        form: impl Debug,
+        inspect: impl FnOnce(&Path) -> Result<S, Halt> + Send,
+        load: impl FnOnce(S) -> Result<T, Halt> + Send,
+    ) -> Result<Arc<T>, Halt> {
+        let member = self.only(input)?;
+        let (Place::Model(place), Content::Model(files)) = (&member.place, &member.content) else {
+            return Err(self.blame(input, "this is not a model"));
+        };
+        self.memo.get(format!("{form:?} {files:?}"), || {
+            let load = || place.load(self.store, files, inspect, load);
+            // On a thread of its own, so that rayon cannot start a task here that waits for this model.
+            let loaded = std::thread::scope(|scope| scope.spawn(load).join());
+            loaded
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                .map_err(|halt| member.blame(halt))
+        })
+    }
+
+    /// Where this run's models go. It is in no key, so it may change a result only by rounding.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The graph, results and lineage of the task's pipeline, for an op that declares that it reads them.
+    pub fn outline(&self) -> Result<&Outline, Halt> {
+        let input = self
+            .inputs
+            .get(OUTLINE_INPUT)
+            .and_then(|members| members.first());
+        match input.map(|(_, member)| &member.place) {
+            Some(Place::Outline(outline)) => Ok(outline),
+            _ => Err(Halt::failed("the outline is not in this task's key")),
+        }
+    }
+
+    /// Reads a file that the outline names.
+    pub fn open<T: Format>(&self, file: &Cited) -> Result<T, Halt> {
+        Ok(T::read(&self.bytes(file)?, &file.extension)?)
+    }
+
+    pub fn bytes(&self, file: &Cited) -> Result<Vec<u8>, Halt> {
+        Ok(self.store.get(file.digest)?)
+    }
+
+    /// A failure that names the file or task that an input came from.
+    pub fn blame(&self, input: &impl Handle, problem: impl Display) -> Halt {
+        self.only(input)
+            .map_or_else(|halt| halt, |member| member.blame(Halt::failed(problem)))
+    }
+
+    pub fn save<T: Format>(&self, file: &str, value: &T) -> Result<(), Halt> {
+        self.write(file, &value.write()?)
+    }
+
+    pub fn write(&self, file: &str, bytes: &[u8]) -> Result<(), Halt> {
+        self.keep(file, self.store.put(bytes)?)
+    }
+
+    /// Writes an output that is too large to hold in memory.
+    pub fn write_stream(
+        &self,
+        file: &str,
+        write: impl FnOnce(&mut dyn Write) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        self.keep(file, self.store.put_stream(write)?)
+    }
+
+    /// Adds a piece of the work, with a guess at its seconds. Equal pieces are computed once, ever.
+    pub fn add_shard(&self, shard: &[u8], cost: f64) -> Result<(), Halt> {
+        let object = self.store.put(shard)?;
+        self.written().shards.push((object, cost));
+        Ok(())
+    }
+
+    /// The shards' results, in the order in which they were added, read one at a time.
+    pub fn shard_results(&self) -> impl Iterator<Item = Result<Vec<u8>, Halt>> {
+        self.shard_results
+            .iter()
+            .map(|result| Ok(self.store.get(result.blake3)?))
+    }
+
+    pub(super) fn written(&self) -> MutexGuard<'_, Written> {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn keep(&self, file: &str, object: Object) -> Result<(), Halt> {
+        let is_named = || self.graph.output_names(self.id).any(|name| name == file);
+        if !(is_below(file) && self.graph.stage_of(self.id).op.output(file).is_some() || is_named())
+        {
+            return Err(Halt::failed(format!("the op declares no output {file}")));
+        }
+        self.written().outputs.insert(file.to_owned(), object);
+        Ok(())
+    }
+
+    fn members(&self, input: &impl Handle) -> Result<&[(Labels, Arc<Resolved>)], Halt> {
+        let members = self.inputs.get(input.name());
+        Ok(members
+            .ok_or_else(|| format!("the input `{}` is not in this task's key", input.name()))?)
+    }
+
+    fn only(&self, input: &impl Handle) -> Result<&Resolved, Halt> {
+        match self.members(input)? {
+            [(_, member)] => Ok(member),
+            _ => Err(Halt::failed(format!(
+                "the input `{}` must be one file",
+                input.name()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Does one job on a worker thread, and commits its result. Workers never open the index.
+
+use super::memo::Memo;
+use super::models::devices;
+use super::resolve::{self, Inputs};
+use super::tools::Program;
+use super::{Graph, Halt, Task, TaskId};
+use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
+use base::device::Device;
+use std::any::Any;
+use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+/// The one output of a shard.
+const SHARD_RESULT: &str = "result";
+
+pub struct Job {
+    pub task: TaskId,
+    pub key: Key,
+    pub ingredients: Ingredients,
+    pub inputs: Inputs,
+    pub program: Option<Program>,
+    pub step: Step,
+}
+
+pub enum Step {
+    Split,
+    Shard {
+        piece: Object,
+        cost: f64,
+    },
+    /// Runs the op, on its shards' results if it has any.
+    Run(Vec<Arc<StoredRecord>>),
+}
+
+pub enum Done {
+    Split(Vec<Job>),
+    Recorded(Arc<StoredRecord>),
+}
+
+/// What a job came to, before it is committed.
+pub enum Computed {
+    Split(Vec<Job>),
+    Outcome(Outcome),
+}
+
+pub struct Worker<'a> {
+    pub graph: &'a Graph,
+    pub store: &'a Store,
+    pub run: &'a RunId,
+    pub memo: Memo,
+    pub device: Device,
+}
+
+impl Job {
+    fn shards(&self) -> &[Arc<StoredRecord>] {
+        if let Step::Run(shards) = &self.step {
+            shards
+        } else {
+            &[]
+        }
+    }
+}
+
+impl Worker<'_> {
+    pub fn perform(&self, job: &Job) -> Result<Done, String> {
+        let started = Instant::now();
+        let outcome = match self.compute(job)? {
+            Computed::Split(shards) => return Ok(Done::Split(shards)),
+            Computed::Outcome(outcome) => outcome,
+        };
+        let mut record = Record::new(
+            job.ingredients.clone(),
+            outcome,
+            started.elapsed().as_secs_f64(),
+            self.run,
+        );
+        record.shards = job.shards().iter().map(|shard| shard.id).collect();
+        record.devices = devices(&job.ingredients, job.shards(), self.device);
+        let stored = self
+            .store
+            .add_record(job.key, record)
+            .map_err(|error| error.to_string())?;
+        Ok(Done::Recorded(Arc::new(stored)))
+    }
+
+    /// A panic is one more way to fail: the other tasks go on.
+    pub fn compute(&self, job: &Job) -> Result<Computed, String> {
+        match catch_unwind(AssertUnwindSafe(|| self.attempt(job))) {
+            Ok(result) => result.map_err(Halt::into_message),
+            Err(panic) => Err(format!(
+                "a bug in itemflow, please report it: {}",
+                panic_text(&*panic)
+            )),
+        }
+    }
+
+    fn attempt(&self, job: &Job) -> Result<Computed, Halt> {
+        let shards = job.shards();
+        let results: Option<Vec<Object>> = shards
+            .iter()
+            .map(|shard| shard.record.output(SHARD_RESULT))
+            .collect();
+        let task = Task {
+            store: self.store,
+            memo: &self.memo,
+            device: self.device,
+            graph: self.graph,
+            id: job.task,
+            program: job.program.as_ref(),
+            inputs: &job.inputs,
+            shard_results: results.as_deref().unwrap_or_default(),
+            written: Default::default(),
+        };
+        let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
+            .or_else(|| shards.iter().find_map(|shard| shard.record.unavailable()));
+        let ended = match blocked {
+            Some(reason) => Err(Halt::unavailable(reason)),
+            None => self.call(job, &task),
+        };
+        let written = mem::take(&mut *task.written());
+        let outcome = match (ended, &job.step) {
+            (Ok(()), Step::Split) => {
+                let shards = written
+                    .shards
+                    .into_iter()
+                    .map(|(piece, cost)| self.shard(job, piece, cost));
+                return Ok(Computed::Split(shards.collect::<Result<_, _>>()?));
+            }
+            (Ok(()), _) => Outcome::Outputs(written.outputs),
+            (Err(Halt::Unavailable(reason)), _) => Outcome::Unavailable(reason),
+            (Err(failure), _) => return Err(failure),
+        };
+        Ok(Computed::Outcome(outcome))
+    }
+
+    fn call(&self, job: &Job, task: &Task) -> Result<(), Halt> {
+        let action = &self.graph[job.task].action;
+        match job.step {
+            Step::Split => action.split(task),
+            Step::Run(_) => action.run(task),
+            Step::Shard { piece, .. } => {
+                let result = action.run_shard(task, &self.store.get(piece.blake3)?)?;
+                task.written()
+                    .outputs
+                    .insert(SHARD_RESULT.into(), self.store.put(&result)?);
+                Ok(())
+            }
+        }
+    }
+
+    /// A shard's key leaves out the inputs that it cannot read, so other tasks can share it.
+    fn shard(&self, whole: &Job, piece: Object, cost: f64) -> Result<Job, Halt> {
+        let readable = self
+            .graph
+            .stage_of(whole.task)
+            .op
+            .shard_inputs
+            .unwrap_or_default();
+        let mut inputs = whole.inputs.clone();
+        inputs.retain(|name, _| readable.contains(&name.as_str()));
+        let mut ingredients = Ingredients {
+            shard: Some(piece.blake3),
+            ..whole.ingredients.clone()
+        };
+        ingredients
+            .inputs
+            .retain(|name, _| inputs.contains_key(name));
+        let (key, step) = (ingredients.key()?, Step::Shard { piece, cost });
+        Ok(Job {
+            task: whole.task,
+            key,
+            ingredients,
+            inputs,
+            program: whole.program.clone(),
+            step,
+        })
+    }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    let owned = panic.downcast_ref::<String>().map(String::as_str);
+    owned
+        .or_else(|| panic.downcast_ref::<&str>().copied())
+        .unwrap_or("a panic")
+}

@@ -1,0 +1,193 @@
+//! Tells a table's numbers from its text, rounds them for reading, and cuts a wide table into panels.
+
+use super::document::Exhibit;
+use std::borrow::Cow;
+use tables::table::Table;
+
+/// Columns that hold names, even when a name is `12` or `1e5`.
+const IDS: [&str; 5] = ["item", "id", "word", "nearest", "other_item"];
+const LABELS: [&str; 9] = [
+    "class",
+    "map_class",
+    "group",
+    "factor",
+    "other",
+    "attribute",
+    "category",
+    "stem",
+    "row",
+];
+/// A column that is worth its room only if it is ever TRUE.
+const WARNING_FLAG: &str = "k_by_hand";
+/// A longer text is wrapped at this many characters.
+pub const WRAPPED_WIDTH: usize = 40;
+/// A table of one row with more columns than this is turned on its side.
+const MOST_ACROSS: usize = 7;
+
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    pub is_numeric: bool,
+    pub cells: Vec<String>,
+}
+
+fn texts(table: &Table, at: usize) -> impl Iterator<Item = Cow<'_, str>> + Clone {
+    table.rows().iter().map(move |row| row[at].text())
+}
+
+/// A code such as `0110`, or one too long for a double, is not a number.
+pub fn number(text: &str) -> Option<f64> {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let is_padded =
+        digits.starts_with('0') && digits[1..].starts_with(|it: char| it.is_ascii_digit());
+    let is_code = is_padded || digits.len() > 15 && digits.bytes().all(|it| it.is_ascii_digit());
+    let value = text
+        .parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() || digits == "Inf");
+    value.filter(|_| !is_code && !text.starts_with('+'))
+}
+
+pub fn is_numeric(table: &Table, at: usize) -> bool {
+    let name = table.columns()[at].trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
+    let has_fraction =
+        || texts(table, at).any(|text| number(&text).is_some_and(|it| it.fract() != 0.0));
+    // `factor1` may hold loadings, where `item` holds ids such as 1.10.
+    let is_name = IDS.contains(&name) || LABELS.contains(&name) && !has_fraction();
+    !is_name
+        && texts(table, at)
+            .all(|text| matches!(&*text, "" | "NA" | "NaN") || number(&text).is_some())
+}
+
+impl Column {
+    fn of(exhibit: &Exhibit, at: usize, rows: usize) -> Self {
+        let (table, is_numeric) = (&exhibit.table, is_numeric(&exhibit.table, at));
+        let texts = texts(table, at).take(rows);
+        let values = texts
+            .clone()
+            .filter_map(|text| number(&text))
+            .filter(|value| value.is_finite());
+        let largest = values
+            .clone()
+            .fold(0.0, |largest, value| value.abs().max(largest));
+        let needed = |value: f64| {
+            (0..3)
+                .find(|&places| format!("{value:.places$}").parse() == Ok(value))
+                .unwrap_or(3)
+        };
+        let has_small = values
+            .clone()
+            .any(|value| value != 0.0 && value.abs() < 10.0);
+        let places =
+            values
+                .map(needed)
+                .max()
+                .unwrap_or(0)
+                .min(if largest >= 1000.0 && !has_small {
+                    1
+                } else {
+                    3
+                });
+        let shown = |text: Cow<str>| match number(&text).filter(|value| value.is_finite()) {
+            Some(value) if is_numeric && at >= exhibit.axes => match largest {
+                0.0 => "0".into(),
+                ..0.001 | 1e12.. => format!("{value:.1e}"),
+                _ if (value * 10_f64.powi(places as i32)).round() == 0.0 => {
+                    format!("{:.places$}", 0.0)
+                }
+                _ => format!("{value:.places$}"),
+            },
+            _ => text.into_owned(),
+        };
+        Self {
+            name: table.columns()[at].clone(),
+            is_numeric,
+            cells: texts.map(shown).collect(),
+        }
+    }
+
+    pub fn longest(&self) -> usize {
+        self.cells
+            .iter()
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// In characters, with the gap to the next column. A heading breaks at each underscore.
+    fn width(&self) -> usize {
+        let words = self.name.split('_').map(|word| word.chars().count());
+        words.fold(self.longest(), usize::max).min(WRAPPED_WIDTH) + 3
+    }
+}
+
+/// The first `rows` rows without the empty columns, in panels of at most `room` characters that each start with the labels.
+pub fn panels(exhibit: &Exhibit, rows: usize, room: usize) -> Vec<Vec<Column>> {
+    let all = (0..exhibit.table.columns().len()).map(|at| (at, Column::of(exhibit, at, rows)));
+    let says_nothing = |column: &Column| {
+        column
+            .cells
+            .iter()
+            .all(|cell| cell.is_empty() || cell == "FALSE" && column.name == WARNING_FLAG)
+    };
+    let filled = all.filter(|(_, column)| !says_nothing(column) || column.cells.is_empty());
+    let is_label = |(at, column): &(usize, Column)| {
+        *at < exhibit.axes || *at == exhibit.axes && (*at == 0 || !column.is_numeric)
+    };
+    let (labels, values): (Vec<_>, Vec<_>) = filled.partition(is_label);
+    let [labels, values] = [labels, values]
+        .map(|columns| Vec::from_iter(columns.into_iter().map(|(_, column)| column)));
+    if exhibit.table.rows().len() == 1 && labels.len() + values.len() > MOST_ACROSS {
+        return vec![on_its_side(
+            Vec::from_iter(labels.into_iter().chain(values)),
+            room,
+        )];
+    }
+    let width = |columns: &[Column]| columns.iter().map(Column::width).sum::<usize>();
+    let room = room.saturating_sub(width(&labels)).max(room / 3);
+    // Panels of about equal width, so that the last is not a single column.
+    let share = width(&values).div_ceil(width(&values).div_ceil(room).max(1));
+    let (mut panels, mut used) = (vec![labels.clone()], 0);
+    for column in values {
+        if used > 0 && (used >= share || used + column.width() > room) {
+            panels.push(labels.clone());
+            used = 0;
+        }
+        used += column.width();
+        panels
+            .last_mut()
+            .into_iter()
+            .for_each(|panel| panel.push(column.clone()));
+    }
+    panels
+}
+
+/// One row as a list of names and values, in as many pairs of columns as there is room for.
+fn on_its_side(columns: Vec<Column>, room: usize) -> Vec<Column> {
+    let pair_width = columns.iter().map(|it| it.name.len()).max().unwrap_or(0)
+        + columns.iter().map(Column::width).max().unwrap_or(0)
+        + 3;
+    let rows = columns
+        .len()
+        .div_ceil((room / pair_width).clamp(1, columns.len().div_ceil(MOST_ACROSS).max(1)));
+    let pair = |part: &[Column]| {
+        let column = |name: &str, of: fn(&Column) -> String| {
+            let cells = part
+                .iter()
+                .map(of)
+                .chain(std::iter::repeat(String::new()))
+                .take(rows)
+                .collect();
+            Column {
+                name: name.into(),
+                is_numeric: false,
+                cells,
+            }
+        };
+        [
+            column("quantity", |it| it.name.clone()),
+            column("value", |it| it.cells.concat()),
+        ]
+    };
+    columns.chunks(rows.max(1)).flat_map(pair).collect()
+}

@@ -1,0 +1,145 @@
+//! Everything that a report says.
+
+use super::drawing::Drawing;
+use super::names::Name;
+use tables::table::Table;
+
+pub struct Document {
+    pub title: String,
+    pub findings: Vec<Finding>,
+    pub cautions: Vec<&'static str>,
+    pub sections: Vec<Section>,
+    /// Each after those that it reads.
+    pub stages: Vec<Stage>,
+    pub graph: Figure,
+    pub sources: Vec<Source>,
+}
+
+/// A position in [`Document::stages`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StageNumber(pub usize);
+
+/// A position in [`Document::sources`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceNumber(pub usize);
+
+pub struct Finding {
+    pub text: String,
+    pub stage: StageNumber,
+}
+
+pub struct Section {
+    pub heading: &'static str,
+    pub figures: Vec<Figure>,
+}
+
+pub struct Figure {
+    pub name: Name,
+    pub title: &'static str,
+    /// The stage or task that is drawn.
+    pub subject: String,
+    pub caption: String,
+    pub drawing: Drawing,
+    /// The numbers that were drawn.
+    pub data: Table,
+    /// A table that goes under the drawing.
+    pub companion: Option<Exhibit>,
+    /// Each row's label and whole text, for readers who cannot hover.
+    pub texts: Vec<(String, String)>,
+    pub stage: Option<StageNumber>,
+    /// Whether the page shows only its title until the reader asks.
+    pub folded: bool,
+}
+
+/// A table with its name and caption.
+pub struct Exhibit {
+    pub name: Name,
+    pub title: String,
+    pub about: String,
+    pub table: Table,
+    /// How many of the first columns are the labels of tasks.
+    pub axes: usize,
+}
+
+pub struct Stage {
+    pub name: String,
+    pub anchor: Name,
+    pub description: Option<String>,
+    pub op: &'static str,
+    pub tasks: usize,
+    /// Whether it is an end of the study, rather than a step on the way.
+    pub is_result: bool,
+    pub tables: Vec<Exhibit>,
+    /// Each output that is not shown, and why.
+    pub left_out: Vec<(String, &'static str)>,
+    /// Each reason, and the tasks that have it.
+    pub unavailable: Vec<(String, Vec<String>)>,
+    pub lineage: Lineage,
+}
+
+pub struct Lineage {
+    pub revision: u32,
+    /// Each parameter and the values that it takes.
+    pub parameters: Vec<(String, Vec<String>)>,
+    pub inputs: Vec<Input>,
+    pub stages_behind: Vec<StageNumber>,
+    pub sources_behind: Vec<SourceNumber>,
+    /// The first tasks' names and keys.
+    pub keys: Vec<(String, String)>,
+}
+
+pub struct Input {
+    pub name: String,
+    pub stages: Vec<StageNumber>,
+    pub sources: Vec<SourceNumber>,
+}
+
+/// A raw file or a model.
+pub struct Source {
+    pub name: String,
+    /// Each hash, with what it is the hash of.
+    pub hashes: Vec<(String, String)>,
+}
+
+impl Document {
+    pub fn figures(&self) -> impl Iterator<Item = &Figure> {
+        let drawn = self.sections.iter().flat_map(|section| &section.figures);
+        drawn.chain([&self.graph])
+    }
+
+    /// The ends of the study, those with findings first, or else the steps on the way.
+    pub fn stages_that_are(&self, is_result: bool) -> Vec<&Stage> {
+        let mut stages = Vec::from_iter(
+            self.stages
+                .iter()
+                .enumerate()
+                .filter(|(_, stage)| stage.is_result == is_result),
+        );
+        let told = |at| {
+            self.findings
+                .iter()
+                .position(|finding| is_result && finding.stage == StageNumber(at))
+        };
+        stages.sort_by_cached_key(|&(at, _)| told(at).unwrap_or(usize::MAX));
+        stages.into_iter().map(|(_, stage)| stage).collect()
+    }
+
+    /// The results' tables first.
+    pub fn exhibits(&self) -> impl Iterator<Item = &Exhibit> {
+        let of = |is_result| {
+            self.stages_that_are(is_result)
+                .into_iter()
+                .flat_map(|stage| &stage.tables)
+        };
+        let companions = self
+            .figures()
+            .filter_map(|figure| figure.companion.as_ref());
+        of(true).chain(companions).chain(of(false))
+    }
+}
+
+impl Stage {
+    pub fn title(&self) -> &str {
+        self.description.as_deref().unwrap_or(&self.name)
+    }
+}

@@ -1,0 +1,219 @@
+//! The report as one HTML file, with no script and nothing to fetch.
+
+use super::columns::{Column, WRAPPED_WIDTH, panels};
+use super::document::{Document, Exhibit, Figure, Finding, Stage, StageNumber};
+use super::lineage;
+use super::names::Name;
+use base::wording::{counted, grouped, listed, shortened};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use tables::DataError;
+use tables::table::Table;
+
+pub const STYLE: &str = include_str!("page.css");
+/// The characters that fit across a printed page.
+const ROOM: usize = 125;
+const MOST_ROWS: usize = 100;
+const UNSCROLLED_ROWS: usize = 30;
+const FIRST_FINDINGS: usize = 7;
+const FITS_A_PHONE: f64 = 520.0;
+const MOST_PANELS: usize = 4;
+
+type Set = Result<Markup, DataError>;
+
+pub fn page(document: &Document) -> Result<String, DataError> {
+    let with_tables = |is_result| {
+        let has_some = |stage: &&Stage| !(stage.tables.is_empty() && stage.left_out.is_empty());
+        Vec::from_iter(
+            document
+                .stages_that_are(is_result)
+                .into_iter()
+                .filter(has_some),
+        )
+    };
+    let (results, steps) = (with_tables(true), with_tables(false));
+    let unavailable: Vec<&Stage> = document
+        .stages
+        .iter()
+        .filter(|stage| !stage.unavailable.is_empty())
+        .collect();
+    let mut parts = vec![("Findings", findings(document))];
+    if !unavailable.is_empty() {
+        parts.push((
+            "Unavailable results",
+            html! { ul { @for stage in unavailable { (reasons(stage)) } } },
+        ));
+    }
+    for section in document
+        .sections
+        .iter()
+        .filter(|section| !section.figures.is_empty())
+    {
+        let figures =
+            html! { div.figures { @for shown in &section.figures { (figure(document, shown)?) } } };
+        parts.push((section.heading, figures));
+    }
+    if !results.is_empty() {
+        parts.push((
+            "Tables",
+            html! { @for stage in results { (result(stage)?) } },
+        ));
+    }
+    if !steps.is_empty() {
+        parts.push((
+            "Steps on the way",
+            html! { @for stage in steps { (step(stage)?) } },
+        ));
+    }
+    parts.push((
+        "Lineage",
+        html! { (figure(document, &document.graph)?) (lineage::all(document)) },
+    ));
+    let anchor = |heading: &str| heading.to_lowercase().replace(' ', "-");
+    let tasks = document.stages.iter().map(|stage| stage.tasks).sum();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                link rel="icon" href="data:,";
+                title { (document.title) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                header {
+                    h1 { (document.title) }
+                    p.faint { (counted(document.stages.len(), "stage")) ", " (counted(tasks, "task")) ". Made by itemflow " (base::VERSION) "." }
+                    nav { @for (heading, _) in &parts { a href={"#" (anchor(heading))} { (heading) } } }
+                }
+                main { @for (heading, body) in &parts { section id=(anchor(heading)) { h2 { (heading) } (body) } } }
+            }
+        }
+    };
+    Ok(page.into_string())
+}
+
+fn findings(document: &Document) -> Markup {
+    let (first, others) = document
+        .findings
+        .split_at(document.findings.len().min(FIRST_FINDINGS));
+    let list = |findings: &[Finding]| {
+        html! {
+            ul.findings {
+                @for finding in findings {
+                    @let stage = &document.stages[finding.stage.0];
+                    @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
+                    li { (finding.text) " " a.small href={"#" (target) "-" (stage.anchor)} { (stage.name) } }
+                }
+            }
+        }
+    };
+    html! {
+        @if document.findings.is_empty() { p { "No stage of this pipeline draws a conclusion. Its tables follow." } }
+        (list(first))
+        @if !others.is_empty() { details.more { summary { (counted(others.len(), "more finding")) } (list(others)) } }
+        @if !document.cautions.is_empty() {
+            aside { h3 { "Read with care" } ul { @for caution in &document.cautions { li { (caution) } } } }
+        }
+    }
+}
+
+fn reasons(stage: &Stage) -> Markup {
+    html! {
+        @for (reason, tasks) in &stage.unavailable {
+            li { a href={"#lineage-" (stage.anchor)} { (listed(tasks, 2)) } ": " (reason) }
+        }
+    }
+}
+
+fn links(name: &Name, table: &Table, stage: Option<&Stage>) -> Set {
+    let csv = BASE64_STANDARD.encode(table.to_csv()?);
+    Ok(html! {
+        span.links {
+            @if let Some(stage) = stage { a.lineage href={"#lineage-" (stage.anchor)} { "Lineage" } }
+            a download={(name) ".csv"} href={"data:text/csv;charset=utf-8;base64," (csv)} { "CSV" }
+        }
+    })
+}
+
+fn figure(document: &Document, figure: &Figure) -> Set {
+    let stage = figure.stage.map(|StageNumber(at)| &document.stages[at]);
+    let body = html! {
+        figure id={"figure-" (figure.name)} style={"--width:" (figure.drawing.width.ceil()) "px"} {
+            figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
+            @if figure.drawing.width > FITS_A_PHONE { p.sideways.faint.small { "Scroll sideways for the rest." } }
+            div.drawing { (figure.drawing.svg(figure.title)) }
+            @if !figure.texts.is_empty() {
+                details { summary { "The items' whole text" } dl.small { @for (id, text) in &figure.texts { dt { (id) } dd { (text) } } } }
+            }
+            @if let Some(companion) = &figure.companion { (exhibit(companion, stage)?) }
+        }
+    };
+    Ok(
+        html! { @if figure.folded { details { summary { (figure.title) ": " (figure.subject) } (body) } } @else { (body) } },
+    )
+}
+
+fn result(stage: &Stage) -> Set {
+    let (first, others) = stage.tables.split_at(stage.tables.len().min(1));
+    Ok(html! {
+        article id={"tables-" (stage.anchor)} {
+            h3 { (stage.title()) }
+            @for table in first { (exhibit(table, Some(stage))?) }
+            @if !others.is_empty() {
+                details { summary { (counted(others.len(), "more table")) } @for table in others { (exhibit(table, Some(stage))?) } }
+            }
+            (left_out(stage))
+        }
+    })
+}
+
+fn step(stage: &Stage) -> Set {
+    Ok(html! {
+        details.step {
+            summary { (stage.title()) " " span.faint { (stage.op) ", " (counted(stage.tasks, "task")) } }
+            // A link to an element inside a closed `details` opens it.
+            div id={"tables-" (stage.anchor)} { @for table in &stage.tables { (exhibit(table, Some(stage))?) } (left_out(stage)) }
+        }
+    })
+}
+
+fn left_out(stage: &Stage) -> Markup {
+    html! { @for (file, reason) in &stage.left_out { p.faint.small { "In the results folder only: " code { (file) } ", which " (reason) "." } } }
+}
+
+fn exhibit(exhibit: &Exhibit, stage: Option<&Stage>) -> Set {
+    let (panels, rows) = (panels(exhibit, MOST_ROWS, ROOM), exhibit.table.rows().len());
+    Ok(html! {
+        div.exhibit id={"table-" (exhibit.name)} {
+            p.caption { code { (exhibit.name) } " " (exhibit.about) " " (links(&exhibit.name, &exhibit.table, stage)?) }
+            @if rows == 0 { p.faint.small { "This table has no rows." } }
+            @for panel in panels.iter().take(MOST_PANELS).filter(|_| rows > 0) { div.scroll.tall[rows > UNSCROLLED_ROWS] { (table(panel)) } }
+            @if rows > MOST_ROWS { p.faint.small { "The first " (MOST_ROWS) " of " (grouped(rows)) " rows. The CSV has them all." } }
+            @else if rows > UNSCROLLED_ROWS { p.faint.small.hint { (rows) " rows: scroll for the rest." } }
+            @if panels.len() > MOST_PANELS { p.faint.small { "The CSV has more columns." } }
+        }
+    })
+}
+
+fn table(columns: &[Column]) -> Markup {
+    let rows = columns.first().map_or(0, |column| column.cells.len());
+    let class = |column: &Column| match column.longest() {
+        _ if column.is_numeric => Some("n"),
+        ..=WRAPPED_WIDTH => None,
+        _ => Some("long"),
+    };
+    let classes: Vec<_> = columns.iter().map(class).collect();
+    html! {
+        table {
+            thead { tr { @for (column, class) in columns.iter().zip(&classes) {
+                th class=[class] scope="col" { @for part in column.name.split_inclusive('_') { (part) wbr; } }
+            } } }
+            tbody { @for row in 0..rows { tr { @for (column, class) in columns.iter().zip(&classes) {
+                td class=[class] { (shortened(&column.cells[row], 2000)) }
+            } } } }
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! Reads tables as people save them: delimited text, Excel workbooks and SPSS files. Every tabular format comes through here.
+
+mod layout;
+mod line_ends;
+mod reading;
+mod row;
+mod spss;
+mod workbook;
+
+pub use reading::Reading;
+pub use row::Row;
+
+use super::DataError;
+use super::table::unguard;
+use base::wording::first_few;
+use csv::StringRecord;
+use layout::{Layout, Shape, filled_width, reader};
+use line_ends::LineFeeds;
+use spss::Variable;
+use std::io::{Cursor, Read};
+
+/// The layout is decided from the start of the file, so that the rest can be streamed.
+const SAMPLE_BYTES: u64 = 1 << 20;
+/// Read after the file as a last row. The csv crate takes an unclosed quote to run to the end, and then this is inside it.
+const END_MARK: &str = "\n\u{1}end of file\n";
+/// What pandas and readr call a column of row names that they have read once.
+const ROW_NAMES: [&str; 2] = ["Unnamed: 0", "...1"];
+
+/// A header and the rows below it. Titles above the header and empty rows are passed over.
+pub struct Sheet<'a> {
+    reader: csv::Reader<Box<dyn Read + 'a>>,
+    kind: Kind,
+    delimiter: u8,
+    /// An ignored column has no name here.
+    header: Vec<String>,
+    header_line: u64,
+    /// The number of columns up to the last that the file names.
+    width: usize,
+    row_names: Option<usize>,
+    /// The other columns that the file gives no name, which must be empty.
+    unnamed: Vec<usize>,
+    blank_rows: usize,
+    marks: std::cell::Cell<row::Marks>,
+    record: StringRecord,
+}
+
+/// What the table was saved as. Workbooks and SPSS files are turned into comma-separated text, a record for each row.
+enum Kind {
+    Text,
+    Workbook,
+    Spss(Vec<Variable>),
+}
+
+impl<'a> Sheet<'a> {
+    /// For a format with named columns, whose absence shows up a wrong reading of the layout.
+    pub fn open(source: impl Read + 'a) -> Result<Self, DataError> {
+        Self::open_as(source, &Reading::default())
+    }
+
+    pub fn open_as(source: impl Read + 'a, reading: &Reading) -> Result<Self, DataError> {
+        Self::open_shaped(Box::new(source), reading, Shape::Named)
+    }
+
+    /// For a table of any columns. What may be one column of text, or a title over a table with
+    /// another separator, is read as the first, which loses nothing.
+    pub fn open_any_columns(source: impl Read + 'a, reading: &Reading) -> Result<Self, DataError> {
+        Self::open_shaped(Box::new(source), reading, Shape::Any)
+    }
+
+    /// For a format that needs only a column with one of these names. If that is all of the header, nothing separates cells.
+    pub fn open_for_column(
+        source: impl Read + 'a,
+        reading: &Reading,
+        names: &[&str],
+    ) -> Result<Self, DataError> {
+        Self::open_shaped(Box::new(source), reading, Shape::OneOf(names))
+    }
+
+    fn open_shaped(
+        source: Box<dyn Read + 'a>,
+        reading: &Reading,
+        shape: Shape,
+    ) -> Result<Self, DataError> {
+        let (kind, text) = as_text(source, reading)?;
+        let (sample, rest) = sampled(LineFeeds::new(text))?;
+        let layout = match kind {
+            Kind::Text => Layout::best(&sample, shape),
+            Kind::Workbook => Layout::of_grid(&sample),
+            Kind::Spss(_) => Layout::PLAIN,
+        };
+        let marked = Cursor::new(sample).chain(rest).chain(END_MARK.as_bytes());
+        let mut sheet = Self {
+            reader: reader(Box::new(marked), layout.delimiter),
+            kind,
+            delimiter: layout.delimiter,
+            header: Vec::new(),
+            header_line: 0,
+            width: 0,
+            row_names: None,
+            unnamed: Vec::new(),
+            blank_rows: 0,
+            marks: Default::default(),
+            record: StringRecord::new(),
+        };
+        for _ in 0..=layout.title_rows {
+            if !sheet.advance()? {
+                return Err(DataError::Whole(
+                    "the file is empty; it needs a header row and data below it".into(),
+                ));
+            }
+        }
+        sheet.take_header(layout.unnamed_first);
+        (reading.rename(&mut sheet.header)).map_err(|problem| sheet.header_error(problem))?;
+        Ok(sheet)
+    }
+
+    fn take_header(&mut self, unnamed_first: bool) {
+        let names = self.record.iter().map(|name| unguard(name.trim()));
+        self.header = (unnamed_first.then_some("").into_iter().chain(names))
+            .map(|name| if ROW_NAMES.contains(&name) { "" } else { name }.to_owned())
+            .collect();
+        let is_named = |name: &String| !name.is_empty();
+        let first = self.header.iter().position(is_named).unwrap_or_default();
+        self.width = (self.header.iter().rposition(is_named)).map_or(0, |last| last + 1);
+        self.row_names = first.checked_sub(1);
+        self.unnamed = Vec::from_iter((first..self.width).filter(|&at| self.header[at].is_empty()));
+        (self.header_line, self.blank_rows) = (self.line(), 0);
+    }
+
+    pub fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The unnamed first column, in which R and pandas write row names.
+    pub fn row_names(&self) -> Option<usize> {
+        self.row_names
+    }
+
+    /// The column with the first of these names that the header has, in any letter case.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>, DataError> {
+        (names.iter())
+            .find_map(|name| reading::position(&self.header, name).transpose())
+            .transpose()
+            .map_err(|problem| self.header_error(problem))
+    }
+
+    pub fn require(&self, names: &[&str]) -> Result<usize, DataError> {
+        self.column(names)?.ok_or_else(|| {
+            let name = names.first().copied().unwrap_or_default();
+            self.header_error(format!(
+                "there is no column named `{}`; the header has {}; rename one, or map it as in \
+                 `columns = {{ {name} = \"…\" }}`, beside the file's `path` or on its `responses` stage",
+                names.join("` or `"),
+                first_few(&Vec::from_iter(self.header.iter().filter(|it| !it.is_empty())))
+            ))
+        })
+    }
+
+    /// The column of row labels: one of `names`, or else that of the row names.
+    pub fn label_column(&self, names: &[&str]) -> Result<usize, DataError> {
+        (self.column(names)?.or(self.row_names)).map_or_else(|| self.require(names), Ok)
+    }
+
+    /// Every column that has a name, but for those listed.
+    pub fn other_columns(&self, except: &[usize]) -> Vec<(usize, String)> {
+        let columns = self.header.iter().cloned().enumerate();
+        columns
+            .filter(|(at, name)| !name.is_empty() && !except.contains(at))
+            .collect()
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>, DataError> {
+        if !self.advance()? {
+            return Ok(None);
+        }
+        let (row, cells, named) = (self.row(), self.record.len(), self.width);
+        let filled = filled_width(self.record.as_byte_record());
+        if matches!(self.kind, Kind::Text) && (cells < named || filled > named) {
+            return Err(row.error(format!(
+                "the row has {cells} cells and the header has {named}; give every row one cell per \
+                 column, and put quotes around text that holds the separator"
+            )));
+        }
+        let mut unnamed = self.unnamed.iter().copied().chain(named..filled);
+        match unnamed.find(|&column| row.value(column).is_some()) {
+            Some(column) => Err(row.error(format!(
+                "column {} holds `{}` and has no name in the header; name it, or remove it",
+                column + 1,
+                row.text(column)
+            ))),
+            None => Ok(Some(row)),
+        }
+    }
+
+    /// How many rows of empty cells have been passed over below the header.
+    pub fn blank_rows(&self) -> usize {
+        self.blank_rows
+    }
+
+    pub fn header_error(&self, problem: String) -> DataError {
+        match self.kind {
+            Kind::Spss(_) => DataError::Whole(problem),
+            _ => self.error_at(self.header_line, problem),
+        }
+    }
+
+    /// An error at what [`Row::line`] gave.
+    pub fn error_at(&self, line: u64, problem: String) -> DataError {
+        match self.kind {
+            Kind::Text => DataError::AtLine { line, problem },
+            _ => DataError::AtRow { row: line, problem },
+        }
+    }
+
+    fn row(&self) -> Row<'_> {
+        Row::of(self)
+    }
+
+    /// The current record's first line, or its row as Excel or SPSS numbers it.
+    fn line(&self) -> u64 {
+        let after = self.reader.position();
+        match self.kind {
+            // Counted back from its end, since the csv crate has a record start before the empty lines above it.
+            Kind::Text => {
+                let text = self.record.as_slice();
+                let breaks = text.matches('\n').count() + usize::from(!text.ends_with(END_MARK));
+                after.line().saturating_sub(breaks as u64)
+            }
+            Kind::Workbook => after.record(),
+            Kind::Spss(_) => after.record().saturating_sub(1),
+        }
+    }
+
+    fn advance(&mut self) -> Result<bool, DataError> {
+        while self.reader.read_record(&mut self.record).map_err(explain)? {
+            if self.record.as_slice() == END_MARK.trim() {
+                break;
+            }
+            // Tab-separated text is seldom quoted on purpose, and any later quote would close a stray one.
+            let swallows_rows = self.delimiter == b'\t'
+                && self.record.as_slice().contains('\t')
+                && (self.record.iter()).any(|cell| cell.contains('\t') && cell.contains('\n'));
+            if self.record.as_slice().ends_with(END_MARK) || swallows_rows {
+                return Err(self.row().error(
+                    "a cell starts with a quote that is not closed; close it, or write the cell in quotes with its own doubled",
+                ));
+            }
+            if filled_width(self.record.as_byte_record()) > 0 {
+                return Ok(true);
+            }
+            // A line of only spaces is no more a row than an empty one is.
+            self.blank_rows +=
+                usize::from(self.record.len() > 1 || self.record.as_slice().is_empty());
+        }
+        Ok(false)
+    }
+}
+
+/// Tells the kind of file by its first bytes, whatever its name.
+fn as_text<'a>(
+    source: Box<dyn Read + 'a>,
+    reading: &Reading,
+) -> Result<(Kind, Box<dyn Read + 'a>), DataError> {
+    let (mut bytes, mut rest) = sampled(source)?;
+    if workbook::is_workbook(&bytes) {
+        rest.read_to_end(&mut bytes)?;
+        let text = workbook::to_csv(&bytes, reading.sheet.as_deref())?;
+        return Ok((Kind::Workbook, Box::new(Cursor::new(text))));
+    }
+    if spss::is_spss(&bytes) {
+        rest.read_to_end(&mut bytes)?;
+        let (text, variables) = spss::to_csv(&bytes)?;
+        return Ok((Kind::Spss(variables), Box::new(Cursor::new(text))));
+    }
+    Ok((Kind::Text, Box::new(Cursor::new(bytes).chain(rest))))
+}
+
+fn sampled<R: Read>(mut source: R) -> std::io::Result<(Vec<u8>, R)> {
+    let mut sample = Vec::new();
+    (source.by_ref().take(SAMPLE_BYTES)).read_to_end(&mut sample)?;
+    Ok((sample, source))
+}
+
+fn explain(error: csv::Error) -> DataError {
+    match error.kind() {
+        csv::ErrorKind::Utf8 { pos, .. } => DataError::AtLine {
+            line: pos.as_ref().map_or(0, csv::Position::line),
+            problem: "the text is not UTF-8; save the file as \"CSV UTF-8\" or as .xlsx".into(),
+        },
+        _ => DataError::Io(error.into()),
+    }
+}

@@ -1,0 +1,217 @@
+//! Reads the cells of one row as text, numbers and codes.
+
+use super::spss::Variable;
+use super::{Kind, Sheet};
+use crate::DataError;
+use crate::summary_row::names_summary;
+use crate::table::unguard;
+use csv::StringRecord;
+use std::cell::Cell;
+use std::fmt::Display;
+
+/// What a spreadsheet shows for a formula that failed.
+const FORMULA_ERRORS: [&str; 7] = [
+    "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
+];
+
+/// One row of a [`Sheet`], with stray spaces removed.
+pub struct Row<'a> {
+    sheet: &'a dyn Place,
+    record: &'a StringRecord,
+    header: &'a [String],
+    /// Empty unless the file is SPSS's.
+    variables: &'a [Variable],
+    decimal_comma: bool,
+    marks: &'a Cell<Marks>,
+}
+
+/// What the file's numbers have been written with so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Marks {
+    point: bool,
+    comma: bool,
+    /// One could be thousands, as `1,234` could.
+    grouped: bool,
+}
+
+/// Where a sheet is in its file, which is worked out only when asked.
+trait Place {
+    fn line(&self) -> u64;
+    fn error(&self, problem: String) -> DataError;
+}
+
+impl Place for Sheet<'_> {
+    fn line(&self) -> u64 {
+        Sheet::line(self)
+    }
+
+    fn error(&self, problem: String) -> DataError {
+        self.error_at(Sheet::line(self), problem)
+    }
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn of(sheet: &'a Sheet) -> Self {
+        Self {
+            sheet,
+            record: &sheet.record,
+            header: &sheet.header,
+            variables: match &sheet.kind {
+                Kind::Spss(variables) => variables,
+                _ => &[],
+            },
+            decimal_comma: sheet.delimiter != b',',
+            marks: &sheet.marks,
+        }
+    }
+
+    pub fn line(&self) -> u64 {
+        self.sheet.line()
+    }
+
+    /// The cell exactly as the file has it.
+    #[inline]
+    pub fn raw(&self, column: usize) -> &'a str {
+        self.record.get(column).unwrap_or_default()
+    }
+
+    /// The cell's text, even if SPSS declares it missing.
+    pub fn code(&self, column: usize) -> &'a str {
+        unguard(self.raw(column).trim())
+    }
+
+    /// SPSS's label for the cell's value.
+    pub fn label(&self, column: usize) -> Option<&'a str> {
+        self.variables.get(column)?.label(self.code(column))
+    }
+
+    /// The cell's text, which is empty if SPSS declares it missing.
+    pub fn text(&self, column: usize) -> &'a str {
+        let code = self.code(column);
+        match self.variables.get(column) {
+            Some(variable) if variable.is_missing(code) => "",
+            _ => code,
+        }
+    }
+
+    /// The cell's text, unless it is empty or R's `NA`.
+    pub fn value(&self, column: usize) -> Option<&'a str> {
+        Some(self.text(column)).filter(|text| !matches!(*text, "" | "NA"))
+    }
+
+    /// The cell's text, which must not be empty.
+    pub fn required(&self, column: usize) -> Result<&'a str, DataError> {
+        match self.text(column) {
+            "" => Err(self.cell_error(column, "the cell is empty; fill it in")),
+            text if self.is_failed_formula(column) => Err(self.cell_error(
+                column,
+                format!("the cell holds `{text}`, a formula that failed; type its text behind an apostrophe"),
+            )),
+            text => Ok(text),
+        }
+    }
+
+    /// The cell as a finite number, if it is one. Files that are not comma-separated may use a decimal comma.
+    pub fn as_number(&self, column: usize) -> Option<f64> {
+        self.parse(self.text(column))
+    }
+
+    /// Reads text as a cell of this file is read as a number.
+    pub fn parse(&self, text: &str) -> Option<f64> {
+        let respelled = || {
+            let text = text.replacen('−', "-", 1);
+            match self.decimal_comma {
+                true => text.replacen(',', ".", 1).parse(),
+                false => text.parse(),
+            }
+        };
+        let number: f64 = text.parse().or_else(|_| respelled()).ok()?;
+        number.is_finite().then_some(number)
+    }
+
+    /// Where decimal commas are allowed, refuses a number that may have a separator of thousands instead.
+    pub fn check_mark(&self, column: usize) -> Result<(), DataError> {
+        let text = self.raw(column).trim().trim_start_matches('-');
+        let Some((whole, part)) = self
+            .decimal_comma
+            .then(|| text.split_once(['.', ',']))
+            .flatten()
+        else {
+            return Ok(());
+        };
+        let mut marks = self.marks.get();
+        *(if text.contains(',') {
+            &mut marks.comma
+        } else {
+            &mut marks.point
+        }) = true;
+        marks.grouped |=
+            part.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+        self.marks.set(marks);
+        match marks.point && marks.comma && marks.grouped {
+            true => Err(self.cell_error(
+                column,
+                "the file's numbers have both `.` and `,`; remove the separators of thousands",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    pub fn is_failed_formula(&self, column: usize) -> bool {
+        FORMULA_ERRORS.contains(&self.text(column))
+    }
+
+    pub fn number(&self, column: usize) -> Result<f64, DataError> {
+        self.check_mark(column)?;
+        self.as_number(column).ok_or_else(|| {
+            let problem = match self.value(column) {
+                None => "the number is missing; fill it in".into(),
+                Some(text) => format!("`{text}` is not a number; write one such as 0.25"),
+            };
+            self.data_error(column, problem)
+        })
+    }
+
+    /// A 0 or a 1, also as `1.0` or `TRUE`.
+    pub fn binary(&self, column: usize) -> Option<bool> {
+        let text = self.text(column);
+        if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
+            return Some(text.eq_ignore_ascii_case("true"));
+        }
+        let number = self.parse(text)?;
+        (number == 0.0 || number == 1.0).then_some(number == 1.0)
+    }
+
+    pub fn error(&self, problem: impl Into<String>) -> DataError {
+        let first = self
+            .record
+            .iter()
+            .map(str::trim)
+            .find(|cell| !cell.is_empty());
+        let remedy = match first.filter(|first| names_summary(first)) {
+            Some(name) => format!(". If the row `{name}` sums up the others, remove it"),
+            None => String::new(),
+        };
+        self.sheet.error(problem.into() + &remedy)
+    }
+
+    pub fn cell_error(&self, column: usize, problem: impl Display) -> DataError {
+        self.error(format!("column `{}`: {problem}", self.name(column)))
+    }
+
+    /// For a cell that should hold data, in a column that may be only remarks.
+    pub fn data_error(&self, column: usize, problem: impl Display) -> DataError {
+        let name = self.name(column);
+        self.cell_error(
+            column,
+            format!(
+                "{problem}. If the column holds no data, remove it, or give the file as \
+                 `{{ path = \"…\", ignore = [{name:?}] }}`"
+            ),
+        )
+    }
+
+    pub fn name(&self, column: usize) -> &'a str {
+        self.header.get(column).map_or("", String::as_str)
+    }
+}

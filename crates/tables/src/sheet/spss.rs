@@ -1,0 +1,97 @@
+//! Turns an SPSS file into comma-separated text, and keeps what its dictionary says of the values.
+
+use crate::DataError;
+use ambers::{MissingSpec, SpssMetadata};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef};
+use std::collections::HashMap;
+use std::fmt::{Display, Write};
+use std::io::Cursor;
+
+/// Below the size at which the library starts threads.
+const ROWS_AT_A_TIME: usize = 2048;
+
+pub struct Variable {
+    missing: Vec<MissingSpec>,
+    /// By the value as it is written in the text.
+    labels: HashMap<String, String>,
+}
+
+impl Variable {
+    fn of(name: &str, dictionary: &SpssMetadata) -> Self {
+        let labels = dictionary.value_labels(name).into_iter().flatten();
+        let missing = dictionary.variable_missing_values.get(name);
+        Self {
+            missing: missing.cloned().unwrap_or_default(),
+            labels: labels
+                .map(|(value, label)| (value.to_string().trim().into(), label.trim().into()))
+                .collect(),
+        }
+    }
+
+    /// Whether a value is user-missing.
+    pub fn is_missing(&self, code: &str) -> bool {
+        let number = code.parse::<f64>().ok();
+        self.missing.iter().any(|missing| match missing {
+            MissingSpec::Value(value) => number == Some(*value),
+            MissingSpec::Range { lo, hi } => number.is_some_and(|it| (*lo..=*hi).contains(&it)),
+            MissingSpec::StringValue(text) => text.trim() == code,
+        })
+    }
+
+    pub fn label(&self, code: &str) -> Option<&str> {
+        self.labels.get(code).map(String::as_str)
+    }
+}
+
+/// A .sav or a .zsav file.
+pub fn is_spss(start: &[u8]) -> bool {
+    start.starts_with(b"$FL2") || start.starts_with(b"$FL3")
+}
+
+pub fn to_csv(bytes: &[u8]) -> Result<(Vec<u8>, Vec<Variable>), DataError> {
+    let mut scanner =
+        ambers::scan_sav_from_reader(Cursor::new(bytes), ROWS_AT_A_TIME).map_err(damaged)?;
+    let dictionary = scanner.metadata().clone();
+    let (mut writer, mut cell) = (csv::Writer::from_writer(Vec::new()), String::new());
+    (writer.write_record(&dictionary.variable_names)).map_err(damaged)?;
+    while let Some(batch) = scanner.next_batch().map_err(damaged)? {
+        for case in 0..batch.num_rows() {
+            for column in batch.columns() {
+                cell.clear();
+                write_cell(&mut cell, column, case).map_err(damaged)?;
+                writer.write_field(&cell).map_err(damaged)?;
+            }
+            writer.write_record(None::<&[u8]>).map_err(damaged)?;
+        }
+    }
+    let cases = scanner.rows_read();
+    if let Some(stated) = dictionary.number_rows.filter(|&rows| rows > cases as i64) {
+        return Err(damaged(format!("it ends after {cases} of {stated} cases")));
+    }
+    let names = dictionary.variable_names.iter();
+    let variables = names.map(|name| Variable::of(name, &dictionary)).collect();
+    Ok((writer.into_inner().map_err(damaged)?, variables))
+}
+
+fn write_cell(cell: &mut String, column: &ArrayRef, case: usize) -> std::fmt::Result {
+    if column.is_null(case) {
+        Ok(())
+    } else if let Some(numbers) = column.as_primitive_opt::<Float64Type>() {
+        match numbers.value(case) {
+            whole if f64::from(whole as i32) == whole => write!(cell, "{}", whole as i32),
+            number => write!(cell, "{number}"),
+        }
+    } else if let Some(texts) = column.as_string_view_opt() {
+        cell.write_str(texts.value(case))
+    } else {
+        cell.write_str("(a date or time)")
+    }
+}
+
+fn damaged(cause: impl Display) -> DataError {
+    DataError::Whole(format!(
+        "the SPSS file cannot be read: {cause}; download or save it again"
+    ))
+}

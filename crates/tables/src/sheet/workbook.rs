@@ -1,0 +1,193 @@
+//! Turns one sheet of an Excel workbook into comma-separated text, a record for each of its rows.
+
+use crate::DataError;
+use base::wording::first_few;
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::{Display, Write};
+use std::io::Cursor;
+
+const ZIP: &[u8] = b"PK\x03\x04";
+/// The container of .xls files, and of workbooks that have a password.
+const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
+/// Excel's own limits.
+const MAX_ROWS: u32 = 1 << 20;
+const MAX_COLUMNS: u32 = 1 << 14;
+const MAX_TEXT_BYTES: usize = 2 << 30;
+
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+pub fn is_workbook(start: &[u8]) -> bool {
+    start.starts_with(ZIP) || start.starts_with(COMPOUND_FILE)
+}
+
+pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<u8>, DataError> {
+    if bytes.starts_with(COMPOUND_FILE) {
+        return Err(unreadable("it is an .xls file, or has a password"));
+    }
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
+    let name = choose_sheet(&mut workbook, wanted)?;
+    let merged = (workbook.merge_cells_by_sheet_name(&name)).map_err(unreadable)?;
+    let mut cells = workbook.worksheet_cells_reader(&name).map_err(unreadable)?;
+    let mut grid = Grid::new(&merged);
+    while let Some(cell) = cells
+        .next_cell_with_formula_metadata()
+        .map_err(unreadable)?
+    {
+        match cell.value {
+            DataRef::Empty if cell.formula.is_some() => {
+                let problem =
+                    "a formula has no stored value; open the workbook in Excel, and save it".into();
+                return Err(DataError::AtRow {
+                    row: u64::from(cell.pos.0) + 1,
+                    problem,
+                });
+            }
+            DataRef::Empty => {}
+            value => write_cell(grid.cell(cell.pos)?, &value).map_err(unreadable)?,
+        }
+    }
+    grid.end_row()?;
+    grid.writer.into_inner().map_err(unreadable)
+}
+
+/// The sheet that is named, or else the only visible one that holds anything.
+fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> Result<String, DataError> {
+    let mut sheets = workbook.sheets_metadata().to_vec();
+    sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    if let Some(wanted) = wanted {
+        let names = Vec::from_iter(sheets.into_iter().map(|sheet| sheet.name));
+        let is_wanted = |name: &&String| name.trim().to_lowercase() == wanted.trim().to_lowercase();
+        return names.iter().find(is_wanted).cloned().ok_or_else(|| {
+            DataError::Whole(format!(
+                "there is no sheet named `{wanted}`; the workbook has {}",
+                first_few(&names)
+            ))
+        });
+    }
+    let mut filled = Vec::new();
+    for sheet in sheets {
+        if sheet.visible == SheetVisible::Visible && holds_data(workbook, &sheet.name)? {
+            filled.push(sheet.name);
+        }
+    }
+    match &filled[..] {
+        [] => Err(DataError::Whole(
+            "no visible sheet of the workbook holds data".into(),
+        )),
+        [only] => Ok(only.clone()),
+        [first, ..] => Err(DataError::Whole(format!(
+            "several sheets hold data: {}; choose one, with `sheet = {first:?}` on a `responses` or \
+             `corpus` stage, and elsewhere by giving the file as `{{ path = \"…\", sheet = {first:?} }}`",
+            first_few(&filled)
+        ))),
+    }
+}
+
+fn holds_data(workbook: &mut Workbook, sheet: &str) -> Result<bool, DataError> {
+    let mut cells = workbook.worksheet_cells_reader(sheet).map_err(unreadable)?;
+    while let Some(cell) = cells.next_cell().map_err(unreadable)? {
+        if *cell.get_value() != DataRef::Empty {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Writes cells that come in reading order as rows. A cell that is merged downwards counts in each of its rows.
+struct Grid {
+    writer: csv::Writer<Vec<u8>>,
+    row: u32,
+    /// The row's cells are the first `width` of these.
+    cells: Vec<String>,
+    width: usize,
+    /// The last row of each merged range, by its first cell.
+    merged: HashMap<(u32, u32), u32>,
+    /// By column: the last row of the merged range that is open, and its text.
+    carried: BTreeMap<u32, (u32, String)>,
+}
+
+impl Grid {
+    fn new(merged: &[Dimensions]) -> Self {
+        Self {
+            writer: (csv::WriterBuilder::new().flexible(true)).from_writer(Vec::new()),
+            row: 0,
+            cells: Vec::new(),
+            width: 0,
+            merged: merged.iter().map(|it| (it.start, it.end.0)).collect(),
+            carried: BTreeMap::new(),
+        }
+    }
+
+    fn cell(&mut self, (row, column): (u32, u32)) -> Result<&mut String, DataError> {
+        if !(self.row..MAX_ROWS).contains(&row) || column >= MAX_COLUMNS {
+            return Err(unreadable("its cells are out of order"));
+        }
+        while self.row < row {
+            self.end_row()?;
+        }
+        Ok(self.cell_in_row(column))
+    }
+
+    fn cell_in_row(&mut self, column: u32) -> &mut String {
+        self.width = self.width.max(column as usize + 1);
+        (self.cells).resize(self.cells.len().max(self.width), String::new());
+        &mut self.cells[column as usize]
+    }
+
+    fn end_row(&mut self) -> Result<(), DataError> {
+        let mut carried = std::mem::take(&mut self.carried);
+        carried.retain(|_, (last, _)| *last >= self.row);
+        // A row with nothing of its own stays empty, as below a header that is two rows high.
+        if self.width > 0 {
+            for (&column, (_, text)) in &carried {
+                self.cell_in_row(column).clone_from(text);
+            }
+        }
+        let cells = &mut self.cells[..self.width];
+        for (column, text) in (0..).zip(&*cells) {
+            if let Some(&last) = self.merged.get(&(self.row, column)) {
+                carried.insert(column, (last, text.clone()));
+            }
+        }
+        self.writer.write_record(&*cells).map_err(unreadable)?;
+        cells.iter_mut().for_each(String::clear);
+        (self.row, self.width, self.carried) = (self.row + 1, 0, carried);
+        if self.writer.get_ref().len() > MAX_TEXT_BYTES {
+            return Err(DataError::Whole(
+                "the sheet holds more than the limit of 2 GiB of text; save it as CSV".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn write_cell(cell: &mut String, value: &DataRef) -> std::fmt::Result {
+    match value {
+        DataRef::Empty => Ok(()),
+        DataRef::Int(number) => write!(cell, "{number}"),
+        DataRef::Float(number) => write!(cell, "{number}"),
+        DataRef::Bool(flag) => cell.write_str(if *flag { "TRUE" } else { "FALSE" }),
+        DataRef::SharedString(text) => cell.write_str(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            cell.write_str(text)
+        }
+        // As text, so that no reader takes Excel's count of days for a number.
+        DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => write!(cell, "{year}-{month:02}-{day:02}"),
+            (.., hour, minute, 0, _) if time.as_f64() < 1.0 => write!(cell, "{hour}:{minute:02}"),
+            (year, month, day, hour, minute, second, _) => write!(
+                cell,
+                "{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}"
+            ),
+        },
+        DataRef::Error(error) => write!(cell, "{error}"),
+    }
+}
+
+fn unreadable(cause: impl Display) -> DataError {
+    DataError::Whole(format!(
+        "this cannot be read as an .xlsx workbook: {cause}; unpack it if it is an archive, \
+         or save it as .xlsx or \"CSV UTF-8\""
+    ))
+}

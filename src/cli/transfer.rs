@@ -80,7 +80,7 @@ pub fn push(args: &PushArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     match privacy {
         Privacy::Open => {}
         Privacy::ItemText => say("They hold the text of items or of the corpus."),
-        Privacy::Personal => {
+        Privacy::Private | Privacy::Personal => {
             say("They may hold persons' data, and the text of items or of the corpus.")
         }
     }

@@ -35,24 +35,28 @@ impl Op for Adopt {
     const NAME: &'static str = "adopt";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented."),
+        Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented.").open(),
         Output::of::<Table>(
             "summary.csv",
             "One row: which fit was adopted, its selected cells and its fit statistics.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "map.csv",
             "A row per item and factor: loading, PIP, and whether it is imposed and selected.",
-        ),
-        Output::of::<Table>("loadings.csv", "The loadings, a column per factor."),
+        )
+        .open(),
+        Output::of::<Table>("loadings.csv", "The loadings, a column per factor.").open(),
         Output::of::<Table>(
             "pip.csv",
             "The PIPs, a column per factor; empty where a cell is not free.",
-        ),
+        )
+        .open(),
         DESIGN,
         DESIGN_TABLE,
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["tie_band"];
 
     fn check(&self) -> Result<(), Invalid> {
         check_tie_band(self.tie_band)

@@ -34,21 +34,22 @@ impl Op for CellStability {
         Output::of::<Table>(
             "summary.csv",
             "One row: the fits counted and left out, the cells of each class, and how many of the always-free are selected throughout, sometimes and never.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "cells.csv",
             "A row per item and group factor: its class, and how many of the counted fits select and impose it.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "fits.csv",
             "A row per fit: whether it is counted, and its agreement with the baseline.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "pairs.csv",
             "With `pairwise`: a row per two fits. PIPs and selections are compared on the always-free cells.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["pairwise"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (baseline, gathered) = (task.load(&self.baseline)?, task.gather(&self.fits)?);

@@ -19,7 +19,7 @@ impl Op for Census {
     const NAME: &'static str = "census";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>("summary.csv", "A row per specification."),
+        Output::of::<Table>("summary.csv", "A row per specification.").open(),
         Output::FINDINGS,
     ];
 

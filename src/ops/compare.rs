@@ -38,21 +38,22 @@ impl Op for Compare {
         Output::of::<Table>(
             "summary.csv",
             "One row: the general factors' centred r and congruence, the groups' least congruence, agreement on the cells that are free in both fits and over the item pairs, and the unmatched factors.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "factors.csv",
             "A row per pair of factors with its congruence, then per factor without a partner.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "congruence.csv",
             "Tucker's congruence of every factor of the baseline with every factor of the fit.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "cells.csv",
             "A row per shared item and pair of group factors, in both fits, with the baseline's signs. Empty after a collision.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["matching"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (baseline, fit) = (task.load(&self.baseline)?, task.load(&self.fit)?);

@@ -32,11 +32,13 @@ impl Op for CompareModels {
         Output::of::<Table>(
             "table.csv",
             "A row per model: its labels, criteria, ranks and boundary counts.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "summary.csv",
             "The counts of models, and those that each criterion favours.",
-        ),
+        )
+        .open(),
         Output::FINDINGS,
     ];
 

@@ -35,9 +35,10 @@ impl Op for CompareStructures {
         Output::of::<Table>(
             "summary.csv",
             "A row per definition: both counts of parameters, both BICs, oblique less bifactor, and the verdict.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["tie_band"];
 
     fn check(&self) -> Result<(), Invalid> {
         check_tie_band(self.tie_band)

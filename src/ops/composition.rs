@@ -35,13 +35,14 @@ impl Op for Compose {
         Output::of::<Table>(
             "summary.csv",
             "A row per factor: its share of the squared loadings, relative effect, selected items, three largest loadings, categories and leading stem.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "categories.csv",
             "A row per factor and category: the selected items, and the category's share of the factor.",
-        ),
-        Output::of::<Table>("stems.csv", "The same per factor and shared stem."),
+        ).open(),
+        Output::of::<Table>("stems.csv", "The same per factor and shared stem.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "framework"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (fit, bank) = (task.load(&self.fit)?, task.load(&self.items)?);

@@ -75,8 +75,10 @@ impl Op for Corpus {
         Output::of::<Table>(
             "summary.csv",
             "Documents, blank records passed over, and bytes of text.",
-        ),
+        )
+        .open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["field", "document", "members", "sheet"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(!self.field.names().is_empty(), "field", "must name a field")

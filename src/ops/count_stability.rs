@@ -29,11 +29,11 @@ impl Op for CountStability {
         Output::of::<Table>(
             "summary.csv",
             "A row per specification and profile: the baseline's K_p and layer, and the repeats that give the same.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "outcomes.csv",
             "A row per specification, profile, K_p and layer: the repeats that give it, the commonest first.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
 

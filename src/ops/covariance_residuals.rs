@@ -29,7 +29,7 @@ impl Op for CovarianceResiduals {
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "summary.csv",
         "For the selected loadings and for all of them: the RMS, mean and largest absolute off-diagonal residual.",
-    )];
+    ).open()];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (fit, scores) = (task.load(&self.fit)?, task.load(&self.scores)?);

@@ -65,11 +65,13 @@ fn near_duplicate() -> f64 {
 pub const DESIGN: Output = Output::of::<Design>(
     "design.json",
     "The design, its backbone and where its markers came from.",
-);
+)
+.open();
 pub const DESIGN_TABLE: Output = Output::of::<Table>(
     "design.csv",
     "A row per item and a column per factor: 1 present, 0 fixed at zero, -1 free.",
-);
+)
+.open();
 
 pub fn save_design(task: &Task, design: &Design) -> Result<(), Halt> {
     task.save(DESIGN.file, design)?;
@@ -86,7 +88,16 @@ impl Op for MakeDesign {
         Output::of::<Anchors>(
             "anchors.csv",
             "With `anchors`: those that were taken, as an anchors file.",
-        ),
+        )
+        .open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "framework",
+        "anchors",
+        "near_duplicate",
+        "depth",
+        "anchor_zeros",
+        "factors",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

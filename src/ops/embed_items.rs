@@ -49,8 +49,8 @@ impl Op for EmbedItems {
     const NAME: &'static str = "embed_items";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Vectors>("vectors.safetensors", "A vector for each item."),
-        Output::of::<Table>("vectors.csv", "The same vectors."),
+        Output::of::<Vectors>("vectors.safetensors", "A vector for each item.").open(),
+        Output::of::<Table>("vectors.csv", "The same vectors.").open(),
         Output::of::<Table>(
             "texts.csv",
             "The text that was embedded for each item, and its tokens.",
@@ -59,7 +59,14 @@ impl Op for EmbedItems {
         Output::of::<Table>(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
-        ),
+        ).open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "template",
+        "spell_out_key",
+        "pooling",
+        "window",
+        "precision",
     ];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
 

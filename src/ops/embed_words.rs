@@ -36,12 +36,13 @@ impl Op for EmbedWords {
     const NAME: &'static str = "embed_words";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Vectors>("vectors.safetensors", "A vector for each lemma."),
+        Output::of::<Vectors>("vectors.safetensors", "A vector for each lemma.").open(),
         Output::of::<Table>(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
-        ),
+        ).open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["window", "precision"];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
 
     fn cost(&self) -> f64 {

@@ -50,6 +50,7 @@ impl Op for Examples {
         "summary.csv",
         "A row per rule: the item and factor, the loading and PIP, the definitions that select the cell, and the item's text.",
     ).item_text()];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (map, bank) = (task.load(&self.fit)?.oriented(), task.load(&self.items)?);

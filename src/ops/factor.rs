@@ -81,20 +81,34 @@ impl Op for Factor {
     const NAME: &'static str = "factor";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Fit>("result.json", "The whole fit."),
+        Output::of::<Fit>("result.json", "The whole fit.").open(),
         Output::of::<Table>(
             "summary.csv",
             "One row: convergence, ELBO, counts of parameters and fit statistics.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "loadings.csv",
             "Each item's loading and PIP on each factor.",
-        ),
-        Output::of::<Table>("phi.csv", "The factors' correlations."),
+        )
+        .open(),
+        Output::of::<Table>("phi.csv", "The factors' correlations.").open(),
         Output::of::<Table>(
             "rotated.csv",
             "With `rotation`: the rotated loadings, a column per factor.",
-        ),
+        )
+        .open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "k",
+        "structure",
+        "rank",
+        "tolerance",
+        "max_iterations",
+        "retry_iterations",
+        "spike_path",
+        "pip_threshold",
+        "rotation",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

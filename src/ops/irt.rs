@@ -84,16 +84,20 @@ impl Op for Irt {
         Output::of::<Table>(
             "summary.csv",
             "The log-likelihood, AIC, BIC and convergence.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "items.csv",
             "Per item: slope a, intercept d and difficulty b, with standard errors.",
-        ),
+        )
+        .open(),
         THETA,
-        Output::file("result.json", "The whole fit, without the persons."),
+        Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
         ESTIMATES,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["tolerance", "max_iterations", "longer_run", "accelerate"];
 
     fn check(&self) -> Result<(), Invalid> {
         check_controls(&self.controls())

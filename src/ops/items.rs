@@ -29,6 +29,7 @@ impl Op for Items {
             .internal(),
         Output::of::<Table>("items.csv", "The items that the study uses.").item_text(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["drop"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let whole = ItemBank::clone(&*task.load(&self.file)?);

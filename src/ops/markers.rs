@@ -67,13 +67,17 @@ impl Op for Markers {
         Output::file(
             "result.json",
             "K, the markers, and whether K persists in these fits.",
-        ),
-        Output::of::<Table>("markers.csv", "A row per marker, with its Step-1 loading."),
+        )
+        .open(),
+        Output::of::<Table>("markers.csv", "A row per marker, with its Step-1 loading.").open(),
         Output::of::<Table>(
             "summary.csv",
             "One row: K, how it was set, and under which profiles it persists in these fits.",
-        ),
+        )
+        .open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["per_factor", "rule", "k", "max_g_cp", "keep_zeros"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

@@ -66,9 +66,10 @@ impl Op for MisspecifyQ {
     const NAME: &'static str = "misspecify_q";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<QMatrix>("q.csv", "The Q matrix with its errors."),
-        Output::of::<Table>("edits.csv", "Each membership that was added or removed."),
+        Output::of::<QMatrix>("q.csv", "The Q matrix with its errors.").open(),
+        Output::of::<Table>("edits.csv", "Each membership that was added or removed.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["rate", "errors", "keep", "seed"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

@@ -44,24 +44,30 @@ impl Op for FindPersistence {
         Output::of::<Persistence>(
             "result.json",
             "The fits' criteria, the count readings, the profiles and the comparisons.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "summary.csv",
             "One row: the count readings, and K_p and its layer under each profile.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "profiles.csv",
             "A row per profile: the persistent counts, K_p, its layer and g_CP.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "comparisons.csv",
             "Each candidate K against the wider fits: congruence, RMSD and collision.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "path.csv",
             "A row per K: ELBO and BIC, and the gains and agreement of the step to K + 1.",
-        ),
+        )
+        .open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["profiles", "gain_threshold"];
 
     fn check(&self) -> Result<(), Invalid> {
         check_profiles(&self.profiles).map_err(|error| Invalid::new("profiles", error))?;

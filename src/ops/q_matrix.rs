@@ -33,16 +33,17 @@ impl Op for MakeQ {
     const REVISION: u32 = 1;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute."),
+        Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute.").open(),
         Output::of::<Table>(
             "cells.csv",
             "A row per item and attribute: whether it is in Q, imposed, or kept with a negative loading.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "summary.csv",
             "One row: the counts of attributes and memberships, and the items with no attribute.",
-        ),
+        ).open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["framework"];
 
     fn check(&self) -> Result<(), Invalid> {
         let given = (

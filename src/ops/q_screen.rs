@@ -37,7 +37,8 @@ impl Op for ScreenQ {
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "summary.csv",
         "A row per map: its items with no attribute and its attributes with no item of their own, in full and reduced.",
-    )];
+    ).open()];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "context_share"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

@@ -12,12 +12,13 @@ use tables::table::Table;
 const MAX_STARTS: usize = 1_000;
 
 pub const MODEL_SUMMARY: Output =
-    Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.");
+    Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.").open();
 
 pub const ESTIMATES: Output = Output::of::<ResponseModel>(
     "estimates.json",
     "The estimates, as later stages read them.",
-);
+)
+.open();
 
 pub const MASTERY: Output = Output::of::<Table>(
     "mastery.csv",

@@ -41,12 +41,14 @@ impl Op for Score {
     const NAME: &'static str = "scores";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Scores>("scores.csv", "`word`, then a column per item."),
+        Output::of::<Scores>("scores.csv", "`word`, then a column per item.").open(),
         Output::of::<Table>(
             "summary.csv",
             "Words, items, the vectors' dimension, and the scores' mean and range.",
-        ),
+        )
+        .open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["metric"];
 
     fn cost(&self) -> f64 {
         0.1

@@ -90,16 +90,30 @@ impl Op for Simulate {
         Output::of::<Table>(
             "summary.csv",
             "The counts of persons, items, attributes and answers.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "probabilities.csv",
             "Per item and group: its block and the true success probability.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "attributes.csv",
             "Per attribute: the true slope and intercept.",
-        ),
+        )
+        .open(),
         Output::of::<Table>("persons.csv", "Per person: the true θ and class.").personal(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "persons",
+        "seed",
+        "guess",
+        "slip",
+        "rule",
+        "slope",
+        "intercept",
+        "blocks",
+        "blocks_per_booklet",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

@@ -36,10 +36,11 @@ impl Op for Subsample {
     const NAME: &'static str = "subsample";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept."),
-        Output::of::<WordList>("words.csv", "The words that were kept."),
-        Output::of::<Table>("summary.csv", "One row: the words before and after."),
+        Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept.").open(),
+        Output::of::<WordList>("words.csv", "The words that were kept.").open(),
+        Output::of::<Table>("summary.csv", "One row: the words before and after.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["fraction", "seed", "complement"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

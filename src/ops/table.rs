@@ -26,10 +26,9 @@ impl Op for Stack {
     const NAME: &'static str = "table";
     const REVISION: u32 = 1;
     const PASSES_ON: bool = true;
-    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
-        "table.csv",
-        "The stacked or summarised table.",
-    )];
+    const OUTPUTS: &'static [Output] =
+        &[Output::of::<Table>("table.csv", "The stacked or summarised table.").open()];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["columns", "by"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let mut stacked = stack(task.gather(&self.from)?);

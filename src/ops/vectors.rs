@@ -21,8 +21,8 @@ impl Op for ReadVectors {
     const REVISION: u32 = 1;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Vectors>("vectors.safetensors", "The labelled vectors."),
-        Output::of::<Table>("summary.csv", "The number of vectors, and their dimension."),
+        Output::of::<Vectors>("vectors.safetensors", "The labelled vectors.").open(),
+        Output::of::<Table>("summary.csv", "The number of vectors, and their dimension.").open(),
     ];
 
     fn cost(&self) -> f64 {

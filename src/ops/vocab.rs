@@ -38,7 +38,8 @@ impl Op for Vocab {
         Output::of::<WordList>(
             "words.csv",
             "The listed lemmas, and the documents that hold each.",
-        ),
+        )
+        .open(),
         Output::of::<Occurrences>(
             "occurrences.jsonl",
             "Where every lemma occurs, listed or not.",
@@ -48,8 +49,10 @@ impl Op for Vocab {
         Output::of::<Table>(
             "summary.csv",
             "Documents, lemmas, listed words, and the highest document count.",
-        ),
+        )
+        .open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["min_df"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(self.min_df > 0, "min_df", "must be at least 1")

@@ -50,9 +50,11 @@ impl Op for Clusters {
         Output::of::<Table>(
             "summary.csv",
             "One row: Cramér's V, the adjusted Rand index, and the share of the sum of squares within clusters.",
-        ),
-        Output::of::<Table>("items.csv", "Per item: its cluster and its category."),
+        ).open(),
+        Output::of::<Table>("items.csv", "Per item: its cluster and its category.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["framework", "k", "normalize", "starts", "seed"];
 
     fn check(&self) -> Result<(), Invalid> {
         check_count(self.k.unwrap_or(2), "k", 2, MAX_ITEMS)?;

@@ -26,8 +26,8 @@ impl Op for CompareNull {
         Output::of::<Table>(
             "summary.csv",
             "One row: the fit's log-likelihood, the null fits' spread, z, and how many fit at least as well.",
-        ),
-        Output::of::<Table>("null.csv", "A row per null fit."),
+        ).open(),
+        Output::of::<Table>("null.csv", "A row per null fit.").open(),
         Output::FINDINGS,
     ];
 

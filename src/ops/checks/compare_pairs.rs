@@ -47,21 +47,22 @@ impl Op for ComparePairs {
         Output::of::<Table>(
             "summary.csv",
             "The mean correlation of same-keyed, opposite-keyed and unrelated pairs: in the text, in the raw ratings and in the keyed ratings.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "agreement.csv",
             "How closely the text's correlations follow the raw, the keyed and the absolute ones of the ratings, over all pairs and within traits.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "traits.csv",
             "The same means as the summary, trait by trait.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "pairs.csv",
             "Per pair of items: its kind and its three correlations.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["framework", "keyed"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

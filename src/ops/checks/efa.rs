@@ -38,11 +38,13 @@ impl Op for Efa {
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
-        Output::of::<Table>("loadings.csv", "The pattern loadings, a column per factor."),
+        Output::of::<Table>("loadings.csv", "The pattern loadings, a column per factor.").open(),
         PHI,
         Q,
         RESULT,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["k", "threshold", "tolerance", "max_iterations"];
 
     fn check(&self) -> Result<(), Invalid> {
         self.exploration().check()

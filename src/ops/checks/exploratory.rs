@@ -16,11 +16,12 @@ use tables::table::Table;
 pub const SUMMARY: Output = Output::of::<Table>(
     "summary.csv",
     "One row: the memberships, their density, and the items with none or with several.",
-);
-pub const PHI: Output = Output::of::<Table>("phi.csv", "The factors' correlations.");
-pub const Q: Output = Output::of::<QMatrix>("q.csv", "The memberships, as a Q matrix.");
+)
+.open();
+pub const PHI: Output = Output::of::<Table>("phi.csv", "The factors' correlations.").open();
+pub const Q: Output = Output::of::<QMatrix>("q.csv", "The memberships, as a Q matrix.").open();
 pub const RESULT: Output =
-    Output::of::<Exploratory>("result.json", "The whole solution, which `compare` reads.");
+    Output::of::<Exploratory>("result.json", "The whole solution, which `compare` reads.").open();
 
 pub fn threshold() -> f64 {
     0.3

@@ -41,7 +41,7 @@ impl Op for ItemStatistics {
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "items.csv",
         "Per item: the bank's other columns, the number of answers, the proportion correct, a and b.",
-    )];
+    ).open()];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (bank, sample) = (

@@ -30,8 +30,9 @@ impl Op for MarginalShape {
         Output::of::<Table>(
             "summary.csv",
             "One row: the median and range of both, over the items.",
-        ),
-        Output::of::<Table>("items.csv", "Per item: skewness and excess kurtosis."),
+        )
+        .open(),
+        Output::of::<Table>("items.csv", "Per item: skewness and excess kurtosis.").open(),
     ];
 
     fn check(&self) -> Result<(), Invalid> {

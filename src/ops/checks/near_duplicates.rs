@@ -44,9 +44,11 @@ impl Op for NearDuplicates {
         Output::of::<Table>(
             "nearest.csv",
             "Each item's nearest other item, the closest first, whatever the threshold.",
-        ),
+        )
+        .open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["threshold"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

@@ -53,13 +53,14 @@ impl Op for Parallel {
         Output::of::<Table>(
             "summary.csv",
             "One row: the numbers of factors and of components that are retained.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "eigenvalues.csv",
             "Per factor and per component: the observed eigenvalue, the random data's mean and quantile, and whether it is retained.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["replications", "quantile", "seed"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(

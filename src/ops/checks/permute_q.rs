@@ -18,7 +18,9 @@ pub struct PermuteQ {
 impl Op for PermuteQ {
     const NAME: &'static str = "permute_q";
     const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = &[Output::of::<QMatrix>("q.csv", "The permuted Q matrix.")];
+    const OUTPUTS: &'static [Output] =
+        &[Output::of::<QMatrix>("q.csv", "The permuted Q matrix.").open()];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["seed"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let q = task.load(&self.q)?;

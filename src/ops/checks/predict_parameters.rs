@@ -90,11 +90,19 @@ impl Op for PredictParameters {
         Output::of::<Table>(
             "summary.csv",
             "One row: the mean, SD and range of the repeats' R², and the leave-one-group-out R².",
-        ),
+        ).open(),
         Output::of::<Table>(
             "predictions.csv",
             "Per repeat and item: its fold, target, prediction and penalty. Leaving one group out has no repeat.",
-        ),
+        ).open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "target",
+        "stem_column",
+        "folds",
+        "repeats",
+        "penalties",
+        "seed",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

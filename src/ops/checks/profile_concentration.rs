@@ -38,9 +38,10 @@ impl Op for ProfileConcentration {
         Output::of::<Table>(
             "summary.csv",
             "The ratios of the words on all items, then of the words and the persons on each booklet's.",
-        ),
-        Output::of::<Table>("booklets.csv", "With `responses`: each booklet's items."),
+        ).open(),
+        Output::of::<Table>("booklets.csv", "With `responses`: each booklet's items.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["min_persons"];
 
     fn cost(&self) -> f64 {
         0.02

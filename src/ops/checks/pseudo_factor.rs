@@ -47,12 +47,15 @@ impl Op for PseudoFactor {
         Output::of::<Table>(
             "loadings.csv",
             "Each item's pattern loading on each factor, and whether it is selected.",
-        ),
+        )
+        .open(),
         PHI,
         Q,
         RESULT,
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["k", "rotation", "threshold", "tolerance", "max_iterations"];
 
     fn check(&self) -> Result<(), Invalid> {
         self.exploration().check()

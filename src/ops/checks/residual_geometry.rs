@@ -80,12 +80,19 @@ impl Op for ResidualGeometry {
         Output::of::<Table>(
             "summary.csv",
             "Per set of items: its pairs, Pearson's r, Spearman's ρ, and r's z among the permutations.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "pairs.csv",
             "Per pair: its persons, residual correlation and cosine.",
-        ),
+        ).open(),
         Output::FINDINGS,
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "stem_column",
+        "selected_only",
+        "min_persons",
+        "permutations",
+        "seed",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

@@ -123,32 +123,44 @@ impl Op for Gdina {
         Output::of::<Table>(
             "summary.csv",
             "The log-likelihood, AIC, BIC, convergence and diagnostics.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "probabilities.csv",
             "Per item and group: the success probability and its standard errors.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "items.csv",
             "Per item: its attributes, guess and slip, boundary cells, decreases and residual.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "effects.csv",
             "For DINA, DINO and the additive model: each item's intercept and effects (δ), with standard errors.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "attributes.csv",
             "Per attribute: prevalence, higher-order parameters and classification accuracy.",
-        ),
-        Output::of::<Table>("classes.csv", "The proportion of each class."),
+        ).open(),
+        Output::of::<Table>("classes.csv", "The proportion of each class.").open(),
         Output::of::<Table>(
             "starts.csv",
             "Where each start had got to when the best was chosen.",
-        ),
+        ).open(),
         MASTERY,
-        Output::file("result.json", "The whole fit, without the persons."),
+        Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
         ESTIMATES,
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "model",
+        "monotone",
+        "distribution",
+        "tolerance",
+        "max_iterations",
+        "longer_run",
+        "accelerate",
+        "starts",
+        "seed",
+        "start_intercepts",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

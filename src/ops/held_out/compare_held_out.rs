@@ -38,11 +38,11 @@ impl Op for CompareHeldOut {
         Output::of::<Table>(
             "table.csv",
             "A row per model: AIC, BIC, the held-out log-likelihood, its distance from the best with a standard error, and the ranks.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "summary.csv",
             "The counts of models, and the one that predicts best.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
 

@@ -20,7 +20,8 @@ pub fn register(catalog: Catalog) -> Catalog {
 const SUMMARY: Output = Output::of::<Table>(
     "summary.csv",
     "One row: the persons and their total log-likelihood.",
-);
+)
+.open();
 
 const LIKELIHOODS: Output =
     Output::of::<Likelihoods>("persons.csv", "Each person's log-likelihood.").personal();

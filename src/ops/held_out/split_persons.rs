@@ -28,8 +28,9 @@ impl Op for SplitPersons {
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("training.csv", "The persons of the other folds.").personal(),
         Output::of::<Responses>("held_out.csv", "The persons of this fold.").personal(),
-        Output::of::<Table>("summary.csv", "One row: the size of each part."),
+        Output::of::<Table>("summary.csv", "One row: the size of each part.").open(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["folds", "fold", "seed"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(self.folds >= 2, "folds", "must be at least 2")?;

@@ -79,21 +79,33 @@ impl Op for Hull {
     const NAME: &'static str = "hull";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<QMatrix>("q.csv", "The revised Q matrix."),
+        Output::of::<QMatrix>("q.csv", "The revised Q matrix.").open(),
         Output::of::<Table>(
             "summary.csv",
             "The counts of memberships, additions, removals and refits.",
-        ),
-        Output::of::<Table>("edits.csv", "Each membership that was added or removed."),
+        )
+        .open(),
+        Output::of::<Table>("edits.csv", "Each membership that was added or removed.").open(),
         Output::of::<Table>(
             "path.csv",
             "The fit of each Q matrix on the way, the initial one first.",
-        ),
+        )
+        .open(),
         Output::of::<Table>(
             "first_pass.csv",
             "Per item and size: the best row under the initial fit, its PVAF and its st.",
-        ),
-        Output::file("result.json", "The whole search."),
+        )
+        .open(),
+        Output::file("result.json", "The whole search.").open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "max_steps",
+        "tolerance",
+        "max_iterations",
+        "longer_run",
+        "accelerate",
+        "starts",
+        "seed",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

@@ -44,6 +44,7 @@ impl Op for Report {
         Output::file("tables/", "Its tables as LaTeX, for booktabs.").item_text(),
         Output::file("figures/", "Its figures as SVG.").item_text(),
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["item_text", "reveal"];
 
     fn cost(&self) -> f64 {
         0.2

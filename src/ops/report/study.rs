@@ -208,6 +208,7 @@ impl<'a> Stage<'a> {
             _ if self.op.passes_on => Some(
                 "may hold persons' data or answer keys; the report's `reveal` can name this stage",
             ),
+            Privacy::Private => Some("is private"),
             Privacy::Personal => Some("has a row for each person"),
             Privacy::ItemText if settings.item_text && QUOTING_OPS.contains(&self.op.name) => None,
             Privacy::ItemText => Some("holds the items' text"),

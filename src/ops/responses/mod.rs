@@ -84,11 +84,11 @@ impl Op for ReadResponses {
         Output::of::<Table>(
             "summary.csv",
             "The counts of persons kept and dropped, items and answers.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "items.csv",
             "Per item: the number of answers, and the unweighted proportion correct or mean rating.",
-        ),
+        ).open(),
         Output::of::<Scores>(
             "scores.csv",
             "With `scale`, which may be [0, 1]: the ratings as scores, a row per person.",
@@ -100,6 +100,14 @@ impl Op for ReadResponses {
         )
         .personal(),
         Output::FINDINGS,
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "min_answers",
+        "scale",
+        "reverse",
+        "absent",
+        "sheet",
+        "ignore_others",
     ];
 
     fn check(&self) -> Result<(), Invalid> {

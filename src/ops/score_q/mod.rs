@@ -36,13 +36,14 @@ impl Op for ScoreQ {
         Output::of::<Table>(
             "summary.csv",
             "Per condition: its runs, loops and other unavailable ones, and the rates of recovery over all its runs.",
-        ),
+        ).open(),
         Output::of::<Table>(
             "runs.csv",
             "Per run: its extra and missing memberships, or why it has no Q.",
-        ),
+        ).open(),
         Output::FINDINGS,
     ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["by"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let truth = task.load(&self.truth)?;

@@ -19,6 +19,8 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const REVISION: u32;
     /// A reference that names no file takes the first of these that has the format it wants.
     const OUTPUTS: &'static [Output];
+    /// The parameters whose values may be shown and shared. Any other is private, as an output is.
+    const OPEN_PARAMETERS: &'static [&'static str] = &[];
     /// Makes the op sharded, and names the inputs that [`Op::run_shard`] may read.
     /// A shard's key holds those inputs, the op's other parameters and the shard's own bytes.
     const SHARD_INPUTS: Option<&'static [&'static str]> = None;
@@ -117,6 +119,7 @@ pub enum Privacy {
     #[default]
     Open,
     ItemText,
+    Private,
     Personal,
 }
 
@@ -136,7 +139,8 @@ pub struct Output {
 pub const FINDINGS_FILE: &str = "findings.txt";
 
 impl Output {
-    pub const FINDINGS: Self = Self::file(FINDINGS_FILE, "What was found, in a sentence or two.");
+    pub const FINDINGS: Self =
+        Self::file(FINDINGS_FILE, "What was found, in a sentence or two.").open();
 
     /// An output that later stages can read as a `T`.
     pub const fn of<T: Format>(file: &'static str, about: &'static str) -> Self {
@@ -152,7 +156,7 @@ impl Output {
             format: None,
             about,
             published: true,
-            privacy: Privacy::Open,
+            privacy: Privacy::Private,
             is_log: false,
         }
     }
@@ -160,6 +164,15 @@ impl Output {
     pub const fn log(self) -> Self {
         Self {
             is_log: true,
+            ..self
+        }
+    }
+
+    /// Lets an output into reports, exports and pushes. It may name items, a framework's categories and
+    /// words. It holds no person's id or weight, no private parameter, and no other cell of a user's file.
+    pub const fn open(self) -> Self {
+        Self {
+            privacy: Privacy::Open,
             ..self
         }
     }

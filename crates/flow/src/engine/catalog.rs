@@ -115,6 +115,10 @@ impl Catalog {
         )
     }
 
+    pub fn formats(&self) -> impl Iterator<Item = &FormatSpec> {
+        self.formats.values()
+    }
+
     pub fn find_format(&self, name: &str) -> Option<FormatSpec> {
         self.formats.get(name).copied()
     }

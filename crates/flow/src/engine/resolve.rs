@@ -243,9 +243,14 @@ fn ingredients(graph: &Graph, task: TaskId, inputs: &Inputs) -> serde_json::Resu
     };
     // Leaving out what is unset lets an op gain an optional parameter and keep its keys.
     parameters.retain(|name, value| !value.is_null() && !is_input(name));
-    let ingredient = |(labels, member): &(Labels, Arc<Resolved>)| Ingredient {
-        labels: labels.clone(),
-        content: member.content.clone(),
+    let ingredients_of = |name: &String, members: &Members| {
+        let reader = |at: usize| reader_revision(graph, node.inputs.get(name)?, at);
+        let members = members.iter().enumerate();
+        Vec::from_iter(members.map(|(at, (labels, member))| Ingredient {
+            labels: labels.clone(),
+            content: member.content.clone(),
+            reader: reader(at),
+        }))
     };
     Ok(Ingredients {
         op: op.name.into(),
@@ -258,10 +263,22 @@ fn ingredients(graph: &Graph, task: TaskId, inputs: &Inputs) -> serde_json::Resu
             .map(|(name, digest)| (name.into(), digest))
             .collect(),
         inputs: (inputs.iter())
-            .map(|(name, members)| (name.clone(), members.iter().map(ingredient).collect()))
+            .map(|(name, members)| (name.clone(), ingredients_of(name, members)))
             .collect(),
         ..Ingredients::default()
     })
+}
+
+/// A user's file has its reader's revision in the key of its canonical form. An output in no stated format has no such form.
+fn reader_revision(graph: &Graph, binding: &Binding, member: usize) -> Option<u32> {
+    let (format, (_, source)) = (binding.format?, binding.members.get(member)?);
+    let Source::Output { task, file } = source else {
+        return None;
+    };
+    let output = graph.stage_of(*task).op.output(file.as_deref()?);
+    let is_canonical = (output.and_then(|it| it.format))
+        .is_some_and(|it| it == format.name || format.also_reads.contains(&it));
+    (!is_canonical).then_some(format.revision)
 }
 
 /// Why a task cannot run: the reason of its first unavailable input that is not gathered.

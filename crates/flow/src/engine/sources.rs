@@ -258,6 +258,7 @@ impl Finder<'_> {
         let file = Ingredient {
             labels: Default::default(),
             content: raw.content.clone(),
+            reader: None,
         };
         let ingredients = Ingredients {
             op: format!("read {}", format.name),

@@ -29,6 +29,9 @@ pub struct Ingredient {
     #[serde(default, skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
     pub content: Content,
+    /// The revision of the format that reads it, if it is not in that format's canonical form, as a script's file is not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reader: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ pub struct ExportArgs {
     /// Include the raw input files
     #[arg(long)]
     with_inputs: bool,
-    /// Include the results that hold item text or persons' data
+    /// Include the private results, and the pipelines and parameters as they were written
     #[arg(long)]
     with_private: bool,
     /// The terms of the crate, such as a licence's address
@@ -28,28 +28,27 @@ pub struct ExportArgs {
 pub fn export(args: &ExportArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let store = cache.existing(args.name.as_deref().map(Path::new))?;
     let run = audit::chosen_run(&store, args.name.as_deref())?;
-    let (id, name) = (
-        run.id.clone(),
-        run.start
-            .pipelines
-            .first()
-            .map_or("run", |pipeline| &pipeline.name),
-    );
-    let out = args
-        .out
-        .clone()
-        .unwrap_or_else(|| format!("{name}-crate").into());
+    let id = run.id.clone();
     let options = ExportOptions {
         with_inputs: args.with_inputs,
         with_private: args.with_private,
         licence: args.licence.clone(),
     };
-    let exported = audit::export(&store, run, &out, &options)?;
+    let exported = audit::export(
+        &store,
+        &crate::ops::catalog(),
+        run,
+        args.out.as_deref(),
+        &options,
+    )?;
     say(format!(
         "Wrote run {id} to {}: {}, and {} more listed only by hash.",
-        out.display(),
+        exported.folder.display(),
         counted(exported.files, "file"),
         exported.withheld
     ));
+    if !args.with_private {
+        say("Private results and parameters are left out; --with-private includes them.");
+    }
     Ok(Status::Done)
 }

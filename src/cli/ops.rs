@@ -2,7 +2,7 @@
 
 use super::output::say;
 use super::{Refusal, Status};
-use flow::engine::{InputKind, OpSpec, Parameter};
+use flow::engine::{InputKind, OpSpec, Parameter, Privacy};
 use flow::pipeline::PipelineError;
 use serde_json::Value;
 
@@ -51,9 +51,14 @@ fn describe(op: &OpSpec) -> String {
     let mut lines = vec![format!("## {}\n\n{}\n\nParameters:\n", op.name, op.about)];
     lines.extend(op.parameters.iter().map(|it| {
         format!(
-            "- `{}` ({}): {}",
+            "- `{}` ({}{}): {}",
             it.name,
             signature(it),
+            if op.is_open(&it.name) {
+                ""
+            } else {
+                "; private"
+            },
             one_line(&it.about)
         )
     }));
@@ -62,6 +67,7 @@ fn describe(op: &OpSpec) -> String {
         let notes: Vec<&str> = output
             .format
             .into_iter()
+            .chain((output.privacy != Privacy::Open).then_some("private"))
             .chain((!output.published).then_some("not published"))
             .collect();
         let notes = if notes.is_empty() {

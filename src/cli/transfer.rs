@@ -5,8 +5,8 @@ use super::place::CacheArgs;
 use super::study::{Overrides, first};
 use super::{Refusal, Status};
 use bytesize::ByteSize;
-use flow::engine::transfer::{self, Archive, Installed, Selection, TransferError};
-use flow::engine::{Graph, Privacy};
+use flow::engine::Graph;
+use flow::engine::transfer::{self, Archive, Installed, Selection, Share, TransferError};
 use flow::store::{Store, real_path};
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub struct PushArgs {
     /// Another cache's folder, made if need be, or a new archive whose name ends in .zip
     #[arg(long, value_name = "PLACE")]
     to: PathBuf,
-    /// Also copy the results that hold persons' data
+    /// Also copy what is private: persons' data, the bank, the corpus, scripts' results and all parameters
     #[arg(long)]
     with_private: bool,
     #[command(flatten)]
@@ -60,12 +60,13 @@ struct Choice {
 pub fn push(args: &PushArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let graph = args.choice.graph(&args.pipelines)?;
     let from = cache.existing(Some(first(&args.pipelines)))?;
-    let allowed = match args.with_private {
-        true => Privacy::Personal,
-        false => Privacy::ItemText,
+    let catalog = crate::ops::catalog();
+    let share = match args.with_private {
+        true => Share::Everything,
+        false => Share::Open(&catalog),
     };
-    let selection = select(&graph, &from, &from, allowed)?;
-    let (what, privacy) = (describe(&selection), selection.privacy);
+    let selection = select(&graph, &from, &from, share)?;
+    let (what, has_private) = (describe(&selection), selection.has_private);
     let is_archive = (args.to.extension()).is_some_and(|it| it.eq_ignore_ascii_case("zip"));
     if is_archive {
         transfer::write_archive(&selection.parcel, &from, &args.to)?;
@@ -77,12 +78,10 @@ pub fn push(args: &PushArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
             transfer::install(selection.parcel, &mut &from, &to, args.choice.move_locks)?;
         report(&what, &to, &installed);
     }
-    match privacy {
-        Privacy::Open => {}
-        Privacy::ItemText => say("They hold the text of items or of the corpus."),
-        Privacy::Private | Privacy::Personal => {
-            say("They may hold persons' data, and the text of items or of the corpus.")
-        }
+    if has_private {
+        say(
+            "Some are private: they may hold persons' data, items' text, answer keys or passwords.",
+        );
     }
     Ok(Status::Done)
 }
@@ -94,7 +93,7 @@ pub fn pull(args: &PullArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         choice,
     } = args;
     let pull_from = |from: &Store, to: &Store| {
-        let selection = select(&choice.graph(pipelines)?, from, to, Privacy::Personal)?;
+        let selection = select(&choice.graph(pipelines)?, from, to, Share::Everything)?;
         let what = describe(&selection);
         report(
             &what,
@@ -141,13 +140,8 @@ impl Choice {
 }
 
 /// Says what stays behind, and refuses if everything does. Only `own`'s index is opened.
-fn select(
-    graph: &Graph,
-    from: &Store,
-    own: &Store,
-    allowed: Privacy,
-) -> Result<Selection, Refusal> {
-    let selection = transfer::select(graph, from, &mut own.index()?, allowed)?;
+fn select(graph: &Graph, from: &Store, own: &Store, share: Share) -> Result<Selection, Refusal> {
+    let selection = transfer::select(graph, from, own, share)?;
     let named =
         |stages: &IndexSet<String>| listed(&Vec::from_iter(stages.iter().cloned()), MOST_NAMED);
     for fault in &selection.faults {
@@ -161,11 +155,13 @@ fn select(
     }
     if !selection.withheld.is_empty() {
         tell(format!(
-            "note: left out, since they may hold persons' data: {}. They run again where they are needed, or pass --with-private.",
+            "note: left out, since they are private: {}. They run again where they are needed, or pass --with-private.",
             named(&selection.withheld)
         ));
     }
-    if selection.tasks == 0 {
+    if selection.tasks == 0 && !selection.withheld.is_empty() {
+        return refuse("there is nothing to copy that is not private".into());
+    } else if selection.tasks == 0 {
         return refuse(
             "there is nothing to copy; the pipeline, its files and any --set or --base must be as they were when it ran".into(),
         );

@@ -36,9 +36,35 @@ impl Unit {
     }
 }
 
+/// What a file says that its rows are. Only words' labels may be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rows {
+    Words,
+    Persons,
+    /// Under R's row names. They are fitted as words are, but may be persons' ids.
+    Unstated,
+}
+
+impl Rows {
+    fn unit(self) -> Unit {
+        match self {
+            Self::Words | Self::Unstated => Unit::Word,
+            Self::Persons => Unit::Person,
+        }
+    }
+
+    /// The header of the column of labels.
+    fn header(self) -> &'static str {
+        match self {
+            Self::Unstated => "",
+            stated => stated.unit().name(),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Scores {
-    unit: Unit,
+    rows: Rows,
     labels: Vec<String>,
     items: Vec<ItemId>,
     values: Array2<f64>,
@@ -107,7 +133,10 @@ impl Scores {
             check_ratings(&items, values.view())?;
         }
         Ok(Self {
-            unit,
+            rows: match unit {
+                Unit::Word => Rows::Words,
+                Unit::Person => Rows::Persons,
+            },
             labels,
             items,
             values,
@@ -173,7 +202,11 @@ impl Scores {
         if unit == Unit::Person {
             check_persons(&sheet, &labels, &lines)?;
         }
-        Self::of_unit(unit, labels, items, values)
+        let mut scores = Self::of_unit(unit, labels, items, values)?;
+        if has_row_names && unit == Unit::Word {
+            scores.rows = Rows::Unstated;
+        }
+        Ok(scores)
     }
 
     pub fn to_csv(&self) -> std::io::Result<Vec<u8>> {
@@ -184,7 +217,7 @@ impl Scores {
 
     pub fn write_csv(&self, to: impl std::io::Write) -> std::io::Result<()> {
         let items = self.items.iter().map(ItemId::as_str);
-        let header = Vec::from_iter(std::iter::once(self.unit.name()).chain(items));
+        let header = Vec::from_iter(std::iter::once(self.rows.header()).chain(items));
         let rows = self
             .labels
             .iter()
@@ -197,12 +230,16 @@ impl Scores {
     }
 
     pub fn unit(&self) -> Unit {
-        self.unit
+        self.rows.unit()
+    }
+
+    pub fn rows(&self) -> Rows {
+        self.rows
     }
 
     /// For an op that takes neither persons nor missing cells.
     pub fn require_words(&self, op: &str) -> Result<(), DataError> {
-        match self.unit {
+        match self.unit() {
             Unit::Word => Ok(()),
             Unit::Person => Err(DataError::Whole(format!(
                 "these are persons' ratings, and `{op}` takes only words' scores; name a `scores` stage, or a file with the column `word`"
@@ -227,8 +264,20 @@ impl Scores {
     /// The scores of the items at these positions.
     pub fn only(&self, items: &[usize]) -> Result<Self, DataError> {
         let ids = items.iter().map(|&at| self.items[at].clone()).collect();
-        let values = self.values.select(Axis(1), items);
-        Self::of_unit(self.unit, self.labels.clone(), ids, values)
+        self.part(self.labels.clone(), ids, self.values.select(Axis(1), items))
+    }
+
+    /// Some of these scores, whose rows are no better known than these.
+    pub fn part(
+        &self,
+        labels: Vec<String>,
+        items: Vec<ItemId>,
+        values: Array2<f64>,
+    ) -> Result<Self, DataError> {
+        Ok(Self {
+            rows: self.rows,
+            ..Self::of_unit(self.unit(), labels, items, values)?
+        })
     }
 
     /// Computed on first use, and then shared by every fit of these scores.
@@ -237,7 +286,7 @@ impl Scores {
             .standardized
             .get_or_init(|| Standardized::new(self.values.view()));
         standardized.as_ref().map_err(|error| {
-            let unit = self.unit.name();
+            let unit = self.unit().name();
             let of_item = |column: usize, problem: &dyn Display| {
                 let item = &self.items[column];
                 format!("item {item}: {problem}; correct its scores or drop the item")
@@ -245,7 +294,7 @@ impl Scores {
             DataError::Whole(match *error {
                 UnfitScores::TooFewRows { rows, items } => format!(
                     "there are {rows} {unit}s for {items} items, and a fit needs at least one item and more {unit}s than items; {}",
-                    match self.unit {
+                    match self.unit() {
                         Unit::Word => "lower `min_df` or use a larger corpus",
                         Unit::Person => "drop items, or add persons",
                     }

@@ -81,18 +81,15 @@ impl Op for Command {
     const NAME: &'static str = "command";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::file(STREAMS[0], "What the program printed, if anything.")
-            .open()
-            .log(),
+        Output::file(STREAMS[0], "What the program printed, if anything.").log(),
         Output::file(
             STREAMS[1],
             "What it printed on standard error, if anything.",
         )
-        .open()
         .log(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["outputs", "timeout", "retries"];
-    const PASSES_ON: bool = true;
+    const OPEN_NAMES: &'static [&'static str] = &["env"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(!self.run.is_empty(), "run", "must name a program")?;

@@ -27,20 +27,22 @@ pub struct Compose {
 }
 
 const LARGEST_SHOWN: usize = 3;
+const LEADING_STEM: &str = "leading_stem";
 
 impl Op for Compose {
     const NAME: &'static str = "composition";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
             "A row per factor: its share of the squared loadings, relative effect, selected items, three largest loadings, categories and leading stem.",
-        ).open(),
+        ),
+        Output::of::<Table>("factors.csv", "The summary, without the leading stem's name.").open(),
         Output::of::<Table>(
             "categories.csv",
             "A row per factor and category: the selected items, and the category's share of the factor.",
         ).open(),
-        Output::of::<Table>("stems.csv", "The same per factor and shared stem.").open(),
+        Output::of::<Table>("stems.csv", "The same per factor and shared stem."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "framework"];
 
@@ -57,7 +59,12 @@ impl Op for Compose {
             compositions: compose(fit.map()),
             fit,
         };
-        task.save("summary.csv", &factors.summary())?;
+        let summary = factors.summary();
+        task.save("summary.csv", &summary)?;
+        task.save(
+            "factors.csv",
+            &summary.without(|column| column == LEADING_STEM),
+        )?;
         task.save(
             "categories.csv",
             &factors.by_set("category", &factors.categories),
@@ -95,7 +102,7 @@ impl Factors {
         let largest = (1..=LARGEST_SHOWN)
             .flat_map(|rank| [format!("item_{rank}"), format!("loading_{rank}")]);
         let before = ["factor", "share", "relative_effect", "mapped", "negative"];
-        let after = ["categories", "leading_stem", "stem_share"];
+        let after = ["categories", LEADING_STEM, "stem_share"];
         let mut table = Table::new(
             (before.map(String::from).into_iter())
                 .chain(largest)

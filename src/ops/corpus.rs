@@ -69,9 +69,7 @@ impl Op for Corpus {
     const REVISION: u32 = 1;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Documents>("corpus.jsonl", "The documents, in order.")
-            .item_text()
-            .internal(),
+        Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
         Output::of::<Table>(
             "summary.csv",
             "Documents, blank records passed over, and bytes of text.",

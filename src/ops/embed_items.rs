@@ -54,8 +54,7 @@ impl Op for EmbedItems {
         Output::of::<Table>(
             "texts.csv",
             "The text that was embedded for each item, and its tokens.",
-        )
-        .item_text(),
+        ),
         Output::of::<Table>(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
@@ -69,6 +68,7 @@ impl Op for EmbedItems {
         "precision",
     ];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+    const OPEN_SHARDS: bool = true;
 
     fn check(&self) -> Result<(), Invalid> {
         let template = Template::parse(&self.template);

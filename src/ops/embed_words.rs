@@ -44,6 +44,7 @@ impl Op for EmbedWords {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["window", "precision"];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+    const OPEN_SHARDS: bool = true;
 
     fn cost(&self) -> f64 {
         0.5

@@ -24,10 +24,8 @@ impl Op for Items {
     const REVISION: u32 = 1;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.")
-            .item_text()
-            .internal(),
-        Output::of::<Table>("items.csv", "The items that the study uses.").item_text(),
+        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.").internal(),
+        Output::of::<Table>("items.csv", "The items that the study uses."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["drop"];
 

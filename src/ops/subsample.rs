@@ -36,8 +36,8 @@ impl Op for Subsample {
     const NAME: &'static str = "subsample";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept.").open(),
-        Output::of::<WordList>("words.csv", "The words that were kept.").open(),
+        Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept."),
+        Output::of::<WordList>("words.csv", "The words that were kept."),
         Output::of::<Table>("summary.csv", "One row: the words before and after.").open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["fraction", "seed", "complement"];
@@ -81,7 +81,7 @@ impl Op for Subsample {
         let kept = || rows.iter().map(|&row| all[row].clone());
         if let Some(scores) = scores {
             let values = scores.values().select(Axis(0), &rows);
-            let sample = Scores::new(kept().collect(), scores.items().to_vec(), values)?;
+            let sample = scores.part(kept().collect(), scores.items().to_vec(), values)?;
             task.save("scores.csv", &sample)?;
         }
         task.save("words.csv", &WordList(kept().collect()))?;

@@ -44,7 +44,6 @@ impl Op for Vocab {
             "occurrences.jsonl",
             "Where every lemma occurs, listed or not.",
         )
-        .item_text()
         .internal(),
         Output::of::<Table>(
             "summary.csv",

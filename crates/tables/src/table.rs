@@ -65,6 +65,17 @@ impl Table {
         self
     }
 
+    /// The table less some of its columns.
+    pub fn without(&self, is_left_out: impl Fn(&str) -> bool) -> Self {
+        let kept =
+            Vec::from_iter((0..self.columns.len()).filter(|&at| !is_left_out(&self.columns[at])));
+        let mut table = Self::new(kept.iter().map(|&at| &self.columns[at]));
+        for row in &self.rows {
+            table.push(kept.iter().map(|&at| row[at].clone()).collect());
+        }
+        table
+    }
+
     pub fn columns(&self) -> &[String] {
         &self.columns
     }

@@ -22,6 +22,9 @@ pub struct ItemStatistics {
     responses: Input<Responses>,
     /// An `irt` stage.
     irt: Input<ResponseModel>,
+    /// The bank's columns of categories to show in `statistics.csv`, such as `["content"]`.
+    #[serde(default)]
+    frameworks: Vec<String>,
 }
 
 const LEADING: [&str; 3] = ["no", "item", "has_options"];
@@ -37,17 +40,28 @@ const TRAILING: [&str; 7] = [
 
 impl Op for ItemStatistics {
     const NAME: &'static str = "item_statistics";
-    const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
-        "items.csv",
-        "Per item: the bank's other columns, the number of answers, the proportion correct, a and b.",
-    ).open()];
+    const REVISION: u32 = 2;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "items.csv",
+            "Per item: the bank's other columns, the number of answers, the proportion correct, a and b.",
+        ),
+        Output::of::<Table>(
+            "statistics.csv",
+            "The same, with only those columns of the bank that `frameworks` names.",
+        )
+        .open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["frameworks"];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let (bank, sample) = (
             task.load(&self.items)?,
             Sample::load(task, &self.responses, None)?,
         );
+        for name in &self.frameworks {
+            (bank.framework(name)).map_err(|error| task.blame(&self.items, error))?;
+        }
         let of_responses = (sample.items(), "the responses");
         let columns = places_in(task, &self.responses, &bank, of_responses)?;
         let model = load_converged(task, &self.irt)?;
@@ -88,6 +102,10 @@ impl Op for ItemStatistics {
             }
             table.push(cells);
         }
+        let is_named = |label: &str| self.frameworks.iter().any(|it| it.to_lowercase() == label);
+        let private = Vec::from_iter(labels.iter().filter(|it| !is_named(it)).map(apart));
+        let open = table.without(|column| private.iter().any(|it| it == column));
+        task.save("statistics.csv", &open)?;
         task.save("items.csv", &table)
     }
 }

@@ -75,16 +75,22 @@ struct Reading {
 
 impl Op for ResidualGeometry {
     const NAME: &'static str = "residual_geometry";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
             "Per set of items: its pairs, Pearson's r, Spearman's ρ, and r's z among the permutations.",
-        ).open(),
+        ),
+        Output::of::<Table>(
+            "item_sets.csv",
+            "The summary, with each stem named by its first item.",
+        )
+        .open(),
         Output::of::<Table>(
             "pairs.csv",
             "Per pair: its persons, residual correlation and cosine.",
-        ).open(),
+        )
+        .open(),
         Output::FINDINGS,
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
@@ -118,16 +124,26 @@ impl Op for ResidualGeometry {
             "null_sd",
             "constant_pairs",
         ]);
+        let mut item_sets = summary.clone();
+        let mut add = |reading: &Reading, name: &str, open_name: &str| {
+            summary.push(reading.cells(name));
+            item_sets.push(reading.cells(open_name));
+        };
         let all = self.read(&geometry, |_| true);
-        summary.push(all.cells("all items"));
-        let stems = &geometry.stems.categories;
-        for (stem, name) in stems.iter().enumerate() {
-            let reading = self.read(&geometry, |other| other != Some(stem));
-            summary.push(reading.cells(&format!("without {name}")));
+        add(&all, "all items", "all items");
+        let stems = &geometry.stems;
+        for (stem, name) in stems.categories.iter().enumerate() {
+            let first = stems.category_of.iter().position(|&it| it == Some(stem));
+            let first = &bank.items[first.unwrap_or_default()].id;
+            add(
+                &self.read(&geometry, |other| other != Some(stem)),
+                &format!("without {name}"),
+                &format!("without the stem of {first}"),
+            );
         }
-        if stems.len() > 1 {
-            let reading = self.read(&geometry, |stem| stem.is_none());
-            summary.push(reading.cells("without any shared stem"));
+        if stems.categories.len() > 1 {
+            let name = "without any shared stem";
+            add(&self.read(&geometry, |stem| stem.is_none()), name, name);
         }
         let mut pairs = Table::new(["item", "other", "persons", "residual_correlation", "cosine"]);
         for pair in &geometry.pairs {
@@ -136,6 +152,7 @@ impl Op for ResidualGeometry {
             pairs.push(row![item, other, pair.persons, pair.correlation, cosine]);
         }
         task.save("summary.csv", &summary)?;
+        task.save("item_sets.csv", &item_sets)?;
         task.save("pairs.csv", &pairs)?;
         task.write(FINDINGS_FILE, all.findings().as_bytes())
     }

@@ -2,7 +2,7 @@
 
 use super::study::Stage;
 use base::wording::shortened;
-use flow::engine::{OutlineSource, Read};
+use flow::engine::{Halt, OutlineSource, Read};
 use flow::store::Content;
 use indexmap::{IndexMap, IndexSet};
 use report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
@@ -11,32 +11,14 @@ use tables::row;
 use tables::table::Table;
 
 const MOST_KEYS: usize = 300;
-/// Tables of which only the names are shown: a script's environment is where passwords go, and the other holds right answers.
-const SECRET_PARAMETERS: [&str; 2] = ["env", "key"];
 
-pub fn of(stage: Stage) -> Lineage {
+pub fn of(stage: Stage) -> Result<Lineage, Halt> {
     let mut parameters: BTreeMap<&String, IndexSet<String>> = BTreeMap::new();
     let mut inputs: BTreeMap<&String, BTreeSet<Read>> = BTreeMap::new();
     for task in &stage.tasks {
-        let ingredients = task.ingredients();
-        let values = ingredients
-            .parameters
-            .iter()
-            .map(|(name, value)| match value.as_object() {
-                Some(variables) if SECRET_PARAMETERS.contains(&name.as_str()) => {
-                    (name, format!("{:?}", Vec::from_iter(variables.keys())))
-                }
-                _ => (name, value.to_string()),
-            });
-        let tools = ingredients
-            .tools
-            .iter()
-            .map(|(name, text)| (name, text.clone()));
-        for (name, value) in values.chain(tools) {
-            parameters
-                .entry(name)
-                .or_default()
-                .insert(shortened(&value, 200));
+        for (name, value) in &task.ingredients().parameters {
+            let values = parameters.entry(name).or_default();
+            values.insert(shortened(&value.to_string(), 200));
         }
         for (name, reads) in &task.reads {
             inputs.entry(name).or_default().extend(reads);
@@ -51,7 +33,7 @@ pub fn of(stage: Stage) -> Lineage {
         }
     };
     let (stages_behind, sources_behind) = numbered(stage, stage.study.behind(stage.steps()));
-    Lineage {
+    Ok(Lineage {
         revision: stage.op.revision,
         parameters: parameters
             .into_iter()
@@ -63,9 +45,9 @@ pub fn of(stage: Stage) -> Lineage {
         keys: stage
             .steps()
             .take(MOST_KEYS)
-            .map(|step| (step.name(), step.key().to_string()))
-            .collect(),
-    }
+            .map(|step| Ok((step.name(), step.key()?.to_string())))
+            .collect::<Result<_, Halt>>()?,
+    })
 }
 
 /// The nearest stages first.

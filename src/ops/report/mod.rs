@@ -22,10 +22,10 @@ use study::Study;
 /// titles from the `description` of the pipeline and of each stage. `itemflow run --open` shows it.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Report {
-    /// Shows the items' text beside the map, and the tables that quote it. Answer keys are never shown.
+    /// Shows the items' text beside the map, and the tables that quote it.
     #[serde(default = "yes")]
     item_text: bool,
-    /// `table` and `command` stages to show although they read persons' data, or files of yours that might hold some.
+    /// Stages whose private tables to show, such as a script's. Rows of persons are shown only through a `table` stage.
     #[serde(default)]
     reveal: std::collections::BTreeSet<String>,
 }
@@ -36,22 +36,18 @@ fn yes() -> bool {
 
 impl Op for Report {
     const NAME: &'static str = "report";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const READS_OUTLINE: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::file("report.html", "The report, as one file.").item_text(),
-        Output::file("tables.xlsx", "Its tables, a sheet each.").item_text(),
-        Output::file("tables/", "Its tables as LaTeX, for booktabs.").item_text(),
-        Output::file("figures/", "Its figures as SVG.").item_text(),
+        Output::file("report.html", "The report, as one file."),
+        Output::file("tables.xlsx", "Its tables, a sheet each."),
+        Output::file("tables/", "Its tables as LaTeX, for booktabs."),
+        Output::file("figures/", "Its figures as SVG."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["item_text", "reveal"];
 
     fn cost(&self) -> f64 {
         0.2
-    }
-
-    fn reveals(&self) -> bool {
-        !self.reveal.is_empty()
     }
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
@@ -92,7 +88,7 @@ fn document(study: &Study) -> Result<Document, Halt> {
             tables,
             left_out,
             unavailable: lineage::unavailable(stage),
-            lineage: lineage::of(stage),
+            lineage: lineage::of(stage)?,
         });
     }
     let graph = Figure {

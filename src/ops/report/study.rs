@@ -15,9 +15,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 use tables::table::Table;
 
-/// Their tables quote the items' text, but not their options or keys.
-const QUOTING_OPS: [&str; 2] = ["examples", "near_duplicates"];
-
 pub struct Study<'a> {
     pub task: &'a Task<'a>,
     pub outline: &'a Outline,
@@ -196,27 +193,28 @@ impl<'a> Stage<'a> {
 
     /// Why a file may not be shown.
     pub fn withheld(self, file: &str) -> Option<&'static str> {
-        let settings = self.study.settings;
-        match self
-            .tasks
-            .iter()
-            .map(|task| self.privacy(task, file))
-            .max()?
-        {
+        let privacy = self.tasks.iter().map(|task| self.privacy(task, file));
+        match privacy.max()? {
             Privacy::Open => None,
-            _ if self.op.passes_on && settings.reveal.contains(&self.name) => None,
-            _ if self.op.passes_on => Some(
-                "may hold persons' data or answer keys; the report's `reveal` can name this stage",
-            ),
-            Privacy::Private => Some("is private"),
-            Privacy::Personal => Some("has a row for each person"),
-            Privacy::ItemText if settings.item_text && QUOTING_OPS.contains(&self.op.name) => None,
+            _ if self.op.privacy(file) == Privacy::Personal => Some("has a row for each person"),
+            _ if self.is_revealed() => None,
+            Privacy::ItemText if self.study.settings.item_text => None,
             Privacy::ItemText => Some("holds the items' text"),
+            Privacy::Private | Privacy::Personal => {
+                Some("is private; the report's `reveal` can name this stage")
+            }
         }
     }
 
-    /// One output of every task, under the tasks' labels. `None` if it is not a table.
+    fn is_revealed(self) -> bool {
+        self.study.settings.reveal.contains(&self.name)
+    }
+
+    /// One output of every task, under the tasks' labels. `None` if it is withheld, or not a table.
     pub fn stacked(self, file: &str) -> Result<Option<Stacked>, Halt> {
+        if self.withheld(file).is_some() {
+            return Ok(None);
+        }
         let mut members = Vec::new();
         for task in &self.tasks {
             let value = match (task.unavailable(), task.output(file)) {
@@ -228,7 +226,10 @@ impl<'a> Stage<'a> {
                 },
             };
             members.push(Member {
-                labels: task.labels.clone(),
+                labels: match self.is_revealed() {
+                    true => task.unmasked_labels.clone(),
+                    false => task.labels.clone(),
+                },
                 value,
             });
         }
@@ -245,8 +246,10 @@ impl<'a> Step<'a> {
         read == Read::Task(self.stage.at, self.at)
     }
 
+    /// `None` if the file is absent or withheld.
     pub fn open<T: Format>(self, file: &str) -> Result<Option<T>, Halt> {
         self.output(file)
+            .filter(|_| self.stage.withheld(file).is_none())
             .map(|cited| self.stage.study.task.open(&cited))
             .transpose()
     }

@@ -10,6 +10,7 @@ use std::io::{Cursor, Read, Write};
 
 const RESPONSES: &str = "[stage.answers]\nop = 'responses'\nitems = '@bank'\nfile = 'answers.csv'\n
 [stage.bank]\nop = 'items'\nfile = 'bank.csv'\n
+[stage.q]\nop = 'q_matrix'\nitems = '@bank'\nframework = 'area'\n
 [stage.rows]\nop = 'command'\ninputs.x = '@answers/responses.csv'\nrun = ['sort', '-o', 'y', 'x', 'x']\noutputs = ['y']";
 
 /// The reference study on a hub model, with a cutoff variant.
@@ -79,7 +80,10 @@ fn a_laptop_without_the_model_runs_variants_of_what_it_pulled() {
 
         let stages = &run_offline(&laptop, &["cutoff.toml"])["stages"];
         let ran = ["vocab", "embed", "embed_items", "Y"].map(|stage| &stages[stage]["ran"]);
-        assert_eq!(ran, [1, 0, 0, 1], "{place}");
+        // The items' texts hold their keys, so only their shards are pushed.
+        let merges = u64::from(place != "cache");
+        assert_eq!(ran, [1, 0, merges, 1], "{place}");
+        assert_eq!(stages["embed_items"]["shards_ran"], 0);
         let item = laptop.rows("items.csv")[0]["id"].clone();
         let fewer = run_offline(
             &laptop,
@@ -102,7 +106,7 @@ fn a_laptop_without_the_model_runs_variants_of_what_it_pulled() {
 fn a_damaged_archive_is_refused_whole() {
     let project = held_tasks(3, "");
     project.run(&["p.toml"]);
-    project.says(&["push", "p.toml", "--to", "a.zip"]);
+    project.says(&["push", "p.toml", "--with-private", "--to", "a.zip"]);
     let whole = fs::read(project.path("a.zip")).unwrap();
     let flipped = (0..whole.len())
         .step_by(whole.len() / 40)
@@ -127,7 +131,7 @@ fn a_damaged_archive_is_refused_whole() {
         assert!(!project.path("new").exists());
     }
     let again = project
-        .itemflow(&["push", "p.toml", "--to", "a.zip"])
+        .itemflow(&["push", "p.toml", "--with-private", "--to", "a.zip"])
         .expect(2);
     assert_says(&again.stderr, &["already exists"]);
 }
@@ -155,7 +159,7 @@ fn resealed(archive: &[u8], edit: impl Fn(&str, String) -> (String, String)) -> 
 fn a_sealed_archive_is_still_checked_and_its_names_are_never_paths() {
     let project = held_tasks(2, "");
     project.run(&["p.toml"]);
-    project.says(&["push", "p.toml", "--to", "a.zip"]);
+    project.says(&["push", "p.toml", "--with-private", "--to", "a.zip"]);
     let archive = fs::read(project.path("a.zip")).unwrap();
     let run = project.itemflow(&["log", "--json"]).json()[0]["id"]
         .as_str()
@@ -193,7 +197,7 @@ fn a_damaged_object_in_a_folder_is_not_copied() {
         project.write(&crate::engine::object_path("1\n"), "7\n");
         assert_says(
             &project
-                .itemflow(&["push", "p.toml", "--to", to])
+                .itemflow(&["push", "p.toml", "--with-private", "--to", to])
                 .expect(2)
                 .stderr,
             &["damaged"],
@@ -206,7 +210,7 @@ fn a_damaged_object_in_a_folder_is_not_copied() {
 fn persons_data_travels_only_when_asked_for() {
     let project = Project::with(&[
         ("p.toml", RESPONSES),
-        ("bank.csv", "id,text\na,Add 2 and 3\nb,Halve 8\n"),
+        ("bank.csv", "id,text,area\na,Add 2 and 3,x\nb,Halve 8,y\n"),
         ("answers.csv", "person,a,b\nP-4711,1,0\nP-4712,0,1\n"),
     ]);
     project.run(&["p.toml"]);
@@ -219,11 +223,16 @@ fn persons_data_travels_only_when_asked_for() {
         .expect(0);
     assert_says(
         &pushed.stderr,
-        &["left out", "answers; rows", "--with-private"],
+        &["left out", "bank; answers; rows", "--with-private"],
     );
     assert!(!holds(project.files("open").into_values(), "P-4711"));
     project.says(&["verify", "--cache", "open"]);
-    assert_eq!(project.run(&["p.toml", "--cache", "open"])["ran"], 2);
+    assert_eq!(project.run(&["p.toml", "--cache", "open"])["ran"], 3);
+    // What came masked can come again whole.
+    project.says(&["push", "p.toml", "--to", "twice"]);
+    project.says(&["push", "p.toml", "--with-private", "--to", "twice"]);
+    project.says(&["gc", "--cache", "twice"]);
+    assert_eq!(project.run(&["p.toml", "--cache", "twice"])["ran"], 0);
 
     project.says(&[
         "push",
@@ -301,7 +310,11 @@ fn a_transfer_that_would_copy_nothing_is_refused() {
     let project = held_tasks(1, "");
     project.run(&["p.toml"]);
     for (arguments, cause) in [
-        (&["push", "p.toml", "--to", "cache"][..], "both ends"),
+        (
+            &["push", "p.toml", "--with-private", "--to", "cache"][..],
+            "both ends",
+        ),
+        (&["push", "p.toml", "--to", "x"], "--with-private"),
         (
             &["push", "p.toml", "--to", "x", "--set", "work.env.B=1"],
             "nothing to copy",

@@ -2,6 +2,8 @@
 
 mod browser;
 mod contents;
+#[cfg(unix)]
+mod planted;
 mod privacy;
 mod text_stays_text;
 

@@ -84,6 +84,41 @@ fn neither_a_key_in_the_pipeline_nor_persons_under_row_names_get_in() {
 }
 
 #[test]
+fn words_under_row_names_give_the_same_fit_and_are_not_listed() {
+    let project = study();
+    project.run(&["p.toml"]);
+    let fit = project.files("results/p/fit");
+    assert!(everything(&project).contains("beacon"));
+    project.write(
+        "scores.csv",
+        project.read("scores.csv").replacen("word", "\"\"", 1),
+    );
+    project.run(&["p.toml"]);
+    assert!(project.files("results/p/fit") == fit && !everything(&project).contains("beacon"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_revealed_script_is_shown_with_its_labels() {
+    let project = crate::support::Project::with(&[(
+        "p.toml",
+        "stage.report.op = 'report'\nstage.mine = { op = 'command', each.n = ['SECRET'], outputs = ['o.csv'], \
+         run = ['sh', '-c', 'printf \"mean\\n0.625\\n\" > o.csv', '${n}'] }",
+    )]);
+    project.run(&["p.toml"]);
+    let found = everything(&project);
+    assert!(!found.contains("SECRET") && !found.contains("0.625"));
+    project.run(&[
+        "p.toml",
+        "--out",
+        "results/p",
+        "--set",
+        "report.reveal=['mine']",
+    ]);
+    assert_says(&everything(&project), &["SECRET,0.625"]);
+}
+
+#[test]
 fn a_report_that_reveals_persons_is_not_pushed_unasked() {
     let project = study();
     project.write(

@@ -2,7 +2,8 @@
 
 use super::AuditError;
 use super::ro_crate::{self, Contents, Part};
-use crate::engine::update_folder;
+use crate::engine::{Catalog, PRIVATE, RedactedLog, hide_overrides, redact_log, update_folder};
+use crate::pipeline;
 use crate::store::{
     Content, Digest, History, IoContext, LoggedEnd, LoggedPath, LoggedSource, PublishedFile,
     RunStart, Store, StoreError, path_safe,
@@ -19,6 +20,7 @@ pub struct ExportOptions {
 }
 
 pub struct Exported {
+    pub folder: PathBuf,
     pub files: usize,
     /// Listed by their hashes alone.
     pub withheld: usize,
@@ -26,8 +28,9 @@ pub struct Exported {
 
 pub fn export(
     store: &Store,
+    catalog: &Catalog,
     mut history: History,
-    to: &Path,
+    to: Option<&Path>,
     options: &ExportOptions,
 ) -> Result<Exported, AuditError> {
     if history.end.is_none() {
@@ -36,6 +39,14 @@ pub fn export(
             history.id
         )));
     }
+    let (mut texts, mut redacted) = (BTreeMap::new(), None);
+    if !options.with_private {
+        texts = redact_pipelines(store, catalog, &mut history)?;
+        redacted = Some(redact_log(&mut history, store, catalog)?);
+    }
+    let first = history.start.pipelines.first();
+    let named = PathBuf::from(format!("{}-crate", first.map_or("run", |it| &it.name)));
+    let to = to.unwrap_or(&named);
     if to.symlink_metadata().is_ok()
         && !fs::read_dir(to).is_ok_and(|mut entries| entries.next().is_none())
     {
@@ -56,13 +67,16 @@ pub fn export(
 
     let mut loose = Vec::new();
     let pipelines = place_pipelines(&mut history, &mut loose);
+    for file in &mut loose {
+        file.text = texts.get(&file.digest).cloned();
+    }
     let mut inputs = Vec::new();
     for source in history.sources.values_mut() {
         inputs.extend(place_input(store, source, options.with_inputs, &mut loose)?);
     }
     update_folder(store, &root, &loose, |_| false, &mut Vec::new())?;
-    let results = place_results(store, &mut history, &root, options.with_private)?;
-    write_lineage(store, &mut history, &root)?;
+    let results = place_results(store, &mut history, &root, redacted.as_ref())?;
+    write_lineage(store, &mut history, &root, redacted.unwrap_or_default())?;
 
     let contents = Contents {
         history: &history,
@@ -86,9 +100,39 @@ pub fn export(
     };
     let files = parts().filter(|part| part.path.is_some()).count();
     Ok(Exported {
+        folder: to.into(),
         files,
         withheld: parts().count() - files,
     })
+}
+
+/// Masks the private values in the run's files and overrides, and gives the files' new texts by their hashes.
+fn redact_pipelines(
+    store: &Store,
+    catalog: &Catalog,
+    history: &mut History,
+) -> Result<BTreeMap<Digest, String>, AuditError> {
+    let RunStart {
+        files, invocation, ..
+    } = &mut history.start;
+    let texts =
+        (files.values()).map(|it| Ok(String::from_utf8_lossy(&store.get(it.blake3)?).into()));
+    let texts: Vec<String> = texts.collect::<Result<_, StoreError>>()?;
+    let redacted = pipeline::redact(&texts, &invocation.sets, catalog).map_err(|_| {
+        AuditError::Refused("this version cannot read the run's pipeline; run it again".into())
+    })?;
+    let mut by_hash = BTreeMap::new();
+    for (object, text) in files.values_mut().zip(redacted.texts) {
+        (object.blake3, object.size) = (Digest::of(text.as_bytes()), text.len() as u64);
+        by_hash.insert(object.blake3, text);
+    }
+    // A log that came from another cache no longer says what was asked for.
+    let may_be_private = redacted.sets != invocation.sets || invocation.pipelines.is_empty();
+    invocation.sets = redacted.sets;
+    if may_be_private {
+        hide_overrides(history);
+    }
+    Ok(by_hash)
 }
 
 fn object_at(path: &str, digest: Digest) -> PublishedFile {
@@ -96,7 +140,6 @@ fn object_at(path: &str, digest: Digest) -> PublishedFile {
         path: path.into(),
         digest,
         text: None,
-        private: false,
     }
 }
 
@@ -218,35 +261,34 @@ fn place_results(
     store: &Store,
     history: &mut History,
     root: &Path,
-    with_private: bool,
+    redacted: Option<&RedactedLog>,
 ) -> Result<Vec<Part>, AuditError> {
-    let mut files: BTreeMap<usize, Vec<PublishedFile>> = BTreeMap::new();
+    let mut files: BTreeMap<usize, Vec<(PublishedFile, bool)>> = BTreeMap::new();
     for (pipeline, task) in history.published_tasks() {
-        let record = task.record().and_then(|id| store.record(id));
+        let masked = |id| redacted?.masked.get(&id).cloned();
+        let record = (task.record()).and_then(|id| masked(id).or_else(|| store.record(id)));
         let record = record.ok_or_else(|| {
             AuditError::Refused(format!(
                 "the record of {} is damaged; run the pipeline again",
                 task.name()
             ))
         })?;
-        files
-            .entry(pipeline)
-            .or_default()
-            .extend(task.published_files(&record));
+        for file in task.published_files(&record) {
+            let is_included =
+                redacted.is_none_or(|it| it.open.contains(&(task.id, file.path.clone())));
+            files.entry(pipeline).or_default().push((file, is_included));
+        }
     }
     let mut parts = Vec::new();
     for (position, pipeline) in history.start.pipelines.iter_mut().enumerate() {
         pipeline.out = LoggedPath(format!("results/{}", pipeline.name));
-        let mut files = files.remove(&position).unwrap_or_default();
-        let is_included = |file: &PublishedFile| with_private || !file.private;
-        parts.extend(files.iter().map(|file| {
-            Part::file(
-                &format!("{}/{}", pipeline.out.0, file.path),
-                file.digest,
-                is_included(file),
-            )
+        let files = files.remove(&position).unwrap_or_default();
+        parts.extend(files.iter().map(|(file, is_included)| {
+            let path = format!("{}/{}", pipeline.out.0, file.path);
+            Part::file(&path, file.digest, *is_included)
         }));
-        files.retain(is_included);
+        let included = files.into_iter().filter(|(_, is_included)| *is_included);
+        let files = Vec::from_iter(included.map(|(file, _)| file));
         update_folder(
             store,
             &root.join(&pipeline.out.0),
@@ -259,7 +301,12 @@ fn place_results(
 }
 
 /// A cache of the run's log and records alone.
-fn write_lineage(store: &Store, history: &mut History, root: &Path) -> Result<(), StoreError> {
+fn write_lineage(
+    store: &Store,
+    history: &mut History,
+    root: &Path,
+    redacted: RedactedLog,
+) -> Result<(), StoreError> {
     // Where things lay on this machine is nobody else's business.
     let RunStart {
         invocation,
@@ -281,12 +328,16 @@ fn write_lineage(store: &Store, history: &mut History, root: &Path) -> Result<()
         .values_mut()
         .filter(|task| matches!(task.end, LoggedEnd::Failed(_)))
     {
-        task.end = LoggedEnd::Failed("the message is not exported".into());
+        task.end = LoggedEnd::Failed(PRIVATE.into());
     }
     let lineage = Store::create_for_lineage(&root.join("cache"))?;
     let log = lineage.create_log(history.id.clone())?;
     history.entries().try_for_each(|entry| log.append(&entry))?;
     let mut records = history.records();
+    for (id, record) in &redacted.masked {
+        records.remove(id);
+        lineage.take_in_record(id.key, record)?;
+    }
     let shards: Vec<_> = records
         .iter()
         .filter_map(|&id| store.record(id))

@@ -28,7 +28,10 @@ pub struct OpSpec {
     pub about: String,
     pub parameters: Vec<Parameter>,
     pub outputs: &'static [Output],
+    pub open_parameters: &'static [&'static str],
+    pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
+    pub open_shards: bool,
     pub passes_on: bool,
     pub reads_outline: bool,
     pub preliminary: bool,
@@ -63,7 +66,6 @@ pub trait Action: Send + Sync {
     fn parameters(&self) -> serde_json::Result<Value>;
     fn cost(&self) -> f64;
     fn built_in(&self) -> Vec<(&'static str, String)>;
-    fn reveals(&self) -> bool;
     fn named_outputs(&self) -> &[String];
     fn tools(&self) -> Option<Tools>;
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt>;
@@ -149,7 +151,10 @@ impl OpSpec {
             about: about(&schema),
             parameters: parameters.collect(),
             outputs: O::OUTPUTS,
+            open_parameters: O::OPEN_PARAMETERS,
+            open_names: O::OPEN_NAMES,
             shard_inputs: O::SHARD_INPUTS,
+            open_shards: O::OPEN_SHARDS,
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,
             preliminary: O::PRELIMINARY,
@@ -173,6 +178,14 @@ impl OpSpec {
         self.output(file)
             .map(|output| output.privacy)
             .unwrap_or_default()
+    }
+
+    /// Whether what a pipeline writes for a parameter may be shown. An input is only named there.
+    pub fn is_open(&self, parameter: &str) -> bool {
+        self.open_parameters.contains(&parameter)
+            || self
+                .parameter(parameter)
+                .is_some_and(|it| it.input.is_some())
     }
 
     pub fn is_log(&self, file: &str) -> bool {
@@ -229,10 +242,6 @@ impl<O: Op> Action for O {
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
         Op::built_in(self)
-    }
-
-    fn reveals(&self) -> bool {
-        Op::reveals(self)
     }
 
     fn named_outputs(&self) -> &[String] {

@@ -1,7 +1,6 @@
 //! The checked graph of tasks that the engine runs.
 
-use super::resolve::extension_of;
-use super::{Action, FormatSpec, Labels, OpSpec, Privacy, Resources};
+use super::{Action, FormatSpec, Labels, OpSpec, Resources};
 use crate::store::Digest;
 use hub::ModelName;
 use petgraph::Direction;
@@ -13,9 +12,6 @@ use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// A user's file of any other kind may hold item text or responses.
-const SCRIPT_EXTENSIONS: [&str; 7] = ["r", "py", "sh", "jl", "pl", "stan", "awk"];
-
 /// A task is added after those that it reads, so ids are in topological order.
 pub type TaskId = NodeIndex;
 
@@ -26,8 +22,6 @@ pub struct StageId(usize);
 pub struct Graph {
     tasks: DiGraph<Node, ()>,
     stages: Vec<Stage>,
-    /// Per task, what its outputs may hold of its inputs.
-    passed_on: Vec<Privacy>,
     pub pipelines: Vec<Pipeline>,
     /// The text of each pipeline file that was read.
     pub files: BTreeMap<PathBuf, Arc<str>>,
@@ -63,6 +57,8 @@ pub struct Stage {
 pub struct Node {
     pub stage: StageId,
     pub labels: Labels,
+    /// The axes whose labels its private parameters are made from.
+    pub private_axes: BTreeSet<String>,
     pub action: Box<dyn Action>,
     /// What the action was configured with, kept only where another process may have to do the same.
     pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
@@ -123,11 +119,6 @@ impl Graph {
 
     pub fn add_task(&mut self, node: Node) -> TaskId {
         let sources = node.inputs.values().flat_map(|binding| &binding.members);
-        let passed_on = sources.clone().filter(|_| self[node.stage].op.passes_on);
-        let passed_on = passed_on.map(|(_, source)| self.privacy(source)).max();
-        let revealed = node.action.reveals().then_some(Privacy::Personal);
-        self.passed_on
-            .push(revealed.or(passed_on).unwrap_or_default());
         let reads: BTreeSet<TaskId> = sources
             .filter_map(|(_, source)| match source {
                 Source::Output { task, .. } => Some(*task),
@@ -141,27 +132,6 @@ impl Graph {
             self.tasks.add_edge(read, id, ());
         }
         id
-    }
-
-    pub fn passed_on(&self, task: TaskId) -> Privacy {
-        self.passed_on[task.index()]
-    }
-
-    fn privacy(&self, source: &Source) -> Privacy {
-        match source {
-            Source::External(External::File(path))
-                if SCRIPT_EXTENSIONS.contains(&extension_of(path).as_str()) =>
-            {
-                Privacy::Open
-            }
-            Source::External(_) => Privacy::Personal,
-            Source::Output { task, file } => {
-                let outputs = self.stage_of(*task).op.outputs.iter();
-                let read = outputs.filter(|it| file.as_deref().is_none_or(|file| file == it.file));
-                read.map(|output| output.privacy)
-                    .fold(self.passed_on(*task), Privacy::max)
-            }
-        }
     }
 
     pub fn task_count(&self) -> usize {
@@ -256,17 +226,16 @@ impl External {
                 .unwrap_or_default()
                 .to_string_lossy()
                 .into_owned(),
-            Self::Url { url, .. } => {
-                let path = url.split(['?', '#']).next().unwrap_or_default();
-                path.rsplit(['/', '@'])
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned()
-            }
+            Self::Url { url, .. } => last_part_of_url(url).into(),
             Self::HubModel(name) => name.to_string(),
             Self::WithSettings(file, _) => file.short_name(),
         }
     }
+}
+
+pub(super) fn last_part_of_url(url: &str) -> &str {
+    let path = url.split(['?', '#']).next().unwrap_or_default();
+    path.rsplit(['/', '@']).next().unwrap_or_default()
 }
 
 impl fmt::Display for External {

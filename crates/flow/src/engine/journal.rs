@@ -1,7 +1,7 @@
 //! Writes a run's log, from which every result's lineage can be told later.
 
 use super::sources::Sources;
-use super::{End, Event, Graph, Listener, Privacy, Source, TaskId};
+use super::{End, Event, Graph, Listener, Source, TaskId};
 use crate::store::{
     Invocation, LoggedEnd, LoggedPipeline, LoggedTask, Origin, RunEntry, RunId, RunLog, RunStart,
     Store, StoreError, StoredRecord,
@@ -133,9 +133,8 @@ impl<'a> Journal<'a> {
                 .output(name)
                 .is_some_and(|it| !it.published || it.is_log && object.size == 0)
         });
-        let passed_on = self.graph.passed_on(task);
-        let private =
-            outputs().filter(|(name, _)| passed_on.max(stage.op.privacy(name)) > Privacy::Open);
+        let axes = node.labels.iter().map(|(axis, _)| axis);
+        let open_axes = axes.filter(|axis| !node.private_axes.contains(*axis));
         Ok(LoggedTask {
             id: task.index(),
             pipeline: stage.pipeline.clone(),
@@ -144,7 +143,7 @@ impl<'a> Journal<'a> {
             labels: node.labels.clone(),
             inputs: inputs.collect(),
             internal: internal.map(|(name, _)| name.clone()).collect(),
-            private: private.map(|(name, _)| name.clone()).collect(),
+            open_axes: open_axes.map(String::from).collect(),
             end: match end {
                 End::Done(stored) => done(stored, seconds)?,
                 End::Failed(message) => LoggedEnd::Failed(message.clone()),

@@ -17,6 +17,7 @@ mod outline;
 mod plan;
 mod preflight;
 mod preview;
+mod privacy;
 mod process;
 mod publish;
 mod queue;
@@ -45,10 +46,11 @@ pub use input::{
     Gathered, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
 pub use last_lines::last_lines;
-pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output, Privacy};
+pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output};
 pub use outline::{Cited, OUTLINE_INPUT, Outline, OutlineSource, OutlineStage, OutlineTask, Read};
 pub use plan::{Forecast, Plan, plan};
 pub use preview::Preview;
+pub use privacy::{PRIVATE, Privacy, RedactedLog, hide_overrides, redact_log};
 pub use process::Ending;
 pub use publish::{SetAside, update_folder};
 pub use recompute::{Recomputed, recompute};

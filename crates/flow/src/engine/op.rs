@@ -1,6 +1,6 @@
 //! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
 
-use super::{Task, Tools};
+use super::{Privacy, Task, Tools};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,9 +21,14 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const OUTPUTS: &'static [Output];
     /// The parameters whose values may be shown and shared. Any other is private, as an output is.
     const OPEN_PARAMETERS: &'static [&'static str] = &[];
+    /// The private tables of which the names may be shown, but not the values.
+    const OPEN_NAMES: &'static [&'static str] = &[];
     /// Makes the op sharded, and names the inputs that [`Op::run_shard`] may read.
     /// A shard's key holds those inputs, the op's other parameters and the shard's own bytes.
     const SHARD_INPUTS: Option<&'static [&'static str]> = None;
+
+    /// Whether the shards' results may be shared, even if an output made from them may not.
+    const OPEN_SHARDS: bool = false;
 
     /// Whether outputs may hold whatever the inputs do, so that they are private if any input is.
     const PASSES_ON: bool = false;
@@ -48,11 +53,6 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// The name and digest of any built-in data that this task reads, for its key.
     fn built_in(&self) -> Vec<(&'static str, String)> {
         Vec::new()
-    }
-
-    /// Whether the parameters ask for persons' data in outputs that otherwise hold none.
-    fn reveals(&self) -> bool {
-        false
     }
 
     /// Outputs that the parameters name, besides [`Op::OUTPUTS`].
@@ -113,17 +113,7 @@ pub trait Format: Sized + Send + Sync + 'static {
     }
 }
 
-/// What a file may hold that is not for everyone. An export leaves out all but the open ones, unless asked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Privacy {
-    #[default]
-    Open,
-    ItemText,
-    Private,
-    Personal,
-}
-
-/// A file that an op may write. A name that ends in `/` stands for any files in that folder.
+/// A file that an op may write, which is private unless marked [`Output::open`]. A name that ends in `/` stands for any files in that folder.
 #[derive(Clone, Copy, Debug)]
 pub struct Output {
     pub file: &'static str,
@@ -185,7 +175,7 @@ impl Output {
         }
     }
 
-    /// Marks an output that holds items' text, which is often not the user's to pass on.
+    /// Marks an output that is open but for the items' text. It holds no options, keys or stems.
     pub const fn item_text(self) -> Self {
         Self {
             privacy: Privacy::ItemText,
@@ -205,9 +195,9 @@ impl Output {
 /// Why a task has no outputs. `?` turns any error into a failure.
 #[derive(Clone, Debug)]
 pub enum Halt {
-    /// A finding, which is cached and shows in the tables.
+    /// A finding, which is cached and shows in the tables. It may say only what an open output may.
     Unavailable(String),
-    /// A fault, which is never cached.
+    /// A fault, which is never cached or shared, and so may quote the data.
     Failed(String),
 }
 

@@ -2,13 +2,14 @@
 //!
 //! It holds no folder, time or order of writing, so moving a project or tidying its file changes nothing here.
 
+use super::privacy::Screen;
 use super::resolve::extension_of;
 use super::sources::Sources;
 use super::{External, Graph, Labels, OpSpec, Privacy, Source, TaskId};
-use crate::store::{Content, Digest, Ingredients, StoredRecord};
+use crate::store::{Content, Digest, Ingredients, Key, Record, StoredRecord};
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// The name of the input that an op with [`super::Op::READS_OUTLINE`] is given.
@@ -35,13 +36,18 @@ pub struct OutlineStage {
     pub tasks: Vec<OutlineTask>,
 }
 
+/// Its labels, ingredients, key and reason have what is private masked.
 #[derive(Serialize)]
 pub struct OutlineTask {
     pub labels: Labels,
+    /// For a stage that the user asks to have shown.
+    pub unmasked_labels: Labels,
     /// Where each member of each input comes from.
     pub reads: BTreeMap<String, Vec<Read>>,
-    /// What its outputs may hold of its inputs.
-    pub passed_on: Privacy,
+    /// The least privacy of its outputs, given what it read.
+    pub floor: Privacy,
+    #[serde(skip)]
+    masked: Option<Box<Record>>,
     #[serde(serialize_with = "key_and_outcome")]
     stored: Arc<StoredRecord>,
 }
@@ -82,8 +88,10 @@ impl Outline {
     ) -> Option<Self> {
         let own = graph.stage_of(reader);
         let mut by_stage: BTreeMap<_, Vec<TaskId>> = BTreeMap::new();
-        for task in graph.reads(reader) {
-            stored_of(task)?;
+        let (mut screen, mut screened) = (Screen::default(), HashMap::new());
+        for task in BTreeSet::from_iter(graph.reads(reader)) {
+            let record = Some(&stored_of(task)?.record);
+            screened.insert(task, screen.add_task(graph, task, record));
             by_stage.entry(graph[task].stage).or_default().push(task);
         }
         let mut named = Vec::new();
@@ -130,10 +138,13 @@ impl Outline {
                     });
                     reads.insert(input.clone(), members.collect::<Option<_>>()?);
                 }
+                let screened = screened.remove(&task)?;
                 tasks.push(OutlineTask {
-                    labels: graph[task].labels.clone(),
+                    labels: screened.labels,
+                    unmasked_labels: graph[task].labels.clone(),
                     reads,
-                    passed_on: graph.passed_on(task),
+                    floor: screened.floor,
+                    masked: screened.masked.map(Box::new),
                     stored: Arc::clone(stored_of(task)?),
                 });
             }
@@ -163,21 +174,26 @@ impl Outline {
 
 impl OutlineStage {
     pub fn privacy(&self, task: &OutlineTask, file: &str) -> Privacy {
-        task.passed_on.max(self.op.privacy(file))
+        task.floor.max(self.op.privacy(file))
     }
 }
 
 impl OutlineTask {
-    pub fn key(&self) -> Digest {
-        self.stored.id.key.0
+    fn shown(&self) -> &Record {
+        self.masked.as_deref().unwrap_or(&self.stored.record)
+    }
+
+    pub fn key(&self) -> serde_json::Result<Key> {
+        let masked = self.masked.as_ref().map(|it| it.ingredients.key());
+        masked.unwrap_or(Ok(self.stored.id.key))
     }
 
     pub fn ingredients(&self) -> &Ingredients {
-        &self.stored.record.ingredients
+        &self.shown().ingredients
     }
 
     pub fn unavailable(&self) -> Option<&str> {
-        self.stored.record.unavailable()
+        self.shown().unavailable()
     }
 
     /// Each output's name and size in bytes.
@@ -195,7 +211,8 @@ impl OutlineTask {
 
     /// What the task read for an [`super::Input`] of this name.
     pub fn input(&self, name: &str) -> Option<Cited> {
-        match &self.ingredients().inputs.get(name)?.first()?.content {
+        let inputs = &self.stored.record.ingredients.inputs;
+        match &inputs.get(name)?.first()?.content {
             Content::File { blake3, extension } => Some(Cited {
                 digest: *blake3,
                 extension: extension.clone(),

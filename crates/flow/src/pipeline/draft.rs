@@ -1,6 +1,6 @@
 //! One task on its way into the graph: joined to its references, then given its inputs and parameters.
 
-use super::axes::{Context, too_many_tasks};
+use super::axes::{self, Context, too_many_tasks};
 use super::error::{PipelineError, Result};
 use super::inputs::{self, Found, Leaf};
 use super::join::{Group, Selection, labels_of};
@@ -8,7 +8,7 @@ use super::stage::Declared;
 use super::template::evaluate;
 use super::tree::Value;
 use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -184,6 +184,20 @@ impl Draft {
             Some(Value::Text { base, .. }) => base.folder.clone(),
             _ => PathBuf::new(),
         }
+    }
+
+    /// The axes that set a private parameter, or that one uses, directly or through vars.
+    pub fn private_axes(&self, stage: &Declared) -> Result<BTreeSet<String>> {
+        let (labels, mut private) = (&self.context.labels, BTreeSet::new());
+        let parameters = stage.parameters(&self.context);
+        for (name, node) in parameters.filter(|(name, _)| !stage.op.is_open(name)) {
+            let is_label =
+                (labels.get(name)).is_some_and(|it| node.scalar_text().as_ref() == Some(&it.text));
+            let used = axes::uses(node, stage.vars)?.0.into_iter();
+            let used = used.chain(is_label.then_some(name));
+            private.extend(used.filter(|it| labels.contains_key(*it)).map(String::from));
+        }
+        Ok(private)
     }
 
     /// With `keep`, also the values that the action was made from.

@@ -10,6 +10,7 @@ mod inputs;
 mod join;
 mod outputs;
 mod overrides;
+mod redact;
 mod reference;
 mod schema;
 mod scope;
@@ -20,6 +21,7 @@ mod tree;
 pub use build::{Request, build};
 pub use error::PipelineError;
 pub use inputs::files_matching;
+pub use redact::redact;
 pub use schema::schema;
 
 const MAX_TASKS: usize = 1_000_000;

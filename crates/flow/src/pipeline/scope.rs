@@ -228,6 +228,7 @@ impl<'a> Builder<'a> {
             let task = self.graph.add_task(engine::Node {
                 stage: id,
                 labels,
+                private_axes: draft.private_axes(&declared)?,
                 action,
                 values,
                 inputs,

@@ -28,7 +28,6 @@ pub struct PublishedFile {
     pub digest: Digest,
     /// The content, if it is no object.
     pub text: Option<String>,
-    pub private: bool,
 }
 
 impl Store {
@@ -226,7 +225,6 @@ impl LoggedTask {
             path: format!("{folder}/{name}"),
             digest,
             text,
-            private: self.private.contains(name),
         };
         match &record.outcome {
             Outcome::Unavailable(reason) => {

@@ -104,9 +104,9 @@ pub struct LoggedTask {
     /// Outputs that are never published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub internal: Vec<String>,
-    /// Outputs that hold item text or persons' data.
+    /// The axes from whose labels no private parameter is made.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub private: Vec<String>,
+    pub open_axes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use crate::data::fit::Fit;
 use crate::data::fit_reading::NamedMap;
 use crate::data::ids::{IdIndex, ItemId};
 use crate::data::items::ItemBank;
-use crate::data::scores::{Scores, Unit};
+use crate::data::scores::{Rows, Scores, Unit};
 use crate::ops::report::study::{Step, Study};
 use flow::engine::{Format, Halt, InputKind};
 use numerics::factor::design::Constraint;
@@ -118,13 +118,14 @@ pub fn by_strongest(items: usize, strongest: impl Fn(usize) -> Option<(usize, f6
 }
 
 fn fitted(step: Step, fit: &Fit) -> Result<Figure, Halt> {
+    let scores = word_scores(step, fit)?;
     let caption = format!(
         "Signed loadings of the {} model of {}{}. A number marks a cell that is imposed or has a PIP of at least {}.",
         fit.outcome.structure.name(),
-        if fit.unit() == Unit::Word {
-            "the words' scores"
-        } else {
-            "people's ratings"
+        match (&scores, fit.unit()) {
+            (Some(_), _) => "the words' scores",
+            (None, Unit::Word) => "the scores",
+            (None, Unit::Person) => "people's ratings",
         },
         if fit.outcome.converged {
             ""
@@ -133,7 +134,8 @@ fn fitted(step: Step, fit: &Fit) -> Result<Figure, Halt> {
         },
         fit.outcome.pip_threshold
     );
-    let companion = top_words(step, fit)?.map(|table| Exhibit {
+    let top = scores.map(|scores| top_words(&scores, fit));
+    let companion = top.transpose()?.flatten().map(|table| Exhibit {
         name: step.stage.study.name(&format!("words-{}", step.name())),
         title: format!("Top words: {}", step.name()),
         about:
@@ -262,24 +264,15 @@ fn map(step: Step, words: &Words, named: &NamedMap, data: Table) -> Result<Figur
     })
 }
 
-/// A file with only R's row names is taken for words' scores. Persons' ids are seldom lower-case words.
-fn may_be_persons(scores: &Scores) -> bool {
-    let is_wordlike = |label: &&String| {
-        label.contains(char::is_alphabetic) && !label.contains(char::is_uppercase)
-    };
-    let words = scores.words();
-    words.iter().filter(is_wordlike).count() * 2 < words.len()
+/// The scores that a fit was made from, if their rows are known to be words.
+fn word_scores(step: Step, fit: &Fit) -> Result<Option<Scores>, Halt> {
+    let cited = fitter(step, fit)?.and_then(|fitter| fitter.input("scores"));
+    let cited = cited.filter(|_| fit.unit() == Unit::Word);
+    let scores = cited.map(|cited| step.stage.study.task.open::<Scores>(&cited));
+    Ok(scores.transpose()?.filter(|it| it.rows() == Rows::Words))
 }
 
-fn top_words(step: Step, fit: &Fit) -> Result<Option<Table>, Halt> {
-    let cited = fitter(step, fit)?.and_then(|fitter| fitter.input("scores"));
-    let Some(cited) = cited.filter(|_| fit.unit() == Unit::Word) else {
-        return Ok(None);
-    };
-    let scores: Scores = step.stage.study.task.open(&cited)?;
-    if may_be_persons(&scores) {
-        return Ok(None);
-    }
+fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Table>, Halt> {
     let index = IdIndex::new(scores.items())?;
     let columns: Option<Vec<usize>> = fit
         .items()

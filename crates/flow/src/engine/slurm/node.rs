@@ -164,6 +164,7 @@ fn rebuild(
         };
         let inputs = order.inputs.keys().map(|it| (it.clone(), binding(it)));
         let task = graph.add_task(Node {
+            private_axes: Default::default(),
             stage,
             labels: order.labels,
             action,

@@ -3,7 +3,8 @@
 use super::{Parcel, Supply, TransferError};
 use crate::engine::models::stored_lock;
 use crate::store::{
-    Hashing, History, LoggedEnd, Mark, Object, RecordId, RunId, Store, StoreError, is_below,
+    Hashing, History, LoggedEnd, LoggedTask, Mark, Object, RecordId, RunId, Store, StoreError,
+    is_below,
 };
 use hub::{ModelLock, ModelName};
 use std::collections::BTreeMap;
@@ -167,7 +168,17 @@ fn add_log(
             return Ok(());
         }
         history.sources.extend(earlier.sources);
-        history.tasks.extend(earlier.tasks);
+        // A task may have come once masked and once whole.
+        let outputs_here = |task: &LoggedTask| {
+            let found = task.record().and_then(|id| to.find(id.key));
+            found.map(|stored| stored.record.outputs().count())
+        };
+        for (id, task) in earlier.tasks {
+            let new = history.tasks.get(&id);
+            if new.is_none_or(|new| outputs_here(new) <= outputs_here(&task)) {
+                history.tasks.insert(id, task);
+            }
+        }
         history.shards.extend(earlier.shards);
         for (pipeline, tasks) in earlier.published {
             let published = history.published.entry(pipeline).or_default();

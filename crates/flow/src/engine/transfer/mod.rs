@@ -6,7 +6,7 @@ mod select;
 
 pub use archive::{Archive, write_archive};
 pub use install::{Installed, install};
-pub use select::{Selection, select};
+pub use select::{Selection, Share, select};
 
 use crate::store::{IoContext, Object, Record, RecordId, RunEntry, RunId, Store, StoreError};
 use hub::ModelLock;

@@ -1,91 +1,118 @@
 //! Picks out what a graph needs of a cache, with the lineage of it and nothing else.
 
 use super::Parcel;
+use crate::engine::privacy::Screen;
 use crate::engine::sources::{Mode, Sources};
 use crate::engine::survey::survey_from;
-use crate::engine::{Graph, Privacy, Source, TaskId};
+use crate::engine::{Catalog, Graph, Privacy, Source, TaskId, hide_overrides, redact_log};
 use crate::store::{
-    Content, Digest, History, Index, Object, Origin, RecordId, Store, StoreError, StoredRecord,
+    Content, Digest, History, Object, Origin, RecordId, Store, StoreError, StoredRecord,
 };
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// How much of a cache may travel.
+#[derive(Clone, Copy)]
+pub enum Share<'a> {
+    /// What these ops declare open.
+    Open(&'a Catalog),
+    Everything,
+}
+
+#[derive(Default)]
 pub struct Selection {
     pub parcel: Parcel,
-    /// The tasks whose results travel.
+    /// The tasks whose results or shards travel.
     pub tasks: usize,
-    /// The most private thing among those results.
-    pub privacy: Privacy,
+    /// Whether anything private does.
+    pub has_private: bool,
     /// The titles of stages with tasks that the cache lacks.
     pub absent: IndexSet<String>,
-    /// The titles of stages with tasks whose results stay behind as too private.
+    /// The titles of stages with tasks whose results stay behind as private.
     pub withheld: IndexSet<String>,
     /// What is wrong with the files and programs from which the keys are made.
     pub faults: IndexSet<String>,
 }
 
-/// No result that is more private than `allowed` travels. `index` only remembers files' hashes, so it may be another cache's.
+/// `own` is the user's own cache, which may be `store`. Only its index is opened.
 pub fn select(
     graph: &Graph,
     store: &Store,
-    index: &mut Index,
-    allowed: Privacy,
+    own: &Store,
+    share: Share,
 ) -> Result<Selection, StoreError> {
-    let sources = Sources::resolve(graph, store, index, Mode::Plan);
-    // A record that has lost its objects still tells the keys of the tasks that read it.
+    let sources = Sources::resolve(graph, store, &mut own.index()?, Mode::Plan);
+    // A record that has lost its objects, or that only `own` has, still tells the keys of the tasks that read it.
     let look_up = |key| {
         let id = RecordId { key, generation: 0 };
-        (store.find(key)).or_else(|| store.record(id).map(|record| StoredRecord { id, record }))
+        (store.find(key))
+            .or_else(|| store.record(id).map(|record| StoredRecord { id, record }))
+            .or_else(|| own.find(key))
     };
-    let (parcel, tasks, privacy, absent, withheld, faults) = Default::default();
-    let mut selection = Selection {
-        parcel,
-        tasks,
-        privacy,
-        absent,
-        withheld,
-        faults,
-    };
+    let (mut selection, mut screen) = (Selection::default(), Screen::default());
     let (mut objects, mut results) = (BTreeMap::new(), BTreeSet::new());
+    let shares_all = matches!(share, Share::Everything);
     for (task, surveyed) in survey_from(graph, &sources, look_up)? {
-        let (stage, parcel) = (graph.stage_of(task), &mut selection.parcel);
+        let (stage, stored) = (graph.stage_of(task), surveyed.stored.as_deref());
         selection.faults.extend(surveyed.faults);
-        let Some(StoredRecord { id, record }) = surveyed.stored.as_deref() else {
+        let screened = screen.add_task(graph, task, stored.map(|it| &it.record));
+        let Some(StoredRecord { id, record }) = stored.filter(|it| store.record(it.id).is_some())
+        else {
             selection.absent.insert(stage.title.clone());
             continue;
         };
-        results.insert(*id);
-        let privacy = record.outputs().map(|(file, _)| stage.op.privacy(file));
-        let privacy = privacy.fold(graph.passed_on(task), Privacy::max);
-        if privacy > allowed {
-            selection.withheld.insert(stage.title.clone());
-        } else if !record.outputs().all(|(_, &object)| store.has(object)) {
+        // A result is found by its key, which would confirm a guess at a private parameter.
+        let has_open_key = screened.masked.is_none();
+        let is_open =
+            |(file, _): (&String, _)| screened.privacy(Some(&stage.op), file) == Privacy::Open;
+        let is_open = has_open_key && record.outputs().all(is_open);
+        results.extend((has_open_key || shares_all).then_some(*id));
+
+        let is_whole = record.outputs().all(|(_, &object)| store.has(object));
+        let whole = Some(record).filter(|_| is_whole && (is_open || shares_all));
+        // With its shards, a variant that drops or adds a text encodes only what is new.
+        let shards = record.shards.iter();
+        let shards = shards.filter(|_| shares_all || has_open_key && stage.op.open_shards);
+        let shards = Vec::from_iter(shards.flat_map(|&id| store.record(id)));
+        let outputs = shards.iter().chain(whole).flat_map(|it| it.outputs());
+        let present = Vec::from_iter(outputs.filter(|(_, object)| store.has(**object)));
+        if whole.is_some() || !present.is_empty() {
+            selection.tasks += 1;
+            selection.has_private |= whole.is_some() && !is_open;
+            objects.extend(
+                present
+                    .iter()
+                    .map(|(_, object)| (object.blake3, object.size)),
+            );
+            let downloads = shares_all.then_some(&mut objects);
+            add_fetched(
+                graph,
+                task,
+                (store, &sources),
+                &mut selection.parcel,
+                downloads,
+            );
+        } else if is_open || shares_all {
             selection.absent.insert(stage.title.clone());
         } else {
-            selection.tasks += 1;
-            selection.privacy = selection.privacy.max(privacy);
-            // With its shards, a variant that drops or adds a text encodes only what is new.
-            let shards = Vec::from_iter(record.shards.iter().flat_map(|&id| store.record(id)));
-            let outputs = shards.iter().chain([record]).flat_map(|it| it.outputs());
-            let present = outputs.filter(|(_, object)| store.has(**object));
-            objects.extend(present.map(|(_, object)| (object.blake3, object.size)));
-            add_fetched(graph, task, (store, &sources), parcel, &mut objects);
+            selection.withheld.insert(stage.title.clone());
         }
     }
     let objects = objects.into_iter();
     selection.parcel.objects =
         Vec::from_iter(objects.map(|(blake3, size)| Object { blake3, size }));
-    add_lineage(graph, store, results, &mut selection.parcel);
+    add_lineage(graph, store, results, share, &mut selection.parcel)?;
     Ok(selection)
 }
 
 /// What a task's key would otherwise take the network to work out: its models' locks, and its downloads.
+/// Those are the user's files, and so private.
 fn add_fetched(
     graph: &Graph,
     task: TaskId,
     (store, sources): (&Store, &Sources),
     parcel: &mut Parcel,
-    objects: &mut BTreeMap<Digest, u64>,
+    mut downloads: Option<&mut BTreeMap<Digest, u64>>,
 ) {
     let read = graph[task].inputs.values().flat_map(|binding| {
         (binding.members.iter()).filter_map(|(_, source)| match source {
@@ -95,7 +122,9 @@ fn add_fetched(
     });
     for source in read.filter(|source| source.path.is_none()) {
         if let Content::File { blake3, .. } = source.content {
-            objects.extend(store.size_of(blake3).map(|size| (blake3, size)));
+            if let Some((downloads, size)) = downloads.as_mut().zip(store.size_of(blake3)) {
+                downloads.insert(blake3, size);
+            }
         } else if let Some(lock) = store.model_lock(&source.name)
             && let Ok(lock) = serde_json::from_slice(&lock)
         {
@@ -105,7 +134,13 @@ fn add_fetched(
 }
 
 /// The latest log that tells of each result, from a run of these pipelines if there is one, and every record behind it.
-fn add_lineage(graph: &Graph, store: &Store, results: BTreeSet<RecordId>, parcel: &mut Parcel) {
+fn add_lineage(
+    graph: &Graph,
+    store: &Store,
+    results: BTreeSet<RecordId>,
+    share: Share,
+    parcel: &mut Parcel,
+) -> Result<(), StoreError> {
     let is_of_these = |history: &History| {
         let mut names = history.start.pipelines.iter().map(|it| &it.name);
         names.any(|name| graph.pipelines.iter().any(|it| it.name == *name))
@@ -117,7 +152,12 @@ fn add_lineage(graph: &Graph, store: &Store, results: BTreeSet<RecordId>, parcel
     while !untold.is_empty()
         && let Some(history) = histories.next()
     {
-        let part = part_telling_of(history, &untold);
+        let mut part = part_telling_of(history, &untold);
+        if let Share::Open(catalog) = share {
+            hide_overrides(&mut part);
+            let masked = redact_log(&mut part, store, catalog)?.masked;
+            parcel.records.extend(masked);
+        }
         for id in part.records() {
             untold.remove(&id);
             waiting.push(id);
@@ -140,6 +180,7 @@ fn add_lineage(graph: &Graph, store: &Store, results: BTreeSet<RecordId>, parcel
             parcel.records.insert(id, record);
         }
     }
+    Ok(())
 }
 
 /// A run's tasks that have these records, and those that they read.

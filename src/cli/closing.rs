@@ -63,31 +63,23 @@ pub fn written_reports<'a>(graph: &'a Graph, run: &'a Run) -> impl Iterator<Item
 }
 
 pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {
-    let moved = run.set_aside.iter().map(|file| {
+    let moved = run.changes.set_aside.iter().map(|(from, to)| {
         format!(
             "note: {} was edited or is not itemflow's, so it was moved to {}",
-            file.from.display(),
-            file.to.display()
+            from.display(),
+            to.display()
         )
     });
     let failures = run.ends.iter().filter_map(|(&task, end)| match end {
         End::Failed(message) => Some((task, message.as_str())),
         _ => None,
     });
-    let is_stale = |pipeline: &&Pipeline| {
-        let mut lacking = pipeline
-            .tasks
-            .iter()
-            .filter(|task| run.ends.get(task).and_then(End::stored).is_none());
-        lacking.any(|&task| {
-            pipeline.own_stages.contains(&graph[task].stage)
-                && pipeline.out.join(graph.task_folder(task)).exists()
-        })
-    };
-    let moved = moved.chain(graph.pipelines.iter().filter(is_stale).map(|pipeline| {
+    let withdrawn = &run.changes.withdrawn;
+    let moved = moved.chain(withdrawn.first().map(|first| {
         format!(
-            "note: in {}, the files of failed and skipped tasks are from an earlier run",
-            pipeline.out.display()
+            "note: withdrew {} of an earlier run as out of date, such as {}; a complete run publishes every result",
+            counted(withdrawn.len(), "file"),
+            first.display()
         )
     }));
     let fault = run.fault.iter().map(|fault| format!("error: {fault}"));

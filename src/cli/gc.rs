@@ -12,6 +12,7 @@ use std::time::Duration;
 
 /// Dropping more work than this needs a yes.
 const COSTLY_SECONDS: f64 = 600.0;
+const MOST_SHOWN: usize = 6;
 
 #[derive(clap::Args)]
 pub struct GcArgs {
@@ -81,7 +82,10 @@ pub fn gc(args: &GcArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
             store.jobs_mark(run).display()
         ));
     }
-    if limits.size.is_some_and(|size| garbage.bytes_kept > size) {
+    if !garbage.damage.is_empty() {
+        (garbage.damage.iter().take(MOST_SHOWN)).for_each(|it| tell(format!("note: {it}")));
+        say("Every result stays, since what the runs need is not known.");
+    } else if limits.size.is_some_and(|size| garbage.bytes_kept > size) {
         say("That is over --max-size, but kept runs need it; see --forget and --unpin.");
     }
     Ok(Status::Done)

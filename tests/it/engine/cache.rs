@@ -99,7 +99,9 @@ fn damage_to_any_file_of_the_cache_is_repaired() {
     let project = study();
     project.run(&["study.toml"]);
     let (published, cache) = (project.files("results"), project.files("cache"));
-    for (path, bytes) in cache.iter().filter(|(path, _)| !path.ends_with(".toml")) {
+    let has_content =
+        |(path, bytes): &(&String, &Vec<u8>)| !path.ends_with(".toml") && !bytes.is_empty();
+    for (path, bytes) in cache.iter().filter(has_content) {
         let mut flipped = bytes.clone();
         flipped[bytes.len() / 2] ^= 1;
         for damaged in [flipped, Vec::new(), b"garbled".repeat(100)] {

@@ -4,6 +4,7 @@
 mod audit;
 mod cache;
 mod commands;
+mod damage;
 mod errors;
 mod language;
 mod publishing;

@@ -74,7 +74,7 @@ pub fn export(
     for source in history.sources.values_mut() {
         inputs.extend(place_input(store, source, options.with_inputs, &mut loose)?);
     }
-    update_folder(store, &root, &loose, |_| false, &mut Vec::new())?;
+    update_folder(store, &root, &loose)?;
     let results = place_results(store, &mut history, &root, redacted.as_ref())?;
     write_lineage(store, &mut history, &root, redacted.unwrap_or_default())?;
 
@@ -289,13 +289,7 @@ fn place_results(
         }));
         let included = files.into_iter().filter(|(_, is_included)| *is_included);
         let files = Vec::from_iter(included.map(|(file, _)| file));
-        update_folder(
-            store,
-            &root.join(&pipeline.out.0),
-            &files,
-            |_| false,
-            &mut Vec::new(),
-        )?;
+        update_folder(store, &root.join(&pipeline.out.0), &files)?;
     }
     Ok(parts)
 }

@@ -1,4 +1,4 @@
-//! Hashes the cache's objects and the published files again.
+//! Checks the cache's objects, records and logs, and the published files, against their hashes.
 
 use crate::store::{Digest, History, Index, LoggedPath, Manifest, Mark, Store, StoreError};
 
@@ -16,7 +16,7 @@ pub struct Verified {
 
 /// Damaged objects are set aside, so that the next run computes them again.
 pub fn verify(store: &Store) -> Result<Verified, StoreError> {
-    let (objects, index) = (store.all_objects(), store.current_index()?);
+    let (objects, index) = (store.all_objects(), store.rebuilt_index()?);
     let mut verified = Verified {
         objects: objects.len(),
         ..Default::default()
@@ -32,6 +32,8 @@ pub fn verify(store: &Store) -> Result<Verified, StoreError> {
                 Err(error) => Some(error.to_string()),
             });
     verified.problems.par_extend(faults);
+
+    check_bookkeeping(store, &mut verified);
 
     let mut folders = BTreeSet::new();
     for (history, is_kept) in store.runs_with_keeping() {
@@ -49,6 +51,7 @@ pub fn verify(store: &Store) -> Result<Verified, StoreError> {
         );
         if folders.len() > known && is_kept {
             check_results(store, &history, &mut verified);
+            check_currency(store, &history, &mut verified);
         }
     }
     // A working folder may since have been published to from another cache; a crate's never is.
@@ -60,6 +63,61 @@ pub fn verify(store: &Store) -> Result<Verified, StoreError> {
         check_folder(store, &LoggedPath::default(), None, &mut verified)?;
     }
     Ok(verified)
+}
+
+fn check_bookkeeping(store: &Store, verified: &mut Verified) {
+    let logs = store.damaged_logs().into_iter().chain(store.unaccounted());
+    let records = store.damaged_records().into_iter().map(|path| {
+        format!("the record {} is damaged; a run that needs it computes it again, and otherwise it may be deleted", path.display())
+    });
+    let is_lock = |bytes: Vec<u8>| serde_json::from_slice::<hub::ModelLock>(&bytes).is_ok();
+    let locks = store
+        .all_model_locks()
+        .filter(|path| !std::fs::read(path).is_ok_and(is_lock));
+    let locks = locks.map(|path| {
+        format!(
+            "the model's lock {} is damaged; restore it, or run with --refresh-models",
+            path.display()
+        )
+    });
+    (verified.problems).extend(logs.map(|it| it.to_string()).chain(records).chain(locks));
+}
+
+/// Up to 0.2.0, a run that did not do every task left the others' files, whatever had changed.
+fn check_currency(store: &Store, latest: &History, verified: &mut Verified) {
+    let Some(pipeline) = latest.start.pipelines.first() else {
+        return;
+    };
+    let is_complete = |run: &History| {
+        run.succeeded()
+            && (run.start.pipelines.iter()).any(|it| it.out == pipeline.out && !it.partial)
+    };
+    if is_complete(latest) || !store.is_of_old_release(&latest.id) {
+        return;
+    }
+    let mut runs = store.histories().flat_map(History::by_pipeline);
+    let before = runs
+        .find(is_complete)
+        .map(|it| it.records())
+        .unwrap_or_default();
+    let mut older = Manifest::read(&store.locate(&pipeline.out)).files;
+    for (_, task) in latest.published_tasks() {
+        for record in task.record().and_then(|id| store.record(id)).iter() {
+            task.published_files(record)
+                .iter()
+                .for_each(|it| _ = older.remove(&it.path));
+        }
+    }
+    if let Some(path) = older
+        .keys()
+        .next()
+        .filter(|_| !latest.records().is_subset(&before))
+    {
+        verified.problems.insert(format!(
+            "{}/{path} and any others that run {} did not publish may be out of date; run the pipeline again",
+            pipeline.out.0, latest.id
+        ));
+    }
 }
 
 /// Names the tasks of a run that have lost their record or an output, and the tables that this affects.
@@ -120,6 +178,22 @@ fn check_folder(
         verified
             .problems
             .insert(format!("{} is missing", Manifest::path(&root).display()));
+    }
+    if Manifest::is_damaged(&root) {
+        verified.problems.insert(format!(
+            "{} is damaged, so the files in that folder cannot be checked; move the folder away and run again",
+            Manifest::path(&root).display()
+        ));
+    }
+    let unfinished = manifest
+        .pending
+        .iter()
+        .filter(|(path, digest)| manifest.files.get(*path) != Some(digest));
+    for (path, _) in unfinished.filter(|(path, _)| manifest.files.contains_key(*path)) {
+        verified.problems.insert(format!(
+            "{} is out of date, since a run was stopped while it published; run again",
+            shown(path)
+        ));
     }
     verified.published_files += manifest.files.len();
     verified

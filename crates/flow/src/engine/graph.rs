@@ -99,6 +99,13 @@ pub enum External {
     WithSettings(Box<External>, serde_json::Value),
 }
 
+impl Pipeline {
+    /// Whether a task's files belong in this pipeline's folder.
+    pub fn publishes(&self, graph: &Graph, task: TaskId) -> bool {
+        graph.stage_of(task).publish && self.own_stages.contains(&graph[task].stage)
+    }
+}
+
 impl Binding {
     /// All the outputs of each of these tasks.
     pub fn gathering(tasks: &BTreeSet<TaskId>) -> Self {
@@ -136,6 +143,10 @@ impl Graph {
 
     pub fn task_count(&self) -> usize {
         self.tasks.node_count()
+    }
+
+    pub fn all_tasks(&self) -> impl Iterator<Item = TaskId> {
+        self.tasks.node_indices()
     }
 
     /// These tasks and all that they need.

@@ -36,6 +36,9 @@ pub fn lock(store: &Store, name: &ModelName, refresh: bool) -> Result<ModelLock,
     if let Some(lock) = stored_lock(store, name).filter(|_| !refresh) {
         return Ok(lock);
     }
+    if !refresh && store.model_lock(&name.to_string()).is_some() {
+        return Err("the cache's lock on this model is damaged, so its commit is not known; restore it in the cache's `models` folder, or pass --refresh-models to take the hub's latest".into());
+    }
     let lock = hub::lock(name, refresh)?;
     store.set_model_lock(&name.to_string(), &serde_json::to_vec_pretty(&lock)?)?;
     Ok(lock)

@@ -1,5 +1,6 @@
 //! Says what a run would do, why, and about how long it would take.
 
+use super::protected::Protected;
 use super::rehearsal::Rehearsal;
 use super::sources::{Mode, Sources};
 use super::survey::survey_from;
@@ -46,6 +47,8 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
         &sources,
         &missing.map(|(&task, _)| task).collect(),
     );
+    let over_input = Protected::of(graph).check_run(graph).err();
+    plan.faults.extend(over_input.map(|it| it.to_string()));
     for (task, surveyed) in tasks {
         let (stage, key) = (graph.stage_of(task), surveyed.key());
         let forecast = plan.stages.entry(stage.title.clone()).or_default();

@@ -4,8 +4,11 @@ use super::capacity::Capacity;
 use super::executor::Executor;
 use super::file_hashes::FileHashes;
 use super::journal::{self, Journal};
+use super::outdated::Currency;
 use super::preflight::Preflight;
-use super::publish::{Publisher, SetAside};
+use super::protected::Protected;
+use super::publish::Publisher;
+use super::results_folder::Changes;
 use super::scheduler::Scheduler;
 use super::slurm::{Cluster, Dispatcher};
 use super::sources::{Mode, Sources};
@@ -33,8 +36,7 @@ pub struct RunOptions<'a> {
 pub struct Run {
     pub ends: BTreeMap<TaskId, End>,
     pub summary: Summary,
-    /// Files in a results folder that were not ours to overwrite or remove.
-    pub set_aside: Vec<SetAside>,
+    pub changes: Changes,
     /// What went wrong in logging, syncing or publishing. The tasks' results are in the cache all the same.
     pub fault: Option<StoreError>,
 }
@@ -57,6 +59,8 @@ pub fn run(
         },
         started,
     ) = (options, Instant::now());
+    let protected = Protected::of(graph);
+    protected.check_run(graph)?;
     let losses = || (store.damage_found(), store.last_collection());
     let mut losses_before = losses();
     let log = journal::start(graph, store, invocation)?;
@@ -70,7 +74,7 @@ pub fn run(
     };
     let dispatcher = cluster.map(|cluster| Dispatcher::new(cluster, &worker));
     let mut dispatcher = dispatcher.transpose()?;
-    let (mut ran, mut set_aside, mut pass) = (HashSet::new(), Vec::new(), 1);
+    let (mut ran, mut changes, mut pass) = (HashSet::new(), Changes::default(), 1);
     // An object may prove damaged when it is read, or go in a `gc`. The next pass then finds its task missing.
     let (ends, fault) = loop {
         let mode = Mode::Run {
@@ -78,10 +82,19 @@ pub fn run(
             refresh_models: refresh_models && pass == 1,
         };
         let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
+        let publisher = Publisher {
+            graph,
+            store,
+            log: &log,
+            sources: &sources,
+            protected: &protected,
+            currency: pool.install(|| Currency::new(graph, store, &mut index)),
+        };
         let mut journal = Journal::new(graph, store, &log, &sources, listener);
         let preflight = pool.install(|| Preflight::before_long_work(&worker, &sources, &mut ran));
         let ends = {
-            let listener = &mut preflight.timing(&mut journal);
+            let timing = &mut preflight.timing(&mut journal);
+            let listener = &mut publisher.withdrawing(&mut changes, timing);
             preflight.stopped(graph, listener).unwrap_or_else(|| {
                 let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
                 let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
@@ -90,15 +103,8 @@ pub fn run(
             })
         };
         let hashes = FileHashes::new(&mut index);
-        let publisher = Publisher {
-            graph,
-            store,
-            log: &log,
-            ends: &ends,
-            tasks: &journal.tasks,
-            hashes: &hashes,
-        };
-        let published = pool.install(|| publisher.publish_all(&mut set_aside));
+        let tasks = &journal.tasks;
+        let published = pool.install(|| publisher.publish_all(&ends, tasks, &hashes, &mut changes));
         hashes.save();
         let losses_now = losses();
         if losses_now == losses_before || pass == MOST_PASSES {
@@ -112,6 +118,7 @@ pub fn run(
     if let Some(dispatcher) = dispatcher {
         dispatcher.close();
     }
+    changes.withdrawn.retain(|path| !path.exists());
     let summary = Summary::of(graph, &ends, ran);
     let end = RunEnd {
         published: fault.is_none(),
@@ -121,7 +128,7 @@ pub fn run(
     Ok(Run {
         ends,
         summary,
-        set_aside,
+        changes,
         fault: fault.or(closed.err()),
     })
 }

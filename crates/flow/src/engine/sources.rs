@@ -12,7 +12,7 @@ use crate::store::{
 use hub;
 use indexmap::IndexMap;
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -46,7 +46,17 @@ pub struct Sources {
 
 impl Sources {
     pub fn resolve(graph: &Graph, store: &Store, index: &mut Index, mode: Mode) -> Self {
-        let (needed, mut wanted) = (graph.needed(), IndexMap::new());
+        Self::resolve_for(graph, &graph.needed(), store, index, mode)
+    }
+
+    pub fn resolve_for(
+        graph: &Graph,
+        needed: &BTreeSet<TaskId>,
+        store: &Store,
+        index: &mut Index,
+        mode: Mode,
+    ) -> Self {
+        let mut wanted = IndexMap::new();
         for binding in needed.iter().flat_map(|&task| graph[task].inputs.values()) {
             for (_, source) in &binding.members {
                 if let Source::External(external) = source {

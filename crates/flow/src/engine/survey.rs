@@ -5,7 +5,7 @@ use super::sources::{Mode, Sources};
 use super::worker::Job;
 use super::{Graph, TaskId};
 use crate::store::{Index, Ingredients, Key, Store, StoreError, StoredRecord};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub struct Surveyed {
@@ -39,8 +39,18 @@ pub(super) fn survey_from(
     sources: &Sources,
     look_up: impl Fn(Key) -> Option<StoredRecord>,
 ) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
+    survey_of(graph, graph.needed(), sources, look_up)
+}
+
+/// `wanted` holds all that its tasks read.
+pub(super) fn survey_of(
+    graph: &Graph,
+    wanted: BTreeSet<TaskId>,
+    sources: &Sources,
+    look_up: impl Fn(Key) -> Option<StoredRecord>,
+) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
     let mut tasks: BTreeMap<TaskId, Surveyed> = BTreeMap::new();
-    for task in graph.needed() {
+    for task in wanted {
         let prepared = resolve::prepare(graph, sources, task, |read| {
             tasks.get(&read)?.stored.as_ref()
         })?;

@@ -1,7 +1,12 @@
 //! Reclaims the space of objects that no kept run needs. Records and logs stay, and with them all lineage.
 
-use super::{Content, Digest, History, Mark, RecordId, RunId, Store, StoreError, Stored};
-use std::collections::{HashMap, HashSet};
+use super::{
+    Content, Damage, Digest, History, Mark, Record, RecordId, RunId, Store, StoreError, Stored,
+    real_path,
+};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 /// Without either limit, all that is not needed goes.
@@ -20,10 +25,23 @@ pub struct Garbage {
     pub seconds: f64,
     pub bytes: u64,
     pub bytes_kept: u64,
+    /// While there is any, what is needed is not known, and every object stays.
+    pub damage: BTreeSet<Damage>,
+}
+
+/// What the logs account for.
+#[derive(Default)]
+struct Account {
+    uses: HashMap<Digest, Use>,
+    /// Of each record that a run has used.
+    work: HashMap<RecordId, Work>,
+    /// Files in the cache's own folder that kept runs took as inputs.
+    inputs: Vec<PathBuf>,
+    /// What may hide a need.
+    damage: BTreeSet<Damage>,
 }
 
 /// What one record holds on to.
-#[derive(Default)]
 struct Work {
     outputs: Vec<Digest>,
     shards: Vec<RecordId>,
@@ -74,19 +92,30 @@ impl Store {
         let now = SystemTime::now();
         let runs = self.runs();
         let spared_from = runs.iter().filter_map(|(id, _)| self.spared_from(id)).min();
-        let (uses, work) = self.uses();
+        let Account {
+            uses,
+            work,
+            inputs,
+            damage,
+        } = self.account();
         let objects = self
             .all_objects()
             .into_iter()
             .map(|(digest, file)| (Some(digest), file));
-        let mut garbage = Garbage::default();
+        let mut garbage = Garbage {
+            damage,
+            ..Garbage::default()
+        };
         let mut unneeded = Vec::new();
         for (digest, file) in objects.chain(self.leftovers().into_iter().map(|file| (None, file))) {
             let used = digest.and_then(|digest| uses.get(&digest));
             garbage.bytes_kept += file.size;
-            if !used.is_some_and(|it| it.needed)
-                && spared_from.is_none_or(|start| file.written < start)
-            {
+            let is_needed = used.is_some_and(|it| it.needed)
+                || digest.is_some() && !garbage.damage.is_empty()
+                || inputs
+                    .iter()
+                    .any(|it| it.starts_with(real_path(&file.path)));
+            if !is_needed && spared_from.is_none_or(|start| file.written < start) {
                 unneeded.push((used.map_or(file.written, |it| it.last), digest, file));
             }
         }
@@ -122,11 +151,27 @@ impl Store {
         Ok(garbage)
     }
 
-    /// How each object is used, and the work of each record that a run has used.
-    fn uses(&self) -> (HashMap<Digest, Use>, HashMap<RecordId, Work>) {
-        let mut uses: HashMap<Digest, Use> = HashMap::new();
-        let mut records: HashMap<RecordId, Work> = HashMap::new();
+    /// What keeps `gc` from knowing which objects are needed.
+    pub fn unaccounted(&self) -> BTreeSet<Damage> {
+        self.account().damage
+    }
+
+    fn account(&self) -> Account {
+        let (mut account, root) = (Account::default(), real_path(&self.root));
+        let (mut is_kept, mut unfinished) = (HashMap::new(), HashSet::new());
+        let holder = self.locate(&Default::default());
         for (history, needed) in self.runs_with_keeping() {
+            *is_kept.entry(history.id.clone()).or_default() |= needed;
+            if needed {
+                let files = history.sources.values().filter_map(|it| it.path.as_ref());
+                let files = files
+                    .chain(history.start.files.keys())
+                    .map(|it| holder.join(&it.0));
+                account
+                    .inputs
+                    .extend(files.filter(|it| it.starts_with(&root)));
+                unfinished.extend(history.end.is_none().then(|| history.id.clone()));
+            }
             let mut objects: Vec<Digest> = history
                 .start
                 .files
@@ -142,7 +187,8 @@ impl Store {
                         _ => None,
                     }),
             );
-            let mut waiting = Vec::from_iter(history.records());
+            let named = history.records();
+            let mut waiting = Vec::from_iter(named.iter().copied());
             for sent in self.sent(&history.id) {
                 objects.extend(sent.objects);
                 waiting.extend(
@@ -152,25 +198,59 @@ impl Store {
                 );
             }
             while let Some(id) = waiting.pop() {
-                let work = records.entry(id).or_insert_with(|| {
-                    let Some(record) = self.record(id) else {
-                        return Work::default();
-                    };
-                    let outputs = record.outputs().map(|(_, object)| object.blake3).collect();
-                    Work {
-                        outputs,
-                        shards: record.shards,
-                        seconds: record.seconds,
-                    }
-                });
+                let work = match account.work.entry(id) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => match self.record(id) {
+                        Some(record) => new.insert(Work::of(record)),
+                        None => {
+                            // A merged result may have come from another cache without its shards.
+                            let counts =
+                                needed && (named.contains(&id) || self.record_path(id).exists());
+                            account
+                                .damage
+                                .extend(self.lost_record(&history.id, id).filter(|_| counts));
+                            continue;
+                        }
+                    },
+                };
                 objects.extend(&work.outputs);
                 waiting.extend(&work.shards);
             }
-            let last = history.id.started();
-            objects.into_iter().for_each(|object| {
-                uses.entry(object).or_insert(Use { last, needed }).needed |= needed
-            });
+            account.add(objects, history.id.started(), needed);
         }
-        (uses, records)
+        // A log without an end may lack the last of what its run made.
+        if !unfinished.is_empty() {
+            let records = self.all_records().filter_map(|id| self.record(id));
+            for record in records.filter(|it| unfinished.contains(&it.run)) {
+                let started = record.run.started();
+                account.add(Work::of(record).outputs, started, true);
+            }
+        }
+        let logs = self.damaged_logs().into_iter();
+        account
+            .damage
+            .extend(logs.filter(|it| is_kept.get(it.run()) != Some(&false)));
+        account
+    }
+}
+
+impl Account {
+    fn add(&mut self, objects: Vec<Digest>, last: SystemTime, needed: bool) {
+        for object in objects {
+            self.uses
+                .entry(object)
+                .or_insert(Use { last, needed })
+                .needed |= needed;
+        }
+    }
+}
+
+impl Work {
+    fn of(record: Record) -> Self {
+        Self {
+            outputs: record.outputs().map(|(_, object)| object.blake3).collect(),
+            shards: record.shards,
+            seconds: record.seconds,
+        }
     }
 }

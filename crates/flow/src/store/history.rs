@@ -31,9 +31,9 @@ pub struct PublishedFile {
 }
 
 impl Store {
-    /// `None` if the run was killed before its first line.
+    /// `None` if the run was killed before it logged its start, or that line is damaged.
     pub fn history(&self, id: &RunId) -> Option<History> {
-        History::of(id.clone(), self.run_entries(id))
+        History::of(id.clone(), self.read_log(id).entries)
     }
 
     /// Every run that can be read, the newest first.

@@ -51,6 +51,17 @@ impl Store {
         self.index_after(|index| index.catch_up(self))
     }
 
+    /// As [`Store::current_index`], with every log read again, since SQLite does not notice a changed digit.
+    pub fn rebuilt_index(&self) -> Result<Index, StoreError> {
+        self.index_after(|index| {
+            index.0.execute_batch(
+                "BEGIN IMMEDIATE; DROP TABLE IF EXISTS runs; DROP TABLE IF EXISTS recipes;
+                 DROP TABLE IF EXISTS latest_tasks; DROP TABLE IF EXISTS publications; COMMIT",
+            )?;
+            index.catch_up(self)
+        })
+    }
+
     /// Replaces an index that is damaged, and does without one that is busy or cannot be written.
     fn index_after(
         &self,

@@ -11,7 +11,7 @@ pub const PRIVATE_FOLDER: &str = ".itemflow";
 
 /// Hashes by path below the folder.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Manifest {
     /// The files that we wrote.
     pub files: BTreeMap<String, Digest>,
@@ -26,6 +26,13 @@ pub struct Manifest {
 impl Manifest {
     pub fn path(folder: &Path) -> PathBuf {
         folder.join(PRIVATE_FOLDER).join("manifest.json")
+    }
+
+    pub fn is_damaged(folder: &Path) -> bool {
+        match fs::read(Self::path(folder)) {
+            Ok(bytes) => serde_json::from_slice::<Self>(&bytes).is_err(),
+            Err(_) => Self::path(folder).symlink_metadata().is_ok(),
+        }
     }
 
     /// Without a readable manifest no file counts as ours, which is the safe side.

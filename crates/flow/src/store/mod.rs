@@ -1,6 +1,7 @@
 //! The cache on disk. Immutable files are the truth: objects named by their hash, records from a
 //! key to objects, and a log of each run. SQLite only indexes them.
 
+mod damage;
 mod gc;
 mod hash;
 mod history;
@@ -9,6 +10,7 @@ mod ingredients;
 mod jobs;
 mod labels;
 mod layout;
+mod log_file;
 mod manifest;
 mod objects;
 mod records;
@@ -16,6 +18,7 @@ mod runs;
 mod stamp;
 mod sweep;
 
+pub use damage::Damage;
 pub use gc::{Garbage, Limits};
 pub use hash::{Digest, Hashing, Key};
 pub use history::{History, PublishedFile, UNAVAILABLE_FILE};
@@ -24,12 +27,13 @@ pub use ingredients::{Content, Ingredient, Ingredients};
 pub use jobs::Sent;
 pub use labels::{Labels, natural_order, path_safe, shortened};
 pub use layout::{find_cache, real_path, temporary_file};
+pub use log_file::RunLog;
 pub use manifest::{Manifest, PRIVATE_FOLDER, is_below};
 pub use objects::Object;
 pub use records::{Outcome, Record, RecordId, StoredRecord};
 pub use runs::{
     Invocation, LoggedEnd, LoggedPath, LoggedPipeline, LoggedSource, LoggedTask, Mark, Origin,
-    RunEnd, RunEntry, RunId, RunLog, RunStart,
+    RunEnd, RunEntry, RunId, RunStart,
 };
 pub use stamp::FileStamp;
 pub use sweep::Stored;
@@ -72,6 +76,12 @@ pub enum StoreError {
     Missing(Digest),
     #[error("{} holds only the lineage of an exported run; choose another folder with --cache", .0.display())]
     LineageOnly(PathBuf),
+    #[error(
+        "{} is an input, and publishing the result {} would replace or move it; copy it out of the results folder and name the copy, \
+         refer to the stage with `@`, or publish elsewhere with --out",
+        input.display(), result.display()
+    )]
+    OverInput { input: PathBuf, result: PathBuf },
     #[error("the cache's index cannot be used: {0}")]
     Index(#[from] rusqlite::Error),
     #[error("cannot encode a cache entry: {0}")]

@@ -205,7 +205,7 @@ impl Store {
         self.commit(file, &path, Existing::Keep)
     }
 
-    fn record_path(&self, id: RecordId) -> PathBuf {
+    pub(super) fn record_path(&self, id: RecordId) -> PathBuf {
         self.fanned_out("records", &id.to_string())
     }
 }

@@ -1,17 +1,12 @@
-//! The log of each run: a file of JSON lines, written as the run goes so that a kill loses nothing.
+//! What the log of a run says, and what else the cache knows of the run.
 
-use super::layout::Existing;
-use super::{Content, Digest, History, IoContext, Labels, Object, RecordId, Store, StoreError};
+use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
-
-const MOST_PENDING: usize = 1 << 16;
 
 /// The start in UTC to the millisecond, and a random part: `20270102-084116.250-3fa9`. Ids sort by time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -141,6 +136,8 @@ pub struct RunEnd {
 #[derive(Clone, Copy)]
 pub enum Mark<'a> {
     Pinned,
+    /// Its log has an end, so one without has been cut short.
+    Ended,
     /// Its log is a part of one that was written in another cache.
     Copied,
     /// Of one of the run's pipelines.
@@ -177,75 +174,7 @@ impl fmt::Display for RunId {
     }
 }
 
-/// An open log. It stays locked while its process lives, which tells a running run from a killed one.
-pub struct RunLog {
-    id: RunId,
-    path: PathBuf,
-    file: File,
-    /// Whole lines that have not been written yet.
-    pending: Mutex<Vec<u8>>,
-}
-
-impl RunLog {
-    pub fn id(&self) -> &RunId {
-        &self.id
-    }
-
-    /// Writes an entry, after any that were deferred.
-    pub fn append(&self, entry: &RunEntry) -> Result<(), StoreError> {
-        self.defer(entry)?;
-        self.flush()
-    }
-
-    /// For an entry that a kill may lose, because the next run will find the same again.
-    pub fn defer(&self, entry: &RunEntry) -> Result<(), StoreError> {
-        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
-        serde_json::to_writer(&mut *pending, entry)?;
-        pending.push(b'\n');
-        let is_full = pending.len() > MOST_PENDING;
-        drop(pending);
-        if is_full { self.flush() } else { Ok(()) }
-    }
-
-    pub fn flush(&self) -> Result<(), StoreError> {
-        let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
-        let written = (&self.file).write_all(&pending);
-        pending.clear();
-        written.doing("write", &self.path)
-    }
-}
-
 impl Store {
-    pub fn create_log(&self, id: RunId) -> Result<RunLog, StoreError> {
-        let path = self.run_path(&id, "jsonl");
-        let file = File::create_new(&path).doing("write", &path)?;
-        // Shared, since Windows would otherwise keep others from reading the log. Only `is_running`
-        // can hold it already, and only for a moment.
-        for _ in 0..100 {
-            match file.try_lock_shared() {
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-                _ => break,
-            }
-        }
-        Ok(RunLog {
-            id,
-            path,
-            file,
-            pending: Mutex::default(),
-        })
-    }
-
-    /// Writes a whole log at once, in place of any that the run has here.
-    pub fn put_log(&self, history: &History) -> Result<(), StoreError> {
-        let (file, path) = (self.temporary()?, self.run_path(&history.id, "jsonl"));
-        let lines = history
-            .entries()
-            .map(|entry| Ok(serde_json::to_string(&entry)? + "\n"));
-        let text: String = lines.collect::<Result<_, StoreError>>()?;
-        fs::write(&file, text).doing("write", &path)?;
-        self.commit(file, &path, Existing::Replace).map(drop)
-    }
-
     /// Every run, oldest first, with the size of its log.
     pub fn runs(&self) -> Vec<(RunId, u64)> {
         let files = fs::read_dir(self.root.join("runs"))
@@ -259,7 +188,7 @@ impl Store {
                     .to_str()?
                     .strip_suffix(".jsonl")?
                     .to_owned();
-                Some((RunId(id), file.metadata().ok()?.len()))
+                Some((RunId(id), file.metadata().map_or(0, |it| it.len())))
             })
             .collect();
         runs.sort();
@@ -295,18 +224,10 @@ impl Store {
         }
     }
 
-    /// A run's entries, less any line that a kill cut short.
-    pub(super) fn run_entries(&self, id: &RunId) -> Vec<RunEntry> {
-        let bytes = fs::read(self.run_path(id, "jsonl")).unwrap_or_default();
-        bytes
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| serde_json::from_slice(line).ok())
-            .collect()
-    }
-
-    fn mark_path(&self, id: &RunId, mark: Mark) -> PathBuf {
+    pub(super) fn mark_path(&self, id: &RunId, mark: Mark) -> PathBuf {
         match mark {
             Mark::Pinned => self.run_path(id, "pinned"),
+            Mark::Ended => self.run_path(id, "ended"),
             Mark::Copied => self.run_path(id, "copied"),
             Mark::Forgotten(pipeline) => self.run_path(
                 id,

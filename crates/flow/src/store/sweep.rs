@@ -1,6 +1,6 @@
 //! Goes over everything in the cache, for checking it and for reclaiming space.
 
-use super::{Digest, IoContext, Store, StoreError};
+use super::{Digest, IoContext, RecordId, RunId, Store, StoreError};
 use std::fs::{self, DirEntry, File};
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -47,7 +47,7 @@ impl Stored {
     }
 }
 
-fn entries(folder: PathBuf) -> impl Iterator<Item = DirEntry> {
+pub(super) fn entries(folder: PathBuf) -> impl Iterator<Item = DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
@@ -66,13 +66,30 @@ impl Store {
         self.fanned_entries("objects").filter_map(object).collect()
     }
 
-    /// What kills, failures, damage and clusters' jobs have left behind.
+    pub(super) fn all_records(&self) -> impl Iterator<Item = RecordId> {
+        (self.fanned_entries("records")).filter_map(|it| it.file_name().to_str()?.parse().ok())
+    }
+
+    pub fn all_model_locks(&self) -> impl Iterator<Item = PathBuf> {
+        let paths = entries(self.root.join("models")).map(|it| it.path());
+        paths.filter(|path| path.extension().is_some_and(|it| it == "json"))
+    }
+
+    /// What kills, failures, damage and clusters' jobs have left behind. Anything of another name is a user's.
     pub fn leftovers(&self) -> Vec<Stored> {
-        ["tmp", "damaged", "jobs"]
-            .into_iter()
-            .flat_map(|folder| entries(self.root.join(folder)))
-            .filter_map(|it| Stored::of(&it))
-            .collect()
+        let named = |folder: &str, is_ours: fn(String) -> bool| {
+            let all = entries(self.root.join(folder));
+            all.filter(move |it| it.file_name().into_string().is_ok_and(is_ours))
+        };
+        named("tmp", |it| {
+            it.starts_with(".tmp") || it.starts_with("task-")
+        })
+        .chain(named("damaged", |it| Digest::try_from(it).is_ok()))
+        .chain(named("jobs", |it| {
+            RunId(it).started() > SystemTime::UNIX_EPOCH
+        }))
+        .filter_map(|it| Stored::of(&it))
+        .collect()
     }
 
     /// Tells runs that objects may vanish, until the file that it returns is dropped.

@@ -334,6 +334,31 @@ fn a_transfer_that_would_copy_nothing_is_refused() {
 }
 
 #[test]
+fn the_vectors_of_a_downloaded_corpus_are_pulled_without_it() {
+    let (hub, file) = (MockHub::start(), fixture("qwen3-tiny/config.json"));
+    let text = fs::read_to_string(file).unwrap();
+    let pipeline = format!(
+        "[stage]\ncorpus = {{ op = 'corpus', files = {{ url = '{}/storage/config.json', blake3 = '{}' }}, field = 'hidden_act' }}\n\
+         vocab = {{ op = 'vocab', corpus = '@corpus', min_df = 1 }}\n\
+         embed = {{ op = 'embed_words', model = '{}', vocab = '@vocab' }}",
+        hub.endpoint,
+        blake3::hash(text.as_bytes()),
+        fixture("qwen3-tiny").display()
+    );
+    let project = Project::with(&[("p.toml", &pipeline)]);
+    let run = |cache: &str| {
+        let mut run = project.command(&["run", "p.toml", "--json", "--cache", cache]);
+        let ended = Ended::of(hub.serve(&mut run, &project.path("hf")));
+        ended.expect(0).json()["stages"]["embed"]["ran"].clone()
+    };
+    assert_eq!(run("cache"), 1);
+    project.says(&["push", "p.toml", "--to", "shared"]);
+    assert!(!holds(project.files("shared").into_values(), &text));
+    project.says(&["pull", "p.toml", "--from", "shared", "--cache", "laptop"]);
+    assert_eq!(run("laptop"), 0);
+}
+
+#[test]
 fn a_download_travels_with_what_read_it() {
     let (hub, file) = (MockHub::start(), fixture("qwen3-tiny/config.json"));
     let pipeline = format!(

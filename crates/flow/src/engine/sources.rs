@@ -144,7 +144,7 @@ impl Finder<'_> {
     ) -> Result<Option<(Resolved, LoggedSource)>, Halt> {
         let origin = external.to_string();
         let located = self
-            .locate(external)
+            .locate(external, format)
             .map_err(|halt| format!("{origin}: {}", halt.into_message()))?;
         let Some((content, place)) = located else {
             return Ok(None);
@@ -197,7 +197,11 @@ impl Finder<'_> {
         )
     }
 
-    fn locate(&self, external: &External) -> Result<Option<(Content, Place)>, Halt> {
+    fn locate(
+        &self,
+        external: &External,
+        format: Option<FormatSpec>,
+    ) -> Result<Option<(Content, Place)>, Halt> {
         Ok(match external {
             External::File(path) => {
                 let (blake3, extension) = (self.hashes.blake3(path)?, extension_of(path));
@@ -212,10 +216,11 @@ impl Finder<'_> {
                     blake3: *blake3,
                     extension,
                 };
-                self.download(url, *blake3)?
-                    .then_some((content, Place::Cache))
+                // Downloads are not pushed, so the results that follow from one are found by its stated hash.
+                let needs_bytes = format.is_some() || !matches!(self.mode, Mode::Plan);
+                (self.download(url, *blake3)? || !needs_bytes).then_some((content, Place::Cache))
             }
-            External::WithSettings(file, _) => self.locate(file)?,
+            External::WithSettings(file, _) => self.locate(file, format)?,
             External::ModelFolder(folder) => {
                 let files = models::hash_folder(folder, &self.hashes)?;
                 Some((

@@ -4,7 +4,7 @@ use super::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::data::item_text::{DEFAULT_TEMPLATE, Template};
 use crate::data::items::ItemBank;
 use crate::data::vectors::Vectors;
-use encoder::{Amounts, Blueprint, Pooling, Precision, TextVector};
+use encoder::{Amounts, Blueprint, Framing, Pooling, Precision, TextVector};
 use flow::engine::{Halt, Input, Invalid, Model, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,10 @@ pub struct EmbedItems {
     /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer item
     /// gets the mean of its overlapping windows.
     window: Option<usize>,
+    /// Text that goes before an item in every window, such as "query: " for e5; by default the
+    /// model's default prompt, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prompt: Option<String>,
     /// `f32`, the default, or `bf16`, which halves the weights' memory and is faster on a GPU, but
     /// keeps only two or three digits.
     #[serde(default, skip_serializing_if = "Precision::is_default")]
@@ -65,6 +69,7 @@ impl Op for EmbedItems {
         "spell_out_key",
         "pooling",
         "window",
+        "prompt",
         "precision",
     ];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
@@ -92,7 +97,14 @@ impl Op for EmbedItems {
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
         let encoder = encoder(task, &self.model, self.precision)?;
         let pooling = self.pooling.map_or_else(|| encoder.pooling(), Ok)?;
-        let vector = encoder.text_vector(str::from_utf8(shard)?, pooling, self.window)?;
+        let (window, prompt) = (self.window, self.prompt.as_deref());
+        let framing = Framing { window, prompt };
+        let (mut text, prompt) = (str::from_utf8(shard)?, encoder.prompt(framing));
+        // A template that begins with the prompt does not get it twice.
+        if self.template.starts_with(prompt) {
+            text = text.strip_prefix(prompt).unwrap_or(text);
+        }
+        let vector = encoder.text_vector(text, pooling, framing)?;
         Ok(postcard::to_stdvec(&vector)?)
     }
 

@@ -4,7 +4,7 @@ use super::text_formats::Occurrences;
 use crate::data::occurrences::{read_occurrences, write_occurrences};
 use crate::data::vectors::Vectors;
 use encoder::text::Boundaries;
-use encoder::{Amounts, Blueprint, Encoder, Hardware, Precision, WordTotals};
+use encoder::{Amounts, Blueprint, Encoder, Framing, Hardware, Precision, WordTotals};
 use flow::engine::{Halt, Input, Model, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,10 @@ pub struct EmbedWords {
     /// Tokens that the model sees at a time; by default its own limit, up to 8192. A longer
     /// document is encoded in windows that overlap by half.
     window: Option<usize>,
+    /// Text that goes before a document in every window, such as "query: " for e5; by default the
+    /// model's default prompt, if it has one. Its words are not the corpus's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prompt: Option<String>,
     /// `f32`, the default, or `bf16`, which halves the weights' memory and is faster on a GPU, but
     /// keeps only two or three digits.
     #[serde(default, skip_serializing_if = "Precision::is_default")]
@@ -42,7 +46,7 @@ impl Op for EmbedWords {
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
         ).open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &["window", "precision"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["window", "prompt", "precision"];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
     const OPEN_SHARDS: bool = true;
 
@@ -76,15 +80,16 @@ impl Op for EmbedWords {
 
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
         let documents: Vec<_> = read_occurrences(shard).collect::<Result<_, _>>()?;
-        let sums =
-            encoder(task, &self.model, self.precision)?.word_sums(&documents, self.window)?;
+        let (window, prompt) = (self.window, self.prompt.as_deref());
+        let sums = encoder(task, &self.model, self.precision)?
+            .word_sums(&documents, Framing { window, prompt })?;
         Ok(postcard::to_stdvec(&sums)?)
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let mut totals = WordTotals::default();
         for result in task.shard_results() {
-            totals.add(postcard::from_bytes(&result?)?);
+            totals.add(postcard::from_bytes(&result?)?)?;
         }
         let amounts = totals.amounts;
         let mut means = totals.into_means().peekable();
@@ -108,7 +113,14 @@ pub(super) fn encoder(
     task.model(
         model,
         precision,
-        |folder| Ok(Blueprint::read(folder, Hardware::open(device)?, precision)?),
+        |folder, overrides| {
+            Ok(Blueprint::read(
+                folder,
+                overrides,
+                Hardware::open(device)?,
+                precision,
+            )?)
+        },
         |blueprint| Ok(blueprint.load()?),
     )
 }

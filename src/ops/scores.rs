@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use tables::table::Table;
 
+/// A score is held as a number, and as text in a buffer that grows by doubling.
+const BYTES_PER_SCORE: u64 = 40;
+
 /// Scores every word against every item: the matrix Y that the factor model is fitted to.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Score {
@@ -63,6 +66,11 @@ impl Op for Score {
                 items.dimension()
             )));
         }
+        let (rows, columns) = (words.labels().len(), items.labels().len());
+        let _reserved = base::memory::reserve(
+            format!("scoring {rows} words against {columns} items"),
+            rows as u64 * columns as u64 * BYTES_PER_SCORE,
+        )?;
         let directions = |vectors: &Vectors, input| {
             vectors
                 .directions()

@@ -4,12 +4,13 @@ use super::text_formats::{Documents, Occurrences};
 use crate::data::corpus::{TEXT_FIELD, read_documents};
 use crate::data::occurrences::write_occurrences;
 use crate::data::words::{LemmaDictionary, WordList};
+use encoder::check_length;
 use encoder::text::{BUILT_IN_LEMMAS, DocumentCounts, Lemmatizer, built_in_stop_words};
 use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tables::row;
 use tables::table::Table;
+use tables::{DataError, row};
 
 /// Finds the lemmas in a corpus, and lists those that occur in enough documents.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -85,6 +86,9 @@ impl Op for Vocab {
         task.write_stream("occurrences.jsonl", |to| {
             task.stream(&self.corpus, |from, extension| {
                 read_documents(from, extension, &[TEXT_FIELD], |text| {
+                    check_length(&text).map_err(|error| {
+                        DataError::Whole(format!("document {}: {error}", counts.documents() + 1))
+                    })?;
                     let document = lemmatizer.analyze(text);
                     counts.add(&document);
                     write_occurrences(to, &document)

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
+use hub::Overrides;
 
 use super::error::Loaded;
 use super::hardware::Room;
@@ -26,8 +27,13 @@ pub struct Blueprint {
 
 impl Blueprint {
     /// Refuses a model that is not supported or would not fit. Its weights need not be there yet.
-    pub fn read(folder: &Path, hardware: Hardware, precision: Precision) -> Loaded<Self> {
-        Self::within(hardware.room()?, folder, hardware, precision)
+    pub fn read(
+        folder: &Path,
+        overrides: &Overrides,
+        hardware: Hardware,
+        precision: Precision,
+    ) -> Loaded<Self> {
+        Self::within(hardware.room()?, folder, overrides, hardware, precision)
     }
 
     /// Refuses as [`Blueprint::read`] will in a job elsewhere, as far as its `memory` is known.
@@ -36,14 +42,31 @@ impl Blueprint {
             bytes: memory.unwrap_or(u64::MAX),
             holder: "its job, by the `memory` in the stage's `resources` or the site file,",
         };
-        Self::within(room, folder, Hardware::Cpu, precision).map(drop)
+        Self::within(
+            room,
+            folder,
+            &Overrides::default(),
+            Hardware::Cpu,
+            precision,
+        )
+        .map(drop)
     }
 
-    fn within(room: Room, folder: &Path, hardware: Hardware, precision: Precision) -> Loaded<Self> {
-        let settings = Settings::read(folder)?;
+    fn within(
+        room: Room,
+        folder: &Path,
+        overrides: &Overrides,
+        hardware: Hardware,
+        precision: Precision,
+    ) -> Loaded<Self> {
+        let settings = Settings::read(folder, overrides)?;
         let blueprint = Self {
             folder: folder.to_owned(),
-            tokenizer: Tokenizer::read(folder, settings.lower_case)?,
+            tokenizer: Tokenizer::read(
+                folder,
+                settings.lower_case,
+                overrides.tokenizer.unwrap_or_default(),
+            )?,
             settings,
             hardware,
             precision,

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 
+use super::limits::LONGEST_TEXT;
 use base::device::{Device, DeviceError};
 use hub::HubError;
 
@@ -31,7 +32,8 @@ pub enum EncoderError {
     )]
     NoPooling,
     #[error(
-        "a window of {window} tokens is outside this model's range. Set `window` from {least} to {most}"
+        "a window of {window} tokens is outside this model's range. Set `window` from {least} to {most}{}",
+        if least > most { "; first shorten the `prompt`" } else { "" }
     )]
     BadWindow {
         window: usize,
@@ -67,6 +69,14 @@ pub enum EncoderError {
          `precision = \"bf16\"`, or use a device with more free memory"
     )]
     OutOfMemory(usize),
+    #[error(
+        "a text has {}, and the most is {}. Cut it into shorter documents, such as its paragraphs",
+        .0.display().si(),
+        LONGEST_TEXT.display().si()
+    )]
+    TooLong(ByteSize),
+    #[error(transparent)]
+    Memory(#[from] base::memory::TooLarge),
     #[error("the model's tokenizer failed: {0}")]
     Tokenizer(String),
     #[error("the text {0:?} holds nothing that the model's tokenizer reads")]

@@ -11,6 +11,7 @@ mod blueprint;
 mod error;
 mod hardware;
 mod layers;
+mod limits;
 mod network;
 mod pooling;
 mod qwen3;
@@ -30,14 +31,24 @@ use batch::Passage;
 pub use blueprint::Blueprint;
 pub use error::EncoderError;
 pub use hardware::Hardware;
+pub use limits::check_length;
 use network::Network;
 pub use pooling::TextVector;
 use runner::Runner;
 use settings::Settings;
 pub use settings::{Pooling, Precision};
-use tokens::Tokenizer;
+use tokens::{Tokenizer, Tokens};
 use windows::Windowing;
 pub use word_sums::{Amounts, WordSums, WordTotals};
+
+/// What replaces a model's own way of taking in a text.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct Framing<'a> {
+    /// The number of tokens at a time.
+    pub window: Option<usize>,
+    /// What goes before the text in every window.
+    pub prompt: Option<&'a str>,
+}
 
 /// A loaded model. Any number of threads may use one at once.
 pub struct Encoder {
@@ -51,7 +62,8 @@ impl Encoder {
     /// On the CPU, in f32. A [`Blueprint`] has the other choices.
     pub fn load(folder: &Path) -> Result<Self, EncoderError> {
         hub::model_files(folder)?;
-        Blueprint::read(folder, Hardware::Cpu, Precision::F32)?.load()
+        let overrides = hub::Overrides::read(folder)?;
+        Blueprint::read(folder, &overrides, Hardware::Cpu, Precision::F32)?.load()
     }
 
     /// The pooling that the model was trained with.
@@ -59,11 +71,15 @@ impl Encoder {
         self.settings.pooling()
     }
 
-    /// `window` replaces the model's own number of tokens at a time.
-    fn windowing(&self, window: Option<usize>) -> Result<Windowing, EncoderError> {
-        let special = self.tokenizer.special_tokens();
+    /// The prompt that is used under this framing.
+    pub fn prompt<'a>(&'a self, framing: Framing<'a>) -> &'a str {
+        framing.prompt.unwrap_or(&self.settings.prompt)
+    }
+
+    fn windowing(&self, tokens: &Tokens, framing: Framing) -> Result<Windowing, EncoderError> {
+        let fixed = tokens.opening.len() + tokens.closing.len();
         Ok(Windowing {
-            length: self.settings.window(window, special)? - special,
+            length: self.settings.window(framing.window, fixed)? - fixed,
             causal: self.settings.architecture.is_causal(),
         })
     }
@@ -81,10 +97,11 @@ impl Encoder {
             let cause = format!("it gives the token {id}, which the weights lack");
             return Err(EncoderError::bad_file(hub::TOKENIZER, cause));
         }
-        let mut sums = Array2::<f64>::zeros((targets, sizes.hidden));
+        let dimension = self.settings.dimension;
+        let mut sums = Array2::<f64>::zeros((targets, dimension));
         self.runner.run(&self.network, passages, |batch, states| {
             for tap in &batch.taps {
-                let state = ArrayView1::from(&states[tap.token * sizes.hidden..][..sizes.hidden]);
+                let state = ArrayView1::from(&states[tap.token * sizes.hidden..][..dimension]);
                 sums.row_mut(tap.target)
                     .zip_mut_with(&state, |sum, &x| *sum += tap.weight * f64::from(x));
             }

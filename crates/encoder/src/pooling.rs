@@ -4,10 +4,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Passage, Tap};
+use super::limits::{reserve_tokens, reserve_vectors};
 use super::tokens::Tokens;
 use super::windows::{Window, Windowing};
 use super::word_sums::{Amounts, LemmaSum, WordSums};
-use super::{Encoder, EncoderError, Pooling};
+use super::{Encoder, EncoderError, Framing, Pooling};
 use crate::text::Document;
 
 #[derive(Serialize, Deserialize)]
@@ -23,18 +24,21 @@ impl Encoder {
     pub fn word_sums(
         &self,
         documents: &[Document],
-        window: Option<usize>,
+        framing: Framing,
     ) -> Result<WordSums, EncoderError> {
-        let windowing = self.windowing(window)?;
         let mut distinct = IndexMap::<&Document, usize>::new();
         for document in documents {
             *distinct.entry(document).or_default() += 1;
         }
         let mut counts = IndexMap::new();
-        let mut passages = Vec::new();
+        let (mut passages, mut reserved) = (Vec::new(), Vec::new());
         let mut amounts = Amounts::default();
         for (document, copies) in distinct {
-            let tokens = self.tokenizer.tokenize(&document.text)?;
+            let tokens = self
+                .tokenizer
+                .tokenize(self.prompt(framing), &document.text)?;
+            let windowing = self.windowing(&tokens, framing)?;
+            reserved.push(reserve_tokens(tokens.text.len())?);
             let taps = word_taps(document, copies, &tokens, &mut counts);
             let windows = windowing.cut(tokens.text.len());
             amounts += Amounts::of(copies, tokens.text.len(), windows.len());
@@ -45,6 +49,7 @@ impl Encoder {
             );
         }
 
+        let _vectors = reserve_vectors(counts.len(), self.settings.dimension)?;
         let sums = self.weighted_sums(&passages, counts.len())?;
         let lemmas = counts
             .into_iter()
@@ -65,18 +70,24 @@ impl Encoder {
         &self,
         text: &str,
         pooling: Pooling,
-        window: Option<usize>,
+        framing: Framing,
     ) -> Result<TextVector, EncoderError> {
-        let tokens = self.tokenizer.tokenize(text)?;
+        let prompt = self.prompt(framing);
+        let tokens = self.tokenizer.tokenize(prompt, text)?;
         let length = tokens.text.len();
         if length == 0 {
             return Err(EncoderError::NoTokens(text.to_owned()));
         }
+        let unpooled = match prompt.is_empty() || self.settings.pools_prompt() {
+            true => 0,
+            false => self.tokenizer.prompt_length(prompt)?,
+        };
         let passage = |window: &Window| {
             let ids = window_ids(&tokens, window);
+            let first = unpooled.min(ids.len() - 1);
             let pooled = match pooling {
-                Pooling::Mean => 0..ids.len(),
-                Pooling::Cls => 0..1,
+                Pooling::Mean => first..ids.len(),
+                Pooling::Cls => first..first + 1,
                 Pooling::Last => ids.len() - 1..ids.len(),
             };
             let weight = window.owned.len() as f64 / (length * pooled.len()) as f64;
@@ -91,7 +102,7 @@ impl Encoder {
             Passage { ids, taps }
         };
         let passages: Vec<_> = self
-            .windowing(window)?
+            .windowing(&tokens, framing)?
             .cut(length)
             .iter()
             .map(passage)

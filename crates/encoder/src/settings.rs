@@ -1,26 +1,26 @@
 //! A model's settings files, and the refusal of whatever in them would give wrong vectors.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::error::{EncoderError, require, unsupported};
+use super::error::{EncoderError, unsupported};
 use super::network::Architecture;
-use hub::{CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG};
+use hub::{CONFIG, LONGEST_DEFAULT_WINDOW, Overrides, POOLING_CONFIG, SENTENCE_CONFIG, read_json};
 
-/// Caps the default window: buffers grow with it, and attention's time with its square.
-const LONGEST_DEFAULT_WINDOW: usize = 8192;
 /// Tokens of text that a window must have room for, so that two windows can overlap.
 const SHORTEST_WINDOW: usize = 2;
 
 pub(super) struct Settings {
     pub architecture: Architecture,
     pub lower_case: bool,
+    /// What goes before every text, unless another prompt is asked for.
+    pub prompt: String,
+    /// How many of a state's first values a vector has.
+    pub dimension: usize,
     /// Whether config.json says that the weights are stored in 16 bits.
     pub said_to_be_half: bool,
     /// The length that sentence-transformers gives the model, which may be less than it can take.
@@ -30,7 +30,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub fn read(folder: &Path) -> Result<Self, EncoderError> {
+    pub fn read(folder: &Path, overrides: &Overrides) -> Result<Self, EncoderError> {
         #[derive(Deserialize)]
         struct Kind {
             model_type: String,
@@ -47,14 +47,16 @@ impl Settings {
         let kind: Kind = read(folder, CONFIG)?;
         let architecture = Architecture::read(folder, &kind.model_type)?;
         let stated = kind.dtype.or(kind.torch_dtype);
-        check_modules(folder)?;
-        let sentence: SentenceConfig = read_optional(folder, SENTENCE_CONFIG)?.unwrap_or_default();
+        let hidden = architecture.sizes().hidden;
+        let sentence: SentenceConfig = read_json(folder, SENTENCE_CONFIG)?.unwrap_or_default();
         Ok(Self {
             architecture,
             said_to_be_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
             lower_case: sentence.do_lower_case,
-            trained_length: sentence.max_seq_length,
-            pooling: read_optional(folder, POOLING_CONFIG)?,
+            prompt: overrides.prompt.clone().unwrap_or_default(),
+            dimension: overrides.dimension.unwrap_or(hidden).min(hidden),
+            trained_length: overrides.window.or(sentence.max_seq_length),
+            pooling: read_json(folder, POOLING_CONFIG)?,
         })
     }
 
@@ -80,12 +82,18 @@ impl Settings {
         }
     }
 
-    /// The number of tokens that the model takes at a time, special ones included.
-    pub fn window(&self, asked: Option<usize>, special: usize) -> Result<usize, EncoderError> {
+    /// Whether the prompt's tokens are pooled with the text's.
+    pub fn pools_prompt(&self) -> bool {
+        let flag = (self.pooling.as_ref()).and_then(|config| config.get("include_prompt"));
+        flag.is_none_or(|flag| *flag != false)
+    }
+
+    /// The number of tokens that the model takes at a time, with the `fixed` ones that every window has.
+    pub fn window(&self, asked: Option<usize>, fixed: usize) -> Result<usize, EncoderError> {
         let most = self.architecture.sizes().positions;
         let own = self.trained_length.unwrap_or(most).min(most);
         let window = asked.unwrap_or(own.min(LONGEST_DEFAULT_WINDOW));
-        let least = special + SHORTEST_WINDOW;
+        let least = fixed + SHORTEST_WINDOW;
         if (least..=most).contains(&window) {
             Ok(window)
         } else {
@@ -96,25 +104,6 @@ impl Settings {
             })
         }
     }
-}
-
-/// Normalisation is allowed and not applied: the cosine does it, and the dot product must not.
-fn check_modules(folder: &Path) -> Result<(), EncoderError> {
-    #[derive(Deserialize)]
-    struct Module {
-        path: String,
-        r#type: String,
-    }
-    let supported = "Transformer at the top, Pooling in 1_Pooling, Normalize";
-    for Module { path, r#type } in read_optional::<Vec<_>>(folder, MODULES)?.unwrap_or_default() {
-        let name = r#type.rsplit('.').next().unwrap_or_default();
-        let known = matches!(
-            (name, path.as_str()),
-            ("Transformer", "") | ("Pooling", "1_Pooling") | ("Normalize", _)
-        );
-        require(known, format!("a `{name}` module in `{path}`"), supported)?;
-    }
-    Ok(())
 }
 
 /// How a text's token states become one vector.
@@ -149,16 +138,5 @@ impl Precision {
 }
 
 pub(super) fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {
-    read_optional(folder, file)?.ok_or_else(|| EncoderError::bad_file(file, "it is missing"))
-}
-
-fn read_optional<T: DeserializeOwned>(
-    folder: &Path,
-    file: &str,
-) -> Result<Option<T>, EncoderError> {
-    match fs::read(folder.join(file)) {
-        Ok(json) => serde_json::from_slice(&json).map_err(|e| EncoderError::bad_file(file, e)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(EncoderError::bad_file(file, error)),
-    }
+    read_json(folder, file)?.ok_or_else(|| EncoderError::bad_file(file, "it is missing"))
 }

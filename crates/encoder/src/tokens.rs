@@ -3,18 +3,22 @@
 use std::ops::Range;
 use std::path::Path;
 
-use tokenizers::PostProcessor;
+use tokenizers::Encoding;
 use tokenizers::normalizers::{Lowercase, NormalizerWrapper, Sequence};
 
-use super::EncoderError;
+use super::{EncoderError, check_length};
 use crate::text::Span;
-use hub::TOKENIZER;
+use hub::{TOKENIZER, TokenizerOverrides};
+
+/// The most bytes that are tokenized at once, since the tokenizer needs hundreds for each.
+const LONGEST_PIECE: usize = 1 << 19;
 
 pub(super) struct Tokenizer(tokenizers::Tokenizer);
 
 /// One whole text's tokens.
+#[derive(Default)]
 pub(super) struct Tokens {
-    /// Special tokens that open every window, such as `[CLS]`.
+    /// What opens every window: special tokens such as `[CLS]`, and then the prompt.
     pub opening: Vec<u32>,
     pub text: Vec<u32>,
     /// Special tokens that close every window, such as `[SEP]` or `<|endoftext|>`.
@@ -24,7 +28,11 @@ pub(super) struct Tokens {
 }
 
 impl Tokenizer {
-    pub fn read(folder: &Path, lower_case: bool) -> Result<Self, EncoderError> {
+    pub fn read(
+        folder: &Path,
+        lower_case: bool,
+        overrides: TokenizerOverrides,
+    ) -> Result<Self, EncoderError> {
         let bad = |error| EncoderError::bad_file(TOKENIZER, error);
         let mut tokenizer =
             tokenizers::Tokenizer::from_file(folder.join(TOKENIZER)).map_err(bad)?;
@@ -33,7 +41,17 @@ impl Tokenizer {
             .with_padding(None)
             .with_truncation(None)
             .map_err(bad)?;
-        if lower_case {
+        tokenizer.set_encode_special_tokens(overrides.split_special_tokens);
+        if let Some(wanted) = overrides.normalizer
+            && let Some(NormalizerWrapper::BertNormalizer(mut bert)) =
+                tokenizer.get_normalizer().cloned()
+        {
+            bert.lowercase = wanted.lowercase;
+            bert.strip_accents = wanted.strip_accents;
+            bert.handle_chinese_chars = wanted.handle_chinese_chars;
+            tokenizer.with_normalizer(Some(bert)).map_err(bad)?;
+        }
+        if lower_case || overrides.lower_case {
             let mut steps = vec![NormalizerWrapper::from(Lowercase)];
             steps.extend(tokenizer.get_normalizer().cloned());
             tokenizer
@@ -43,32 +61,73 @@ impl Tokenizer {
         Ok(Self(tokenizer))
     }
 
-    /// How many special tokens go around a text.
-    pub fn special_tokens(&self) -> usize {
-        self.0
-            .get_post_processor()
-            .map_or(0, |processor| processor.added_tokens(false))
+    /// The two are tokenized as one. A token that lies on both, such as a word with the prompt's
+    /// last space, is the text's.
+    pub fn tokenize(&self, prompt: &str, text: &str) -> Result<Tokens, EncoderError> {
+        check_length(text)?;
+        let whole = [prompt, text].concat();
+        let (mut tokens, mut offset) = (Tokens::default(), 0);
+        while offset < whole.len() {
+            let piece = first_piece(&whole[offset..]);
+            let encoding = self.encode(piece)?;
+            let (ids, special) = (encoding.get_ids(), encoding.get_special_tokens_mask());
+            if let Some(start) = special.iter().position(|&flag| flag == 0)
+                && let Some(last) = special.iter().rposition(|&flag| flag == 0)
+            {
+                (tokens.opening, tokens.closing) = (ids[..start].into(), ids[last + 1..].into());
+                tokens.text.extend(&ids[start..=last]);
+                let spans = encoding.get_offsets()[start..=last].iter();
+                (tokens.spans).extend(spans.map(|(from, to)| (offset + from, offset + to)));
+            }
+            offset += piece.len();
+        }
+        if !prompt.is_empty() {
+            tokens.set_prompt_apart(prompt.len());
+        }
+        Ok(tokens)
     }
 
-    pub fn tokenize(&self, text: &str) -> Result<Tokens, EncoderError> {
-        let encoding = self.0.encode(text, true);
-        let encoding = encoding.map_err(|error| EncoderError::Tokenizer(error.to_string()))?;
-        let (ids, special) = (encoding.get_ids(), encoding.get_special_tokens_mask());
-        let start = special.iter().position(|&flag| flag == 0).unwrap_or(0);
-        let end = special
-            .iter()
-            .rposition(|&flag| flag == 0)
-            .map_or(0, |last| last + 1);
-        Ok(Tokens {
-            opening: ids[..start].to_vec(),
-            text: ids[start..end].to_vec(),
-            closing: ids[end..].to_vec(),
-            spans: encoding.get_offsets()[start..end].to_vec(),
-        })
+    /// How many of a window's first tokens sentence-transformers takes for the prompt: as many as
+    /// the prompt has alone, but for a special token at its end.
+    pub fn prompt_length(&self, prompt: &str) -> Result<usize, EncoderError> {
+        let encoding = self.encode(prompt)?;
+        let added = self.0.get_added_vocabulary();
+        let ends_special = encoding.get_special_tokens_mask().last() == Some(&1)
+            || (encoding.get_tokens().last()).is_some_and(|token| added.is_special_token(token));
+        Ok(encoding.len() - usize::from(ends_special))
+    }
+
+    fn encode(&self, text: &str) -> Result<Encoding, EncoderError> {
+        (self.0.encode(text, true)).map_err(|error| EncoderError::Tokenizer(error.to_string()))
     }
 }
 
+/// Ends before a single space between two words if it can, where every tokenizer starts a token anyway.
+fn first_piece(text: &str) -> &str {
+    if text.len() <= LONGEST_PIECE {
+        return text;
+    }
+    let last = (0..=LONGEST_PIECE).rfind(|&at| text.is_char_boundary(at));
+    let most = &text[..last.unwrap_or(LONGEST_PIECE)];
+    let mut spaces = most.rmatch_indices(' ').map(|(at, _)| at);
+    let between_words = spaces.find(|&at| {
+        most[..at].ends_with(char::is_alphanumeric)
+            && most[at + 1..].starts_with(char::is_alphanumeric)
+    });
+    between_words.map_or(most, |at| &most[..at])
+}
+
 impl Tokens {
+    /// Moves the tokens of the first `bytes` to the opening, and counts the others' spans from there.
+    fn set_prompt_apart(&mut self, bytes: usize) {
+        let count = self.spans.iter().take_while(|span| span.1 <= bytes).count();
+        self.opening.extend(self.text.drain(..count));
+        self.spans.drain(..count);
+        for (from, to) in &mut self.spans {
+            (*from, *to) = (from.saturating_sub(bytes), to.saturating_sub(bytes));
+        }
+    }
+
     /// The text's tokens that overlap these bytes. Several tokens can share one character.
     pub fn overlapping(&self, (from, to): Span) -> Range<usize> {
         let first = self.spans.partition_point(|&(_, end)| end <= from);

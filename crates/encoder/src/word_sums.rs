@@ -5,6 +5,9 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::EncoderError;
+use super::limits::reserve_vectors;
+
 /// How much text went through the model.
 #[derive(Debug, Default, Clone, Copy, Serialize, Deserialize)]
 pub struct Amounts {
@@ -55,7 +58,7 @@ pub struct WordTotals {
 }
 
 impl WordTotals {
-    pub fn add(&mut self, part: WordSums) {
+    pub fn add(&mut self, part: WordSums) -> Result<(), EncoderError> {
         self.amounts += part.amounts;
         for (lemma, part) in part.lemmas {
             let total = self.lemmas.entry(lemma).or_default();
@@ -65,6 +68,8 @@ impl WordTotals {
                 *total += f64::from(x);
             }
         }
+        let dimension = self.lemmas.values().next().map_or(0, |it| it.sum.len());
+        reserve_vectors(self.lemmas.len(), dimension).map(drop)
     }
 
     /// Each lemma, in order, with the mean over its documents.

@@ -5,9 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::files::{MODULES, model_files};
+use super::files::{MODEL_CONFIG, MODULES, TOKENIZER_CONFIG, is_weights, model_files};
 use super::name::{is_commit, is_sha256};
 use super::{HubError, ModelLock, sha256, variable};
+
+const MODEL_CARD: &str = "README.md";
 
 /// A folder named by an environment variable, where `~` is the home folder.
 fn path_variable(name: &str) -> Option<PathBuf> {
@@ -72,7 +74,7 @@ impl Repository {
             return Ok(None);
         };
         // Plain transformers downloads the weights without the pooling and the window.
-        if !snapshot.join(MODULES).is_file() && !self.absence_marker(&commit, MODULES).is_file() {
+        if !self.knows(&commit, MODULES) {
             return Ok(None);
         }
         let mut files = BTreeMap::new();
@@ -84,7 +86,25 @@ impl Repository {
             repository: self.name.clone(),
             commit,
             files,
+            overrides: None,
         }))
+    }
+
+    /// Whether the file is on disk, or the commit is known to lack it.
+    fn knows(&self, commit: &str, path: &str) -> bool {
+        self.snapshot(commit).join(path).is_file() || self.absence_marker(commit, path).is_file()
+    }
+
+    /// Whether the snapshot has all that the model's overrides are read from.
+    pub fn has_overrides(&self, lock: &ModelLock) -> bool {
+        let has = |path: &str| self.snapshot(&lock.commit).join(path).is_file();
+        let knows = |path| self.knows(&lock.commit, path);
+        // Loaders fetch the model card after the settings, and a whole copy marks nothing as absent.
+        let is_whole = has(MODEL_CARD) && has(TOKENIZER_CONFIG);
+        // sentence-transformers asks for its own file only if the model has modules.
+        let knows_model = knows(MODEL_CONFIG) || !lock.files.contains_key(MODULES);
+        lock.files.keys().all(|path| is_weights(path) || has(path))
+            && (is_whole || knows(TOKENIZER_CONFIG) && knows_model)
     }
 
     /// Records that `revision` names `commit`.

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::files::{MODEL_CONFIG, TOKENIZER_CONFIG};
+
 #[derive(Debug, thiserror::Error)]
 pub enum HubError {
     #[error(
@@ -20,6 +22,19 @@ pub enum HubError {
     },
     #[error("the weights' index of the model {model} is not valid: {cause}")]
     BadIndex { model: String, cause: String },
+    #[error("the model's {file} cannot be used: {cause}. Download or save the model again")]
+    BadSettings { file: String, cause: String },
+    #[error(
+        "the model's {file} asks for {setting}, which is not supported. \
+         Choose another model, or embed elsewhere and give the vectors as files"
+    )]
+    Unsupported { file: &'static str, setting: String },
+    #[error(
+        "the model's {TOKENIZER_CONFIG} and {MODEL_CONFIG} can change its vectors, and have not \
+         been downloaded. Run once where the hub can be reached; nothing is encoded again unless \
+         they do change them. The hub could not be asked: {0}"
+    )]
+    UnknownOverrides(Box<Self>),
     #[error(
         "the model {0} is not complete on disk, and HF_HUB_OFFLINE forbids asking the hub. \
          Unset it for one run, or give the model as a folder"
@@ -56,6 +71,18 @@ impl HubError {
             path: path.to_owned(),
             cause,
         }
+    }
+
+    pub(super) fn bad_settings(file: &str, cause: impl ToString) -> Self {
+        Self::BadSettings {
+            file: file.to_owned(),
+            cause: cause.to_string(),
+        }
+    }
+
+    pub(super) fn unsupported(file: &'static str, setting: impl ToString) -> Self {
+        let setting = setting.to_string();
+        Self::Unsupported { file, setting }
     }
 
     pub(super) fn transfer(url: &str, cause: impl ToString) -> Self {

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::HubError;
 use super::name::is_safe_path;
@@ -14,11 +16,39 @@ pub const TOKENIZER: &str = "tokenizer.json";
 pub const POOLING_CONFIG: &str = "1_Pooling/config.json";
 pub const SENTENCE_CONFIG: &str = "sentence_bert_config.json";
 pub const MODULES: &str = "modules.json";
+pub(super) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+pub(super) const MODEL_CONFIG: &str = "config_sentence_transformers.json";
+pub(super) const ADAPTER_CONFIG: &str = "adapter_config.json";
+/// The names that the Transformer module's file has had. The first that is there counts.
+pub(super) const SENTENCE_CONFIGS: [&str; 7] = [
+    SENTENCE_CONFIG,
+    "sentence_roberta_config.json",
+    "sentence_distilbert_config.json",
+    "sentence_camembert_config.json",
+    "sentence_albert_config.json",
+    "sentence_xlm-roberta_config.json",
+    "sentence_xlnet_config.json",
+];
 const WEIGHTS: &str = "model.safetensors";
 const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
 
 pub fn is_weights(path: &str) -> bool {
     path.ends_with(".safetensors")
+}
+
+/// The files that count only through the [`super::Overrides`] that they make.
+pub(super) fn override_files() -> impl Iterator<Item = &'static str> {
+    let older_names = SENTENCE_CONFIGS.into_iter().skip(1);
+    older_names.chain([ADAPTER_CONFIG, MODEL_CONFIG, TOKENIZER_CONFIG])
+}
+
+/// A model's JSON file, if it has it.
+pub fn read_json<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<Option<T>, HubError> {
+    match fs::read(folder.join(file)) {
+        Ok(json) => serde_json::from_slice(&json).map_err(|e| HubError::bad_settings(file, e)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(HubError::bad_settings(file, error)),
+    }
 }
 
 /// The relative paths that an encoder reads in a model's folder, sorted.

@@ -5,6 +5,9 @@ mod client;
 mod error;
 mod files;
 mod name;
+mod overrides;
+mod tokenizer_config;
+mod transformer_config;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -18,9 +21,21 @@ use cache::Repository;
 use client::{Client, RemoteFile};
 pub use error::HubError;
 pub use files::{
-    CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG, TOKENIZER, is_weights, model_files,
+    CONFIG, MODULES, POOLING_CONFIG, SENTENCE_CONFIG, TOKENIZER, is_weights, model_files, read_json,
 };
 pub use name::ModelName;
+pub use overrides::{LONGEST_DEFAULT_WINDOW, Overrides};
+pub use tokenizer_config::{BertNormalizer, TokenizerOverrides};
+
+/// Models that are published with no overrides, and so can do without the files that would hold them.
+const WITHOUT_OVERRIDES: [&str; 6] = [
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "sentence-transformers/all-mpnet-base-v2",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "Qwen/Qwen3-Embedding-0.6B",
+    "Qwen/Qwen3-Embedding-4B",
+    "Qwen/Qwen3-Embedding-8B",
+];
 
 /// One version of a model: enough to key results by it, and to get exactly its files again.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +45,23 @@ pub struct ModelLock {
     pub commit: String,
     /// The files that an encoder reads: relative path → lower-case hexadecimal SHA-256.
     pub files: BTreeMap<String, String>,
+    /// `None` until they have been read, as in the locks that 0.2.0 wrote.
+    #[serde(default)]
+    pub overrides: Option<Overrides>,
+}
+
+impl ModelLock {
+    /// Whether both give the same vectors, as far as is known.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let overrides = self.overrides.as_ref().zip(other.overrides.as_ref());
+        self.files == other.files && overrides.is_none_or(|(ours, theirs)| ours == theirs)
+    }
+
+    /// The overrides that go without saying, for when they cannot be read.
+    pub fn presumed_overrides(&self) -> Option<Overrides> {
+        let is_plain = WITHOUT_OVERRIDES.contains(&self.repository.as_str());
+        is_plain.then(Overrides::default)
+    }
 }
 
 /// Pins `name` to a commit and its files' hashes, without downloading any weights.
@@ -65,7 +97,38 @@ pub fn lock(name: &ModelName, refresh: bool) -> Result<ModelLock, HubError> {
         repository: name.repository().to_owned(),
         commit,
         files,
+        overrides: None,
     })
+}
+
+/// The overrides of the locked commit, if the files that tell them are on disk.
+pub fn stored_overrides(lock: &ModelLock) -> Result<Option<Overrides>, HubError> {
+    name::check_lock(lock)?;
+    let repository = Repository::locate(&lock.repository)?;
+    let read = || Overrides::read(&repository.snapshot(&lock.commit));
+    repository.has_overrides(lock).then(read).transpose()
+}
+
+/// The overrides of the locked commit, after downloading the files that tell them.
+pub fn fetch_overrides(lock: &ModelLock) -> Result<Overrides, HubError> {
+    if let Some(overrides) = stored_overrides(lock)? {
+        return Ok(overrides);
+    }
+    let download = || {
+        let (repository, commit) = (Repository::locate(&lock.repository)?, &lock.commit);
+        let client = Client::for_hub(&lock.repository)?;
+        let listing = client.files(commit)?;
+        // The files that `has_overrides` looks for come last, so that an interruption shows.
+        for path in files::override_files() {
+            if listing.contains_key(path) {
+                repository.add_small_file(commit, path, &client.read(commit, path)?)?;
+            } else {
+                repository.mark_absent(commit, path)?;
+            }
+        }
+        fetch_settings(lock)
+    };
+    Overrides::read(&download().map_err(|error| HubError::UnknownOverrides(error.into()))?)
 }
 
 /// The folder that holds the locked files, after downloading those that are not on disk.

@@ -2,21 +2,23 @@
 
 use base::device::Device;
 use encoder::text::Document;
-use encoder::{Encoder, Hardware, Pooling, Precision, WordTotals};
+use encoder::{Encoder, Framing, Hardware, Pooling, Precision, WordTotals};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::encoder::{analyze, corpus, vector};
 use super::fixtures::{
-    TINY_MODELS, assert_close, candle_cpu, expected, fixture, load, on_both_backends,
+    TINY_MODELS, assert_close, candle_cpu, expected, fixture, in_windows, load, on_both_backends,
     reference_project, widen,
 };
 use crate::support::assert_says;
 
 fn all_word_vectors(encoder: &Encoder, documents: &[Document], window: usize) -> Vec<f64> {
     let mut totals = WordTotals::default();
-    totals.add(encoder.word_sums(documents, Some(window)).unwrap());
+    totals
+        .add(encoder.word_sums(documents, in_windows(window)).unwrap())
+        .unwrap();
     let means = totals.into_means();
     means.flat_map(|(_, mean)| widen(&mean)).collect()
 }
@@ -41,7 +43,7 @@ proptest! {
             assert_close(all_word_vectors(&batched, &documents, window), &wanted, model);
             let text = format!("a {}", texts.concat());
             let [wanted, got] = [fused, batched]
-                .map(|encoder| encoder.text_vector(&text, Pooling::Mean, Some(window)).unwrap());
+                .map(|encoder| encoder.text_vector(&text, Pooling::Mean, in_windows(window)).unwrap());
             assert_close(widen(&got.vector), &widen(&wanted.vector), model);
         }
     }
@@ -58,7 +60,10 @@ fn a_batch_that_runs_out_of_memory_is_halved_until_one_text_is_left() {
     let halved = all_word_vectors(&with_room(6400), &documents, 64);
     assert_close(halved, &wanted, "in halved batches");
 
-    let refusal = with_room(100).word_sums(&corpus(), None).err().unwrap();
+    let refusal = with_room(100)
+        .word_sums(&corpus(), Framing::default())
+        .err()
+        .unwrap();
     assert_says(
         &refusal.to_string(),
         &["no memory left for one text", "`window`"],
@@ -67,7 +72,7 @@ fn a_batch_that_runs_out_of_memory_is_halved_until_one_text_is_left() {
 
 /// The largest distance of a word vector from transformers' in f32, as a share of its length.
 fn rounding_error(encoder: &Encoder, model: &str) -> f64 {
-    let sums = encoder.word_sums(&corpus(), None).unwrap();
+    let sums = encoder.word_sums(&corpus(), Framing::default()).unwrap();
     let errors = expected(model)
         .word_vectors
         .into_iter()

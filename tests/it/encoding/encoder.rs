@@ -6,13 +6,13 @@ use std::path::Path;
 
 use candle_core::{DType, Device};
 use encoder::text::{Document, Lemmatizer};
-use encoder::{Encoder, Pooling, WordSums, WordTotals};
+use encoder::{Encoder, Framing, Pooling, WordSums, WordTotals};
 use hub;
 use serde_json::json;
 
 use super::fixtures::{
     MINILM, MPNET, assert_close, copy_model, copy_tiny_model, edit_json, expected, fixture,
-    on_both_backends, widen,
+    in_windows, on_both_backends, widen,
 };
 
 pub fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
@@ -29,7 +29,7 @@ pub fn corpus() -> Vec<Document> {
 
 pub fn vector(sums: &WordSums, lemma: &str) -> Vec<f64> {
     let mut totals = WordTotals::default();
-    totals.add(sums.clone());
+    totals.add(sums.clone()).unwrap();
     widen(
         &totals
             .into_means()
@@ -51,7 +51,7 @@ fn assert_agrees_with_transformers(folder: &Path, model: &str) {
 
 pub fn assert_encoder_agrees(encoder: &Encoder, model: &str) {
     let expected = expected(model);
-    let sums = encoder.word_sums(&corpus(), None).unwrap();
+    let sums = encoder.word_sums(&corpus(), Framing::default()).unwrap();
     for (word, wanted) in &expected.word_vectors {
         assert_close(vector(&sums, word), wanted, word);
     }
@@ -59,7 +59,7 @@ pub fn assert_encoder_agrees(encoder: &Encoder, model: &str) {
     let texts: HashMap<String, String> = items.into_deserialize().map(Result::unwrap).collect();
     let items = (expected.item_vectors.iter()).map(|(id, wanted)| (&texts[id], wanted));
     for (text, wanted) in items.chain(&expected.text_vectors) {
-        let item = encoder.text_vector(text, encoder.pooling().unwrap(), None);
+        let item = encoder.text_vector(text, encoder.pooling().unwrap(), Framing::default());
         assert_close(widen(&item.unwrap().vector), wanted, text);
     }
 }
@@ -104,7 +104,16 @@ fn xlm_roberta_and_roberta_agree_with_transformers() {
 fn the_window_leaves_out_the_positions_that_padding_takes() {
     for model in ["xlm-roberta-tiny", "mpnet-tiny"] {
         for encoder in on_both_backends(&fixture(model)) {
-            let encode = |window| encoder.text_vector(&"a ".repeat(700), Pooling::Mean, window);
+            let encode = |window| {
+                encoder.text_vector(
+                    &"a ".repeat(700),
+                    Pooling::Mean,
+                    Framing {
+                        window,
+                        prompt: None,
+                    },
+                )
+            };
             assert_eq!(
                 encode(None).unwrap().vector,
                 encode(Some(320)).unwrap().vector
@@ -236,7 +245,7 @@ fn refusal(model: &Path) -> String {
 fn a_word_beyond_the_window_gets_the_vector_of_the_last_window() {
     // Each digit is a token, and so is the closing <|endoftext|>.
     let encoder = tiny();
-    let encode = |text: &str| encoder.word_sums(&analyze([text]), Some(33)).unwrap();
+    let encode = |text: &str| encoder.word_sums(&analyze([text]), in_windows(33)).unwrap();
     let word_tokens = encode(" ribbon").amounts.tokens;
     let text = format!("{} ribbon", "0123456789".repeat(90));
     let (long, short) = (encode(&text), encode(&text[900 - (32 - word_tokens)..]));
@@ -257,9 +266,9 @@ fn a_causal_model_gives_the_same_state_however_many_tokens_are_wanted() {
     // Alone, the word's queries make one block; among many words they come in a later one.
     let text = format!("{}ribbon, and more", "xz zx ".repeat(50));
     let mut documents = analyze([text.as_str()]);
-    let among_many = encoder.word_sums(&documents, None).unwrap();
+    let among_many = encoder.word_sums(&documents, Framing::default()).unwrap();
     documents[0].lemmas.retain(|lemma, _| lemma == "ribbon");
-    let alone = encoder.word_sums(&documents, None).unwrap();
+    let alone = encoder.word_sums(&documents, Framing::default()).unwrap();
     assert_eq!(among_many.amounts.windowed, 0);
     assert_close(
         vector(&among_many, "ribbon"),
@@ -271,12 +280,37 @@ fn a_causal_model_gives_the_same_state_however_many_tokens_are_wanted() {
 #[test]
 fn a_long_text_is_the_weighted_mean_of_its_windows() {
     let encoder = tiny();
-    let [long, first, second] = ["12345678", "123456", "345678"]
-        .map(|text| encoder.text_vector(text, Pooling::Last, Some(7)).unwrap());
+    let [long, first, second] = ["12345678", "123456", "345678"].map(|text| {
+        encoder
+            .text_vector(text, Pooling::Last, in_windows(7))
+            .unwrap()
+    });
     let parts = widen(&first.vector).into_iter().zip(widen(&second.vector));
     let wanted: Vec<f64> = parts.map(|(a, b)| 0.75 * a + 0.25 * b).collect();
     assert_eq!((long.amounts.windowed, first.amounts.windowed), (1, 0));
     assert_close(widen(&long.vector), &wanted, "the long text");
+}
+
+#[test]
+fn a_text_that_is_tokenized_in_pieces_keeps_its_tokens_and_their_places() {
+    for model in ["bert-tiny", "qwen3-tiny", "xlm-roberta-tiny"] {
+        let encoder = Encoder::load(&fixture(model)).unwrap();
+        let encode = |repeats| {
+            let text = format!("{}ribbon", "the café a ".repeat(repeats));
+            let mut documents = analyze(["ribbon"]);
+            let span = (text.len() - "ribbon".len(), text.len());
+            documents[0].lemmas.insert("ribbon".into(), vec![span]);
+            documents[0].text = text;
+            encoder.word_sums(&documents, in_windows(32)).unwrap()
+        };
+        let [short, longer, long] = [100, 101, 45_100].map(encode);
+        let per_repeat = longer.amounts.tokens - short.amounts.tokens;
+        assert_eq!(
+            long.amounts.tokens,
+            short.amounts.tokens + 45_000 * per_repeat
+        );
+        assert_close(vector(&long, "ribbon"), &vector(&short, "ribbon"), model);
+    }
 }
 
 #[test]
@@ -285,7 +319,9 @@ fn equal_documents_each_count() {
     let (first, second) = ("A ribbon and a ribbon.", "Cut the ribbon.");
     let ribbon = |texts: &[&str]| {
         vector(
-            &encoder.word_sums(&analyze(texts.to_vec()), None).unwrap(),
+            &encoder
+                .word_sums(&analyze(texts.to_vec()), Framing::default())
+                .unwrap(),
             "ribbon",
         )
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use encoder::{Blueprint, Encoder, Hardware, Precision};
+use encoder::{Blueprint, Encoder, Framing, Hardware, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -56,11 +56,14 @@ pub fn copy_tiny_model(folder: &Path) {
 }
 
 pub fn copy_model(name: &str, folder: &Path) {
-    let model = fixture(name);
     fs::create_dir_all(folder.join("1_Pooling")).unwrap();
-    for file in hub::model_files(&model).unwrap() {
-        fs::write(folder.join(&file), fs::read(model.join(&file)).unwrap()).unwrap();
+    for (file, content) in files_in(&fixture(name)) {
+        fs::write(folder.join(file), content).unwrap();
     }
+}
+
+pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
+    Project::new().files(folder.to_str().unwrap())
 }
 
 /// Sets the keys of `changes` in a JSON object's file, which need not exist.
@@ -139,8 +142,16 @@ pub fn candle_cpu(largest_tensor: usize) -> Hardware {
     }
 }
 
+pub fn in_windows(tokens: usize) -> Framing<'static> {
+    Framing {
+        window: Some(tokens),
+        prompt: None,
+    }
+}
+
 pub fn load(folder: &Path, hardware: Hardware, precision: Precision) -> Encoder {
-    let blueprint = Blueprint::read(folder, hardware, precision);
+    let overrides = hub::Overrides::read(folder).unwrap();
+    let blueprint = Blueprint::read(folder, &overrides, hardware, precision);
     blueprint.and_then(Blueprint::load).unwrap()
 }
 

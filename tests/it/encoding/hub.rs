@@ -9,7 +9,7 @@ use crate::support::{Ended, Project, assert_says};
 
 const REPOSITORY: &str = "hf/hub/models--org--tiny";
 
-fn command(project: &Project, hub: &MockHub, model: &str, more: &[&str]) -> Command {
+pub fn command(project: &Project, hub: &MockHub, model: &str, more: &[&str]) -> Command {
     let model = format!("model={model}");
     let arguments = [
         "run",
@@ -158,6 +158,15 @@ fn offline_only_a_complete_snapshot_serves() {
     assert_says(&offline().stderr, &["org/tiny", "HF_HUB_OFFLINE"]);
 
     project.write(&format!("{snapshot}/modules.json"), "[]");
+    assert_says(
+        &offline().stderr,
+        &["tokenizer_config.json", "HF_HUB_OFFLINE"],
+    );
+
+    // As sentence-transformers leaves it.
+    project.write(&format!("{snapshot}/tokenizer_config.json"), "{}");
+    let absent = format!("{REPOSITORY}/.no_exist/{}", "c".repeat(40));
+    project.write(&format!("{absent}/config_sentence_transformers.json"), "");
     offline().expect(0);
     assert_right_scores(&project);
     assert!(hub.take_requests().is_empty());

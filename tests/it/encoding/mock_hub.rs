@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use hub::{is_weights, model_files, sha256};
+use hub::{is_weights, sha256};
 use serde_json::json;
 
-use super::fixtures::fixture;
+use super::fixtures::{files_in, fixture};
 
 pub struct MockHub {
     pub endpoint: String,
@@ -110,7 +110,7 @@ impl State {
         let content = |file: &str| fs::read(self.folder.join(file)).unwrap();
         let tree = format!("/api/models/org/tiny/tree/{}?recursive=true", self.commit);
         let page = |weights: bool| {
-            let files = model_files(&self.folder).unwrap().into_iter();
+            let files = files_in(&self.folder).into_keys();
             let entries = files
                 .filter(|file| is_weights(file) == weights)
                 .map(|file| {

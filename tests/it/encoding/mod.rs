@@ -9,5 +9,7 @@ pub mod mock_hub;
 mod own_vectors;
 mod plain_bert;
 mod refusals;
+mod saved_settings;
 mod study;
+mod upgrade;
 mod words;

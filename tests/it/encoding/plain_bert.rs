@@ -5,7 +5,7 @@ use std::fs;
 
 use candle_core::{D, Device, Result, Tensor};
 use encoder::text::Document;
-use encoder::{Encoder, Pooling, WordTotals};
+use encoder::{Encoder, Framing, Pooling, WordTotals};
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 
@@ -128,12 +128,19 @@ fn assert_plain(encoder: &Encoder, weights: &HashMap<String, Tensor>) -> Result<
         lemmas: [(text.len().to_string(), vec![(text.len() - 1, text.len())])].into(),
     });
     let mut totals = WordTotals::default();
-    totals.add(encoder.word_sums(&documents, None).unwrap());
+    totals
+        .add(encoder.word_sums(&documents, Framing::default()).unwrap())
+        .unwrap();
     let words: HashMap<_, _> = totals.into_means().collect();
 
     for text in texts {
         let states = plain_forward(weights, tokenizer.encode(text, true).unwrap().get_ids())?;
-        let pooled = |pooling| encoder.text_vector(text, pooling, None).unwrap().vector;
+        let pooled = |pooling| {
+            encoder
+                .text_vector(text, pooling, Framing::default())
+                .unwrap()
+                .vector
+        };
         for (got, wanted) in [
             (pooled(Pooling::Mean), states.mean(0)?),
             (pooled(Pooling::Cls), states.get(0)?),

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::fixtures::{edit_json, reference_project};
 use super::hub::{downloads, run};
 use super::mock_hub::MockHub;
-use crate::support::assert_says;
+use crate::support::{Ended, Project, assert_says};
 
 #[test]
 fn a_model_that_cannot_run_here_is_refused_before_its_weights_are_downloaded() {
@@ -108,4 +108,42 @@ fn a_tokenizer_with_more_tokens_than_the_weights_is_refused() {
         &project.run_to(1, &["study.toml"]),
         &["tokenizer.json", "token 5000"],
     );
+}
+
+#[test]
+fn a_document_that_is_too_long_is_refused_with_its_size() {
+    let project = reference_project();
+    project.write(
+        "corpus.txt",
+        format!("A ribbon\n{}\n", "x".repeat(17_000_000)),
+    );
+    let phrases = ["document 2", "17.0 MB", "16.0 MB"];
+    assert_says(&project.run_to(1, &["study.toml"]), &phrases);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn more_scores_than_fit_in_memory_are_refused_with_their_size() {
+    let vectors = |label: &str, count: usize| {
+        let rows = (0..count).map(|number| format!("x{number},1,{number}\n"));
+        format!("{label},v1,v2\n{}", String::from_iter(rows))
+    };
+    let project = Project::with(&[
+        ("words.csv", vectors("word", 50_000).as_str()),
+        ("items.csv", vectors("id", 2_000).as_str()),
+        (
+            "study.toml",
+            r#"stage.Y = { op = "scores", words = "words.csv", items = "items.csv" }"#,
+        ),
+    ]);
+    let mut limited = std::process::Command::new("sh");
+    limited
+        .args([
+            "-c",
+            r#"ulimit -v 4000000; exec "$0" run study.toml -j1 --cache cache"#,
+        ])
+        .arg(env!("CARGO_BIN_EXE_itemflow"))
+        .current_dir(project.path(""));
+    let refusal = Ended::of(&mut limited).expect(1).stderr;
+    assert_says(&refusal, &["50000 words against 2000 items", "4.0 GB"]);
 }

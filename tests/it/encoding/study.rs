@@ -19,7 +19,7 @@ fn run(project: &Project, settings: &[&str]) -> Value {
     project.run(&arguments)
 }
 
-fn shards(counts: &Value, stage: &str, kind: &str) -> u64 {
+pub fn shards(counts: &Value, stage: &str, kind: &str) -> u64 {
     counts["stages"][stage][kind].as_u64().unwrap_or(0)
 }
 

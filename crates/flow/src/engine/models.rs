@@ -1,47 +1,105 @@
 //! Ties a model's name or folder to the hashes of its files, and holds it to them when it is loaded.
 
 use super::file_hashes::FileHashes;
+use super::resolve::Place;
 use super::{AnyError, Halt};
 use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
 use base::device::Device;
-use hub::{self, ModelLock, ModelName};
+use hub::{HubError, ModelLock, ModelName, Overrides};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A model's files, by relative path, with the SHA-256 of each.
+/// A model's files, by relative path, and its overrides, with the SHA-256 of each.
 pub type ModelFiles = BTreeMap<String, String>;
 
+/// Sets an override's name apart from the paths of files.
+const OVERRIDE: &str = "setting ";
+
 #[derive(Serialize, Deserialize)]
-pub enum ModelPlace {
+pub struct ModelPlace {
+    pub origin: ModelOrigin,
+    /// As they are in the key. Their files are not read again.
+    pub overrides: Overrides,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ModelOrigin {
     Folder(PathBuf),
     Hub(ModelLock),
 }
 
-pub fn hash_folder(folder: &Path, hashes: &FileHashes) -> Result<ModelFiles, AnyError> {
-    let files = hub::model_files(folder)?.into_iter();
-    files
-        .map(|file| Ok((file.clone(), hashes.sha256(&folder.join(file))?)))
-        .collect()
+pub fn in_folder(folder: &Path, hashes: &FileHashes) -> Result<(Content, Place), AnyError> {
+    let hash = |file: String| Ok((file.clone(), hashes.sha256(&folder.join(file))?));
+    let files = hub::model_files(folder)?.into_iter().map(hash);
+    let files = files.collect::<Result<_, AnyError>>()?;
+    let overrides = Overrides::read(folder)?;
+    located(files, ModelOrigin::Folder(folder.into()), overrides)
+}
+
+/// By the cache's lock on this name, made now if there is none or `refresh` asks for a new one.
+pub fn on_hub(
+    store: &Store,
+    name: &ModelName,
+    refresh: bool,
+) -> Result<(Content, Place), AnyError> {
+    let stored = stored_lock(store, name).filter(|_| !refresh);
+    if !refresh && stored.is_none() && store.model_lock(&name.to_string()).is_some() {
+        return Err("the cache's lock on this model is damaged, so its commit is not known; restore it in the cache's `models` folder, or pass --refresh-models to take the hub's latest".into());
+    }
+    let mut lock = (stored.clone()).map_or_else(|| hub::lock(name, refresh), Ok)?;
+    if lock.overrides.is_none() {
+        lock.overrides = match hub::fetch_overrides(&lock) {
+            Err(HubError::UnknownOverrides(_)) if lock.presumed_overrides().is_some() => None,
+            fetched => Some(fetched?),
+        };
+    }
+    if stored.as_ref() != Some(&lock) {
+        store.set_model_lock(&name.to_string(), &serde_json::to_vec_pretty(&lock)?)?;
+    }
+    let overrides = lock.overrides.clone().unwrap_or_default();
+    located(lock.files.clone(), ModelOrigin::Hub(lock), overrides)
+}
+
+/// As [`on_hub`], if that needs no network. Nothing is stored.
+pub fn known(store: &Store, name: &ModelName) -> Result<Option<(Content, Place)>, AnyError> {
+    let Some(lock) = stored_lock(store, name) else {
+        return Ok(None);
+    };
+    let overrides = match lock.overrides.clone() {
+        None => hub::stored_overrides(&lock)?.or_else(|| lock.presumed_overrides()),
+        locked => locked,
+    };
+    let locate = |overrides| located(lock.files.clone(), ModelOrigin::Hub(lock), overrides);
+    overrides.map(locate).transpose()
+}
+
+fn located(
+    mut files: ModelFiles,
+    origin: ModelOrigin,
+    overrides: Overrides,
+) -> Result<(Content, Place), AnyError> {
+    let digests = overrides.digests()?.into_iter();
+    files.extend(digests.map(|(name, digest)| (format!("{OVERRIDE}{name}"), digest)));
+    let place = ModelPlace { origin, overrides };
+    Ok((Content::Model(files), Place::Model(place)))
+}
+
+/// A parameter that is set replaces the override of its name, which then has no part in a shard.
+pub fn drop_replaced_overrides(shard: &mut Ingredients) {
+    for input in shard.inputs.values_mut().flatten() {
+        if let Content::Model(files) = &mut input.content {
+            for (name, _) in shard.parameters.iter().filter(|(_, it)| !it.is_null()) {
+                files.remove(&format!("{OVERRIDE}{name}"));
+            }
+        }
+    }
 }
 
 pub fn stored_lock(store: &Store, name: &ModelName) -> Option<ModelLock> {
     serde_json::from_slice(&store.model_lock(&name.to_string())?).ok()
-}
-
-/// The cache's lock on this name, made now if there is none or `refresh` asks for a new one.
-pub fn lock(store: &Store, name: &ModelName, refresh: bool) -> Result<ModelLock, AnyError> {
-    if let Some(lock) = stored_lock(store, name).filter(|_| !refresh) {
-        return Ok(lock);
-    }
-    if !refresh && store.model_lock(&name.to_string()).is_some() {
-        return Err("the cache's lock on this model is damaged, so its commit is not known; restore it in the cache's `models` folder, or pass --refresh-models to take the hub's latest".into());
-    }
-    let lock = hub::lock(name, refresh)?;
-    store.set_model_lock(&name.to_string(), &serde_json::to_vec_pretty(&lock)?)?;
-    Ok(lock)
 }
 
 /// Where a model ran for a job: wherever it did for the job's shards, or else `here`.
@@ -57,9 +115,9 @@ pub fn devices(job: &Ingredients, shards: &[Arc<StoredRecord>], here: Device) ->
 impl ModelPlace {
     /// Has the model on disk for jobs that cannot download it, unless `vet` refuses its settings.
     pub fn prepare(&self, vet: impl FnOnce(&Path) -> Result<(), Halt>) -> Result<(), Halt> {
-        match self {
-            Self::Folder(folder) => vet(folder),
-            Self::Hub(lock) => {
+        match &self.origin {
+            ModelOrigin::Folder(folder) => vet(folder),
+            ModelOrigin::Hub(lock) => {
                 vet(&hub::fetch_settings(lock)?)?;
                 Ok(hub::fetch(lock).map(drop)?)
             }
@@ -71,19 +129,21 @@ impl ModelPlace {
         &self,
         store: &Store,
         files: &ModelFiles,
-        inspect: impl FnOnce(&Path) -> Result<S, Halt>,
+        inspect: impl FnOnce(&Path, &Overrides) -> Result<S, Halt>,
         load: impl FnOnce(S) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
-        let (folder, remedy) = match self {
-            Self::Folder(folder) => (folder.clone(), "it changed during the run; run again"),
-            Self::Hub(lock) => (
+        let (folder, remedy) = match &self.origin {
+            ModelOrigin::Folder(folder) => (folder.clone(), "it changed during the run; run again"),
+            ModelOrigin::Hub(lock) => (
                 hub::fetch_settings(lock)?,
                 "delete it, and it will be downloaded again",
             ),
         };
         // Files are checked after they are read, so that an edit meanwhile is caught as well.
         let check = |with_weights: bool| {
-            let read = (files.iter()).filter(|(file, _)| with_weights || !hub::is_weights(file));
+            let read = (files.iter())
+                .filter(|(file, _)| !file.starts_with(OVERRIDE))
+                .filter(|(file, _)| with_weights || !hub::is_weights(file));
             for (path, expected) in read.map(|(file, hash)| (folder.join(file), hash)) {
                 if !has_hash(store, &path, expected).unwrap_or(false) {
                     let path = path.display();
@@ -92,10 +152,10 @@ impl ModelPlace {
             }
             Ok(())
         };
-        let inspected = inspect(&folder);
+        let inspected = inspect(&folder, &self.overrides);
         check(false)?;
         let inspected = inspected?;
-        if let Self::Hub(lock) = self {
+        if let ModelOrigin::Hub(lock) = &self.origin {
             hub::fetch(lock)?;
         }
         let model = load(inspected);

@@ -1,7 +1,7 @@
 //! Finds the content of everything that no task makes: files, downloads, models and programs.
 
 use super::file_hashes::FileHashes;
-use super::models::{self, ModelPlace};
+use super::models::{self, ModelOrigin};
 use super::resolve::{Place, Resolved, extension_of};
 use super::tools::{FoundTools, Search};
 use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
@@ -151,8 +151,10 @@ impl Finder<'_> {
         };
         let (path, revision) = match &place {
             Place::Disk(path) => (Some(self.logged_file(path)), None),
-            Place::Model(ModelPlace::Folder(path)) => (Some(self.store.logged_path(path)), None),
-            Place::Model(ModelPlace::Hub(lock)) => (None, Some(lock.commit.clone())),
+            Place::Model(model) => match &model.origin {
+                ModelOrigin::Folder(path) => (Some(self.store.logged_path(path)), None),
+                ModelOrigin::Hub(lock) => (None, Some(lock.commit.clone())),
+            },
             Place::Cache | Place::Outline(_) => (None, None),
         };
         let logged = LoggedSource {
@@ -221,25 +223,13 @@ impl Finder<'_> {
                 (self.download(url, *blake3)? || !needs_bytes).then_some((content, Place::Cache))
             }
             External::WithSettings(file, _) => self.locate(file, format)?,
-            External::ModelFolder(folder) => {
-                let files = models::hash_folder(folder, &self.hashes)?;
-                Some((
-                    Content::Model(files),
-                    Place::Model(ModelPlace::Folder(folder.clone())),
-                ))
-            }
+            External::ModelFolder(folder) => Some(models::in_folder(folder, &self.hashes)?),
             External::HubModel(name) => match self.mode {
-                Mode::Plan | Mode::Rehearse(_) => models::stored_lock(self.store, name),
+                Mode::Plan | Mode::Rehearse(_) => models::known(self.store, name)?,
                 Mode::Run { refresh_models, .. } => {
-                    Some(models::lock(self.store, name, refresh_models)?)
+                    Some(models::on_hub(self.store, name, refresh_models)?)
                 }
-            }
-            .map(|lock| {
-                (
-                    Content::Model(lock.files.clone()),
-                    Place::Model(ModelPlace::Hub(lock)),
-                )
-            }),
+            },
         })
     }
 

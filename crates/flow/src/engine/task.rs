@@ -97,7 +97,7 @@ impl Task<'_> {
         &self,
         input: &Model,
         form: impl Debug,
-        inspect: impl FnOnce(&Path) -> Result<S, Halt> + Send,
+        inspect: impl FnOnce(&Path, &hub::Overrides) -> Result<S, Halt> + Send,
         load: impl FnOnce(S) -> Result<T, Halt> + Send,
     ) -> Result<Arc<T>, Halt> {
         let member = self.only(input)?;

@@ -1,7 +1,7 @@
 //! Does one job on a worker thread, and commits its result. Workers never open the index.
 
 use super::memo::Memo;
-use super::models::devices;
+use super::models::{devices, drop_replaced_overrides};
 use super::resolve::{self, Inputs};
 use super::tools::Program;
 use super::{Graph, Halt, Task, TaskId};
@@ -168,6 +168,7 @@ impl Worker<'_> {
         ingredients
             .inputs
             .retain(|name, _| inputs.contains_key(name));
+        drop_replaced_overrides(&mut ingredients);
         let (key, step) = (ingredients.key()?, Step::Shard { piece, cost });
         Ok(Job {
             task: whole.task,

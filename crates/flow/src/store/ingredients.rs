@@ -44,7 +44,8 @@ pub enum Content {
     },
     /// All the outputs of a task, by name.
     Folder(BTreeMap<String, Digest>),
-    /// The SHA-256 of each of a model's files, which is what a hub can tell without sending them.
+    /// The SHA-256 of each of a model's files, which is what a hub can tell without sending them,
+    /// and of each setting in its other files that changes the vectors.
     Model(BTreeMap<String, String>),
     Unavailable(String),
 }

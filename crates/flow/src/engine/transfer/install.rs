@@ -59,7 +59,12 @@ pub fn install(
         let model =
             model.ok_or_else(|| unsound(format!("the lock on {name} is of another model")))?;
         match stored_lock(to, &model) {
-            Some(own) if own.files == lock.files => continue,
+            // The same lock, which may now tell the model's overrides.
+            Some(own)
+                if own.overrides.is_none()
+                    && by_commit(&own) == by_commit(&lock)
+                    && own.agrees_with(&lock) => {}
+            Some(own) if own.agrees_with(&lock) => continue,
             Some(own) if !move_locks => return Err(conflict(to, name, own, lock)),
             Some(own) => {
                 installed.moved_locks.push((name.clone(), by_commit(&own)));

@@ -4,7 +4,7 @@ import csv
 import sys
 
 
-def rows(path):
+def rows(path: str) -> list[dict[str, str]]:
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
 

@@ -16,18 +16,18 @@ const STREAMS: [&str; 2] = ["stdout.log", "stderr.log"];
 
 /// Runs a program of your own, in a fresh folder that holds copies of its inputs.
 ///
-/// The program's hash enters the key. Files that it opens outside its folder do not: list them in `inputs`.
+/// The key holds the program, the helpers and files that it names, the locale, and for R and Python the interpreter and its packages.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Command {
     /// The program and its arguments. No shell reads them.
     run: Vec<Argument>,
-    /// The name that each input gets in the folder, and the reference or path that it comes from. A reference
+    /// The name that each input gets in the folder, and the reference or path that it comes from. A path may be a folder. A reference
     /// without `/FILE` gives a folder of that task's outputs; one that gathers, a subfolder per task and `tasks.csv`.
     inputs: Option<NamedFiles>,
     /// The files that the program writes. If one is missing the task fails.
     #[serde(default, deserialize_with = "sorted")]
     outputs: Vec<String>,
-    /// Commands whose output enters the key, such as `[["Rscript", "--version"]]`. They run beside the file that wrote them.
+    /// Commands whose output enters the key, for tools other than R and Python, such as `[["julia", "--version"]]`. They run beside the file that wrote them.
     #[serde(default)]
     versions: BTreeSet<Vec<Argument>>,
     /// Environment variables, besides PATH, HOME, USER, LANG and the like.
@@ -79,7 +79,7 @@ fn texts(arguments: &[Argument]) -> Vec<String> {
 
 impl Op for Command {
     const NAME: &'static str = "command";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::file(STREAMS[0], "What the program printed, if anything.").log(),
         Output::file(
@@ -135,6 +135,7 @@ impl Op for Command {
         Some(Tools {
             parameters: ["run", "versions"],
             program: self.run.first()?.0.clone(),
+            arguments: texts(&self.run[1..]),
             versions: self
                 .versions
                 .iter()
@@ -180,13 +181,8 @@ impl Op for Command {
 
 impl Command {
     fn fault_of_a_try(&self, folder: &WorkFolder) -> Result<Option<String>, Halt> {
-        let (tools, words) = (Op::tools(self).ok_or("`run` is empty")?, texts(&self.run));
-        let ending = folder.run(
-            &tools,
-            &words[1..],
-            STREAMS,
-            self.timeout.map(Duration::from_secs_f64),
-        )?;
+        let tools = Op::tools(self).ok_or("`run` is empty")?;
+        let ending = folder.run(&tools, STREAMS, self.timeout.map(Duration::from_secs_f64))?;
         let missing = self
             .outputs
             .iter()

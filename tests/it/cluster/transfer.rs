@@ -172,7 +172,7 @@ fn a_sealed_archive_is_still_checked_and_its_names_are_never_paths() {
     for (old, new, cause) in [
         ("2\n", "3\n", "does not have that hash"),
         ("\"n.txt\":", "\"../../n.txt\":", "the record"),
-        ("\"revision\":1", "\"revision\":2", "the record"),
+        ("\"revision\":", "\"revision\":1", "the record"),
         ("\"stage\":\"work\"", "\"stage\":\"../work\"", "the log"),
         (&run, "../../escaped", "the log"),
     ] {

@@ -9,6 +9,8 @@ mod errors;
 mod language;
 mod publishing;
 #[cfg(unix)]
+mod script_reach;
+#[cfg(unix)]
 mod scripts;
 mod sheets;
 #[cfg(unix)]

@@ -48,6 +48,22 @@ impl<'a> FileHashes<'a> {
         self.remembered(path, &file.metadata()?, "sha256", || hub::sha256(&file))
     }
 
+    /// The digest of the files that have this stamp together.
+    pub fn of_many(&self, stamp: Option<FileStamp>, compute: impl FnOnce() -> Digest) -> Digest {
+        let known = stamp
+            .as_ref()
+            .and_then(|it| self.known().index.file_hash(it, "tree"));
+        known
+            .and_then(|hex| hex.try_into().ok())
+            .unwrap_or_else(|| {
+                let digest = compute();
+                self.known()
+                    .new
+                    .extend(stamp.map(|it| (it, "tree", digest.to_string())));
+                digest
+            })
+    }
+
     /// Keeps the new hashes for later runs, which only take longer if that fails.
     pub fn save(self) {
         let known = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);

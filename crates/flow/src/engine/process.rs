@@ -1,6 +1,6 @@
 //! Runs a child process so that neither it nor anything that it starts outlives its task, or the run.
 
-use std::io;
+use std::io::{self, Read, Seek};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
@@ -14,6 +14,21 @@ pub fn nameless_file() -> io::Result<std::fs::File> {
                 std::env::temp_dir().display()
             ))
         })
+}
+
+/// Both streams of a command that should end soon, since R and older Pythons print their versions on standard error.
+pub fn printed_by(command: &mut Command) -> io::Result<(ExitStatus, String)> {
+    const SECONDS: u64 = 120;
+    let (mut streams, mut bytes) = (nameless_file()?, Vec::new());
+    command
+        .stdout(streams.try_clone()?)
+        .stderr(streams.try_clone()?);
+    let Ending::Exited(status) = run(command, Some(Duration::from_secs(SECONDS)))? else {
+        return Err(io::Error::other(format!("it took over {SECONDS} s")));
+    };
+    streams.rewind()?;
+    streams.read_to_end(&mut bytes)?;
+    Ok((status, String::from_utf8_lossy(&bytes).trim().to_owned()))
 }
 
 pub enum Ending {

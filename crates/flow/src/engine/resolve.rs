@@ -2,8 +2,8 @@
 
 use super::memo::Memo;
 use super::models::ModelPlace;
+use super::script::Program;
 use super::sources::Sources;
-use super::tools::Program;
 use super::worker::{Job, Step};
 use super::{Binding, Format, Graph, Halt, Labels, Outline, Source, TaskId};
 use crate::store::{Content, Hashing, Ingredient, Ingredients, Store, StoredRecord};
@@ -127,7 +127,7 @@ pub fn prepare<'a>(
         }
     }
     let tools = sources
-        .tools(graph, task)
+        .tools(task)
         .map_err(|fault| faults.push(fault))
         .unwrap_or_default();
     let ingredients = Ingredients {

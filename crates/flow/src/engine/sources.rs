@@ -3,6 +3,7 @@
 use super::file_hashes::FileHashes;
 use super::models::{self, ModelOrigin};
 use super::resolve::{Place, Resolved, extension_of};
+use super::script;
 use super::tools::{FoundTools, Search};
 use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
 use crate::store::{
@@ -10,9 +11,9 @@ use crate::store::{
     Record, RecordId, RunId, Store,
 };
 use hub;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -41,7 +42,9 @@ type Wanted = (External, Option<&'static str>);
 pub struct Sources {
     /// Each with its entry for the run's log, whose id is its position here.
     files: IndexMap<Wanted, (Found, Option<LoggedSource>)>,
-    tools: HashMap<Search, Result<FoundTools, String>>,
+    /// Each task's place in `tools`.
+    searches: HashMap<TaskId, usize>,
+    tools: Vec<Result<FoundTools, String>>,
 }
 
 impl Sources {
@@ -85,17 +88,19 @@ impl Sources {
             .enumerate()
             .map(find)
             .collect();
-        let searches: HashSet<Search> = needed
-            .iter()
-            .filter_map(|&task| Search::of(graph, task))
+        let mut distinct = IndexSet::new();
+        let searches = (needed.iter())
+            .filter_map(|&task| Some((task, distinct.insert_full(Search::of(graph, task)?).0)))
             .collect();
-        let tools = searches
+        let scripts = script::Finder::new(store, &finder.hashes);
+        let tools = Vec::from_iter(distinct)
             .into_par_iter()
-            .map(|search| (search.clone(), search.find(&finder.hashes)))
+            .map(|search| search.find(&scripts))
             .collect();
         finder.hashes.save();
         Self {
             files: files.into_iter().collect(),
+            searches,
             tools,
         }
     }
@@ -121,10 +126,9 @@ impl Sources {
             .filter_map(|(_, logged)| logged.as_ref())
     }
 
-    pub fn tools(&self, graph: &Graph, task: TaskId) -> Result<FoundTools, String> {
-        Search::of(graph, task)
-            .and_then(|search| self.tools.get(&search).cloned())
-            .unwrap_or(Ok(FoundTools::default()))
+    pub fn tools(&self, task: TaskId) -> Result<FoundTools, String> {
+        let found = self.searches.get(&task).map(|&at| self.tools[at].clone());
+        found.unwrap_or(Ok(FoundTools::default()))
     }
 }
 

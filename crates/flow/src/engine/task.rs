@@ -22,7 +22,7 @@ pub struct Task<'a> {
     pub(super) device: Device,
     pub(super) graph: &'a Graph,
     pub(super) id: TaskId,
-    pub(super) program: Option<&'a super::tools::Program>,
+    pub(super) program: Option<&'a super::script::Program>,
     pub(super) inputs: &'a Inputs,
     pub(super) shard_results: &'a [Object],
     pub(super) written: Mutex<Written>,

@@ -1,15 +1,14 @@
 //! The outside programs that a task runs: finding them, and fingerprinting them for its key.
 
-use super::file_hashes::FileHashes;
-use super::process::{self, Ending};
-use super::{AnyError, Graph, TaskId};
-use crate::store::{Digest, FileStamp, real_path};
-use serde::{Deserialize, Serialize};
+use super::script::{Finder, Program, Reach, Words, file_name, is_code};
+use super::{AnyError, External, Graph, Source, TaskId, process};
+use crate::store::real_path;
 use std::collections::BTreeMap;
-use std::io::{Read, Seek};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 /// The variables that a program gets from the user's environment without declaring them.
 const INHERITED: [&str; 12] = [
@@ -28,11 +27,11 @@ const INHERITED: [&str; 12] = [
 ];
 /// Set to the task's own cores, since the engine has other tasks on the rest.
 const THREAD_COUNTS: [&str; 3] = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"];
-const VERSION_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Tools {
     pub program: String,
+    pub arguments: Vec<String>,
     /// Argument lists whose output enters the key.
     pub versions: Vec<Vec<String>>,
     pub env: BTreeMap<String, String>,
@@ -47,35 +46,9 @@ pub struct Search {
     folders: Vec<PathBuf>,
     /// The program is one of the task's own inputs, and in its key as such.
     is_input: bool,
-}
-
-/// A program as it was when it was hashed.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Program {
-    pub path: PathBuf,
-    digest: Digest,
-    /// It means nothing on another machine.
-    #[serde(skip)]
-    stamp: Option<FileStamp>,
-}
-
-impl Program {
-    pub fn check_unchanged(&self) -> Result<(), String> {
-        let same = self.stamp.is_some() && stamp_of(&self.path) == self.stamp
-            || Digest::of_file(&self.path).ok() == Some(self.digest);
-        if same {
-            Ok(())
-        } else {
-            Err(format!(
-                "{}: the file changed during the run; run again",
-                self.path.display()
-            ))
-        }
-    }
-}
-
-fn stamp_of(path: &Path) -> Option<FileStamp> {
-    FileStamp::of(&path.metadata().ok()?)
+    words: Words,
+    /// The user's files among its inputs that may be scripts.
+    scripts: Vec<PathBuf>,
 }
 
 #[derive(Clone, Default)]
@@ -85,7 +58,7 @@ pub struct FoundTools {
 }
 
 impl Tools {
-    pub(super) fn command(&self, program: &Path, cores: usize) -> Command {
+    pub(super) fn command(program: &Path, env: &BTreeMap<String, String>, cores: usize) -> Command {
         let mut command = Command::new(program);
         let inherited = INHERITED
             .into_iter()
@@ -94,7 +67,9 @@ impl Tools {
             .env_clear()
             .envs(inherited)
             .envs(THREAD_COUNTS.map(|name| (name, cores.to_string())))
-            .envs(&self.env);
+            // Otherwise the order of a Python set differs each time.
+            .env("PYTHONHASHSEED", "0")
+            .envs(env);
         command.stdin(Stdio::null());
         command
     }
@@ -102,51 +77,88 @@ impl Tools {
     pub(super) fn program_as_input(&self) -> &str {
         self.program.trim_start_matches("./")
     }
+
+    /// The value that the program gets for an inherited variable.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let declared = self.env.get(name).map(Into::into);
+        declared.or_else(|| std::env::var_os(name))
+    }
+
+    pub(super) fn locate(&self, name: impl AsRef<OsStr>, folder: &Path) -> Result<PathBuf, String> {
+        which::which_in(&name, self.variable("PATH"), folder).map_err(|_| {
+            let name = name.as_ref().display();
+            format!("cannot find a program `{name}`; install it, put it on PATH, or give its path")
+        })
+    }
 }
 
 impl Search {
     pub fn of(graph: &Graph, task: TaskId) -> Option<Self> {
-        let tools = graph[task].action.tools()?;
-        let mut names = graph[task]
-            .inputs
-            .keys()
-            .filter_map(|name| Some(name.split_once('/')?.1));
-        let is_input =
-            tools.program.contains('/') && names.any(|name| name == tools.program_as_input());
+        let mut tools = graph[task].action.tools()?;
+        let mut run = std::mem::take(&mut tools.arguments);
+        run.insert(0, tools.program.clone());
+        let mut words = Words::of_command(&run, &tools.env);
+        let (mut is_input, mut scripts, mut bare) = (false, Vec::new(), Vec::new());
+        for (name, binding) in &graph[task].inputs {
+            let name = name.split_once('/').map_or("", |it| it.1);
+            is_input |= tools.program.contains('/') && name == tools.program_as_input();
+            let is_run = (words.commands.iter()).any(|it| it.trim_start_matches("./") == name);
+            match binding.members.first() {
+                Some((_, Source::External(External::File(path)))) => {
+                    if is_run || is_code(name) || is_code(&path.to_string_lossy()) {
+                        scripts.push(path.clone());
+                    } else if !file_name(name).contains('.') {
+                        bare.push(path);
+                    }
+                }
+                // A script that is made or fetched cannot be read yet, so its name must tell what runs it.
+                _ if is_run => {
+                    let interpreters: &[&str] = match name.rsplit_once('.').map(|it| it.1) {
+                        Some("py") => &["python3"],
+                        Some("R" | "r") => &["Rscript"],
+                        _ => &["python3", "Rscript"],
+                    };
+                    words
+                        .commands
+                        .extend(interpreters.iter().map(|&it| it.into()));
+                }
+                _ => {}
+            }
+        }
+        // One script may start another that has no extension.
+        if !scripts.is_empty() {
+            scripts.extend(bare.into_iter().filter(|it| has_shebang(it)).cloned());
+        }
         Some(Self {
             tools,
             folders: graph[task].tool_folders.clone(),
             is_input,
+            words,
+            scripts,
         })
     }
 
-    pub fn find(&self, hashes: &FileHashes) -> Result<FoundTools, String> {
-        let (mut found, name) = (FoundTools::default(), &self.tools.program);
+    pub fn find(&self, finder: &Finder) -> Result<FoundTools, String> {
+        let mut reach = Reach::new(finder, &self.tools, self.folder(0));
         if !self.is_input {
-            let path = self.locate(name, self.folder(0))?;
-            let stamp = stamp_of(&path);
-            let digest = hashes
-                .blake3(&path)
-                .map_err(|error| format!("{}: {error}", path.display()))?;
-            found
-                .fingerprints
-                .insert(format!("the program `{name}`"), digest.to_string());
-            found.program = Some(Program {
-                path,
-                digest,
-                stamp,
-            });
+            reach.start_at(self.tools.locate(&self.tools.program, &self.folder(0))?)?;
         }
+        reach.follow_command(&self.words)?;
+        self.scripts
+            .iter()
+            .try_for_each(|it| reach.follow_input(it))?;
+        let (program, mut fingerprints) = reach.finish()?;
         for arguments in &self.tools.versions {
             let shown = arguments.join(" ");
             let printed = self
                 .printed_by(arguments)
                 .map_err(|error| format!("the `versions` command `{shown}`: {error}"))?;
-            found
-                .fingerprints
-                .insert(format!("what `{shown}` prints"), printed);
+            fingerprints.insert(format!("what `{shown}` prints"), printed);
         }
-        Ok(found)
+        Ok(FoundTools {
+            program: Some(program),
+            fingerprints,
+        })
     }
 
     /// The folder of one of [`Tools::parameters`].
@@ -158,41 +170,18 @@ impl Search {
         )
     }
 
-    fn locate(&self, name: &str, folder: PathBuf) -> Result<PathBuf, String> {
-        let path = self
-            .tools
-            .env
-            .get("PATH")
-            .map(Into::into)
-            .or_else(|| std::env::var_os("PATH"));
-        let found = which::which_in(name, path, folder);
-        found.map_err(|_| {
-            format!("cannot find a program `{name}`; install it, put it on PATH, or give its path")
-        })
-    }
-
-    /// Both of its streams, since R and older Pythons print their versions on standard error.
     fn printed_by(&self, arguments: &[String]) -> Result<String, AnyError> {
         let (name, arguments) = arguments.split_first().ok_or("it is empty")?;
-        let (mut command, mut streams) = (
-            self.tools.command(&self.locate(name, self.folder(1))?, 1),
-            process::nameless_file()?,
-        );
-        command
-            .args(arguments)
-            .current_dir(self.folder(1))
-            .stdout(streams.try_clone()?)
-            .stderr(streams.try_clone()?);
-        let ending = process::run(&mut command, Some(VERSION_TIMEOUT))?;
-        let mut bytes = Vec::new();
-        streams
-            .rewind()
-            .and_then(|()| streams.read_to_end(&mut bytes))?;
-        let printed = String::from_utf8_lossy(&bytes).trim().to_owned();
-        match ending {
-            Ending::Exited(status) if status.success() => Ok(printed),
-            Ending::Exited(status) => Err(format!("it ended with {status}: {printed}").into()),
-            Ending::TimedOut => Err(format!("it took over {} s", VERSION_TIMEOUT.as_secs()).into()),
+        let program = self.tools.locate(name, &self.folder(1))?;
+        let mut command = Tools::command(&program, &self.tools.env, 1);
+        match process::printed_by(command.args(arguments).current_dir(self.folder(1)))? {
+            (status, printed) if status.success() => Ok(printed),
+            (status, printed) => Err(format!("it ended with {status}: {printed}").into()),
         }
     }
+}
+
+fn has_shebang(path: &Path) -> bool {
+    let mut start = [0; 2];
+    File::open(path).is_ok_and(|mut it| it.read_exact(&mut start).is_ok() && start == *b"#!")
 }

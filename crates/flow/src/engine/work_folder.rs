@@ -3,6 +3,7 @@
 use super::input::Handle;
 use super::process::{self, Ending};
 use super::resolve::{Members, Resolved};
+use super::script::is_vacant;
 use super::{Halt, NamedFiles, Task, Tools};
 use crate::store::{Content, IoContext};
 use std::collections::BTreeSet;
@@ -61,16 +62,14 @@ impl<'a> WorkFolder<'a> {
     pub fn run(
         &self,
         tools: &Tools,
-        arguments: &[String],
         streams: [&str; 2],
         timeout: Option<Duration>,
     ) -> Result<Ending, Halt> {
-        let program = self
-            .task
-            .program
-            .map_or_else(|| self.path(tools.program_as_input()), |it| it.path.clone());
+        let (store, found) = (self.task.store, self.task.program);
+        let found = found.ok_or("the program is not in this task's key")?;
+        let program = (found.path.clone()).unwrap_or_else(|| self.path(tools.program_as_input()));
         #[cfg(unix)]
-        if self.task.program.is_none() {
+        if found.path.is_none() {
             fs::set_permissions(
                 &program,
                 std::os::unix::fs::PermissionsExt::from_mode(0o755),
@@ -80,22 +79,30 @@ impl<'a> WorkFolder<'a> {
             streams.map(|name| File::create(self.beside(name)).doing("write", &self.beside(name)));
         let resources = self.task.graph.stage_of(self.task.id).resources;
         let cores = resources.cores_per_task().min(rayon::current_num_threads());
-        let mut command = tools.command(&program, cores);
+        let mut command = Tools::command(&program, &tools.env, cores);
         command
-            .args(arguments)
+            .args(&tools.arguments)
             .current_dir(self.path(""))
             .stdout(stdout?)
             .stderr(stderr?);
-        // The program runs where it lies, not from a copy, so it must be the one in the key throughout.
-        let check = || {
-            self.task
-                .program
-                .map_or(Ok(()), |program| program.check_unchanged())
-        };
-        check()?;
+        // Python takes a `.pyc` for current by its source's size and second, which an edit can keep.
+        if let Some(code) = found.python_code {
+            let folder = self
+                .scratch
+                .path()
+                .with_file_name(format!("python-{}", code.short(16)));
+            command.env("PYTHONPYCACHEPREFIX", folder);
+        }
+        // What the program reads where it lies, not from a copy, must be as in the key throughout.
+        found.check_unchanged()?;
+        let mut redirected = found.redirected.iter().filter(|it| is_vacant(it));
+        redirected.try_for_each(|it| store.mark_written_by_commands(it))?;
+        let vacant = Vec::from_iter(found.vacant.iter().filter(|it| is_vacant(it)));
         let ending = process::run(&mut command, timeout)
             .map_err(|error| format!("cannot start `{}`: {error}", tools.program))?;
-        check()?;
+        let mut filled = vacant.into_iter().filter(|it| !is_vacant(it));
+        filled.try_for_each(|it| store.mark_written_by_commands(it))?;
+        found.check_unchanged()?;
         Ok(ending)
     }
 

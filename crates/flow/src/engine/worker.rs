@@ -3,7 +3,7 @@
 use super::memo::Memo;
 use super::models::{devices, drop_replaced_overrides};
 use super::resolve::{self, Inputs};
-use super::tools::Program;
+use super::script::Program;
 use super::{Graph, Halt, Task, TaskId};
 use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
 use base::device::Device;

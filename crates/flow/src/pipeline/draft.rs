@@ -121,6 +121,38 @@ impl Draft {
                     matches!(kind, InputKind::Gathered { .. }),
                 ),
             };
+            let written = selection
+                .is_none()
+                .then(|| evaluate(&leaf.node, stage.vars, &self.context));
+            let written = written.transpose()?;
+            if let Some(node) = &written
+                && let Some(files) = inputs::folder_files(node, kind)?
+            {
+                // A file that is also named by itself keeps its own source.
+                let is_named = |file: &str| {
+                    let label = file.split_once('/').map(|it| it.1);
+                    self.slots
+                        .iter()
+                        .any(|slot| slot.leaf.label.as_deref() == label)
+                };
+                for (file, external) in files {
+                    let (file, members) = (
+                        format!("{name}/{file}"),
+                        vec![(Labels::default(), Source::External(external))],
+                    );
+                    if !is_named(&file) {
+                        bound.inputs.insert(
+                            file,
+                            Binding {
+                                gathers,
+                                format: None,
+                                members,
+                            },
+                        );
+                    }
+                }
+                continue;
+            }
             let own_label = || label.map(|label| (SOURCE_AXIS, label));
             let format = kind.format().and_then(|name| catalog.find_format(name));
             let members = &mut bound
@@ -153,7 +185,8 @@ impl Draft {
                 }
                 continue;
             }
-            match inputs::externals(&evaluate(&leaf.node, stage.vars, &self.context)?, kind)? {
+            let Some(node) = written else { continue };
+            match inputs::externals(&node, kind)? {
                 Found::Present(found) => {
                     members.extend(
                         found

@@ -5,8 +5,8 @@ use super::error::{PipelineError, Result};
 use super::files::suggest_neighbour;
 use super::template::{evaluate, is_reference};
 use super::tree::{Node, Table, Value};
-use crate::engine::{External, InputKind};
-use crate::store::{Digest, is_below};
+use crate::engine::{External, InputKind, input_folder};
+use crate::store::{Digest, is_below, real_path};
 use std::path::{Path, PathBuf};
 
 /// One thing written for an input, with its label or file name if it stood in a table.
@@ -103,6 +103,29 @@ pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
         _ => Err(node
             .at
             .error("this input takes a reference such as \"@stage\", or a file's path")),
+    }
+}
+
+/// If a script's input is a folder, each file in it with its path there.
+pub fn folder_files(node: &Node, kind: &InputKind) -> Result<Option<Vec<(String, External)>>> {
+    let (Value::Text { text, base }, InputKind::Named) = (&node.value, kind) else {
+        return Ok(None);
+    };
+    let folder = tidy(&base.folder.join(text));
+    if !folder.is_dir() {
+        return Ok(None);
+    } else if real_path(&base.folder).starts_with(real_path(&folder)) {
+        let error = node
+            .at
+            .error("this folder holds the pipeline, so each run would change it");
+        return Err(error.help("name the files or subfolders that the script reads"));
+    }
+    let file = |name: String| (name.clone(), External::File(folder.join(name)));
+    match Vec::from_iter(input_folder(&folder).into_iter().map(file)) {
+        files if files.is_empty() => Err(node
+            .at
+            .error(format!("there is no file in {}", folder.display()))),
+        files => Ok(Some(files)),
     }
 }
 

@@ -14,7 +14,8 @@ pub struct Ingredients {
     /// Digests of the built-in data that the task reads.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub built_in: BTreeMap<String, String>,
-    /// For a user's script: its program's hash, and what each of its `versions` commands prints.
+    /// For a user's script: what it can read besides its inputs, and what each of its `versions` commands prints.
+    /// A list of packages has a line for each, with a tab after its name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub tools: BTreeMap<String, String>,
     pub inputs: BTreeMap<String, Vec<Ingredient>>,
@@ -94,11 +95,12 @@ impl Ingredients {
             .filter(|(_, before, now)| before != now)
             .map(|(name, before, now)| format!("{name} {} → {}", shown(before), shown(now)))
             .collect();
-        let tools = self
-            .tools
-            .iter()
-            .filter(|(name, now)| earlier.tools.get(*name).is_some_and(|it| it != *now));
-        changes.extend(tools.map(|(name, _)| format!("{name} changed")));
+        if self.revision == earlier.revision {
+            let names = BTreeSet::from_iter(self.tools.keys().chain(earlier.tools.keys()));
+            changes.extend(names.into_iter().filter_map(|name| {
+                tool_change(name, earlier.tools.get(name), self.tools.get(name))
+            }));
+        }
         if self.revision != earlier.revision || self.built_in != earlier.built_in {
             changes.push(format!(
                 "this version of itemflow computes `{}` differently",
@@ -107,4 +109,28 @@ impl Ingredients {
         }
         changes
     }
+}
+
+/// How one of a script's tools differs, with the first few packages that do.
+fn tool_change(name: &str, before: Option<&String>, now: Option<&String>) -> Option<String> {
+    const MOST_NAMED: usize = 5;
+    let (before, now) = match (before, now) {
+        (Some(before), Some(now)) if before != now => (before, now),
+        (None, Some(_)) => return Some(format!("{name} now counts")),
+        (Some(_), None) => return Some(format!("{name} no longer counts")),
+        _ => return None,
+    };
+    let [before, now] = [before, now].map(|it| BTreeSet::from_iter(it.lines()));
+    let packages =
+        (before.symmetric_difference(&now)).filter_map(|it| Some(it.split_once('\t')?.0));
+    let packages = Vec::from_iter(BTreeSet::from_iter(packages));
+    Some(match packages.split_at(packages.len().min(MOST_NAMED)) {
+        ([], _) => format!("{name} changed"),
+        (named, []) => format!("{name} changed ({})", named.join(", ")),
+        (named, rest) => format!(
+            "{name} changed ({} and {} more)",
+            named.join(", "),
+            rest.len()
+        ),
+    })
 }

@@ -7,7 +7,7 @@ use std::{fs, io, mem};
 use tempfile::NamedTempFile;
 
 pub(super) const FORMAT: u32 = 1;
-const MARKER: &str = "itemflow-cache.toml";
+pub const MARKER: &str = "itemflow-cache.toml";
 const FOLDERS: [&str; 6] = ["objects", "records", "runs", "models", "damaged", "tmp"];
 
 /// The nearest `cache/` of ours at or above `folder`, or else a new one in it.

@@ -26,7 +26,7 @@ pub use index::{Index, Publication};
 pub use ingredients::{Content, Ingredient, Ingredients};
 pub use jobs::Sent;
 pub use labels::{Labels, natural_order, path_safe, shortened};
-pub use layout::{find_cache, real_path, temporary_file};
+pub use layout::{MARKER as CACHE_MARKER, find_cache, real_path, temporary_file};
 pub use log_file::RunLog;
 pub use manifest::{Manifest, PRIVATE_FOLDER, is_below};
 pub use objects::Object;

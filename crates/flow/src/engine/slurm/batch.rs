@@ -1,7 +1,7 @@
 //! The files by which a coordinator and one array's workers talk. Each has a single writer.
 
 use crate::engine::resolve::{Inputs, Place};
-use crate::engine::tools::Program;
+use crate::engine::script::Program;
 use crate::engine::worker::{Job, Step};
 use crate::engine::{Graph, Labels};
 use crate::store::{

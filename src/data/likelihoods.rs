@@ -9,7 +9,10 @@ use tables::table::{Table, write_csv};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scored {
     pub person: String,
-    pub log_likelihood: f64,
+    /// `None` for someone with no scored answer.
+    pub log_likelihood: Option<f64>,
+    /// The number of scored answers, unless a file leaves it out.
+    pub answers: Option<usize>,
     /// The sampling weight as it was given, so that folds can be joined.
     pub weight: Option<f64>,
 }
@@ -52,15 +55,20 @@ impl Likelihoods {
         let mut sheet = Sheet::open(bytes)?;
         let (person, value) = (sheet.require(&["person"])?, sheet.require(&["logL"])?);
         let weight_column = sheet.column(&["weight"])?;
+        let answers_column = sheet.column(&["answers"])?;
         let mut persons = Vec::new();
         while let Some(row) = sheet.next_row()? {
             let weight = |column| match row.number(column)? {
                 ..=0.0 => Err(row.cell_error(column, "the weight is not above 0; correct it")),
                 weight => Ok(weight),
             };
+            let answers = answers_column.and_then(|column| row.as_number(column));
             persons.push(Scored {
                 person: row.required(person)?.to_owned(),
-                log_likelihood: row.number(value)?,
+                log_likelihood: (answers != Some(0.0))
+                    .then(|| row.number(value))
+                    .transpose()?,
+                answers: answers.map(|count| count as usize),
                 weight: weight_column.map(weight).transpose()?,
             });
         }
@@ -68,13 +76,21 @@ impl Likelihoods {
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>, DataError> {
-        let (mut bytes, width) = (Vec::new(), 2 + usize::from(self.is_weighted()));
+        let (mut bytes, is_weighted) = (Vec::new(), self.is_weighted());
+        let mut header = vec!["person", "logL"];
+        header.extend(
+            is_weighted
+                .then_some("weight")
+                .into_iter()
+                .chain(["answers"]),
+        );
         let rows = self.scored.iter().map(|it| {
-            let mut cells = row![&it.person, it.log_likelihood, it.weight];
-            cells.truncate(width);
+            let mut cells = row![&it.person, it.log_likelihood];
+            cells.extend(is_weighted.then(|| it.weight.into()));
+            cells.push(it.answers.into());
             cells
         });
-        write_csv(&["person", "logL", "weight"][..width], rows, &mut bytes)?;
+        write_csv(&header, rows, &mut bytes)?;
         Ok(bytes)
     }
 
@@ -91,8 +107,13 @@ impl Likelihoods {
     }
 
     pub fn total(&self) -> f64 {
+        self.weighted().map(|(value, weight)| weight * value).sum()
+    }
+
+    /// The log-likelihood and weight of each person who has a scored answer.
+    fn weighted(&self) -> impl Iterator<Item = (f64, f64)> {
         let persons = self.scored.iter().zip(&self.weights);
-        persons.map(|(it, weight)| weight * it.log_likelihood).sum()
+        persons.filter_map(|(it, &weight)| Some((it.log_likelihood?, weight)))
     }
 
     /// Whether it lists exactly these persons, in any order.
@@ -107,7 +128,8 @@ impl Likelihoods {
         let (total, persons) = (self.total() - other.total(), self.persons() as f64);
         let pairs = self.scored.iter().zip(&other.scored).zip(&self.weights);
         let deviations = pairs.map(|((one, other), weight)| {
-            weight * (one.log_likelihood - other.log_likelihood - total / persons)
+            let [one, other] = [one, other].map(|it| it.log_likelihood.unwrap_or(0.0));
+            weight * (one - other - total / persons)
         });
         let squares: f64 = deviations.map(|deviation| deviation * deviation).sum();
         (self.ids().eq(other.ids()) && self.weights == other.weights).then(|| Difference {
@@ -117,13 +139,13 @@ impl Likelihoods {
     }
 
     pub fn summary(&self) -> Table {
+        let scored: f64 = self.weighted().map(|(_, weight)| weight).sum();
+        let unscored = self.persons() - self.weighted().count();
         Table::single([
             ("persons", self.persons().into()),
             ("logL", self.total().into()),
-            (
-                "logL_per_person",
-                (self.total() / self.persons() as f64).into(),
-            ),
+            ("logL_per_person", (self.total() / scored).into()),
+            ("unscored_persons", unscored.into()),
         ])
     }
 

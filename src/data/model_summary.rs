@@ -42,6 +42,9 @@ pub struct GdinaSummary {
     pub decreases: usize,
     pub item_rms: f64,
     pub pair_rms: Option<f64>,
+    /// Whether who answered an item depends on ability, so that the residuals are against those persons' posteriors.
+    #[serde(default)]
+    pub routed: bool,
     pub pairs: usize,
     pub pairs_left_out: usize,
     pub information_size: usize,
@@ -109,6 +112,7 @@ impl ModelSummary {
                 ("decreases", gdina.decreases.into()),
                 ("item_rms", gdina.item_rms.into()),
                 ("pair_rms", gdina.pair_rms.into()),
+                ("routed", gdina.routed.into()),
                 ("pairs", gdina.pairs.into()),
                 ("pairs_left_out", gdina.pairs_left_out.into()),
                 ("information_size", gdina.information_size.into()),

@@ -11,6 +11,14 @@ pub enum PersonScores {
     Theta(Vec<Ability>),
 }
 
+/// One row of the table.
+pub struct Person<'a> {
+    pub id: &'a str,
+    pub answers: usize,
+    /// `None` if no answer says anything of the person, whose score would only be the prior.
+    pub pattern: Option<usize>,
+}
+
 impl PersonScores {
     pub fn log_likelihood(&self, pattern: usize) -> f64 {
         match self {
@@ -19,30 +27,44 @@ impl PersonScores {
         }
     }
 
-    /// Writes a row for each person's id and pattern. It makes no cells, since there may be millions.
+    /// Writes a row for each person. It makes no cells, since there may be millions.
     pub fn write_csv<'a>(
         &self,
-        persons: impl Iterator<Item = (&'a str, usize)>,
+        persons: impl Iterator<Item = Person<'a>>,
         to: impl Write,
     ) -> csv::Result<()> {
         let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(to);
         match self {
             Self::Mastery(attributes, found) => {
                 let names: Vec<_> = attributes.iter().map(|name| guard(name)).collect();
-                writer.serialize(("person", names, "map_class"))?;
-                for (person, pattern) in persons {
+                writer.serialize(("person", names, "map_class", "answers"))?;
+                let blanks = vec![""; attributes.len() + 1];
+                for Person {
+                    id,
+                    answers,
+                    pattern,
+                } in persons
+                {
+                    let Some(pattern) = pattern else {
+                        writer.serialize((guard(id), &blanks, answers))?;
+                        continue;
+                    };
                     let mastery = found.mastery.row(pattern).to_slice();
                     let class = found.likeliest[pattern].digits(attributes.len());
-                    writer.serialize((guard(person), mastery, class))?;
+                    writer.serialize((guard(id), mastery, class, answers))?;
                 }
             }
             Self::Theta(abilities) => {
-                writer.serialize(["person", "theta", "sd"])?;
-                for (person, pattern) in persons {
-                    let Ability {
-                        mean, deviation, ..
-                    } = abilities[pattern];
-                    writer.serialize((guard(person), mean, deviation))?;
+                writer.serialize(["person", "theta", "sd", "answers"])?;
+                for Person {
+                    id,
+                    answers,
+                    pattern,
+                } in persons
+                {
+                    let ability = pattern.map(|pattern| abilities[pattern]);
+                    let (mean, deviation) = ability.map(|it| (it.mean, it.deviation)).unzip();
+                    writer.serialize((guard(id), mean, deviation, answers))?;
                 }
             }
         }

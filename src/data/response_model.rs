@@ -3,9 +3,12 @@
 use super::ids::{ItemId, match_ids};
 use super::person_scores::PersonScores;
 use indexmap::IndexMap;
-use numerics::response::{Patterns, ResponseError, gdina, irt};
+use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
 use serde::{Deserialize, Serialize};
 use tables::DataError;
+
+/// Chances that differ by no more than this differ by rounding.
+const SAME_CHANCE: f64 = 1e-9;
 
 /// The remedy when responses lack items that a model has.
 pub const DECLARE_ABSENT: &str = "In a `responses` stage, list items that these persons were never given as `absent = [ids]`, and items that the model lacks in `ignore`";
@@ -50,6 +53,29 @@ impl ResponseModel {
             Estimates::Gdina { .. } => Err(DataError::Whole(
                 "this is G-DINA, and a 2PL is needed; refer to an `irt` stage".into(),
             )),
+        }
+    }
+
+    /// Whether an answer to the item says anything of a person: it does not if everyone has the same chance.
+    pub fn tells_apart(&self, item: &ItemId) -> bool {
+        match &self.estimates {
+            Estimates::TwoPl(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
+            Estimates::Gdina { items, .. } => items.get(item).is_some_and(|it| {
+                (it.success.windows(2)).any(|pair| (pair[0] - pair[1]).abs() > SAME_CHANCE)
+            }),
+        }
+    }
+
+    /// About the bytes that `score` needs.
+    pub fn footprint(&self, patterns: &Patterns) -> u64 {
+        match &self.estimates {
+            Estimates::TwoPl(items) => {
+                let curves = Vec::from_iter(items.values().map(|item| item.curve));
+                footprint::abilities(patterns, &curves)
+            }
+            Estimates::Gdina {
+                class_proportions, ..
+            } => footprint::classification(patterns, class_proportions.len()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The `irt` op.
 
+use super::identification::Named;
 use super::response_fit::{
     ESTIMATES, MODEL_SUMMARY, Outcome, THETA, check_controls, default, halt, save_summary,
 };
@@ -11,13 +12,16 @@ use crate::data::response_model::{self, ResponseModel, TwoPlItem};
 use crate::data::responses::Responses;
 use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use indexmap::IndexMap;
-use numerics::response::{Controls, irt};
+use numerics::response::identification::{self, Caution, Unidentified};
+use numerics::response::{Controls, footprint, irt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::row;
 use tables::table::Table;
 
 /// Fits the two-parameter logistic model, P(correct) = logistic(aθ + d), with standard errors.
+///
+/// Unavailable if the responses cannot identify the model, as with too few persons or under three items.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Irt {
     /// The responses. From a plain file, persons with fewer than two answers are dropped.
@@ -79,7 +83,7 @@ impl Irt {
 
 impl Op for Irt {
     const NAME: &'static str = "irt";
-    const REVISION: u32 = 3;
+    const REVISION: u32 = 4;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -95,6 +99,7 @@ impl Op for Irt {
         Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
         ESTIMATES,
+        Output::FINDINGS,
     ];
     const OPEN_PARAMETERS: &'static [&'static str] =
         &["tolerance", "max_iterations", "longer_run", "accelerate"];
@@ -109,8 +114,26 @@ impl Op for Irt {
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let sample = Sample::load(task, &self.responses, None)?;
-        let fit = irt::fit(&sample.patterns, &self.controls()).map_err(halt)?;
+        let (patterns, named) = (
+            &sample.patterns,
+            Named {
+                sample: &sample,
+                attributes: &[],
+            },
+        );
+        let mut cautions = identification::two_pl(patterns).map_err(|it| named.unavailable(it))?;
+        let job = format!("a 2PL of {}", sample.size());
+        let _memory = base::memory::reserve(job, footprint::two_pl(patterns))?;
+        let fit = irt::fit(patterns, &self.controls()).map_err(halt)?;
+        if fit.items.iter().all(|item| item.on_boundary) {
+            return Err(named.unavailable(Unidentified::NoFiniteSlope));
+        }
         let errors = fit.standard_errors();
+        cautions.extend(fit.runaway_slopes().map(Caution::RunawaySlopes));
+        cautions.extend(
+            (errors.is_none() && fit.convergence.converged).then_some(Caution::NoStandardErrors),
+        );
+        named.save_findings(task, &cautions, None)?;
         let mut result = FitResult {
             outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
             items: IndexMap::new(),
@@ -160,7 +183,7 @@ impl Op for Irt {
         )?;
         task.save("items.csv", &items)?;
         let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(halt)?;
-        sample.save_scores(task, &PersonScores::Theta(abilities))?;
+        sample.save_scores(task, &PersonScores::Theta(abilities), &model)?;
         task.write("result.json", &json_bytes(&result)?)
     }
 }

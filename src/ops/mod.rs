@@ -27,6 +27,7 @@ mod gathered_fits;
 mod gdina;
 mod held_out;
 mod hull;
+mod identification;
 mod irt;
 mod items;
 mod labelled;

@@ -22,13 +22,13 @@ pub const ESTIMATES: Output = Output::of::<ResponseModel>(
 
 pub const MASTERY: Output = Output::of::<Table>(
     "mastery.csv",
-    "Per person, from a `gdina` fit: the probability of each attribute, and the most probable class.",
+    "Per person, from a `gdina` fit: the probability of each attribute, the most probable class and the number of answers.",
 )
 .personal();
 
 pub const THETA: Output = Output::of::<Table>(
     "theta.csv",
-    "Per person, from an `irt` fit: the posterior mean (EAP) of θ and its standard deviation.",
+    "Per person, from an `irt` fit: the posterior mean (EAP) of θ, its standard deviation and the number of answers.",
 )
 .personal();
 

@@ -53,6 +53,7 @@ impl Format for Responses {
 impl Format for ModelSummary {
     const NAME: &'static str = "response model";
     const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
@@ -79,6 +80,7 @@ impl Format for ResponseModel {
 impl Format for Likelihoods {
     const NAME: &'static str = "likelihoods";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes)?)

@@ -4,12 +4,14 @@ use super::response_fit::{MASTERY, Outcome, THETA};
 use crate::data::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::data::items::ItemBank;
 use crate::data::model_summary::ModelSummary;
-use crate::data::person_scores::PersonScores;
+use crate::data::person_scores::{Person, PersonScores};
 use crate::data::q::QMatrix;
-use crate::data::response_model::DECLARE_ABSENT;
+use crate::data::response_model::{DECLARE_ABSENT, ResponseModel};
 use crate::data::responses::Responses;
+use base::memory;
+use base::wording::counted;
 use flow::engine::{Halt, Input, Task};
-use numerics::response::{Patterns, Requirements};
+use numerics::response::{Patterns, Requirements, footprint};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -27,6 +29,14 @@ pub fn load_unweighted(task: &Task, input: &Input<Responses>) -> Result<Arc<Resp
     Some(task.load(input)?)
         .filter(|responses| responses.weights().is_none())
         .ok_or_else(|| task.blame(input, problem))
+}
+
+pub fn size(persons: usize, items: usize) -> String {
+    format!(
+        "{} by {}",
+        counted(persons, "person"),
+        counted(items, "item")
+    )
 }
 
 impl Sample {
@@ -70,6 +80,14 @@ impl Sample {
                 .filter(|_| ignored.position(item).is_none())
         };
         let columns: Vec<Option<usize>> = items.iter().map(column).collect();
+        let (persons, answers) = (
+            responses.persons.len(),
+            responses.cells.iter().flatten().count(),
+        );
+        let _memory = memory::reserve(
+            format!("sorting the answers of {}", size(persons, items.len())),
+            footprint::patterns(persons, items.len(), answers),
+        )?;
         let cells: Cow<[_]> = if columns.iter().copied().eq((0..items.len()).map(Some)) {
             Cow::Borrowed(&responses.cells)
         } else {
@@ -126,13 +144,12 @@ impl Sample {
             places.into_iter().map(|place| rows[place]),
         )
         .map_err(|error| task.blame(input, error))?;
-        match requirements.unmeasured_attribute(&self.patterns) {
-            Some(attribute) => Err(Halt::unavailable(format!(
-                "no item that anyone answered has the Q matrix's attribute `{}`",
-                q.attributes()[attribute]
-            ))),
-            None => Ok((q.attributes().to_vec(), requirements)),
-        }
+        Ok((q.attributes().to_vec(), requirements))
+    }
+
+    /// As a message gives it.
+    pub fn size(&self) -> String {
+        size(self.patterns.persons(), self.items.len())
     }
 
     /// The ids of the items whose positions pass a test.
@@ -173,11 +190,25 @@ impl Sample {
     }
 
     /// Writes `mastery.csv` or `theta.csv`.
-    pub fn save_scores(&self, task: &Task, scores: &PersonScores) -> Result<(), Halt> {
+    pub fn save_scores(
+        &self,
+        task: &Task,
+        scores: &PersonScores,
+        model: &ResponseModel,
+    ) -> Result<(), Halt> {
         let output = match scores {
             PersonScores::Mastery(..) => MASTERY,
             PersonScores::Theta(_) => THETA,
         };
-        task.write_stream(output.file, |to| Ok(scores.write_csv(self.persons(), to)?))
+        let is_telling = Vec::from_iter(self.items.iter().map(|item| model.tells_apart(item)));
+        let persons = self.persons().map(|(id, pattern)| {
+            let mut items = self.patterns.items_of(pattern);
+            Person {
+                id,
+                answers: items.len(),
+                pattern: items.any(|item| is_telling[item]).then_some(pattern),
+            }
+        });
+        task.write_stream(output.file, |to| Ok(scores.write_csv(persons, to)?))
     }
 }

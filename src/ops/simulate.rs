@@ -2,11 +2,13 @@
 
 use super::attribute_names::{listed, names};
 use super::response_fit::default;
+use super::sample::size;
 use crate::data::q::QMatrix;
 use crate::data::responses::Responses;
+use base::wording::grouped;
 use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use numerics::response::simulate::{Plan, Rule, Simulated, simulate};
-use numerics::response::{AttributeSet, Requirements};
+use numerics::response::{AttributeSet, Requirements, footprint};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::row;
@@ -171,6 +173,14 @@ impl Op for Simulate {
         }
         let requirements =
             Requirements::new(attributes, q.rows()).map_err(|error| task.blame(&self.q, error))?;
+        let groups: usize = requirements.rows().iter().map(|row| 1 << row.len()).sum();
+        let job = format!(
+            "simulating {}, with {} success probabilities,",
+            size(self.persons, items),
+            grouped(groups)
+        );
+        let _memory =
+            base::memory::reserve(job, footprint::simulation(&requirements, self.persons))?;
         let simulated = simulate(&requirements, &self.plan());
         save_truth(task, &q, &requirements, &simulated)?;
         let summary = Table::single([

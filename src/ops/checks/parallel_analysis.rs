@@ -5,7 +5,7 @@ use crate::data::responses::Responses;
 use crate::data::scores::{Scores, Unit};
 use crate::ops::correlations::every_correlation;
 use crate::ops::response_fit::default;
-use crate::ops::sample::load_unweighted;
+use crate::ops::sample::{load_unweighted, size};
 use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::Array2;
 use numerics::factor::parallel::{ParallelAnalysis, Settings};
@@ -144,6 +144,11 @@ impl Parallel {
             (None, Some(responses)) => {
                 let responses = load_unweighted(task, responses)?;
                 let shape = (responses.persons.len(), responses.items.len());
+                // The answers as numbers and standardized; with gaps, each core also draws and pairs its own.
+                let has_gaps = responses.cells.contains(&None);
+                let copies = 3 + 4 * usize::from(has_gaps) * rayon::current_num_threads();
+                let job = format!("a parallel analysis of {}", size(shape.0, shape.1));
+                base::memory::reserve(job, (8 * copies * responses.cells.len()) as u64)?;
                 let cells = responses
                     .cells
                     .iter()

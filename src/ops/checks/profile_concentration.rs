@@ -4,7 +4,7 @@ use crate::data::booklets::booklets;
 use crate::data::ids::match_ids;
 use crate::data::responses::Responses;
 use crate::data::scores::Scores;
-use crate::ops::sample::load_unweighted;
+use crate::ops::sample::{load_unweighted, size};
 use flow::engine::{Halt, Input, Op, Output, Task};
 use ndarray::{ArrayView2, Axis};
 use numerics::statistics::concentration::Concentration;
@@ -63,6 +63,11 @@ impl Op for ProfileConcentration {
         summary.push(ratios("all".into(), "words", scores.values()));
         if let Some(input) = &self.responses {
             let responses = load_unweighted(task, input)?;
+            let (persons, items) = (responses.persons.len(), responses.items.len());
+            // The answers as numbers, and four standardized copies.
+            let bytes = 40 * responses.cells.iter().flatten().count() as u64;
+            let job = format!("comparing the profiles of {}", size(persons, items));
+            let _memory = base::memory::reserve(job, bytes)?;
             let listed = [&responses.items, responses.absent()].concat();
             let places = match_ids((&listed, "the responses"), (scores.items(), "the scores"))
                 .map_err(|error| task.blame(input, error))?;

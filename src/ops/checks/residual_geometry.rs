@@ -7,9 +7,11 @@ use crate::data::response_model::{ResponseModel, curves};
 use crate::data::responses::Responses;
 use crate::ops::response_fit::{default, halt, load_converged};
 use crate::ops::sample::Sample;
+use base::memory::{self, Reservation};
 use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use ndarray::{Array2, Axis, s};
 use numerics::linalg::product;
+use numerics::response::footprint;
 use numerics::response::irt::{ResidualPair, residual_correlations};
 use numerics::statistics::mantel::{Association, Pair, mantel};
 use schemars::JsonSchema;
@@ -63,6 +65,7 @@ struct Geometry {
     /// Those that were given together and share no stem.
     pairs: Vec<ResidualPair>,
     cosines: Array2<f64>,
+    _memory: Reservation,
 }
 
 /// The result for one set of items.
@@ -173,8 +176,12 @@ impl ResidualGeometry {
         let estimates = load_converged(task, &self.irt)?
             .two_pl((&bank.ids(), BANK))
             .map_err(|error| task.blame(&self.irt, error))?;
-        let mut pairs =
-            residual_correlations(&curves(&estimates), &sample.patterns).map_err(halt)?;
+        let curves = curves(&estimates);
+        let memory = memory::reserve(
+            format!("correlating the residuals of {}", sample.size()),
+            footprint::residual_correlations(&sample.patterns, &curves),
+        )?;
+        let mut pairs = residual_correlations(&curves, &sample.patterns).map_err(halt)?;
         pairs.retain(|pair| {
             let [one, other] = pair.items.map(|item| stems.category_of[item]);
             pair.persons >= self.min_persons && (one.is_none() || one != other)
@@ -194,6 +201,7 @@ impl ResidualGeometry {
         Ok(Geometry {
             stems,
             pairs,
+            _memory: memory,
             cosines: product(directions.view(), directions.t()),
         })
     }

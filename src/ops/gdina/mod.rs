@@ -4,6 +4,7 @@ mod item_tables;
 mod result;
 mod tables;
 
+use super::identification::Named;
 use super::response_fit::{
     ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_settings, default, halt, save_summary,
 };
@@ -26,7 +27,7 @@ use serde::{Deserialize, Serialize};
 
 /// Fits G-DINA, DINA, DINO or the additive model, with standard errors, diagnostics and classification.
 ///
-/// Unavailable if an attribute has no item that anyone answered.
+/// Unavailable if the responses cannot identify the model, as with too few persons or two attributes that have the same items.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Gdina {
     /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
@@ -118,7 +119,7 @@ impl Gdina {
 
 impl Op for Gdina {
     const NAME: &'static str = "gdina";
-    const REVISION: u32 = 3;
+    const REVISION: u32 = 4;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -149,6 +150,7 @@ impl Op for Gdina {
         Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
         ESTIMATES,
+        Output::FINDINGS,
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "model",
@@ -194,6 +196,12 @@ impl Op for Gdina {
                 attributes.len()
             )));
         }
+        let named = Named {
+            sample: &sample,
+            attributes: &attributes,
+        };
+        let mut cautions = named.identify(&q, &self.settings())?;
+        let _memory = named.reserve(&q, &self.settings())?;
         let fit = gdina::fit(&sample.patterns, &q, &self.settings()).map_err(halt)?;
         let model = ResponseModel {
             converged: fit.convergence.converged,
@@ -222,11 +230,18 @@ impl Op for Gdina {
         task.save("attributes.csv", &report.attributes())?;
         task.save("classes.csv", &report.classes())?;
         task.save("starts.csv", &report.starts())?;
+        cautions.extend(
+            report
+                .errors
+                .as_ref()
+                .and_then(|it| report.fit.low_rank(it)),
+        );
+        named.save_findings(task, &cautions, None)?;
         if self.model != ItemModel::Gdina {
             task.save("effects.csv", &report.effects())?;
         }
         task.write("result.json", &json_bytes(&report.result())?)?;
         let scores = PersonScores::Mastery(attributes.clone(), report.classification);
-        sample.save_scores(task, &scores)
+        sample.save_scores(task, &scores, &model)
     }
 }

@@ -20,6 +20,7 @@ impl Report<'_> {
             decreases: diagnostics.decreases(),
             item_rms: diagnostics.item_rms,
             pair_rms: diagnostics.pair_rms,
+            routed: diagnostics.is_routed,
             pairs: diagnostics.pairs,
             pairs_left_out: diagnostics.pairs_left_out,
             information_size: self.fit.information_size(),

@@ -23,5 +23,8 @@ const SUMMARY: Output = Output::of::<Table>(
 )
 .open();
 
-const LIKELIHOODS: Output =
-    Output::of::<Likelihoods>("persons.csv", "Each person's log-likelihood.").personal();
+const LIKELIHOODS: Output = Output::of::<Likelihoods>(
+    "persons.csv",
+    "Each person's log-likelihood and number of scored answers.",
+)
+.personal();

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// Scores persons under a fitted response model, which is not refitted: their mastery or θ, and their log-likelihood.
 ///
 /// Answers to an item that no one in the fitted sample answered are left out, and the item is named.
-/// Unavailable if the model did not converge.
+/// Someone with no scored answer gets empty cells. Unavailable if the model did not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ScorePersons {
     /// A `gdina` or `irt` stage, or the `estimates.json` that one wrote.
@@ -24,21 +24,27 @@ pub struct ScorePersons {
 
 impl Op for ScorePersons {
     const NAME: &'static str = "score_persons";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[SUMMARY, MASTERY, THETA, LIKELIHOODS];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
         let model = load_converged(task, &self.fit)?;
         let sample = Sample::load_ignoring(task, &self.responses, &model.unanswered)?;
+        let job = format!("scoring {}", sample.size());
+        let _memory = base::memory::reserve(job, model.footprint(&sample.patterns))?;
         let scores = (model.score((sample.items(), "the responses"), &sample.patterns))
             .map_err(|error| task.blame(&self.fit, error))?;
-        sample.save_scores(task, &scores)?;
+        sample.save_scores(task, &scores, &model)?;
 
         let weights = sample.responses.weights();
-        let scored = |(place, (person, pattern)): (usize, (&str, usize))| Scored {
-            person: person.to_owned(),
-            log_likelihood: scores.log_likelihood(pattern),
-            weight: weights.map(|weights| weights[place]),
+        let scored = |(place, (person, pattern)): (usize, (&str, usize))| {
+            let answers = sample.patterns.items_of(pattern).len();
+            Scored {
+                person: person.to_owned(),
+                log_likelihood: (answers > 0).then(|| scores.log_likelihood(pattern)),
+                answers: Some(answers),
+                weight: weights.map(|weights| weights[place]),
+            }
         };
         let likelihoods: Likelihoods = sample.persons().enumerate().map(scored).collect();
         let unscored: Vec<&str> = model.unanswered.iter().map(|item| item.as_str()).collect();

@@ -20,7 +20,7 @@ pub struct SumFolds {
 
 impl Op for SumFolds {
     const NAME: &'static str = "sum_folds";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[SUMMARY, LIKELIHOODS];
 
     fn run(&self, task: &Task) -> Result<(), Halt> {

@@ -2,6 +2,7 @@
 
 mod report;
 
+use super::identification::Named;
 use super::response_fit::{Outcome, check_settings, default, halt};
 use super::sample::Sample;
 use crate::data::items::ItemBank;
@@ -77,7 +78,7 @@ impl Hull {
 
 impl Op for Hull {
     const NAME: &'static str = "hull";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "The revised Q matrix.").open(),
         Output::of::<Table>(
@@ -124,11 +125,18 @@ impl Op for Hull {
             task.load_optional(&self.items)?.as_deref(),
         )?;
         let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        let named = Named {
+            sample: &sample,
+            attributes: &attributes,
+        };
+        named.identify_start(&q, &self.settings())?;
+        let _memory = named.reserve(&q, &self.settings())?;
         let search =
             hull::search(&sample.patterns, &q, &self.settings(), self.max_steps).map_err(halt)?;
         if let Some(reason) = why_unavailable(&search, &attributes) {
             return Err(Halt::unavailable(reason));
         }
+        named.identify(&search.last().q, &self.settings())?;
         let settings = Settings {
             distribution: Distribution::HigherOrder,
             ..self.settings()

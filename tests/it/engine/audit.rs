@@ -212,9 +212,13 @@ fn exported(more: &[&str]) -> Project {
     let counts = "stage.model = { op = 'irt', responses = 'answers.csv' }\nstage.persons = { op = 'table', from = '@model/theta.csv' }\n\
                   stage.fit = { op = 'table', from = { 'a b' = '@model' } }\n";
     project.write("sub/v.toml", format!("extends = '../study.toml'\n{counts}"));
+    // Every pattern once, and all right and all wrong twice.
+    let patterns = (1..).zip((0..8).chain([0, 7]));
+    let rows = patterns
+        .map(|(id, bits)| format!("secret-{id},{},{},{}\n", bits / 4, bits / 2 % 2, bits % 2));
     project.write(
         "sub/answers.csv",
-        "person,a,b,c\nsecret-1,1,0,1\nsecret-2,0,0,1\nsecret-3,1,1,0\nsecret-4,0,1,0\n",
+        format!("person,a,b,c\n{}", String::from_iter(rows)),
     );
     project.run(&[project.path("sub/v.toml").to_str().unwrap()]);
     project.says(&[&["export", "sub/v.toml", "--out", "sent"], more].concat());

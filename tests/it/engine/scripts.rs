@@ -45,9 +45,12 @@ fn a_gathered_input_is_a_folder_with_a_list_of_its_tasks() {
             "inputs.'s.csv' = '@q/summary.csv'\noutputs = ['copy.csv']",
         ),
     ]);
-    project.write("r.csv", "a,b\n1,0\n0,0\n1,1\n");
-    project.write("good.csv", "item,A\na,1\nb,1\n");
-    project.write("empty.csv", "item,A,B\na,1,0\nb,1,0\n");
+    project.write(
+        "r.csv",
+        format!("a,b,c\n{}", "1,0,1\n0,0,0\n1,1,1\n".repeat(3)),
+    );
+    project.write("good.csv", "item,A\na,1\nb,1\nc,1\n");
+    project.write("empty.csv", "item,A,B\na,1,0\nb,1,0\nc,1,0\n");
     let counts = project.run(&["p.toml"]);
     assert_eq!(
         (

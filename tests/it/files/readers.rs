@@ -26,9 +26,12 @@ fn results() -> Project {
         "d.csv",
         rename(read("factor-simulated/anchor-zero-k4/design.csv")),
     );
-    project.write("r.csv", "1,2,3\n1,0,1\n0,0,1\n1,1,0\n");
-    project.write("q.csv", "item,A,B\n1,1,0\n2,0,1\n3,1,1\n");
-    project.write("empty.csv", "item,A,B\n1,1,0\n2,1,0\n3,1,0\n");
+    project.write(
+        "r.csv",
+        format!("1,2,3,4\n{}", "1,0,1,0\n0,0,1,1\n1,1,0,1\n".repeat(5)),
+    );
+    project.write("q.csv", "item,A,B\n1,1,0\n2,0,1\n3,1,1\n4,0,1\n");
+    project.write("empty.csv", "item,A,B\n1,1,0\n2,1,0\n3,1,0\n4,1,0\n");
     run(
         &project,
         "[stage]\n\
@@ -72,7 +75,7 @@ stopifnot(
   identical(all$fit$summary$k, c(4, 10)), is.logical(all$fit$summary$converged),
   identical(all$fit$loadings$item[!duplicated(all$fit$loadings$item)][1:4], c("=1+1", "007", "NA", "Zoë <b>")),
   identical(sort(all$cdm$classes$class), c("00", "01", "10", "11")),
-  identical(sort(all$cdm$items$item), c("1", "2", "3")), is.character(all$cdm$probabilities$group),
+  identical(sort(all$cdm$items$item), c("1", "2", "3", "4")), is.character(all$cdm$probabilities$group),
   setequal(all$cdm$summary$origin, c("é, 50%", "none")),
   grepl("attribute", all$cdm$summary$unavailable[all$cdm$summary$origin == "none"]),
   inherits(try(read_loadings("out", "fit"), silent = TRUE), "try-error")
@@ -102,7 +105,7 @@ all = read_results("out")
 assert list(all["fit"]["summary"].k) == [4, 10] and all["fit"]["summary"].converged.dtype == "boolean"
 assert list(all["fit"]["loadings"]["item"].unique()[:4]) == ["=1+1", "007", "NA", "Zoë <b>"]
 assert sorted(all["cdm"]["classes"]["class"].dropna()) == ["00", "01", "10", "11"]
-assert sorted(all["cdm"]["items"]["item"].dropna()) == ["1", "2", "3"]
+assert sorted(all["cdm"]["items"]["item"].dropna()) == ["1", "2", "3", "4"]
 summary = all["cdm"]["summary"].set_index("origin")
 assert "attribute" in summary.unavailable["none"] and summary.persons["é, 50%"] == 3
 map, efa = read_loadings("out", "fit", {"k": 4}), read_loadings("out", "efa")

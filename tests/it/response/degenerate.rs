@@ -125,7 +125,9 @@ fn hull_is_unavailable_at_its_limits() {
 #[test]
 fn hull_reports_loops_and_emptied_attributes_on_poor_samples() {
     let case = small();
-    let study = "stage.s = { op = 'simulate', q = 'q.csv', guess = [0.2, 0.4], slip = [0.2, 0.4], each.persons = [3, 40, 150], each.seed = '1:40', publish = false }\n\
+    let study = "stage.s = { op = 'simulate', q = 'q.csv', persons = 30, each.seed = '1:40', publish = false, each.kind = { \
+                   noisy = { guess = [0.3, 0.45], slip = [0.3, 0.45] }, \
+                   one_trait = { guess = [0, 0.01], slip = [0, 0.01], slope = [30, 30], intercept = [0, 0] } } }\n\
                  stage.hull = { op = 'hull', q = 'q.csv', responses = '@s', publish = false }\n\
                  stage.all = { op = 'table', from = '@hull[*]/summary.csv' }";
     case.project.write("p.toml", study);

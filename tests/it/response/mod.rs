@@ -6,9 +6,15 @@ mod case;
 mod definitions;
 mod degenerate;
 mod forms;
+mod identification;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod memory;
 mod peers;
+mod quadrature;
 mod reference;
+mod routing;
+mod sample;
 mod simulation;
 mod study;
 mod weights;

@@ -151,6 +151,11 @@ impl Patterns {
         &self.pattern_of_person
     }
 
+    /// The items that a pattern answers.
+    pub fn items_of(&self, pattern: usize) -> impl ExactSizeIterator<Item = usize> {
+        self.answers(pattern).iter().map(|answer| answer.item())
+    }
+
     /// How many persons answered the item.
     pub fn answered(&self, item: usize) -> usize {
         self.tally(item).iter().map(|tally| tally.0).sum()

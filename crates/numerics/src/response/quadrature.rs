@@ -1,34 +1,30 @@
 //! The standard normal trait on equally spaced nodes, and the logistic curve over it.
 
-/// `NODES` points on [−6, 6], with weights ∝ exp(−t²/2) that sum to one.
-pub struct Quadrature<const NODES: usize> {
-    pub nodes: [f64; NODES],
-    pub weights: [f64; NODES],
+/// Points on [−reach, reach], with weights ∝ exp(−t²/2) that sum to one.
+pub struct Quadrature {
+    pub nodes: Vec<f64>,
+    pub weights: Vec<f64>,
 }
 
-impl<const NODES: usize> Quadrature<NODES> {
-    pub fn new() -> Self {
-        let nodes = std::array::from_fn(|node| -6.0 + 12.0 * node as f64 / (NODES - 1) as f64);
-        let density = nodes.map(|node| (-0.5 * node * node).exp());
-        let total: f64 = density.iter().sum();
-        Self {
-            nodes,
-            weights: density.map(|density| density / total),
-        }
+impl Quadrature {
+    pub fn new(count: usize, reach: f64) -> Self {
+        let node = |node| -reach + 2.0 * reach * node as f64 / (count - 1) as f64;
+        let nodes: Vec<f64> = (0..count).map(node).collect();
+        let mut weights = Vec::from_iter(nodes.iter().map(|node| (-0.5 * node * node).exp()));
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        Self { nodes, weights }
     }
 
     /// The chances of failure and of success at each node under logistic(slope · t + intercept),
     /// each accurate when the other is near one.
-    pub fn curve(&self, slope: f64, intercept: f64) -> [[f64; NODES]; 2] {
-        let mut odds = self
-            .nodes
-            .map(|node| (slope * node + intercept).clamp(-300.0, 300.0));
+    pub fn curve(&self, slope: f64, intercept: f64) -> [Vec<f64>; 2] {
+        let logit = |node: &f64| (slope * node + intercept).clamp(-300.0, 300.0);
+        let mut odds: Vec<f64> = self.nodes.iter().map(logit).collect();
         crate::linalg::exp_in_place(&mut odds);
-        let failure = odds.map(|odds| 1.0 / (1.0 + odds));
-        [
-            failure,
-            std::array::from_fn(|node| odds[node] * failure[node]),
-        ]
+        let failure: Vec<f64> = odds.iter().map(|odds| 1.0 / (1.0 + odds)).collect();
+        (odds.iter_mut().zip(&failure)).for_each(|(odds, failure)| *odds *= failure);
+        [failure, odds]
     }
 
     /// The derivatives of the logistic regression of `successes` out of `trials` on the nodes.

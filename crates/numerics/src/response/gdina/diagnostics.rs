@@ -1,12 +1,7 @@
 //! Boundary estimates, non-monotone items and residuals of a G-DINA fit.
 
-use std::ops::Range;
-
-use ndarray::Array2;
-
-use super::Fit;
-use crate::response::blocks::{Block, add_squares};
-use crate::response::patterns::Answer;
+use super::{Fit, StandardErrors};
+use crate::response::identification::Caution;
 use crate::response::{AttributeSet, PROBABILITY_FLOOR, tiles};
 
 /// Probabilities that differ by no more than this count as equal.
@@ -15,6 +10,8 @@ const NEGLIGIBLE: f64 = 1e-6;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Diagnostics {
     pub items: Vec<ItemDiagnostics>,
+    /// Whether who answered an item depends on ability, so that the residuals are against those persons' posteriors.
+    pub is_routed: bool,
     /// The root mean square of the items' residuals.
     pub item_rms: f64,
     /// The pairs of items that someone answered both of, and those that no one did.
@@ -67,19 +64,28 @@ impl ItemDiagnostics {
 impl Fit<'_> {
     pub fn diagnostics(&self) -> Diagnostics {
         let count = self.patterns.items();
-        let items: Vec<_> = (0..count).map(|item| self.item_diagnostics(item)).collect();
-        let residuals: Vec<f64> = items.iter().filter_map(|item| item.residual).collect();
-        let pair_residuals = self.pair_residuals();
+        let residuals = self.residuals();
+        let of_item = |item| self.item_diagnostics(item, residuals.items[item]);
+        let of_items: Vec<f64> = residuals.items.iter().flatten().copied().collect();
         Diagnostics {
-            items,
-            item_rms: root_mean_square(&residuals).unwrap_or(0.0),
-            pairs: pair_residuals.len(),
-            pairs_left_out: count * (count - 1) / 2 - pair_residuals.len(),
-            pair_rms: root_mean_square(&pair_residuals),
+            items: (0..count).map(of_item).collect(),
+            is_routed: residuals.is_routed,
+            item_rms: root_mean_square(&of_items).unwrap_or(0.0),
+            pairs: residuals.pairs.len(),
+            pairs_left_out: count * (count - 1) / 2 - residuals.pairs.len(),
+            pair_rms: root_mean_square(&residuals.pairs),
         }
     }
 
-    fn item_diagnostics(&self, item: usize) -> ItemDiagnostics {
+    /// A caution, if the information is singular for another cause than constant items, which have their own.
+    pub fn low_rank(&self, errors: &StandardErrors) -> Option<Caution> {
+        let (rank, size) = (errors.information_rank, self.information_size());
+        let constant = (0..self.patterns.items()).filter(|&item| self.patterns.is_constant(item));
+        let excused: usize = constant.map(|item| self.model.item_parameters(item)).sum();
+        (rank + excused < size).then_some(Caution::LowRank { rank, size })
+    }
+
+    fn item_diagnostics(&self, item: usize, residual: Option<f64>) -> ItemDiagnostics {
         let success = self.success(item);
         let decreases_into = |group: usize| {
             let mastered = AttributeSet::from_index(group).members();
@@ -87,65 +93,17 @@ impl Fit<'_> {
                 .filter(|place| success[group ^ (1 << place)] - success[group] > NEGLIGIBLE)
                 .count()
         };
-        let observed = self.patterns.proportion_correct(item);
-        let implied = tiles::dot(&self.model.expectation.prior, self.success_by_class(item));
         ItemDiagnostics {
             on_boundary: success
                 .iter()
                 .map(|success| {
-                    observed.is_some()
+                    residual.is_some()
                         && success.min(1.0 - success) <= PROBABILITY_FLOOR + NEGLIGIBLE
                 })
                 .collect(),
             decreases: (0..success.len()).map(decreases_into).sum(),
-            residual: observed.map(|observed| observed - implied),
+            residual,
         }
-    }
-
-    fn pair_residuals(&self) -> Vec<f64> {
-        let (patterns, items) = (self.patterns, self.patterns.items());
-        let mut together = Array2::zeros((items, items));
-        let mut both_correct = Array2::zeros((items, items));
-        for block in Block::all(patterns) {
-            let frequencies = &patterns.frequencies()[block.patterns.clone()];
-            add_squares(
-                &mut both_correct,
-                &block.items,
-                &block.correct(patterns),
-                frequencies,
-            );
-            let shape = (block.booklets.len(), block.items.len());
-            let has =
-                |(booklet, place): (usize, usize)| (block.booklets_of[place] >> booklet & 1) as f64;
-            let size =
-                |booklet: &Range<usize>| patterns.frequencies()[booklet.clone()].iter().sum();
-            let (given, persons) = (
-                Array2::from_shape_fn(shape, has),
-                Vec::from_iter(block.booklets.iter().map(size)),
-            );
-            add_squares(&mut together, &block.items, &given, &persons);
-        }
-
-        let mut residuals = Vec::new();
-        for item in 0..items {
-            let prior = self.model.expectation.prior.iter();
-            let joint: Vec<f64> = prior
-                .zip(self.success_by_class(item))
-                .map(|(prior, success)| prior * success)
-                .collect();
-            for other in (0..item).filter(|&other| together[(item, other)] > 0.0) {
-                let observed = both_correct[(item, other)] / together[(item, other)];
-                residuals.push(observed - tiles::dot(&joint, self.success_by_class(other)));
-            }
-        }
-        residuals
-    }
-
-    fn success_by_class(&self, item: usize) -> &[f64] {
-        self.model
-            .expectation
-            .chances
-            .row(Answer::new(item, true).row())
     }
 }
 

@@ -4,28 +4,31 @@ use crate::response::em::Domain;
 use crate::response::quadrature::{Quadrature, Regression};
 use crate::response::tiles;
 
-const NODES: usize = 25;
+/// Enough for slopes at their bound.
+const NODES: usize = 61;
+/// With as few as GDINA's fits have, slopes at their bound put a class's proportion out by up to a tenth of itself.
+const NODES_AS_IN_R: usize = 25;
 const SLOPES: (f64, f64) = (0.1, 5.0);
 /// The largest size of a higher-order intercept.
 pub const INTERCEPT_BOUND: f64 = 4.0;
 const INTERCEPTS: (f64, f64) = (-INTERCEPT_BOUND, INTERCEPT_BOUND);
 
-type ByNode = [f64; NODES];
-
 /// The distribution at one set of parameters, which are the K slopes and then the K intercepts.
 pub struct HigherOrder {
-    quadrature: Quadrature<NODES>,
+    quadrature: Quadrature,
     /// B_cm, the chance of class c together with node m.
-    joint: Vec<ByNode>,
+    joint: Vec<Vec<f64>>,
     /// Each attribute's derivatives where the last M-step began.
     regressions: Vec<Regression>,
 }
 
 impl HigherOrder {
-    pub fn new(attributes: usize) -> Self {
+    /// The model without monotonicity is R's, and so are its nodes.
+    pub fn new(attributes: usize, monotone: bool) -> Self {
+        let nodes = if monotone { NODES } else { NODES_AS_IN_R };
         Self {
-            quadrature: Quadrature::new(),
-            joint: vec![[0.0; NODES]; 1 << attributes],
+            quadrature: Quadrature::new(nodes, 6.0),
+            joint: vec![vec![0.0; nodes]; 1 << attributes],
             regressions: vec![Regression::default(); attributes],
         }
     }
@@ -42,13 +45,17 @@ impl HigherOrder {
     /// B_cm = u_m Π_k s_km^α_ck (1 − s_km)^(1 − α_ck), and π_c = Σ_m B_cm.
     pub fn class_proportions(&mut self, parameters: &[f64], proportions: &mut [f64]) {
         let (slopes, intercepts) = parameters.split_at(self.regressions.len());
-        self.joint[0] = self.quadrature.weights;
+        self.joint[0].copy_from_slice(&self.quadrature.weights);
         for (attribute, (&slope, &intercept)) in slopes.iter().zip(intercepts).enumerate() {
             let [lacking, mastering] = self.quadrature.curve(slope, intercept);
             let (without, with) = self.joint.split_at_mut(1 << attribute);
             for (without, with) in without.iter_mut().zip(with) {
-                *with = std::array::from_fn(|node| without[node] * mastering[node]);
-                *without = std::array::from_fn(|node| without[node] * lacking[node]);
+                let chances = lacking.iter().zip(&mastering);
+                for ((without, with), (lacking, mastering)) in
+                    without.iter_mut().zip(with).zip(chances)
+                {
+                    (*without, *with) = (*without * lacking, *without * mastering);
+                }
             }
         }
         for (proportion, joint) in proportions.iter_mut().zip(&self.joint) {
@@ -67,7 +74,7 @@ impl HigherOrder {
         // Summing out one attribute at a time leaves each one's masters on the way, and everyone at the end.
         for attribute in (0..attributes).rev() {
             let (without, with) = self.joint[..2 << attribute].split_at_mut(1 << attribute);
-            let mut masters = [0.0; NODES];
+            let mut masters = vec![0.0; self.quadrature.nodes.len()];
             for (without, with) in without.iter_mut().zip(with.iter()) {
                 tiles::add(without, with);
                 tiles::add(&mut masters, with);

@@ -9,6 +9,7 @@ mod groups;
 mod higher_order;
 mod isotonic;
 mod model;
+mod residuals;
 mod scoring;
 mod starts;
 

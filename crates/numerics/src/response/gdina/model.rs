@@ -51,7 +51,7 @@ impl<'a> Gdina<'a> {
             shares: vec![0.0; q.classes()],
             earlier_shares: vec![0.0; q.classes()],
             higher_order: (settings.distribution == Distribution::HigherOrder)
-                .then(|| HigherOrder::new(q.attributes())),
+                .then(|| HigherOrder::new(q.attributes(), settings.form.monotone)),
             is_at_start: false,
         }
     }

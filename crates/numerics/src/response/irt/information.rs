@@ -6,18 +6,14 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
-use super::{Fit, ItemErrors, NODES};
+use super::{Fit, ItemErrors};
 use crate::linalg::{self, product};
 use crate::response::blocks::{Block, add_at, add_squares, sandwich, weighted_product};
 use crate::response::patterns::Answer;
-use crate::response::tiles::{self, LANES};
+use crate::response::tiles;
 
 /// The powers of θ that are needed: 0, 1 and 2.
 const POWERS: usize = 3;
-/// The nodes, padded to whole tiles. No one is at the padding.
-const WIDTH: usize = NODES.next_multiple_of(LANES);
-
-type ByNode = [f64; WIDTH];
 
 /// One item's standard errors.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -101,16 +97,18 @@ impl Fit<'_> {
             means,
         };
         let nodes = &self.model.quadrature.nodes;
+        // The nodes are padded to whole tiles. No one is at the padding.
+        let width = self.model.expectation.chances.width();
         let power = |(k, node): (usize, usize)| nodes.get(node).map_or(0.0, |it| it.powi(k as i32));
-        let powers = Array2::from_shape_fn((POWERS, WIDTH), power);
+        let powers = Array2::from_shape_fn((POWERS, width), power);
         // θᵏ P_j(θ) at row 3j + k.
-        let curves = Array2::from_shape_fn((POWERS * items, WIDTH), |(row, node)| {
+        let curves = Array2::from_shape_fn((POWERS * items, width), |(row, node)| {
             let right = Answer::new(row / POWERS, true).row();
             powers[(row % POWERS, node)] * self.model.expectation.chances.row(right)[node]
         });
         let mut posterior = self.posterior();
         for block in Block::all(self.patterns) {
-            let mut shares = Array2::zeros((block.patterns.len(), WIDTH));
+            let mut shares = Array2::zeros((block.patterns.len(), width));
             for (pattern, mut row) in block.patterns.clone().zip(shares.rows_mut()) {
                 let (given, _) = posterior.given(self.patterns.answers(pattern));
                 row.assign(&ArrayView1::from(given));
@@ -171,8 +169,9 @@ impl Fit<'_> {
         curves: &Array2<f64>,
         halves: &mut Array2<f64>,
     ) {
-        let mut by_booklet: Vec<ByNode> = vec![[0.0; WIDTH]; block.booklets.len()];
-        let mut everyone: ByNode = [0.0; WIDTH];
+        let no_one = vec![0.0; shares.ncols()];
+        let mut by_booklet = vec![no_one.clone(); block.booklets.len()];
+        let (mut everyone, mut persons) = (no_one.clone(), no_one.clone());
         for (booklet, persons) in block.booklets.iter().zip(&mut by_booklet) {
             for pattern in booklet.clone() {
                 let own = row(shares, pattern - block.patterns.start);
@@ -185,11 +184,12 @@ impl Fit<'_> {
             for (other_place, &other) in block.items[..=place].iter().enumerate() {
                 let both = block.booklets_of[place] & block.booklets_of[other_place];
                 // Where few answers are missing, it is quicker to take away those who lack one.
-                let (mut persons, sign, mut rest) = match both {
+                let (from, sign, mut rest) = match both {
                     0 => continue,
-                    _ if 2 * both.count_ones() > all.count_ones() => (everyone, -1.0, all & !both),
-                    _ => ([0.0; WIDTH], 1.0, both),
+                    _ if 2 * both.count_ones() > all.count_ones() => (&everyone, -1.0, all & !both),
+                    _ => (&no_one, 1.0, both),
                 };
+                persons.copy_from_slice(from);
                 while rest != 0 {
                     tiles::add_scaled(
                         &mut persons,
@@ -212,7 +212,7 @@ impl Fit<'_> {
 
 #[inline(always)]
 fn row(matrix: &Array2<f64>, row: usize) -> &[f64] {
-    &matrix.as_slice().unwrap_or_default()[row * WIDTH..][..WIDTH]
+    &matrix.as_slice().unwrap_or_default()[row * matrix.ncols()..][..matrix.ncols()]
 }
 
 /// The places of these items' values in a list that has `each` values for every item.

@@ -1,11 +1,13 @@
 //! The two-parameter logistic model, P(correct | θ) = logistic(aθ + d), with θ standard normal.
 
+mod grid;
 mod information;
 mod model;
 mod scoring;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use grid::Grid;
 pub use information::StandardErrors;
 pub use scoring::{ResidualPair, abilities, residual_correlations};
 
@@ -14,7 +16,8 @@ use super::posterior::Posterior;
 use super::{Criteria, Patterns, ResponseError};
 use model::{STEEPEST, TwoPl};
 
-const NODES: usize = 61;
+/// The most steps of `TwoPl::approach` on one grid.
+const APPROACH_STEPS: usize = 30;
 
 /// One item's estimates.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -65,29 +68,48 @@ pub struct Fit<'a> {
     model: TwoPl<'a>,
 }
 
+/// Fits on a coarse grid, and goes on with a finer or wider one for as long as the estimates call for it.
 pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, ResponseError> {
-    let mut model = TwoPl::new(patterns);
-    let start = model.start();
-    let mut parameters = start.clone();
-    let convergence = em::maximise(
-        &mut model,
-        &mut parameters,
-        controls,
-        controls.iteration_limit(),
-    );
-    let item = |item: usize| {
-        let is_constant = patterns.is_constant(item);
-        // The accelerator's change of scale rounds even what it does not move.
-        let values = if is_constant { &start } else { &parameters };
-        let (slope, intercept) = (values[2 * item], values[2 * item + 1]);
-        Item {
-            slope,
-            intercept,
-            on_boundary: is_constant || slope.abs() > STEEPEST - 1e-3,
-        }
+    let start = model::start(patterns);
+    let items_at = |parameters: &[f64]| {
+        let item = |item: usize| {
+            let is_constant = patterns.is_constant(item);
+            // The accelerator's change of scale rounds even what it does not move.
+            let values = if is_constant { &start } else { parameters };
+            let (slope, intercept) = (values[2 * item], values[2 * item + 1]);
+            Item {
+                slope,
+                intercept,
+                on_boundary: is_constant || slope.abs() > STEEPEST - 1e-3,
+            }
+        };
+        Vec::from_iter((0..patterns.items()).map(item))
     };
-    let items = (0..patterns.items()).map(item).collect();
-    let log_likelihood = model.expect(&parameters);
+    let mut parameters = start.clone();
+    let mut grid = Grid::COARSEST.refined(&items_at(&start), patterns);
+    let mut iterations = 0;
+    let (model, items, log_likelihood, converged) = loop {
+        let mut model = TwoPl::new(patterns, grid);
+        if controls.accelerate && grid != Grid::COARSEST {
+            let spare = (controls.iteration_limit() - iterations) / 2;
+            iterations += model.approach(&mut parameters, spare.min(APPROACH_STEPS));
+        }
+        let limit = controls.iteration_limit() - iterations;
+        let run = em::maximise(&mut model, &mut parameters, controls, limit);
+        iterations += run.iterations;
+        let (items, log_likelihood) = (items_at(&parameters), model.expect(&parameters));
+        let needed = (grid.widened(&model.expectation.class_sizes, patterns.persons()))
+            .refined(&items, patterns);
+        if needed == grid || !run.converged || iterations >= controls.iteration_limit() {
+            break (
+                model,
+                items,
+                log_likelihood,
+                run.converged && needed == grid,
+            );
+        }
+        grid = needed;
+    };
     if !log_likelihood.is_finite() {
         return Err(ResponseError::Breakdown);
     }
@@ -95,7 +117,10 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
     let criteria = Criteria::new(log_likelihood, 2 * answered.count(), patterns.persons());
     Ok(Fit {
         criteria,
-        convergence,
+        convergence: Convergence {
+            iterations,
+            converged,
+        },
         items,
         patterns,
         model,
@@ -103,6 +128,14 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
 }
 
 impl Fit<'_> {
+    /// The items whose curve is a step, if there are any.
+    pub fn runaway_slopes(&self) -> Option<Vec<usize>> {
+        let has_run_away =
+            |&item: &usize| self.items[item].on_boundary && self.items[item].slope != 0.0;
+        let items: Vec<usize> = (0..self.items.len()).filter(has_run_away).collect();
+        (!items.is_empty()).then_some(items)
+    }
+
     fn posterior(&self) -> Posterior {
         Posterior::new(
             &self.model.expectation.prior,

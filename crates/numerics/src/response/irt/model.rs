@@ -1,49 +1,36 @@
 //! The 2PL's EM step. The parameters are each item's slope and then its intercept.
 
-use super::NODES;
+use super::Grid;
 use crate::response::em::{Domain, Model, Step, largest_change};
 use crate::response::expectation::Expectation;
 use crate::response::patterns::Answer;
 use crate::response::quadrature::{Quadrature, Regression};
 use crate::response::{PROBABILITY_FLOOR, Patterns};
 
-/// At this slope a curve is a step between two nodes, and the likelihood can tell no more.
+/// At this slope a curve is all but a step, and the likelihood can tell no more.
 pub const STEEPEST: f64 = 50.0;
 /// The longest Newton step of a slope or intercept; longer ones can overshoot.
 const LONGEST_STEP: f64 = 1.0;
 
 pub struct TwoPl<'a> {
     pub expectation: Expectation<'a>,
-    pub quadrature: Quadrature<NODES>,
+    pub quadrature: Quadrature,
     patterns: &'a Patterns,
     /// Each item's derivatives where the last M-step began.
     regressions: Vec<Regression>,
 }
 
 impl<'a> TwoPl<'a> {
-    pub fn new(patterns: &'a Patterns) -> Self {
-        let quadrature = Quadrature::new();
-        let mut expectation = Expectation::new(patterns, NODES);
-        expectation.prior[..NODES].copy_from_slice(&quadrature.weights);
+    pub fn new(patterns: &'a Patterns, grid: Grid) -> Self {
+        let quadrature = grid.quadrature();
+        let mut expectation = Expectation::new(patterns, grid.nodes());
+        expectation.prior[..grid.nodes()].copy_from_slice(&quadrature.weights);
         Self {
             expectation,
             quadrature,
             patterns,
             regressions: vec![Regression::default(); patterns.items()],
         }
-    }
-
-    /// a = 1 and d = logit(the item's mean). A constant item has no maximum: it stays flat, near its mean.
-    pub fn start(&self) -> Vec<f64> {
-        let start = |item| {
-            let mean = self.patterns.proportion_correct(item).unwrap_or(0.5);
-            let mean = mean.clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
-            [
-                f64::from(!self.patterns.is_constant(item)),
-                (mean / (1.0 - mean)).ln(),
-            ]
-        };
-        (0..self.patterns.items()).flat_map(start).collect()
     }
 
     /// The E-step, which returns the log-likelihood.
@@ -55,7 +42,7 @@ impl<'a> TwoPl<'a> {
             {
                 self.expectation
                     .chances
-                    .row_mut(Answer::new(item, correct).row())[..NODES]
+                    .row_mut(Answer::new(item, correct).row())[..chances.len()]
                     .copy_from_slice(&chances);
             }
         }
@@ -69,8 +56,40 @@ impl<'a> TwoPl<'a> {
                 .counts
                 .row(Answer::new(item, correct).row())
         });
-        let trials: [f64; NODES] = std::array::from_fn(|node| wrong[node] + right[node]);
+        let trials = Vec::from_iter(wrong.iter().zip(right).map(|(wrong, right)| wrong + right));
         self.quadrature.regression(&trials, right, slope, intercept)
+    }
+
+    /// Takes up to `limit` EM steps, each followed by a change of θ's origin and unit that gives the persons
+    /// mean 0 and variance 1 (Liu, Rubin and Wu's PX-EM), and returns their number.
+    /// EM alone finds those two very slowly when the posteriors are narrow.
+    pub fn approach(&mut self, parameters: &mut [f64], limit: usize) -> usize {
+        const NEAR: f64 = 1e-6;
+        let mut next = parameters.to_vec();
+        for steps in 1..=limit {
+            self.step(parameters, &mut next);
+            let moment = |power: i32| {
+                let sizes = self.expectation.class_sizes.iter();
+                let terms = sizes
+                    .zip(&self.quadrature.nodes)
+                    .map(|(size, node)| size * node.powi(power));
+                terms.sum::<f64>() / self.patterns.persons() as f64
+            };
+            let mean = moment(1);
+            let deviation = (moment(2) - mean * mean).sqrt();
+            for item in next.chunks_mut(2) {
+                let (slope, intercept) = (item[0] * deviation, item[1] + item[0] * mean);
+                let shrink = (STEEPEST / slope.abs()).min(1.0);
+                item[0] = (shrink * slope).clamp(-STEEPEST, STEEPEST);
+                item[1] = shrink * intercept;
+            }
+            let movement = largest_change(parameters, &next);
+            parameters.copy_from_slice(&next);
+            if movement < NEAR {
+                return steps;
+            }
+        }
+        limit
     }
 
     /// That regression's maximum, by Newton's method.
@@ -94,6 +113,19 @@ impl<'a> TwoPl<'a> {
         }
         [slope, intercept]
     }
+}
+
+/// a = 1 and d = logit(the item's mean). A constant item has no maximum: it stays flat, near its mean.
+pub fn start(patterns: &Patterns) -> Vec<f64> {
+    let start = |item| {
+        let mean = patterns.proportion_correct(item).unwrap_or(0.5);
+        let mean = mean.clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
+        [
+            f64::from(!patterns.is_constant(item)),
+            (mean / (1.0 - mean)).ln(),
+        ]
+    };
+    (0..patterns.items()).flat_map(start).collect()
 }
 
 /// The Newton step of the slope, stopped at `STEEPEST`, and the intercept's best step given that.

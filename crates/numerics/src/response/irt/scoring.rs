@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 
-use super::{Ability, Item, NODES};
+use super::{Ability, Grid, Item};
 use crate::response::patterns::Answer;
 use crate::response::posterior::Posterior;
 use crate::response::quadrature::Quadrature;
@@ -22,30 +22,31 @@ pub struct ResidualPair {
     pub correlation: Option<f64>,
 }
 
-fn posterior(items: &[Item], patterns: &Patterns) -> Result<Posterior, ResponseError> {
-    if items.len() != patterns.items() {
-        return Err(ResponseError::Shape);
-    }
-    let quadrature = Quadrature::<NODES>::new();
-    let mut chances = ClassTable::zeros(2 * items.len(), NODES);
+fn posterior(items: &[Item], quadrature: &Quadrature) -> Posterior {
+    let mut chances = ClassTable::zeros(2 * items.len(), quadrature.nodes.len());
     for (place, item) in items.iter().enumerate() {
         let curves = quadrature.curve(item.slope, item.intercept);
         for (correct, curve) in [false, true].into_iter().zip(curves) {
-            chances.row_mut(Answer::new(place, correct).row())[..NODES].copy_from_slice(&curve);
+            chances.row_mut(Answer::new(place, correct).row())[..curve.len()]
+                .copy_from_slice(&curve);
         }
     }
-    Ok(Posterior::new(&quadrature.weights, &chances))
+    Posterior::new(&quadrature.weights, &chances)
 }
 
 /// θ for each pattern.
 pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, ResponseError> {
-    let nodes = Quadrature::<NODES>::new().nodes;
-    let squares = nodes.map(|node| node * node);
-    let mut posterior = posterior(items, patterns)?;
+    if items.len() != patterns.items() {
+        return Err(ResponseError::Shape);
+    }
+    let quadrature = Grid::for_scoring(items).quadrature();
+    let nodes = &quadrature.nodes;
+    let squares: Vec<f64> = nodes.iter().map(|node| node * node).collect();
+    let mut posterior = posterior(items, &quadrature);
     let ability = |pattern| {
         let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
-        let shares = &shares[..NODES];
-        let mean = tiles::dot(shares, &nodes);
+        let shares = &shares[..nodes.len()];
+        let mean = tiles::dot(shares, nodes);
         Ability {
             mean,
             deviation: (tiles::dot(shares, &squares) - mean * mean).max(0.0).sqrt(),

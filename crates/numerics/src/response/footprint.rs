@@ -1,0 +1,80 @@
+//! About how many bytes each job on responses holds at its peak, so that one too large can be refused before it starts.
+
+use super::gdina::{MAX_JOINT_PARAMETERS, Settings};
+use super::irt::{Grid, Item};
+use super::{Patterns, Requirements};
+
+const NUMBER: u64 = size_of::<f64>() as u64;
+/// For each parameter, the numbers that the accelerator and the model keep.
+const NUMBERS_PER_PARAMETER: u64 = 70;
+/// A row of a table of results, as cells, as text and as JSON.
+const ROW: u64 = 600;
+
+/// Finding the distinct patterns.
+pub fn patterns(persons: usize, items: usize, answers: usize) -> u64 {
+    persons as u64 * (2 * items as u64 + 100) + 6 * answers as u64
+}
+
+/// A G-DINA fit from its starts, with its standard errors, residuals, classification and tables.
+pub fn gdina(patterns: &Patterns, q: &Requirements, settings: &Settings) -> u64 {
+    let (items, cells) = (patterns.items() as u64, cells(q));
+    let parameters = cells + q.classes() as u64;
+    // The chances, the counts and the chances' logarithms; the items' groups take up to half as much as one of them.
+    let table = class_table(patterns.items(), q.classes());
+    let model = 7 * table / 2 + NUMBER * NUMBERS_PER_PARAMETER * parameters;
+    let at_once = settings.starts.clamp(1, rayon::current_num_threads()) as u64;
+    let starts = at_once * model + NUMBER * settings.starts as u64 * parameters;
+
+    let of_items = (q.rows().iter()).map(|row| settings.form.model.parameters(1 << row.len()));
+    let joint = Some(of_items.sum::<usize>()).filter(|&size| size <= MAX_JOINT_PARAMETERS);
+    let matrices = 6 * NUMBER * (joint.unwrap_or(0) as u64).max(items).pow(2);
+    let results = model + table + matrices + ROW * parameters + scores(patterns, q.attributes());
+    plan(patterns) + starts.max(results)
+}
+
+/// Classifying persons under given estimates.
+pub fn classification(patterns: &Patterns, classes: usize) -> u64 {
+    2 * class_table(patterns.items(), classes) + scores(patterns, classes.max(1).ilog2() as usize)
+}
+
+/// A 2PL fit with its standard errors, on the nodes that slopes of 3 would need.
+pub fn two_pl(patterns: &Patterns) -> u64 {
+    let items = patterns.items();
+    let nodes = 61 + 30 * items.isqrt();
+    let matrices = 8 * NUMBER * (2 * items as u64).pow(2);
+    plan(patterns) + 6 * class_table(items, nodes) + matrices + scores(patterns, 0)
+}
+
+/// θ under given estimates.
+pub fn abilities(patterns: &Patterns, items: &[Item]) -> u64 {
+    2 * class_table(items.len(), Grid::for_scoring(items).nodes()) + scores(patterns, 0)
+}
+
+/// The residual correlations under given estimates, with their table.
+pub fn residual_correlations(patterns: &Patterns, items: &[Item]) -> u64 {
+    abilities(patterns, items) + ROW / 3 * (items.len() as u64).pow(2)
+}
+
+/// Simulated responses as cells and as text, and the table of the true probabilities.
+pub fn simulation(q: &Requirements, persons: usize) -> u64 {
+    persons as u64 * (6 * q.rows().len() as u64 + 100) + ROW * cells(q)
+}
+
+/// The number of success probabilities.
+fn cells(q: &Requirements) -> u64 {
+    q.rows().iter().map(|row| 1 << row.len()).sum()
+}
+
+fn class_table(items: usize, classes: usize) -> u64 {
+    NUMBER * 2 * items as u64 * classes as u64
+}
+
+/// The plan of shared products, while it is made.
+fn plan(patterns: &Patterns) -> u64 {
+    let answers = (0..patterns.distinct()).map(|pattern| patterns.answers(pattern).len());
+    20 * answers.sum::<usize>() as u64
+}
+
+fn scores(patterns: &Patterns, attributes: usize) -> u64 {
+    NUMBER * patterns.distinct() as u64 * (attributes as u64 + 4)
+}

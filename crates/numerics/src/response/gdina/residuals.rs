@@ -1,0 +1,150 @@
+//! The observed less the implied shares correct, for each item and each pair of items.
+//!
+//! What the model implies depends on who answered. Where those persons are a random part of the sample, as in
+//! booklets, their classes follow the class proportions. Where items were routed by earlier answers, or skipped
+//! by the less able, only the posteriors of those who answered say which classes they are in.
+
+use std::ops::Range;
+
+use ndarray::{Array2, Axis};
+
+use super::Fit;
+use crate::linalg::product;
+use crate::response::blocks::{Block, add_at, add_squares};
+use crate::response::patterns::Answer;
+use crate::response::tiles;
+
+/// Those who answered an item are no random part of the sample if they differ from it by this many standard errors.
+const SELECTIVE: f64 = 3.0;
+/// The classes taken into one matrix product.
+const CLASSES_AT_ONCE: usize = 512;
+
+pub struct Residuals {
+    /// Whether they were taken against the posteriors of those who answered.
+    pub is_routed: bool,
+    /// `None` for an item that no one answered.
+    pub items: Vec<Option<f64>>,
+    /// For the pairs that someone answered both of.
+    pub pairs: Vec<f64>,
+}
+
+impl Fit<'_> {
+    pub(super) fn residuals(&self) -> Residuals {
+        let count = self.patterns.items();
+        let (together, both_correct) = self.observed_pairs();
+        let is_routed = self.is_routed();
+        let all: Vec<usize> = (0..count).collect();
+        let mut implied = Array2::zeros((count, count));
+        if is_routed {
+            self.add_booklets(&mut implied);
+            implied /= &together;
+        } else {
+            self.add_implied(&all, self.class_proportions(), &mut implied);
+        }
+        let of_item = |item: usize| {
+            let observed = self.patterns.proportion_correct(item)?;
+            Some(observed - implied[(item, item)])
+        };
+        let pairs = (0..count).flat_map(|item| (0..item).map(move |other| (item, other)));
+        let given = pairs.filter(|&pair| together[pair] > 0.0);
+        Residuals {
+            is_routed,
+            items: (0..count).map(of_item).collect(),
+            pairs: Vec::from_iter(given.map(|it| both_correct[it] / together[it] - implied[it])),
+        }
+    }
+
+    /// Whether those who answered some item differ from the whole sample by more than chance: in their chance of
+    /// success on it, or in how far their expected scores lie from the mean.
+    fn is_routed(&self) -> bool {
+        let (patterns, shares) = (self.patterns, self.class_shares());
+        let persons = patterns.persons() as f64;
+        let mut scores = vec![0.0; shares.len()];
+        for item in (0..patterns.items()).filter(|&item| patterns.is_answered(item)) {
+            tiles::add(&mut scores, self.success_by_class(item));
+        }
+        let spread = squared_deviations(&scores, shares);
+        let is_selective = |item: usize| {
+            let counts = [false, true].map(|correct| self.class_counts(Answer::new(item, correct)));
+            let answered: f64 = counts.into_iter().flatten().sum();
+            // The variance of the mean of a random part, for a quantity of variance 1.
+            let sampling =
+                (persons / answered - 1.0) / patterns.effective_persons().unwrap_or(persons);
+            [self.success_by_class(item), &spread]
+                .into_iter()
+                .any(|values| {
+                    let total: f64 = counts.iter().map(|counts| tiles::dot(counts, values)).sum();
+                    let difference = total / answered - tiles::dot(shares, values);
+                    let variance = tiles::dot(shares, &squared_deviations(values, shares));
+                    // The last term is rounding, where the values do not vary.
+                    difference.abs() > SELECTIVE * (variance * sampling).sqrt() + 1e-9
+                })
+        };
+        (0..patterns.items())
+            .filter(|&item| (1..patterns.persons()).contains(&patterns.answered(item)))
+            .any(is_selective)
+    }
+
+    /// For each pair, the weighted numbers of persons who answered both and who got both right.
+    fn observed_pairs(&self) -> (Array2<f64>, Array2<f64>) {
+        let (patterns, items) = (self.patterns, self.patterns.items());
+        let mut together = Array2::zeros((items, items));
+        let mut both_correct = Array2::zeros((items, items));
+        for block in Block::all(patterns) {
+            let frequencies = &patterns.frequencies()[block.patterns.clone()];
+            let correct = block.correct(patterns);
+            add_squares(&mut both_correct, &block.items, &correct, frequencies);
+            let shape = (block.booklets.len(), block.items.len());
+            let has =
+                |(booklet, place): (usize, usize)| (block.booklets_of[place] >> booklet & 1) as f64;
+            let size =
+                |booklet: &Range<usize>| patterns.frequencies()[booklet.clone()].iter().sum();
+            let (given, persons) = (
+                Array2::from_shape_fn(shape, has),
+                Vec::from_iter(block.booklets.iter().map(size)),
+            );
+            add_squares(&mut together, &block.items, &given, &persons);
+        }
+        (together, both_correct)
+    }
+
+    /// Adds what each booklet's persons are expected to get right, by the sum of their posteriors.
+    fn add_booklets(&self, implied: &mut Array2<f64>) {
+        let (patterns, mut posterior) = (self.patterns, self.posterior());
+        for booklet in patterns.booklets() {
+            let mut sizes = vec![0.0; self.q.classes()];
+            for pattern in booklet.clone() {
+                let (shares, _) = posterior.given(patterns.answers(pattern));
+                tiles::add_scaled(&mut sizes, patterns.frequencies()[pattern], shares);
+            }
+            let items: Vec<usize> = patterns.items_of(booklet.start).collect();
+            self.add_implied(&items, &sizes, implied);
+        }
+    }
+
+    /// Adds Σ_c size_c P_jc P_lc for each pair of these items, and Σ_c size_c P_jc on the diagonal.
+    fn add_implied(&self, items: &[usize], sizes: &[f64], implied: &mut Array2<f64>) {
+        let least = f64::EPSILON * sizes.iter().sum::<f64>();
+        let classes: Vec<usize> = (0..sizes.len()).filter(|&it| sizes[it] > least).collect();
+        for classes in classes.chunks(CLASSES_AT_ONCE) {
+            let shape = (items.len(), classes.len());
+            let success = Array2::from_shape_fn(shape, |(item, class)| {
+                self.success_by_class(items[item])[classes[class]]
+            });
+            let weighted = Array2::from_shape_fn(shape, |at| success[at] * sizes[classes[at.1]]);
+            let mut part = product(weighted.view(), success.t());
+            part.diag_mut().assign(&weighted.sum_axis(Axis(1)));
+            add_at(implied, items, items, &part);
+        }
+    }
+
+    fn success_by_class(&self, item: usize) -> &[f64] {
+        let chances = &self.model.expectation.chances;
+        &chances.row(Answer::new(item, true).row())[..self.q.classes()]
+    }
+}
+
+fn squared_deviations(values: &[f64], shares: &[f64]) -> Vec<f64> {
+    let mean = tiles::dot(shares, values);
+    values.iter().map(|value| (value - mean).powi(2)).collect()
+}

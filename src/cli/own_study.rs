@@ -1,6 +1,8 @@
 //! `itemflow init --items …`: the flags that name a user's own files, and the pipeline for them.
 
-use crate::ops::starter::{Named, OwnFiles, Starter};
+use crate::data::ids::ItemId;
+use crate::data::responses::Scale;
+use crate::ops::starter::{Declared, Named, OwnFiles, Starter};
 use flow::pipeline::{PipelineError, files_matching};
 use flow::store::real_path;
 use std::path::{Component, Path, PathBuf};
@@ -17,6 +19,21 @@ pub struct OwnArgs {
     /// People's answers: scored, raw or ratings
     #[arg(long, value_name = "FILE", requires = "items")]
     responses: Option<PathBuf>,
+    /// The lowest and the highest rating, as in 0:4 [default: as found in the responses]
+    #[arg(long, value_name = "LOW:HIGH", value_parser = scale, allow_hyphen_values = true, requires = "responses")]
+    scale: Option<Scale>,
+    /// Codes in the responses that mean no answer, as in 0,-9 [default: usual ones that lie apart, such as 99]
+    #[arg(
+        long,
+        value_name = "CODE",
+        value_delimiter = ',',
+        allow_hyphen_values = true,
+        requires = "responses"
+    )]
+    missing: Vec<String>,
+    /// Rows of the bank to leave out, such as a codebook's age
+    #[arg(long, value_name = "ID", value_delimiter = ',', requires = "items")]
+    drop: Vec<String>,
     /// The bank's column of categories [default: the likeliest, if any]
     #[arg(long, value_name = "COLUMN", requires = "items")]
     framework: Option<String>,
@@ -59,11 +76,22 @@ impl OwnArgs {
                 .map(many)
                 .collect::<Result<_, PipelineError>>()?,
             field: self.field.clone(),
+            declared: Declared {
+                scale: self.scale,
+                missing: self.missing.clone(),
+            },
+            drop: self.drop.iter().map(ItemId::new).collect(),
             responses: self.responses.as_ref().map(one),
         };
         let starter = files.starter().map(Some);
         starter.map_err(|error| PipelineError::new(&error).help(error.help))
     }
+}
+
+fn scale(text: &str) -> Result<Scale, &'static str> {
+    let ends = text.split_once([':', ',']);
+    let scale = ends.and_then(|(low, high)| Some(Scale(low.parse().ok()?, high.parse().ok()?)));
+    (scale.filter(|it| it.0 < it.1)).ok_or("write the lowest and the highest rating, as in 0:4")
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -1,12 +1,13 @@
 //! The item bank: each item's text, and its category in each framework.
 
 use super::ids::{IdColumn, IdIndex, ItemId};
+use super::item_text::option_texts;
 use base::wording::first_few;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use tables::DataError;
 use tables::row;
-use tables::sheet::Sheet;
+use tables::sheet::{Sheet, is_failed_formula};
 use tables::summary_row::names_summary;
 use tables::table::{Cell, Table};
 
@@ -41,6 +42,11 @@ pub struct Framework {
 }
 
 impl Item {
+    pub fn has_option(&self, text: &str) -> bool {
+        let texts = self.options.as_deref().and_then(option_texts);
+        texts.is_some_and(|texts| texts.contains(&text))
+    }
+
     pub fn is_reversed(&self) -> Result<bool, DataError> {
         let Some(keying) = self.labels.get(KEYING) else {
             return Ok(false);
@@ -77,7 +83,10 @@ impl ItemBank {
         let (mut items, mut columns_with_na) = (Vec::<Item>::new(), BTreeSet::new());
         let mut ids = IdColumn::new(id);
         while let Some(row) = sheet.next_row()? {
-            let optional = |column: Option<usize>| Some(row.value(column?)?.to_owned());
+            let optional = |column: Option<usize>| {
+                let filled = column.filter(|&at| row.value(at).is_some());
+                filled.map(|at| row.shown(at)).transpose()
+            };
             // SPSS holds a category as a number with a label.
             let label = |(at, name): &(usize, String)| {
                 let (name, value) = (name.to_lowercase(), row.value(*at)?);
@@ -91,9 +100,9 @@ impl ItemBank {
             }
             items.push(Item {
                 id: ids.read(&row)?,
-                text: row.required(text)?.to_owned(),
-                options: optional(options),
-                key: optional(key),
+                text: row.shown(text)?,
+                options: optional(options)?,
+                key: optional(key)?,
                 labels: others.iter().filter_map(label).collect(),
             });
         }
@@ -158,6 +167,11 @@ impl ItemBank {
             )));
         }
         let labels = || self.items.iter().map(|item| item.labels.get(&column));
+        if let Some(label) = labels().flatten().find(|label| is_failed_formula(label)) {
+            return Err(DataError::Whole(format!(
+                "the column `{name}` holds `{label}`, a formula that failed; correct or empty the cell"
+            )));
+        }
         let mut spellings = BTreeMap::new();
         for label in labels().flatten() {
             spellings.entry(label.to_lowercase()).or_insert(label);

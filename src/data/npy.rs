@@ -8,6 +8,7 @@ use ndarray_npy::npy::header::Header;
 use std::fmt::Display;
 use std::io::BufRead;
 use tables::DataError;
+use tables::limits::parsing;
 use tables::sheet::{Reading, Sheet};
 
 /// In the file's order.
@@ -31,7 +32,29 @@ pub fn read_labels(source: &mut dyn BufRead, extension: &str) -> Result<Vec<Stri
 pub fn read_vectors(source: &mut dyn BufRead, labels: Vec<String>) -> Result<Vectors, DataError> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes)?;
-    let mut data = &bytes[..];
+    check_header(&bytes)?;
+    parsing(|| read_matrix(&bytes, labels))
+}
+
+/// The library allocates whatever length a header states, and its parser recurses at each bracket.
+fn check_header(bytes: &[u8]) -> Result<(), DataError> {
+    const MOST_BYTES: usize = 4096;
+    let length = match *bytes.strip_prefix(b"\x93NUMPY").unwrap_or_default() {
+        [1, _, low, high, ..] => u16::from_le_bytes([low, high]).into(),
+        [_, _, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]) as usize,
+        _ => return Ok(()),
+    };
+    let header = bytes.iter().skip(10).take(length);
+    match length > MOST_BYTES || header.filter(|it| b"([{".contains(it)).count() > 6 {
+        true => Err(unreadable(format!(
+            "its header of {length} bytes describes no plain matrix"
+        ))),
+        false => Ok(()),
+    }
+}
+
+fn read_matrix(bytes: &[u8], labels: Vec<String>) -> Result<Vectors, DataError> {
+    let mut data = bytes;
     let header = Header::from_reader(&mut data).map_err(unreadable)?;
     let [rows, columns] = header.shape[..] else {
         return Err(unreadable(format!("its shape is {:?}", header.shape)));
@@ -51,8 +74,8 @@ pub fn read_vectors(source: &mut dyn BufRead, labels: Vec<String>) -> Result<Vec
         .as_string()
         .map_or("", String::as_str);
     let matrix = match kind.trim_start_matches(['<', '>']) {
-        "f4" => Array2::<f32>::read_npy(&bytes[..]).map(|matrix| matrix.mapv(f64::from)),
-        "f8" => Array2::<f64>::read_npy(&bytes[..]),
+        "f4" => Array2::<f32>::read_npy(bytes).map(|matrix| matrix.mapv(f64::from)),
+        "f8" => Array2::<f64>::read_npy(bytes),
         _ => {
             return Err(unreadable(format!(
                 "its type is {}",

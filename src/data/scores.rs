@@ -1,8 +1,8 @@
 //! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
 use super::ids::{IdIndex, ItemId, check_persons};
-use super::responses::WEIGHT_COLUMN;
-use super::{DataError, plain_scores};
+
+use super::{DataError, plain_scores, raw_ratings};
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::standardize::{Standardized, UnfitScores};
 use std::fmt::Display;
@@ -71,29 +71,6 @@ pub struct Scores {
     standardized: OnceLock<Result<Standardized, UnfitScores>>,
 }
 
-/// Refuses what a file of ratings often holds beside them.
-fn check_ratings(items: &[ItemId], values: ArrayView2<f64>) -> Result<(), DataError> {
-    let is_weight =
-        |item: &&ItemId| [WEIGHT_COLUMN, "weight", "weights"].contains(&item.folded().as_str());
-    let is_code = |value: f64| [-9.0, -99.0, -999.0].contains(&value);
-    let is_rating = |value: f64| value.is_nan() || value >= 0.0 && value.fract() == 0.0;
-    let code = values.indexed_iter().find(|(_, value)| is_code(**value));
-    let problem = match (items.iter().find(is_weight), code) {
-        (Some(name), _) => format!(
-            "the column `{name}` holds sampling weights, and factor models take none; read the file in a \
-             `responses` stage that has a `scale`, that column in `ignore`, and no `weight_column`"
-        ),
-        (_, Some(((_, item), code))) if values.iter().all(|&it| is_code(it) || is_rating(it)) => {
-            format!(
-                "the item {} has {code}, a code for a missing rating; read the file in a `responses` stage with `scale` and `missing`",
-                items[item]
-            )
-        }
-        _ => return Ok(()),
-    };
-    Err(DataError::Whole(problem))
-}
-
 impl Scores {
     /// `values` has a row per word and a column per item.
     pub fn new(
@@ -129,9 +106,7 @@ impl Scores {
                 items.len()
             )));
         }
-        if unit == Unit::Person {
-            check_ratings(&items, values.view())?;
-        }
+
         Ok(Self {
             rows: match unit {
                 Unit::Word => Rows::Words,
@@ -144,11 +119,25 @@ impl Scores {
         })
     }
 
+    /// For a user's file, which may hold more than scores. What a stage wrote has been declared.
+    pub fn checked(self) -> Result<Self, DataError> {
+        if self.unit() == Unit::Person {
+            raw_ratings::check(&self.labels, &self.items, self.values())?;
+        }
+        Ok(self)
+    }
+
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
         plain_scores::read(bytes).map_or_else(|| Self::from_sheet(Sheet::open(bytes)?), Ok)
     }
 
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
+        if let Some(name) = sheet.weighted_by().map(|at| &sheet.header()[at]) {
+            return Err(DataError::Whole(format!(
+                "SPSS weights this file by `{name}`, and factor models take no weights; for an unweighted fit \
+                 give the file as `{{ path = \"…\", ignore = [{name:?}] }}`"
+            )));
+        }
         // If both names occur, the later one is an item's.
         let (unit, label) = match (sheet.column(&["word"]), sheet.column(&["person"])) {
             (Ok(word), Ok(Some(person))) if word.is_none_or(|word| person < word) => {

@@ -7,6 +7,7 @@ use ndarray::{Array2, ArrayView2};
 use safetensors::SafeTensors;
 use std::collections::BTreeSet;
 use tables::DataError;
+use tables::limits::parsing;
 use tables::sheet::Sheet;
 use tables::table::{Cell, Table};
 
@@ -149,7 +150,8 @@ impl Vectors {
                  rows' labels under `{LABELS}` in its metadata"
             ))
         };
-        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| expected(&error))?;
+        let (_, header) =
+            parsing(|| SafeTensors::read_metadata(bytes).map_err(|error| expected(&error)))?;
         let labels = header.metadata().as_ref().and_then(|all| all.get(LABELS));
         let labels = labels.ok_or_else(|| expected(&"there are no labels"))?;
         let labels: Vec<String> = serde_json::from_str(labels).map_err(|error| expected(&error))?;
@@ -158,7 +160,7 @@ impl Vectors {
             let matrix = file.load(TENSOR, &Device::Cpu)?.to_dtype(DType::F64)?;
             candle_core::Result::Ok((matrix.dims2()?.0, matrix.flatten_all()?.to_vec1()?))
         };
-        let (rows, values) = matrix().map_err(|error| expected(&error))?;
+        let (rows, values) = parsing(|| matrix().map_err(|error| expected(&error)))?;
         if rows != labels.len() {
             return Err(expected(&format!(
                 "there are {} labels for {rows} rows",

@@ -66,7 +66,7 @@ impl Fields {
 
 impl Op for Corpus {
     const NAME: &'static str = "corpus";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),

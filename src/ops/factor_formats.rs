@@ -36,7 +36,7 @@ impl Format for Scores {
     }
 
     fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
-        Ok(Self::from_sheet(sheet(bytes, settings)?)?)
+        Ok(Self::from_sheet(sheet(bytes, settings)?)?.checked()?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -54,13 +54,14 @@ impl Format for Scores {
             true => Self::from_csv(&start)?,
             false => Self::from_sheet(Sheet::open(start.chain(from))?)?,
         };
-        Ok(scores.write_csv(to)?)
+        Ok(scores.checked()?.write_csv(to)?)
     }
 }
 
 impl Format for Anchors {
     const NAME: &'static str = "anchors";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_sheet(Sheet::open(bytes)?)?)
@@ -78,6 +79,7 @@ impl Format for Anchors {
 impl Format for Design {
     const NAME: &'static str = "design";
     const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         Ok(match extension {

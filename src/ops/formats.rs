@@ -27,6 +27,7 @@ pub fn sheet<'a>(bytes: &'a [u8], settings: &Value) -> Result<Sheet<'a>, AnyErro
 impl Format for ItemBank {
     const NAME: &'static str = "items";
     const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         Ok(match extension {
@@ -47,6 +48,7 @@ impl Format for ItemBank {
 impl Format for QMatrix {
     const NAME: &'static str = "q";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes)?)

@@ -23,7 +23,7 @@ pub fn register(catalog: Catalog) -> Catalog {
 impl Format for Responses {
     const NAME: &'static str = "responses";
     const EXTENSION: &'static str = "csv";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes, &Coding::default())?.0)

@@ -24,6 +24,7 @@ pub struct Documents(Vec<u8>);
 impl Format for Documents {
     const NAME: &'static str = "corpus";
     const EXTENSION: &'static str = "jsonl";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         imported::<Self>(bytes, extension).map(Self)
@@ -70,6 +71,7 @@ fn imported<T: Format>(mut bytes: &[u8], extension: &str) -> Result<Vec<u8>, Any
 impl Format for WordList {
     const NAME: &'static str = "words";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         Ok(Self::read(bytes, extension, &Reading::default())?)
@@ -87,6 +89,7 @@ impl Format for WordList {
 impl Format for LemmaDictionary {
     const NAME: &'static str = "lemmas";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_sheet(Sheet::open(bytes)?)?)
@@ -104,6 +107,7 @@ impl Format for LemmaDictionary {
 impl Format for Vectors {
     const NAME: &'static str = "vectors";
     const EXTENSION: &'static str = "safetensors";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         Ok(match extension {

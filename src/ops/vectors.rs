@@ -18,7 +18,7 @@ pub struct ReadVectors {
 
 impl Op for ReadVectors {
     const NAME: &'static str = "vectors";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "The labelled vectors.").open(),

@@ -1,5 +1,7 @@
 //! Tables: reads them as people save them, and writes them as CSV.
 
+pub mod limits;
+pub mod panics;
 pub mod sheet;
 pub mod summary_row;
 pub mod table;
@@ -13,6 +15,9 @@ pub enum DataError {
     AtRow { row: u64, problem: String },
     #[error("{0}")]
     Whole(String),
+    /// The file is damaged or too large, so that no setting would help.
+    #[error("{0}")]
+    Unreadable(String),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error(transparent)]

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView2, Axis};
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 24] = [
     "total",
     "totals",
     "grand total",
@@ -19,12 +19,21 @@ const NAMES: [&str; 16] = [
     "totaal",
     "totale",
     "somme",
+    "means",
+    "averages",
+    "overall average",
+    "group average",
+    "class average",
+    "mittelwert",
+    "durchschnitt",
+    "gemiddelde",
 ];
 /// Allows for a spreadsheet's rounding, as a share of a column's range.
 const ROUNDING: f64 = 0.01;
 
 fn is_name(label: &str) -> bool {
-    NAMES.contains(&label.trim_end_matches(':').to_lowercase().as_str())
+    let label = label.trim_end_matches(':');
+    NAMES.iter().any(|name| name.eq_ignore_ascii_case(label))
 }
 
 /// Whether a label says that its row sums up others, and is unlikely to be someone's initials.

@@ -5,10 +5,11 @@ use glob::Pattern;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Cursor};
 use tables::DataError;
+use tables::limits::{parsing, unpacked_sizes};
 use zip::ZipArchive;
 
 /// Calls `read` with each member and its extension: in the order of the patterns, and then by name.
-/// Without patterns, with every member. Hidden files are passed over.
+/// Without patterns, with every member. Hidden files and links are passed over.
 pub fn read_members(
     source: &mut dyn BufRead,
     patterns: &[String],
@@ -16,17 +17,23 @@ pub fn read_members(
 ) -> Result<(), DataError> {
     let mut bytes = Vec::new();
     source.read_to_end(&mut bytes)?;
+    parsing(|| unpacked_sizes(&bytes))?;
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     let names = archive.file_names().map(|name| name.map(String::from));
     let mut names: Vec<String> = names.collect::<Result<_, _>>().map_err(unreadable)?;
     let is_hidden = |part: &str| {
         part.starts_with('.') && part != "."
+            || part.starts_with("~$")
             || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&part)
     };
     names.retain(|name| !name.ends_with('/') && !name.split('/').any(is_hidden));
     names.sort();
     for name in chosen(&names, patterns)? {
         let member = archive.by_name(name).map_err(unreadable)?;
+        // A link holds a path, and no text.
+        if member.is_symlink() {
+            continue;
+        }
         let file = name.rsplit('/').next().unwrap_or_default();
         let extension = file.rsplit_once('.').unwrap_or_default().1.to_lowercase();
         read(&mut BufReader::new(member), &extension)

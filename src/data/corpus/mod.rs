@@ -6,13 +6,17 @@ mod json;
 use base::wording::first_few;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::fmt;
-use std::io::{BufRead, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use tables::DataError;
+use tables::limits::MIB;
 use tables::sheet::{Reading, Sheet};
 
 /// The field that holds the text, unless the user names others.
 pub const TEXT_FIELD: &str = "text";
+
+const MAX_DOCUMENT_BYTES: usize = 32 * MIB;
 
 type Each<'a> = &'a mut dyn FnMut(&str) -> Result<(), DataError>;
 
@@ -88,6 +92,17 @@ impl Arrangement<'_> {
         extension: &str,
         each: Each,
     ) -> Result<(), DataError> {
+        // Workbooks and SPSS files are read whole, and have limits of their own.
+        let most = match extension {
+            "xlsx" | "xlsm" | "sav" | "zsav" => usize::MAX,
+            _ => MAX_DOCUMENT_BYTES,
+        };
+        let left = &Cell::new(most);
+        let source = &mut BufReader::with_capacity(1 << 16, Bounded { source, left });
+        let each: Each = &mut |text| {
+            left.set(most);
+            each(text)
+        };
         match extension {
             "json" | "jsonl" | "ndjson" => json::read_json(source, self.fields, each),
             _ if is_table(extension) => self.read_sheet(source, each),
@@ -129,9 +144,30 @@ impl Arrangement<'_> {
             return Err(sheet.header_error(no_field(self.fields, sheet.header())));
         }
         while let Some(row) = sheet.next_row()? {
-            each(columns.iter().find_map(|&at| row.value(at)).unwrap_or(""))?;
+            let has_text = |at: &&usize| row.value(**at).is_some() && !row.is_failed_formula(**at);
+            let text = columns.iter().find(has_text).map(|&at| row.shown(at));
+            each(&text.transpose()?.unwrap_or_default())?;
         }
         Ok(())
+    }
+}
+
+/// Fails once a document has taken all the bytes that it may.
+struct Bounded<'a> {
+    source: &'a mut dyn BufRead,
+    left: &'a Cell<usize>,
+}
+
+impl Read for Bounded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.source.read(buffer)?;
+        self.left.set(self.left.get().checked_sub(read).ok_or_else(|| {
+            io::Error::other(format!(
+                "a document is longer than the limit of {} MiB; split it into lines, paragraphs or records",
+                MAX_DOCUMENT_BYTES / MIB
+            ))
+        })?);
+        Ok(read)
     }
 }
 

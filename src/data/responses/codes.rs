@@ -23,7 +23,7 @@ pub enum Codes {
 pub(super) struct Given<'a> {
     pub text: &'a str,
     pub number: Option<f64>,
-    /// SPSS's label for it.
+    /// SPSS's label for it, or how a workbook shows it.
     pub label: Option<&'a str>,
 }
 
@@ -65,6 +65,16 @@ impl Given<'_> {
         let text = text.trim().to_lowercase();
         let mut spellings = self.label.into_iter().chain([self.text]);
         spellings.any(|spelling| spelling.to_lowercase() == text)
+    }
+
+    /// Whether it is this answer, as a number or as text.
+    pub fn is_answer(&self, answer: &str) -> bool {
+        // Where SPSS labels the codes with numbers, those are the answers.
+        let labelled = self.label.and_then(|label| label.parse().ok());
+        match (answer.parse::<f64>(), self.number) {
+            (Ok(answer), Some(number)) => answer == labelled.unwrap_or(number),
+            _ => self.is_spelled(answer),
+        }
     }
 
     pub fn is_among(&self, codes: &[Code]) -> bool {

@@ -22,8 +22,9 @@ pub struct Coding<'a> {
     pub missing: &'a [Code],
     pub key: Option<&'a Key>,
     pub full_credit: &'a [Code],
-    /// Whether text among numbered codes earns nothing, instead of being refused.
-    pub takes_any_text: bool,
+    pub answers: Option<Answers>,
+    /// Whether every code is taken and counted, to see what the file holds. None earns anything.
+    pub only_counts: bool,
     pub no_credit: &'a [Code],
     pub scale: Option<Scale>,
     /// Whether ratings are turned round by the bank's `keying`.
@@ -33,6 +34,25 @@ pub struct Coding<'a> {
     /// Whether whatever else is not an item of the bank is passed over too.
     pub ignore_others: bool,
     pub absent: &'a [ItemId],
+}
+
+/// How a file names the option that was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Answers {
+    /// By its letter or number: B or 2 is the second.
+    Position,
+    /// By its text, as the bank's `options` have it.
+    Text,
+}
+
+impl Answers {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Position => Self::Text,
+            Self::Text => Self::Position,
+        }
+    }
 }
 
 /// The lowest and the highest point of a rating scale.

@@ -1,14 +1,15 @@
 //! Reads responses in long form: a row for each answer.
 
 use super::coding::Selection;
-use super::read::{Found, PERSON_COLUMNS, PersonColumns, weight};
+use super::read::{Found, PERSON_COLUMNS, PersonColumns, Room, weight};
 use super::scoring::Scorer;
-use super::{Coding, Responses, Score};
+use super::{Coding, Responses, Score, doubts};
 use crate::data::ids::{ItemId, MAX_ITEMS, too_many_items};
 use indexmap::IndexSet;
 use std::collections::HashMap;
 use tables::DataError;
 use tables::sheet::{Row, Sheet};
+use tables::summary_row::names_summary;
 
 #[derive(Clone, Copy)]
 pub(super) struct Columns {
@@ -25,7 +26,7 @@ impl Columns {
         let mut names = ["score", "response", "resp", "answer"];
         // A file may have both, and a key is for the raw answer.
         names.rotate_left(usize::from(
-            coding.key.is_some() || !coding.full_credit.is_empty(),
+            coding.key.is_some() || !coding.full_credit.is_empty() || coding.only_counts,
         ));
         let score = sheet.column(&names)?;
         Ok(score.map(|score| Self { item, score }))
@@ -66,6 +67,7 @@ pub(super) fn read<T: Score>(
         next: 0,
     };
     let (mut persons, mut weights, mut at) = (IndexSet::<String>::new(), Vec::new(), 0);
+    let mut room = Room::default();
     while let Some(row) = sheet.next_row()? {
         let id = row.required(id_column)?;
         if id == "NA" {
@@ -83,6 +85,7 @@ pub(super) fn read<T: Score>(
             Some(at) => at,
             None => persons.insert_full(id.to_owned()).0,
         };
+        room.make::<T>(persons.len(), items.all.len() + 1)?;
         let Some(answers) = items.of(&row, columns.item, coding, &selection)? else {
             continue;
         };
@@ -109,6 +112,15 @@ pub(super) fn read<T: Score>(
         }
     }
 
+    if let Some(name) = persons.last().filter(|name| names_summary(name)) {
+        return Err(DataError::Whole(format!(
+            "the rows of `{name}` are no person's, if they hold totals or means; remove them"
+        )));
+    }
+    doubts::check(
+        &sheet,
+        &Vec::from_iter(items.all.iter().map(|it| &it.scorer)),
+    )?;
     let arranged = selection.arrange(&Vec::from_iter(items.all.iter().map(|it| it.id.clone())))?;
     let mut cells = Vec::with_capacity(persons.len() * arranged.len());
     for person in 0..persons.len() {

@@ -2,13 +2,16 @@
 
 mod codes;
 mod coding;
+mod doubts;
 mod long;
 mod read;
+mod rule;
 mod scoring;
+mod stray_rows;
 mod write;
 
 pub use codes::{Code, Codes};
-pub use coding::{Coding, Key, Scale};
+pub use coding::{Answers, Coding, Key, Scale};
 pub use read::Found;
 
 use super::ids::ItemId;

@@ -2,8 +2,12 @@
 
 use super::coding::Selection;
 use super::scoring::{Scorer, Tally};
-use super::{ABSENT_PREFIX, Coding, Responses, SCALE_COLUMN, Score, WEIGHT_COLUMN, long};
+use super::{
+    ABSENT_PREFIX, Coding, Responses, SCALE_COLUMN, Score, WEIGHT_COLUMN, doubts, long, stray_rows,
+};
 use crate::data::ids::{ItemId, check_persons};
+use base::memory::{Reservation, reserve};
+use base::wording::grouped;
 use indexmap::IndexMap;
 use std::collections::HashSet;
 use std::io::Read;
@@ -27,6 +31,30 @@ pub(super) struct PersonColumns {
     pub weight: Option<usize>,
 }
 
+/// The memory that is set aside for the answers, as their number grows.
+#[derive(Default)]
+pub(super) struct Room {
+    cells: usize,
+    held: Option<Reservation>,
+}
+
+impl Room {
+    pub fn make<T>(&mut self, persons: usize, items: usize) -> Result<(), DataError> {
+        if persons * items > self.cells {
+            (self.cells, self.held) = (persons * items / 4 * 5, None);
+            let job = format!(
+                "a table of {} persons or more by {} items",
+                grouped(persons),
+                grouped(items)
+            );
+            // A list that grows is held twice for a moment, and the larger has room to spare.
+            let held = reserve(job, (3 * self.cells * size_of::<Option<T>>()) as u64);
+            self.held = Some(held.map_err(|error| DataError::Unreadable(error.to_string()))?);
+        }
+        Ok(())
+    }
+}
+
 impl<T: Score> Found<T> {
     pub fn read(source: impl Read, coding: &Coding) -> Result<Self, DataError> {
         let mut sheet = Sheet::open_as(source, &coding.reading)?;
@@ -38,6 +66,20 @@ impl<T: Score> Found<T> {
             id: find(coding.id_column, &PERSON_COLUMNS)?,
             weight: find(coding.weight_column, &[WEIGHT_COLUMN])?,
         };
+        if let (Some(column), None, false) =
+            (sheet.weighted_by(), person.weight, coding.only_counts)
+        {
+            let name = &sheet.header()[column];
+            let to_weight = match coding.scale {
+                Some(_) => "factor models take no weights;".into(),
+                None => format!(
+                    "a `responses` stage takes sampling weights by `weight_column = {name:?}`;"
+                ),
+            };
+            return Err(DataError::Whole(format!(
+                "SPSS weights this file by `{name}`, and {to_weight} for unweighted results, set `ignore = [{name:?}]`"
+            )));
+        }
         if let (Some(column), None) = (sheet.column(&[SCALE_COLUMN])?, coding.scale) {
             let scale = sheet.next_row()?.map_or("", |row| row.text(column));
             return Err(DataError::Whole(format!(
@@ -101,12 +143,27 @@ fn read_wide<T: Score>(
     let mut responses = Responses::new(items, Vec::new(), Vec::new());
     let (mut id, mut lines, mut weights) =
         (person.id.or(sheet.row_names()), Vec::new(), Vec::new());
-    let mut unnamed = Vec::new();
+    let (mut unnamed, mut summary, mut room) = (Vec::new(), None, Room::default());
+    // The other rules refuse a mean or a total by themselves.
+    let takes_any_number = coding.key.is_some() || !coding.full_credit.is_empty();
     while let Some(row) = sheet.next_row()? {
-        let start = responses.cells.len();
-        for (column, scorer) in &mut scorers {
-            (responses.cells).push(scorer.score(&row, *column)?.map(T::from_points));
+        if stray_rows::is_moodle_mean(&row) {
+            continue;
         }
+        if lines.is_empty() {
+            stray_rows::check_first(&row, &scorers)?;
+        }
+        if takes_any_number || coding.only_counts {
+            stray_rows::check_sums(&row, &scorers)?;
+        }
+        summary = stray_rows::summary_name(&row, &scorers).map(str::to_owned);
+        room.make::<T>(lines.len() + 1, scorers.len())?;
+        let start = responses.cells.len();
+        let scored = scorers.iter_mut().try_for_each(|(column, scorer)| {
+            (responses.cells).push(scorer.score(&row, *column)?.map(T::from_points));
+            Ok(())
+        });
+        scored.or_else(|error| stray_rows::check_sums(&row, &scorers).and(Err(error)))?;
         for (column, scorer) in &mut absent {
             scorer.score(&row, *column)?;
         }
@@ -123,7 +180,8 @@ fn read_wide<T: Score>(
             id = None;
         }
         lines.push(row.line());
-        let given = id.and_then(|id| row.value(id)).map(str::to_owned);
+        let given = id.filter(|&id| !row.is_failed_formula(id));
+        let given = given.and_then(|id| row.value(id)).map(str::to_owned);
         let number = lines.len() + sheet.blank_rows();
         unnamed.extend((id.is_some() && given.is_none()).then_some(lines.len() - 1));
         (responses.persons).push(given.unwrap_or_else(|| number.to_string()));
@@ -143,7 +201,14 @@ fn read_wide<T: Score>(
     {
         responses.persons[person].insert_str(0, "row ");
     }
+    if let Some((name, &line)) = summary.zip(lines.last()) {
+        return Err(sheet.error_at(
+            line,
+            format!("the row `{name}` is no person, if it holds totals or means; remove it"),
+        ));
+    }
     check_persons(&sheet, &responses.persons, &lines)?;
+    doubts::check(&sheet, &Vec::from_iter(scorers.iter().map(|(_, it)| it)))?;
     responses.weights = person.weight.map(|_| weights);
     let codes = scorers.into_iter().map(|(_, it)| it.tallies).collect();
     drop(absent);

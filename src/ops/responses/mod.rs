@@ -4,7 +4,9 @@ mod tables;
 
 use crate::data::ids::ItemId;
 use crate::data::items::{ItemBank, KEYING};
-use crate::data::responses::{Code, Coding, Found, Key, MIN_ANSWERS, Responses, Scale, Score};
+use crate::data::responses::{
+    Answers, Code, Coding, Found, Key, MIN_ANSWERS, Responses, Scale, Score,
+};
 use crate::data::scores::Scores;
 use ::tables::sheet::Reading;
 use ::tables::table::Table;
@@ -36,6 +38,8 @@ pub struct ReadResponses {
     /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
     /// A letter also matches its option's number, B being 2.
     key: Option<Key>,
+    /// With `key`: whether the file names a chosen option by its position or by its text. It is asked for where answers could be either.
+    answers: Option<Answers>,
     /// The codes that score 1, such as `["10:19"]`, for items that have no key. Of the bank's keys only letters then count.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     full_credit: Vec<Code>,
@@ -73,7 +77,7 @@ fn yes() -> bool {
 
 impl Op for ReadResponses {
     const NAME: &'static str = "responses";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const PRELIMINARY: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>(
@@ -103,6 +107,7 @@ impl Op for ReadResponses {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "min_answers",
+        "answers",
         "scale",
         "reverse",
         "absent",
@@ -137,6 +142,11 @@ impl Op for ReadResponses {
             has_bank || !matches!(self.key, Some(Key::From(_))),
             "key",
             "needs `items`, the bank that has the keys",
+        )?;
+        Invalid::unless(
+            self.answers.is_none() || has_bank && self.key.is_some(),
+            "answers",
+            "needs `key`, and `items` with their options",
         )?;
         let is_missing = |low: i16, high: i16| {
             (self.missing.iter()).any(|code| code.overlaps(low.into(), high.into()))
@@ -204,7 +214,8 @@ impl ReadResponses {
             bank: bank.as_deref(),
             ignore_others: self.ignore_others,
             absent: &absent,
-            takes_any_text: false,
+            answers: self.answers,
+            only_counts: false,
         };
         let (found, rows) = task.stream(&self.file, |file, _| {
             let mut found = Found::<T>::read(file, &coding)?;

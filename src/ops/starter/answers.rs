@@ -2,8 +2,11 @@
 
 use crate::data::ids::ItemId;
 use crate::data::items::{Item, ItemBank};
-use crate::data::responses::{Code, Coding, Found, Key, Responses, Scale};
-use std::collections::BTreeMap;
+use crate::data::missing_codes::{Counts, is_mark, is_usual, pooled, whole};
+use crate::data::responses::{Code, Coding, Found, Key, Scale};
+use base::wording::first_few;
+use indexmap::IndexSet;
+use ndarray::Array2;
 use std::io::Read;
 use tables::DataError;
 
@@ -14,57 +17,107 @@ pub enum Kind {
     Ratings(Scale),
 }
 
+/// What the user has said of the answers.
+#[derive(Default)]
+pub struct Declared {
+    pub scale: Option<Scale>,
+    pub missing: Vec<String>,
+}
+
 pub struct Answers {
     pub kind: Kind,
     pub persons: usize,
-    /// Numbers that lie apart from the others, such as 9 or -99.
-    pub missing: Vec<i16>,
+    /// The codes that were declared, and the usual ones that lie apart from the answers, such as 9 or -99.
+    pub missing: IndexSet<String>,
     pub absent: Vec<ItemId>,
     pub has_other_columns: bool,
     /// Why the file cannot be read so, which the user is to mend in the pipeline.
     pub fault: Option<DataError>,
 }
 
+enum Stop {
+    Fault(DataError),
+    /// Only the user knows, and a flag of `init` gives the answer.
+    Question(String),
+}
+
+impl From<DataError> for Stop {
+    fn from(fault: DataError) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+/// What the file holds for the bank's items.
+#[derive(Default)]
+struct Contents {
+    items: Vec<ItemId>,
+    /// For each item.
+    counts: Vec<Counts>,
+    /// Whether any answer is not a whole number.
+    has_text: bool,
+}
+
 impl Answers {
-    pub fn of(file: &mut dyn Read, bank: &ItemBank) -> Result<Self, DataError> {
+    pub fn of(
+        file: &mut dyn Read,
+        bank: &ItemBank,
+        declared: &Declared,
+    ) -> Result<Self, DataError> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let mut answers = Self {
             kind: Kind::Binary,
             persons: 0,
-            missing: Vec::new(),
+            missing: declared.missing.iter().cloned().collect(),
             absent: Vec::new(),
             has_other_columns: false,
             fault: None,
         };
-        answers.fault = answers.examine(&bytes, bank).err();
+        // A file that is damaged cannot be mended in the pipeline.
+        let contents = match answers.count(&bytes, bank) {
+            Err(fault @ DataError::Unreadable(_)) => return Err(fault),
+            contents => contents.map_err(Stop::from),
+        };
+        match contents.and_then(|it| answers.examine(&bytes, bank, &it, declared.scale)) {
+            Ok(()) => {}
+            Err(Stop::Fault(fault)) => answers.fault = Some(fault),
+            Err(Stop::Question(question)) => return Err(DataError::Whole(question)),
+        }
         Ok(answers)
     }
 
-    fn examine(&mut self, bytes: &[u8], bank: &ItemBank) -> Result<(), DataError> {
-        // With one code for credit, any code at all can be read and counted.
+    fn codes(&self) -> Vec<Code> {
+        self.missing.iter().cloned().map(Code::Text).collect()
+    }
+
+    fn count(&mut self, bytes: &[u8], bank: &ItemBank) -> Result<Contents, DataError> {
         let anything = Coding {
-            full_credit: &[Code::Number(1.0)],
-            takes_any_text: true,
+            missing: &self.codes(),
+            only_counts: true,
             ..Coding::default()
         };
         let Found {
             responses, codes, ..
         } = Found::<bool>::read(bytes, &anything)?;
-        let (in_bank, mut counts, mut has_text) = (bank.index()?, BTreeMap::new(), false);
+        let (in_bank, mut contents) = (bank.index()?, Contents::default());
         let mut is_given = vec![false; bank.items.len()];
         for (item, codes) in responses.items.iter().zip(&codes) {
             let Some(position) = in_bank.position(item) else {
-                self.has_other_columns = true;
+                self.has_other_columns |= !bank.is_dropped(item);
                 continue;
             };
             is_given[position] = true;
+            let mut counts = Counts::new();
             for (code, tally) in codes.iter().filter(|(_, tally)| tally.points.is_some()) {
-                match whole_number(code) {
+                let flag = code.to_lowercase().parse::<bool>().ok().map(i16::from);
+                match tally.number.and_then(whole).or(flag) {
                     Some(number) => *counts.entry(number).or_default() += tally.count,
-                    None => has_text = true,
+                    None if is_mark(code) => drop(self.missing.insert(code.clone())),
+                    None => contents.has_text = true,
                 }
             }
+            contents.items.push(item.clone());
+            contents.counts.push(counts);
         }
         self.persons = responses.persons.len();
         if is_given.contains(&true) {
@@ -73,39 +126,114 @@ impl Answers {
         } else {
             self.has_other_columns = false;
         }
-        let scale = commonest_run(&counts).unwrap_or(Scale(0, 1));
+        Ok(contents)
+    }
+
+    fn examine(
+        &mut self,
+        bytes: &[u8],
+        bank: &ItemBank,
+        contents: &Contents,
+        declared: Option<Scale>,
+    ) -> Result<(), Stop> {
+        let (found, off) = Scale::of_columns(&contents.counts).unwrap_or((Scale(0, 1), Vec::new()));
+        let scale = declared.unwrap_or(found);
         let is_choice = |item: &Item| {
             let is_letter =
                 |key: &str| matches!(key.as_bytes(), [letter] if letter.is_ascii_alphabetic());
-            item.key
-                .as_deref()
-                .is_some_and(|key| item.options.is_some() || is_letter(key))
+            (item.key.as_deref()).is_some_and(|key| item.options.is_some() || is_letter(key))
         };
         let has_keys = bank.items.iter().any(|it| it.key.is_some());
-        let (kind, range) = match scale {
-            _ if has_text && has_keys => (Kind::Keyed, i16::MIN..=i16::MAX),
-            Scale(0.., ..=1) => (Kind::Binary, 0..=1),
-            Scale(low, high) if bank.items.iter().all(is_choice) => (Kind::Keyed, low..=high),
-            _ if bank.items.iter().any(is_choice) => (Kind::Keyed, i16::MIN..=i16::MAX),
-            Scale(low, high) => (Kind::Ratings(scale), low..=high),
+        // Keys of 1 and -1 alone would be the items' directions.
+        let numbers = bank
+            .items
+            .iter()
+            .map(|it| it.key.as_ref()?.parse::<f64>().ok());
+        let has_numbered_keys = (numbers.collect::<Option<Vec<_>>>())
+            .is_some_and(|keys| keys.iter().any(|key| *key > 1.0));
+        let has_free_answers = !off.is_empty()
+            && off.iter().all(|&at| {
+                let id = &contents.items[at];
+                bank.items.iter().any(|it| it.id == *id && it.key.is_some())
+            });
+        // Any number can be an answer to an item with a key, and the reader asks about those that may be codes.
+        let (kind, answers) = match scale {
+            _ if declared.is_some_and(|it| !it.is_binary()) => (Kind::Ratings(scale), Some(scale)),
+            _ if declared.is_none() && (contents.has_text && has_keys || has_free_answers) => {
+                (Kind::Keyed, None)
+            }
+            Scale(0.., ..=1) => (Kind::Binary, Some(Scale(0, 1))),
+            Scale(-1, 1) if has_keys => (Kind::Binary, Some(Scale(0, 1))),
+            _ if has_numbered_keys || bank.items.iter().any(is_choice) => (Kind::Keyed, None),
+            _ => (Kind::Ratings(scale), Some(scale)),
         };
-        self.missing = counts
-            .into_keys()
-            .filter(|code| !range.contains(code))
-            .collect();
-        let missing = Vec::from_iter(self.missing.iter().map(|&code| Code::Number(code.into())));
+        self.kind = kind;
+        let counts = pooled(&contents.counts);
+        let apart = |scale: Scale| {
+            counts
+                .keys()
+                .copied()
+                .filter(move |code| !scale.points().contains(code))
+        };
+        let is_code = |code: &i16| is_usual((*code).into());
+        if let Some(answers) = answers {
+            let is_off = |at: &&usize| {
+                contents.counts[**at]
+                    .keys()
+                    .any(|code| !answers.points().contains(code))
+            };
+            if let Some(&at) = off.iter().find(is_off) {
+                return Err(other_column(
+                    &contents.items[at],
+                    &contents.counts[at],
+                    answers,
+                ));
+            }
+            let (codes, others): (Vec<_>, Vec<_>) = apart(answers).partition(is_code);
+            if !others.is_empty() {
+                return Err(Stop::Question(format!(
+                    "most answers run from {answers}, but some are {}. Give the whole scale as --scale LOW:HIGH, \
+                     or correct those cells; a code that means no answer goes in --missing",
+                    first_few(&others)
+                )));
+            }
+            self.missing.extend(codes.iter().map(i16::to_string));
+        } else if bank.items.iter().all(is_choice)
+            && scale.points().len() > 1
+            && apart(scale).all(|it| is_code(&it))
+        {
+            let is_option = |code: &String| bank.items.iter().any(|it| it.has_option(code));
+            self.missing.extend(
+                apart(scale)
+                    .map(|code| code.to_string())
+                    .filter(|code| !is_option(code)),
+            );
+        }
         let coding = Coding {
-            missing: &missing,
-            key: matches!(kind, Kind::Keyed).then_some(&Key::BANK),
-            scale: matches!(kind, Kind::Ratings(_)).then_some(scale),
-            reverse: true,
+            missing: &self.codes(),
+            key: matches!(self.kind, Kind::Keyed).then_some(&Key::BANK),
+            scale: matches!(self.kind, Kind::Ratings(_)).then_some(scale),
             bank: Some(bank),
             ignore_others: self.has_other_columns,
             absent: &self.absent,
             ..Coding::default()
         };
-        self.kind = kind;
-        Responses::from_csv(bytes, &coding).map(drop)
+        let ratings = Found::<i16>::read(bytes, &coding)?.responses;
+        if coding.scale.is_some() {
+            bank.reversed()?;
+        }
+        if coding.scale.is_some() && declared.is_none() {
+            let cells = ratings
+                .cells
+                .iter()
+                .map(|it| it.map_or(f64::NAN, f64::from));
+            let shape = (ratings.persons.len(), ratings.items.len());
+            let values = Array2::from_shape_vec(shape, cells.collect()).unwrap_or_default();
+            if let Some(end) = scale.doubtful_end(&counts, values.view()) {
+                return Err(point_or_code(scale, end, &counts));
+            }
+        }
+        Ok(())
     }
 
     pub fn note(&self) -> String {
@@ -118,19 +246,13 @@ impl Answers {
             Kind::Ratings(scale) => format!("ratings from {scale}"),
         };
         let mut note = format!("Responses: {} persons; {kind}.", self.persons);
-        match self.kind {
-            Kind::Ratings(Scale(_, 8 | 9)) => {
-                note += " If 8 or 9 means no answer, lower `scale` and list it in `missing`."
-            }
-            Kind::Ratings(Scale(0, 2)) => {
-                note += " If these are points on a test, put `full_credit` in place of `scale`."
-            }
-            _ => {}
+        if matches!(self.kind, Kind::Ratings(Scale(0, 2))) {
+            note += " If these are points on a test, put `full_credit` in place of `scale`.";
         }
         if !self.missing.is_empty() {
             note += &format!(
-                " The codes {:?} are taken as missing: check that.",
-                self.missing
+                " The codes {} are taken as missing: check that.",
+                self.missing_list()
             );
         }
         if !self.absent.is_empty() {
@@ -138,30 +260,38 @@ impl Answers {
         }
         note
     }
-}
 
-fn whole_number(code: &str) -> Option<i16> {
-    let number: f64 = match code.to_lowercase().as_str() {
-        "true" => 1.0,
-        "false" => 0.0,
-        code => code.replace(',', ".").parse().ok()?,
-    };
-    Some(number as i16).filter(|&whole| f64::from(whole) == number)
-}
-
-/// The run of numbers that holds the most answers. Only a long scale, or a midpoint, may have points that no one chose.
-fn commonest_run(counts: &BTreeMap<i16, usize>) -> Option<Scale> {
-    let counts = Vec::from_iter(counts.iter().map(|(&code, &count)| (code, count)));
-    let step = if counts.len() > 20 { 5 } else { 1 };
-    let is_midpoint = |one: i16, next: i16| one >= 1 && next <= 5 && next - one == 2;
-    let runs =
-        counts.chunk_by(|one, next| next.0.abs_diff(one.0) <= step || is_midpoint(one.0, next.0));
-    // In a booklet design the code for "not given" is the commonest of all.
-    let run = runs.max_by_key(|run| {
-        (
-            run.len() > 1 && run[0].0.unsigned_abs() <= 5,
-            run.iter().map(|(_, count)| count).sum::<usize>(),
+    /// As TOML.
+    pub fn missing_list(&self) -> String {
+        let written = |code: &String| match code.parse::<i32>() {
+            Ok(number) => number.to_string(),
+            Err(_) => super::stages::quoted(code),
+        };
+        format!(
+            "[{}]",
+            Vec::from_iter(self.missing.iter().map(written)).join(", ")
         )
-    })?;
-    Some(Scale(run.first()?.0, run.last()?.0))
+    }
+}
+
+fn other_column(item: &ItemId, counts: &Counts, scale: Scale) -> Stop {
+    let mut codes = counts.keys().copied();
+    let low = codes.next().unwrap_or_default();
+    Stop::Question(format!(
+        "the column `{item}` holds {low} to {}, and the other items {scale}. If it is no item, add --drop {item}; \
+         if it is one, give a scale that takes in both, as --scale LOW:HIGH",
+        codes.next_back().unwrap_or(low)
+    ))
+}
+
+fn point_or_code(scale: Scale, end: i16, counts: &Counts) -> Stop {
+    let count = counts.get(&end).copied().unwrap_or_default();
+    let share = 100.0 * count as f64 / counts.values().sum::<usize>() as f64;
+    Stop::Question(format!(
+        "{end}, which is {share:.1}% of the answers, may be a point of the scale or a code for no answer. \
+         If it is a point, add --scale {}:{}; if the scale is {}, add --missing {end}",
+        scale.0,
+        scale.1,
+        scale.without_end(end)
+    ))
 }

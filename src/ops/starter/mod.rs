@@ -6,10 +6,13 @@ mod response_stages;
 mod stages;
 
 use crate::data::corpus::{Arrangement, Extent, TEXT_FIELD};
+use crate::data::ids::ItemId;
 use crate::data::items::ItemBank;
 use answers::Answers;
+pub use answers::Declared;
 use encoder::text::{DocumentCounts, Lemmatizer};
 use grid::Grid;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -48,6 +51,8 @@ pub struct OwnFiles {
     pub corpus: Vec<Named>,
     pub field: Option<String>,
     pub responses: Option<Named>,
+    pub declared: Declared,
+    pub drop: BTreeSet<ItemId>,
 }
 
 pub struct Starter {
@@ -79,7 +84,8 @@ impl OwnFiles {
         let (bank, grid) = self.items.read(
             "`init` takes --sheet NAME, --column text=THEIRS and --framework COLUMN for the items",
             |file| {
-                let bank = ItemBank::from_sheet(Sheet::open_as(file, &self.reading())?)?;
+                let bank = ItemBank::from_sheet(Sheet::open_as(file, &self.reading())?)?
+                    .without(&self.drop)?;
                 let grid = Grid::of(&bank, self.framework.as_deref())?;
                 Ok((bank, grid))
             },
@@ -88,9 +94,10 @@ impl OwnFiles {
             .then(|| self.text(bank.items.len()))
             .transpose()?;
         let answers = self.responses.as_ref().map(|named| {
-            named.read("check the file's name", |mut file| {
-                Answers::of(&mut file, &bank)
-            })
+            named.read(
+                "`init` takes --scale LOW:HIGH, --missing CODE and --drop ID for the responses",
+                |mut file| Answers::of(&mut file, &bank, &self.declared),
+            )
         });
         let answers = answers.transpose()?;
         let study = stages::Study {
@@ -118,7 +125,9 @@ impl OwnFiles {
 
     fn text(&self, items: usize) -> Result<Text<'_>, StarterError> {
         const HELP: &str = "`init` takes --field NAME for the corpus's field or column, and several --corpus files";
-        let files = Vec::from_iter(self.corpus.iter().flat_map(|named| &named.files));
+        let mut files = Vec::from_iter(self.corpus.iter().flat_map(|named| &named.files));
+        let mut seen = BTreeSet::new();
+        files.retain(|path| path.canonicalize().map_or(true, |real| seen.insert(real)));
         let extent = if files.len() < MANY_FILES {
             Extent::Line
         } else {

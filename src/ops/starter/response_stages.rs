@@ -112,18 +112,18 @@ pub fn responses(file: &str, answers: &Answers) -> String {
         Kind::Binary => String::new(),
         Kind::Keyed => "key = \"bank\"\tscores the raw answers\n".into(),
         Kind::Ratings(scale) => format!(
-            "scale = [{}, {}]\tas found in the file; items whose `keying` is -1 are reversed\n",
+            "scale = [{}, {}]\titems whose `keying` is -1 are reversed\n",
             scale.0, scale.1
         ),
     };
     if answers.fault.is_some() {
         stage += "# The file cannot be read as this stands: `itemflow plan` says why.\n";
     }
-    stage += &match answers.missing[..] {
-        [] => "# missing = [-9]\tcodes for a missing answer, besides blanks and NA\n".into(),
+    stage += &match answers.missing.len() {
+        0 => "# missing = [-9]\tcodes for a missing answer, besides blanks and NA\n".into(),
         _ => format!(
-            "missing = {:?}\tthese lie apart from the other codes: check that they mean missing\n",
-            answers.missing
+            "missing = {}\tcheck that these mean a missing answer\n",
+            answers.missing_list()
         ),
     };
     if answers.has_other_columns {

@@ -61,6 +61,13 @@ impl Study<'_> {
                 settings.join(", ")
             ),
         };
+        let drop = match self.files.drop.is_empty() {
+            true => "# drop = [\"ID\"]".into(),
+            false => format!(
+                "drop = {}",
+                list(self.files.drop.iter().map(|id| id.as_str()))
+            ),
+        };
         let (count, k) = (self.grid.items, self.grid.plain_k());
         format!(
             r#"# Edit this file and run it again: only what changed is computed. `itemflow ops OP` describes an op.
@@ -75,7 +82,7 @@ k = {k}	the number of factors where it is not searched for
 [stage.items]
 op = "items"
 file = {file}
-# drop = ["ID"]	removes items from the whole study
+{drop}	removes items from the whole study
 
 [stage.embed_items]
 op = "embed_items"

@@ -1,10 +1,12 @@
 //! Users' own files: every way of saving them, their faults, and the way back to R and Python.
 
+mod damaged;
 mod early;
 mod formats;
 mod readers;
 mod responses;
 mod starting;
+mod strays;
 
 use crate::support::Project;
 

@@ -281,7 +281,10 @@ impl Finder<'_> {
         let (key, started) = (ingredients.key()?, Instant::now());
         let convert = |to: &mut dyn Write| {
             raw.stream(self.store, |from, extension| {
-                Ok((format.import)(from, extension, settings, to)?)
+                let imported =
+                    tables::panics::caught(|| (format.import)(from, extension, settings, to));
+                Ok(imported
+                    .map_err(|cause| format!("a bug in itemflow, please report it: {cause}"))??)
             })
         };
         let known = self

@@ -7,6 +7,7 @@ use tables::table::Table;
 impl Format for Table {
     const NAME: &'static str = "table";
     const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         if matches!(extension, "json" | "jsonl" | "safetensors") {

@@ -99,6 +99,8 @@ impl Draft {
                 absent: None,
             },
         );
+        // The inputs that list several files, folders or patterns.
+        let mut lists = BTreeSet::new();
         for Slot {
             parameter,
             kind,
@@ -153,6 +155,9 @@ impl Draft {
                 }
                 continue;
             }
+            if *kind == InputKind::RawFiles && bound.inputs.contains_key(&name) {
+                lists.insert(name.clone());
+            }
             let own_label = || label.map(|label| (SOURCE_AXIS, label));
             let format = kind.format().and_then(|name| catalog.find_format(name));
             let members = &mut bound
@@ -196,6 +201,12 @@ impl Draft {
                 }
                 Found::Absent(error) => drop(bound.absent.get_or_insert(error)),
             }
+        }
+        for name in lists {
+            bound
+                .inputs
+                .entry(name)
+                .and_modify(|it| inputs::keep_each_file_once(&mut it.members));
         }
         // The order in which labels are written must not reach a key; that of a list of files does.
         let gathered = bound.inputs.values_mut().filter(|it| it.gathers);

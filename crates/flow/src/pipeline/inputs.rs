@@ -5,8 +5,10 @@ use super::error::{PipelineError, Result};
 use super::files::suggest_neighbour;
 use super::template::{evaluate, is_reference};
 use super::tree::{Node, Table, Value};
-use crate::engine::{External, InputKind, input_folder};
+use super::walk::files_matching;
+use crate::engine::{External, InputKind, Labels, Source, input_folder};
 use crate::store::{Digest, is_below, real_path};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// One thing written for an input, with its label or file name if it stood in a table.
@@ -216,38 +218,15 @@ fn download(table: &Table, node: &Node) -> Result<External> {
     })
 }
 
-/// The files that a pattern matches, or all below a folder, sorted. Folders that exist are taken literally, whatever their names hold.
-pub fn files_matching(pattern: &Path) -> Result<Vec<PathBuf>, String> {
-    let folder = pattern
-        .ancestors()
-        .find(|folder| folder.is_dir())
-        .unwrap_or(Path::new(""));
-    let rest = match folder == pattern {
-        true => Path::new("**/*"),
-        false => pattern.strip_prefix(folder).unwrap_or(pattern),
-    };
-    let escaped = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(rest);
-    // Hidden files, such as the `._name` twins that macOS leaves, are not data.
-    let options = glob::MatchOptions {
-        require_literal_leading_dot: true,
-        ..glob::MatchOptions::new()
-    };
-    let found = glob::glob_with(&escaped.to_string_lossy(), options)
-        .map_err(|error| format!("this is not a valid pattern: {}", error.msg))?;
-    let mut files: Vec<PathBuf> = found
-        .collect::<Result<_, _>>()
-        .map_err(|error| error.to_string())?;
-    let is_windows_own = |path: &Path| {
-        ["Thumbs.db", "desktop.ini"]
-            .iter()
-            .any(|name| path.ends_with(name))
-    };
-    files.retain(|path| path.is_file() && !is_windows_own(path));
-    files.sort();
-    if files.is_empty() {
-        return Err(format!("no file matches {}", folder.join(rest).display()));
-    }
-    Ok(files)
+/// The folders and patterns of a list may overlap.
+pub fn keep_each_file_once(members: &mut Vec<(Labels, Source)>) {
+    let mut seen = HashSet::new();
+    members.retain(|(_, source)| match source {
+        Source::External(External::File(path)) => {
+            seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone()))
+        }
+        _ => true,
+    });
 }
 
 /// Drops the `./` parts, for messages.

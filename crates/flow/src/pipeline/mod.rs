@@ -17,11 +17,12 @@ mod scope;
 mod stage;
 mod template;
 mod tree;
+mod walk;
 
 pub use build::{Request, build};
 pub use error::PipelineError;
-pub use inputs::files_matching;
 pub use redact::redact;
 pub use schema::schema;
+pub use walk::files_matching;
 
 const MAX_TASKS: usize = 1_000_000;

@@ -16,6 +16,8 @@ pub struct Layout {
     width: usize,
     rows_of_width: usize,
     pub title_rows: usize,
+    /// The rows below the header that belong to it.
+    pub label_rows: usize,
     /// R's `write.table` gives the column of row names no header cell.
     pub unnamed_first: bool,
 }
@@ -37,6 +39,7 @@ impl Layout {
         width: 0,
         rows_of_width: 0,
         title_rows: 0,
+        label_rows: 0,
         unnamed_first: false,
     };
 
@@ -140,6 +143,7 @@ impl Layout {
             width,
             rows_of_width,
             title_rows,
+            label_rows: label_rows(records.get(title_rows..).unwrap_or_default()),
             unnamed_first,
         }
     }
@@ -152,6 +156,31 @@ impl Layout {
             (0, 0)
         }
     }
+}
+
+/// Qualtrics follows its header with each column's label, and in a CSV file with a row of `{"ImportId": …}`.
+fn label_rows(from_header: &[ByteRecord]) -> usize {
+    const LABELLED: [(&str, &str); 6] = [
+        ("StartDate", "Start Date"),
+        ("EndDate", "End Date"),
+        ("RecordedDate", "Recorded Date"),
+        ("ResponseId", "Response ID"),
+        ("Duration (in seconds)", "Duration (in seconds)"),
+        ("V1", "ResponseID"),
+    ];
+    let is_import_id =
+        |cell: &[u8]| cell.starts_with(b"{\"ImportId\"") || cell.starts_with(b"{'ImportId'");
+    let mut below = from_header.iter().skip(1).take(2);
+    if let Some(at) = below.rposition(|row| row.iter().any(is_import_id)) {
+        return at + 1;
+    }
+    let [header, next, ..] = from_header else {
+        return 0;
+    };
+    let is_labelled = |(name, label): (&[u8], &[u8])| {
+        (LABELLED.iter()).any(|known| is_among(name, &[known.0]) && is_among(label, &[known.1]))
+    };
+    usize::from(header.iter().zip(next).any(is_labelled))
 }
 
 fn is_among(cell: &[u8], names: &[&str]) -> bool {

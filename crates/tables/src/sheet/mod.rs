@@ -2,22 +2,25 @@
 
 mod layout;
 mod line_ends;
+mod number_format;
 mod reading;
 mod row;
 mod spss;
 mod workbook;
 
 pub use reading::Reading;
-pub use row::Row;
+pub use row::{Row, is_failed_formula};
 
 use super::DataError;
 use super::table::unguard;
+use crate::limits::parsing;
 use base::wording::first_few;
 use csv::StringRecord;
 use layout::{Layout, Shape, filled_width, reader};
 use line_ends::LineFeeds;
 use spss::Variable;
 use std::io::{Cursor, Read};
+use workbook::Formats;
 
 /// The layout is decided from the start of the file, so that the rest can be streamed.
 const SAMPLE_BYTES: u64 = 1 << 20;
@@ -26,7 +29,7 @@ const END_MARK: &str = "\n\u{1}end of file\n";
 /// What pandas and readr call a column of row names that they have read once.
 const ROW_NAMES: [&str; 2] = ["Unnamed: 0", "...1"];
 
-/// A header and the rows below it. Titles above the header and empty rows are passed over.
+/// A header and the rows below it. Titles above the header, labels below it, its repeats and empty rows are passed over.
 pub struct Sheet<'a> {
     reader: csv::Reader<Box<dyn Read + 'a>>,
     kind: Kind,
@@ -34,6 +37,8 @@ pub struct Sheet<'a> {
     /// An ignored column has no name here.
     header: Vec<String>,
     header_line: u64,
+    /// The header and its labels as the file has them, which come again where files were joined.
+    header_rows: Vec<StringRecord>,
     /// The number of columns up to the last that the file names.
     width: usize,
     row_names: Option<usize>,
@@ -47,7 +52,7 @@ pub struct Sheet<'a> {
 /// What the table was saved as. Workbooks and SPSS files are turned into comma-separated text, a record for each row.
 enum Kind {
     Text,
-    Workbook,
+    Workbook(Formats),
     Spss(Vec<Variable>),
 }
 
@@ -85,7 +90,7 @@ impl<'a> Sheet<'a> {
         let (sample, rest) = sampled(LineFeeds::new(text))?;
         let layout = match kind {
             Kind::Text => Layout::best(&sample, shape),
-            Kind::Workbook => Layout::of_grid(&sample),
+            Kind::Workbook(_) => Layout::of_grid(&sample),
             Kind::Spss(_) => Layout::PLAIN,
         };
         let marked = Cursor::new(sample).chain(rest).chain(END_MARK.as_bytes());
@@ -95,6 +100,7 @@ impl<'a> Sheet<'a> {
             delimiter: layout.delimiter,
             header: Vec::new(),
             header_line: 0,
+            header_rows: Vec::new(),
             width: 0,
             row_names: None,
             unnamed: Vec::new(),
@@ -111,6 +117,15 @@ impl<'a> Sheet<'a> {
         }
         sheet.take_header(layout.unnamed_first);
         (reading.rename(&mut sheet.header)).map_err(|problem| sheet.header_error(problem))?;
+        // A header such as 1, 2, 3 or A, B, C could be someone's answers.
+        let is_word = |name: &str| name.len() > 1 && name.parse::<f64>().is_err();
+        if !matches!(shape, Shape::Any) && sheet.width > 1 && sheet.record.iter().any(is_word) {
+            sheet.header_rows.push(sheet.record.clone());
+        }
+        for _ in 0..layout.label_rows {
+            sheet.advance()?;
+            sheet.header_rows.push(sheet.record.clone());
+        }
         Ok(sheet)
     }
 
@@ -134,6 +149,15 @@ impl<'a> Sheet<'a> {
     /// The unnamed first column, in which R and pandas write row names.
     pub fn row_names(&self) -> Option<usize> {
         self.row_names
+    }
+
+    /// The column that SPSS's `WEIGHT BY` names, unless it is ignored.
+    pub fn weighted_by(&self) -> Option<usize> {
+        let Kind::Spss(variables) = &self.kind else {
+            return None;
+        };
+        let column = variables.iter().position(|it| it.is_weight)?;
+        (!self.header.get(column)?.is_empty()).then_some(column)
     }
 
     /// The column with the first of these names that the header has, in any letter case.
@@ -170,8 +194,14 @@ impl<'a> Sheet<'a> {
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, DataError> {
-        if !self.advance()? {
-            return Ok(None);
+        loop {
+            if !self.advance()? {
+                return Ok(None);
+            }
+            let text = self.record.as_slice().trim_start_matches('\u{feff}');
+            if self.header_rows.iter().all(|it| it.as_slice() != text) {
+                break;
+            }
         }
         let (row, cells, named) = (self.row(), self.record.len(), self.width);
         let filled = filled_width(self.record.as_byte_record());
@@ -226,7 +256,7 @@ impl<'a> Sheet<'a> {
                 let breaks = text.matches('\n').count() + usize::from(!text.ends_with(END_MARK));
                 after.line().saturating_sub(breaks as u64)
             }
-            Kind::Workbook => after.record(),
+            Kind::Workbook(_) => after.record(),
             Kind::Spss(_) => after.record().saturating_sub(1),
         }
     }
@@ -264,12 +294,12 @@ fn as_text<'a>(
     let (mut bytes, mut rest) = sampled(source)?;
     if workbook::is_workbook(&bytes) {
         rest.read_to_end(&mut bytes)?;
-        let text = workbook::to_csv(&bytes, reading.sheet.as_deref())?;
-        return Ok((Kind::Workbook, Box::new(Cursor::new(text))));
+        let (text, formats) = parsing(|| workbook::to_csv(&bytes, reading.sheet.as_deref()))?;
+        return Ok((Kind::Workbook(formats), Box::new(Cursor::new(text))));
     }
     if spss::is_spss(&bytes) {
         rest.read_to_end(&mut bytes)?;
-        let (text, variables) = spss::to_csv(&bytes)?;
+        let (text, variables) = parsing(|| spss::to_csv(&bytes))?;
         return Ok((Kind::Spss(variables), Box::new(Cursor::new(text))));
     }
     Ok((Kind::Text, Box::new(Cursor::new(bytes).chain(rest))))

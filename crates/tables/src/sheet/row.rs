@@ -1,6 +1,7 @@
 //! Reads the cells of one row as text, numbers and codes.
 
 use super::spss::Variable;
+use super::workbook::Formats;
 use super::{Kind, Sheet};
 use crate::DataError;
 use crate::summary_row::names_summary;
@@ -10,9 +11,33 @@ use std::cell::Cell;
 use std::fmt::Display;
 
 /// What a spreadsheet shows for a formula that failed.
-const FORMULA_ERRORS: [&str; 7] = [
-    "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
+const FORMULA_ERRORS: [&str; 21] = [
+    "#DIV/0!",
+    "#N/A",
+    "#NAME?",
+    "#NULL!",
+    "#NUM!",
+    "#REF!",
+    "#VALUE!",
+    "#SPILL!",
+    "#CALC!",
+    "#FIELD!",
+    "#BLOCKED!",
+    "#CONNECT!",
+    "#BUSY!",
+    "#UNKNOWN!",
+    "#PYTHON!",
+    "#DATA!",
+    "#ERROR!",
+    "#NV",
+    "#WERT!",
+    "#BEZUG!",
+    "#ZAHL!",
 ];
+
+pub fn is_failed_formula(text: &str) -> bool {
+    text.starts_with('#') && FORMULA_ERRORS.contains(&text)
+}
 
 /// One row of a [`Sheet`], with stray spaces removed.
 pub struct Row<'a> {
@@ -21,6 +46,7 @@ pub struct Row<'a> {
     header: &'a [String],
     /// Empty unless the file is SPSS's.
     variables: &'a [Variable],
+    formats: Option<&'a Formats>,
     decimal_comma: bool,
     marks: &'a Cell<Marks>,
 }
@@ -60,6 +86,10 @@ impl<'a> Row<'a> {
                 Kind::Spss(variables) => variables,
                 _ => &[],
             },
+            formats: match &sheet.kind {
+                Kind::Workbook(formats) => Some(formats),
+                _ => None,
+            },
             decimal_comma: sheet.delimiter != b',',
             marks: &sheet.marks,
         }
@@ -97,6 +127,26 @@ impl<'a> Row<'a> {
     /// The cell's text, unless it is empty or R's `NA`.
     pub fn value(&self, column: usize) -> Option<&'a str> {
         Some(self.text(column)).filter(|text| !matches!(*text, "" | "NA"))
+    }
+
+    /// A workbook's number as it is shown, if that says something else than its digits, as 25% does.
+    pub fn formatted(&self, column: usize) -> Option<String> {
+        let formats = self.formats?;
+        let row = self.line().checked_sub(1)?.try_into().ok()?;
+        let format = formats.at((row, column.try_into().ok()?))?;
+        Some(format.show(self.as_number(column)?))
+    }
+
+    /// The cell as a reader sees it, for a column of text. A formula that failed is refused.
+    pub fn shown(&self, column: usize) -> Result<String, DataError> {
+        let stored = self.required(column)?;
+        Ok(self.formatted(column).unwrap_or_else(|| stored.into()))
+    }
+
+    /// The first cell that holds anything, with its column.
+    pub fn first_filled(&self) -> Option<(usize, &'a str)> {
+        let mut cells = self.record.iter().map(str::trim).enumerate();
+        cells.find(|(_, cell)| !cell.is_empty())
     }
 
     /// The cell's text, which must not be empty.
@@ -158,7 +208,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn is_failed_formula(&self, column: usize) -> bool {
-        FORMULA_ERRORS.contains(&self.text(column))
+        is_failed_formula(self.text(column))
     }
 
     pub fn number(&self, column: usize) -> Result<f64, DataError> {
@@ -183,11 +233,7 @@ impl<'a> Row<'a> {
     }
 
     pub fn error(&self, problem: impl Into<String>) -> DataError {
-        let first = self
-            .record
-            .iter()
-            .map(str::trim)
-            .find(|cell| !cell.is_empty());
+        let first = self.first_filled().map(|(_, cell)| cell);
         let remedy = match first.filter(|first| names_summary(first)) {
             Some(name) => format!(". If the row `{name}` sums up the others, remove it"),
             None => String::new(),

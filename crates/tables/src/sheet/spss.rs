@@ -1,6 +1,7 @@
 //! Turns an SPSS file into comma-separated text, and keeps what its dictionary says of the values.
 
 use crate::DataError;
+use crate::limits::{MIB, Text, unwritten};
 use ambers::{MissingSpec, SpssMetadata};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
@@ -13,6 +14,7 @@ use std::io::Cursor;
 const ROWS_AT_A_TIME: usize = 2048;
 
 pub struct Variable {
+    pub is_weight: bool,
     missing: Vec<MissingSpec>,
     /// By the value as it is written in the text.
     labels: HashMap<String, String>,
@@ -23,6 +25,7 @@ impl Variable {
         let labels = dictionary.value_labels(name).into_iter().flatten();
         let missing = dictionary.variable_missing_values.get(name);
         Self {
+            is_weight: dictionary.weight_variable.as_deref() == Some(name),
             missing: missing.cloned().unwrap_or_default(),
             labels: labels
                 .map(|(value, label)| (value.to_string().trim().into(), label.trim().into()))
@@ -51,19 +54,20 @@ pub fn is_spss(start: &[u8]) -> bool {
 }
 
 pub fn to_csv(bytes: &[u8]) -> Result<(Vec<u8>, Vec<Variable>), DataError> {
+    check_blocks(bytes)?;
     let mut scanner =
         ambers::scan_sav_from_reader(Cursor::new(bytes), ROWS_AT_A_TIME).map_err(damaged)?;
     let dictionary = scanner.metadata().clone();
-    let (mut writer, mut cell) = (csv::Writer::from_writer(Vec::new()), String::new());
+    let (mut writer, mut cell) = (csv::Writer::from_writer(Text::default()), String::new());
     (writer.write_record(&dictionary.variable_names)).map_err(damaged)?;
     while let Some(batch) = scanner.next_batch().map_err(damaged)? {
         for case in 0..batch.num_rows() {
             for column in batch.columns() {
                 cell.clear();
                 write_cell(&mut cell, column, case).map_err(damaged)?;
-                writer.write_field(&cell).map_err(damaged)?;
+                writer.write_field(&cell).map_err(unwritten)?;
             }
-            writer.write_record(None::<&[u8]>).map_err(damaged)?;
+            writer.write_record(None::<&[u8]>).map_err(unwritten)?;
         }
     }
     let cases = scanner.rows_read();
@@ -72,7 +76,30 @@ pub fn to_csv(bytes: &[u8]) -> Result<(Vec<u8>, Vec<Variable>), DataError> {
     }
     let names = dictionary.variable_names.iter();
     let variables = names.map(|name| Variable::of(name, &dictionary)).collect();
-    Ok((writer.into_inner().map_err(damaged)?, variables))
+    Ok((writer.into_inner().map_err(unwritten)?.0, variables))
+}
+
+/// The library would allocate whatever size a .zsav file states for a block. SPSS writes blocks of 4 MiB.
+fn check_blocks(bytes: &[u8]) -> Result<(), DataError> {
+    const END_OF_DICTIONARY: &[u8] = b"\xe7\x03\0\0\0\0\0\0";
+    /// The trailer starts with as many bytes as each block's entry in it has.
+    const ENTRY: usize = 24;
+    let number = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let largest_block = || {
+        let is_zlib = number(72)? == 2;
+        let end = is_zlib.then(|| bytes.windows(8).position(|it| it == END_OF_DICTIONARY))??;
+        let trailer = number(end + 16)?;
+        let blocks = 1..=number(trailer + 20)?;
+        blocks
+            .map_while(|block| number(trailer + block * ENTRY + 16))
+            .max()
+    };
+    match largest_block() {
+        Some(size) if size > 64 * MIB => {
+            Err(damaged(format!("it states a block of {} MiB", size / MIB)))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn write_cell(cell: &mut String, column: &ArrayRef, case: usize) -> std::fmt::Result {
@@ -91,7 +118,7 @@ fn write_cell(cell: &mut String, column: &ArrayRef, case: usize) -> std::fmt::Re
 }
 
 fn damaged(cause: impl Display) -> DataError {
-    DataError::Whole(format!(
+    DataError::Unreadable(format!(
         "the SPSS file cannot be read: {cause}; download or save it again"
     ))
 }

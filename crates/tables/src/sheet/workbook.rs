@@ -1,8 +1,10 @@
 //! Turns one sheet of an Excel workbook into comma-separated text, a record for each of its rows.
 
+use super::number_format::NumberFormat;
 use crate::DataError;
-use base::wording::first_few;
-use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
+use crate::limits::{MAX_TEXT_BYTES, MIB, Text, too_much_text, unpacked_sizes, unwritten};
+use base::wording::{first_few, grouped};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Style, Xlsx};
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{Display, Write};
 use std::io::Cursor;
@@ -13,7 +15,8 @@ const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
 /// Excel's own limits.
 const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
-const MAX_TEXT_BYTES: usize = 2 << 30;
+/// What the library holds in memory: all but the sheets and the pictures.
+const MAX_HELD_BYTES: usize = 512 * MIB;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
@@ -21,15 +24,25 @@ pub fn is_workbook(start: &[u8]) -> bool {
     start.starts_with(ZIP) || start.starts_with(COMPOUND_FILE)
 }
 
-pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<u8>, DataError> {
+pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<(Vec<u8>, Formats), DataError> {
     if bytes.starts_with(COMPOUND_FILE) {
         return Err(unreadable("it is an .xls file, or has a password"));
+    }
+    let parts = unpacked_sizes(bytes)?.into_iter();
+    let held = parts.filter(|(name, _)| name.ends_with(".xml") && !name.contains("worksheets/"));
+    if let size @ MAX_HELD_BYTES.. = held.map(|(_, size)| size).sum() {
+        return Err(DataError::Unreadable(format!(
+            "its texts and styles unpack to {} MiB, and the limit is {} MiB; save the sheet as CSV",
+            size / MIB,
+            MAX_HELD_BYTES / MIB
+        )));
     }
     let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let name = choose_sheet(&mut workbook, wanted)?;
     let merged = (workbook.merge_cells_by_sheet_name(&name)).map_err(unreadable)?;
-    let mut cells = workbook.worksheet_cells_reader(&name).map_err(unreadable)?;
     let mut grid = Grid::new(&merged);
+    let formats = Formats::read(&mut workbook, &name, &grid.merged)?;
+    let mut cells = workbook.worksheet_cells_reader(&name).map_err(unreadable)?;
     while let Some(cell) = cells
         .next_cell_with_formula_metadata()
         .map_err(unreadable)?
@@ -44,11 +57,64 @@ pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<u8>, DataError> 
                 });
             }
             DataRef::Empty => {}
-            value => write_cell(grid.cell(cell.pos)?, &value).map_err(unreadable)?,
+            value => {
+                let text = grid.cell(cell.pos)?;
+                match (&value, formats.at(cell.pos)) {
+                    // 007 is the same number, and so needs no other spelling.
+                    (&DataRef::Float(number), Some(format))
+                        if format.only_pads() && number.fract() == 0.0 =>
+                    {
+                        *text = format.show(number)
+                    }
+                    _ => write_cell(text, &value).map_err(unreadable)?,
+                }
+                let bytes = text.len();
+                grid.count(bytes)?;
+            }
         }
     }
     grid.end_row()?;
-    grid.writer.into_inner().map_err(unreadable)
+    Ok((grid.writer.into_inner().map_err(unwritten)?.0, formats))
+}
+
+/// The numbers of a sheet that are shown as something else than their digits.
+pub struct Formats {
+    by_style: Vec<Option<NumberFormat>>,
+    /// By column, downwards: a cell's rows, which are several if it is merged, and its style.
+    cells: HashMap<u32, Vec<(u32, u32, usize)>>,
+}
+
+impl Formats {
+    fn read(
+        workbook: &mut Workbook,
+        sheet: &str,
+        merged: &HashMap<(u32, u32), u32>,
+    ) -> Result<Self, DataError> {
+        let mut reader = workbook.worksheet_cells_reader(sheet).map_err(unreadable)?;
+        let parse = |style: &Style| NumberFormat::parse(&style.number_format.as_ref()?.format_code);
+        let (by_style, mut cells) = (
+            Vec::from_iter(reader.styles().iter().map(parse)),
+            HashMap::<_, Vec<_>>::new(),
+        );
+        if by_style.iter().any(Option::is_some) {
+            while let Some((cell, style)) = reader.next_cell_with_style_id().map_err(unreadable)? {
+                if let (DataRef::Float(_) | DataRef::Int(_), Some(Some(_))) =
+                    (cell.get_value(), by_style.get(style))
+                {
+                    let (row, column) = cell.get_position();
+                    let last = merged.get(&(row, column)).copied().unwrap_or(row);
+                    cells.entry(column).or_default().push((row, last, style));
+                }
+            }
+        }
+        Ok(Self { by_style, cells })
+    }
+
+    pub(super) fn at(&self, (row, column): (u32, u32)) -> Option<&NumberFormat> {
+        let cells = self.cells.get(&column)?;
+        let &(_, last, style) = cells[..cells.partition_point(|cell| cell.0 <= row)].last()?;
+        self.by_style[style].as_ref().filter(|_| row <= last)
+    }
 }
 
 /// The sheet that is named, or else the only visible one that holds anything.
@@ -96,7 +162,7 @@ fn holds_data(workbook: &mut Workbook, sheet: &str) -> Result<bool, DataError> {
 
 /// Writes cells that come in reading order as rows. A cell that is merged downwards counts in each of its rows.
 struct Grid {
-    writer: csv::Writer<Vec<u8>>,
+    writer: csv::Writer<Text>,
     row: u32,
     /// The row's cells are the first `width` of these.
     cells: Vec<String>,
@@ -105,17 +171,22 @@ struct Grid {
     merged: HashMap<(u32, u32), u32>,
     /// By column: the last row of the merged range that is open, and its text.
     carried: BTreeMap<u32, (u32, String)>,
+    /// So far: the bytes in cells, and the cells up to each row's last.
+    bytes: usize,
+    area: usize,
 }
 
 impl Grid {
     fn new(merged: &[Dimensions]) -> Self {
         Self {
-            writer: (csv::WriterBuilder::new().flexible(true)).from_writer(Vec::new()),
+            writer: (csv::WriterBuilder::new().flexible(true)).from_writer(Text::default()),
             row: 0,
             cells: Vec::new(),
             width: 0,
             merged: merged.iter().map(|it| (it.start, it.end.0)).collect(),
             carried: BTreeMap::new(),
+            bytes: 0,
+            area: 0,
         }
     }
 
@@ -127,6 +198,16 @@ impl Grid {
             self.end_row()?;
         }
         Ok(self.cell_in_row(column))
+    }
+
+    /// Many cells can share one long text, so a single row can pass the limit.
+    fn count(&mut self, bytes: usize) -> Result<(), DataError> {
+        self.bytes += bytes;
+        match self.bytes > MAX_TEXT_BYTES || self.bytes > self.writer.get_ref().0.len() + 256 * MIB
+        {
+            true => Err(too_much_text(self.bytes)),
+            false => Ok(()),
+        }
     }
 
     fn cell_in_row(&mut self, column: u32) -> &mut String {
@@ -141,8 +222,18 @@ impl Grid {
         // A row with nothing of its own stays empty, as below a header that is two rows high.
         if self.width > 0 {
             for (&column, (_, text)) in &carried {
+                self.count(text.len())?;
                 self.cell_in_row(column).clone_from(text);
             }
+        }
+        self.area += self.width;
+        if self.area > 16 * MIB + 100 * self.bytes {
+            return Err(DataError::Unreadable(format!(
+                "up to row {} the sheet spans {} cells, nearly all empty; remove what stands far to the right, in column {}",
+                self.row + 1,
+                grouped(self.area),
+                self.width
+            )));
         }
         let cells = &mut self.cells[..self.width];
         for (column, text) in (0..).zip(&*cells) {
@@ -150,14 +241,9 @@ impl Grid {
                 carried.insert(column, (last, text.clone()));
             }
         }
-        self.writer.write_record(&*cells).map_err(unreadable)?;
+        self.writer.write_record(&*cells).map_err(unwritten)?;
         cells.iter_mut().for_each(String::clear);
         (self.row, self.width, self.carried) = (self.row + 1, 0, carried);
-        if self.writer.get_ref().len() > MAX_TEXT_BYTES {
-            return Err(DataError::Whole(
-                "the sheet holds more than the limit of 2 GiB of text; save it as CSV".into(),
-            ));
-        }
         Ok(())
     }
 }
@@ -186,7 +272,7 @@ fn write_cell(cell: &mut String, value: &DataRef) -> std::fmt::Result {
 }
 
 fn unreadable(cause: impl Display) -> DataError {
-    DataError::Whole(format!(
+    DataError::Unreadable(format!(
         "this cannot be read as an .xlsx workbook: {cause}; unpack it if it is an archive, \
          or save it as .xlsx or \"CSV UTF-8\""
     ))

@@ -17,7 +17,13 @@ pub(super) fn check(
     let problem = weights(items)
         .or_else(|| means(persons, values))
         .or_else(|| off_the_scale(items, values))
-        .or_else(|| far_code(items, values));
+        .or_else(|| far_code(items, values, f64::MAX));
+    problem.map_or(Ok(()), |problem| Err(DataError::Whole(problem)))
+}
+
+/// What holds for a stage's output too. A scale that was declared may reach 99.
+pub(super) fn check_output(items: &[ItemId], values: ArrayView2<f64>) -> Result<(), DataError> {
+    let problem = weights(items).or_else(|| far_code(items, values, 0.0));
     problem.map_or(Ok(()), |problem| Err(DataError::Whole(problem)))
 }
 
@@ -88,10 +94,10 @@ fn off_the_scale(items: &[ItemId], values: ArrayView2<f64>) -> Option<String> {
     }
 }
 
-/// Among any numbers: a code that lies further from an item's other scores than they do from each other.
-fn far_code(items: &[ItemId], values: ArrayView2<f64>) -> Option<String> {
+/// Among any numbers: a code up to `highest` that lies further from an item's other scores than they do from each other.
+fn far_code(items: &[ItemId], values: ArrayView2<f64>, highest: f64) -> Option<String> {
     items.iter().zip(values.columns()).find_map(|(item, column)| {
-        let mut codes = column.iter().filter(|&&it| is_unmistakable(it)).peekable();
+        let mut codes = column.iter().filter(|&&it| it <= highest && is_unmistakable(it)).peekable();
         codes.peek()?;
         let others = column.iter().filter(|&&it| !is_unmistakable(it));
         let (low, high) = others.fold((f64::MAX, f64::MIN), |(low, high), &it| (low.min(it), high.max(it)));

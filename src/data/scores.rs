@@ -127,6 +127,14 @@ impl Scores {
         Ok(self)
     }
 
+    /// For what a stage or a script wrote, which may be weighted responses.
+    pub fn checked_as_output(self) -> Result<Self, DataError> {
+        if self.unit() == Unit::Person {
+            raw_ratings::check_output(&self.items, self.values())?;
+        }
+        Ok(self)
+    }
+
     pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
         plain_scores::read(bytes).map_or_else(|| Self::from_sheet(Sheet::open(bytes)?), Ok)
     }

@@ -32,7 +32,7 @@ impl Format for Scores {
     const REVISION: u32 = 3;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        Ok(Self::from_csv(bytes)?)
+        Ok(Self::from_csv(bytes)?.checked_as_output()?)
     }
 
     fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {

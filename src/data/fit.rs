@@ -67,6 +67,13 @@ impl ParameterCount {
     }
 }
 
+/// The name of every fitted column: G for a general one, then the design's.
+pub fn fitted_factors(design: &Design, structure: Structure) -> Vec<String> {
+    let general =
+        (0..structure.general_columns()).map(|_| unused_name("G".into(), &design.factors));
+    general.chain(design.factors.iter().cloned()).collect()
+}
+
 impl Fit {
     pub fn items(&self) -> &[ItemId] {
         &self.design.items
@@ -77,11 +84,8 @@ impl Fit {
         (self.outcome.missing_ratings).map_or(Unit::Word, |_| Unit::Person)
     }
 
-    /// The name of every fitted column: G for a general one, then the design's.
     pub fn factors(&self) -> Vec<String> {
-        let general =
-            (0..self.general_columns()).map(|_| unused_name("G".into(), &self.design.factors));
-        general.chain(self.design.factors.iter().cloned()).collect()
+        fitted_factors(&self.design, self.outcome.structure)
     }
 
     pub fn general_columns(&self) -> usize {

@@ -3,7 +3,8 @@
 use super::design::wide_table;
 use super::fit::{Fit, ParameterCount};
 use ndarray::ArrayView2;
-use numerics::factor::design::Constraint;
+use numerics::factor::design::{Constraint, Structure};
+use numerics::factor::identification::is_unrestricted;
 use numerics::factor::statistics::aic;
 use tables::row;
 use tables::table::{Cell, Table};
@@ -19,6 +20,10 @@ impl Fit {
         let runaway = (self.solution.loadings.iter().any(|loading| loading.abs() > RUNAWAY_LOADING)).then_some(
             "a standardised loading is far above 1: the factors have become collinear, as with near-duplicate items; use fewer",
         );
+        let rotatable = (outcome.structure != Structure::Orthogonal && is_unrestricted(self.solution.constraints.view())).then_some(
+            "every cell is present, so any rotation of these factors fits as well; use `efa`, or `structure = \"orthogonal\"` with a `rotation`",
+        );
+        let incomplete = outcome.missing_ratings.is_some_and(|count| count > 0);
         let mut summary = vec![
             ("structure", outcome.structure.name().into()),
             ("k", self.design.k().into()),
@@ -57,9 +62,21 @@ impl Fit {
             ("cfi", statistics.cfi.into()),
             ("tli", statistics.tli.into()),
             ("k_by_hand", self.design.k_by_hand.into()),
-            ("note", runaway.or(statistics.caveat()).into()),
+            (
+                "note",
+                runaway
+                    .or(statistics.caveat(incomplete))
+                    .or(rotatable)
+                    .into(),
+            ),
         ];
-        summary.extend((outcome.missing_ratings).map(|count| ("missing_ratings", count.into())));
+        if let Some(count) = outcome.missing_ratings {
+            let per_pair = statistics.rmsea_per_pair.or(statistics.rmsea);
+            summary.extend([
+                ("missing_ratings", count.into()),
+                ("rmsea_per_pair", per_pair.into()),
+            ]);
+        }
         summary
     }
 

@@ -68,7 +68,7 @@ pub struct Scores {
     labels: Vec<String>,
     items: Vec<ItemId>,
     values: Array2<f64>,
-    standardized: OnceLock<Result<Standardized, UnfitScores>>,
+    standardized: OnceLock<Result<Result<Standardized, UnfitScores>, base::memory::TooLarge>>,
 }
 
 impl Scores {
@@ -279,9 +279,18 @@ impl Scores {
 
     /// Computed on first use, and then shared by every fit of these scores.
     pub fn standardized(&self) -> Result<&Standardized, DataError> {
-        let standardized = self
-            .standardized
-            .get_or_init(|| Standardized::new(self.values.view()));
+        let standardized = self.standardized.get_or_init(|| {
+            let (rows, items) = self.values.dim();
+            let job = format!(
+                "standardising {rows} {} by {items} items",
+                self.unit().plural()
+            );
+            let bytes = Standardized::peak_bytes(self.values.view());
+            base::memory::reserve(job, bytes).map(|_memory| Standardized::new(self.values.view()))
+        });
+        let standardized = standardized
+            .as_ref()
+            .map_err(|error| DataError::Whole(error.to_string()))?;
         standardized.as_ref().map_err(|error| {
             let unit = self.unit().name();
             let of_item = |column: usize, problem: &dyn Display| {

@@ -8,7 +8,7 @@ use numerics::statistics::correlation::{LEAST_SHARED_ROWS, pairs};
 
 /// Unavailable if missing ratings leave some pair without one.
 pub fn every_correlation(scores: &Standardized, items: &[ItemId]) -> Result<Array2<f64>, Halt> {
-    let correlations = scores.correlations();
+    let correlations = scores.correlations().map_err(Halt::unavailable)?;
     let mut lacking = pairs(items.len()).filter(|&pair| correlations[pair].is_nan());
     let Some((one, other)) = lacking.next() else {
         return Ok(correlations);

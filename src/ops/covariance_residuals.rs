@@ -1,6 +1,5 @@
 //! The `covariance_residuals` op.
 
-use super::correlations::every_correlation;
 use crate::data::fit::Fit;
 use crate::data::ids::match_ids;
 use crate::data::scores::Scores;
@@ -14,7 +13,7 @@ use tables::table::Table;
 
 /// Says how far the correlations between items' scores are from those that a fit implies.
 ///
-/// Unavailable if the fit did not converge.
+/// Pairs of items that have no correlation are left out. Unavailable if the fit did not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct CovarianceResiduals {
     /// The fit, such as `"@adopted"`.
@@ -25,7 +24,7 @@ pub struct CovarianceResiduals {
 
 impl Op for CovarianceResiduals {
     const NAME: &'static str = "covariance_residuals";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "summary.csv",
         "For the selected loadings and for all of them: the RMS, mean and largest absolute off-diagonal residual.",
@@ -37,8 +36,11 @@ impl Op for CovarianceResiduals {
         let blame = |error| task.blame(&self.scores, error);
         let order =
             match_ids((fit.items(), "the fit"), (scores.items(), "the scores")).map_err(blame)?;
-        let correlations =
-            every_correlation(scores.standardized().map_err(blame)?, scores.items())?;
+        let correlations = scores
+            .standardized()
+            .map_err(blame)?
+            .correlations()
+            .map_err(Halt::unavailable)?;
         let correlations = correlations.select(Axis(0), &order).select(Axis(1), &order);
 
         let mut table = Table::new(["loadings", "rms", "mean_absolute", "max_absolute"]);
@@ -49,7 +51,7 @@ impl Op for CovarianceResiduals {
                 loadings.view(),
                 fit.solution.phi.view(),
             )
-            .ok_or_else(|| Halt::unavailable("one item has no correlations"))?;
+            .ok_or_else(|| Halt::unavailable("no two items have a correlation"))?;
             table.push(row![name, residuals.rms, residuals.mean, residuals.largest]);
         }
         task.save(

@@ -1,15 +1,18 @@
 //! The `factor` op.
 
 use super::design::check_factor_count;
+use super::unidentified::unavailable;
 use crate::data::design::{Design, wide_table, with_added_names};
 use crate::data::fit::{Fit, Outcome};
 use crate::data::items::ItemBank;
 use crate::data::scores::{Scores, Unit};
+use base::memory::reserve;
 use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
 use numerics::factor::design::Structure;
-use numerics::factor::estimator::{Estimate, EstimateError, Settings, estimate};
+use numerics::factor::estimator::{EstimateError, Settings, estimate, peak_bytes};
+use numerics::factor::identification::{check_design, check_selection};
 use numerics::factor::map::PIP_THRESHOLD;
-use numerics::factor::rank::rank_count;
+use numerics::factor::rank::{rank_bytes, rank_count};
 use numerics::factor::standardize::Standardized;
 use numerics::factor::statistics::FitStatistics;
 use numerics::factor::varimax::varimax;
@@ -19,8 +22,8 @@ use tables::table::Table;
 
 /// Fits a partially confirmatory factor model to scores or ratings by variational Bayes, as vbpm's `vbfa` does.
 ///
-/// Missing ratings are replaced by their expectations in every iteration, which takes them as missing at random.
-/// A fit that does not converge is still written, and says so. A numerical breakdown is unavailable.
+/// Missing ratings are integrated out, as in full-information maximum likelihood, which takes them as missing at random.
+/// A fit that does not converge is still written, and says so. A model that the data cannot identify is unavailable, as is a numerical breakdown.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Factor {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
@@ -37,7 +40,7 @@ pub struct Factor {
     /// Also counts the parameters by the rank of the model's Jacobian, and gives AIC and BIC by that count.
     #[serde(default)]
     rank: bool,
-    /// A stage ends when no weighted residual changes by this much.
+    /// A stage ends when no weighted residual changes by this much or, with missing ratings, no parameter by a tenth of it.
     #[serde(default = "tolerance")]
     tolerance: f64,
     /// The most iterations of each stage.
@@ -79,7 +82,7 @@ fn pip_threshold() -> f64 {
 
 impl Op for Factor {
     const NAME: &'static str = "factor";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The whole fit.").open(),
         Output::of::<Table>(
@@ -197,6 +200,12 @@ impl Factor {
             pip_threshold,
             ..
         } = *self;
+        let constraints = structure.constraints(design.cells.view());
+        let unidentified = |cause| unavailable(cause, &design, structure, unit);
+        check_design(scores, constraints.view(), structure).map_err(unidentified)?;
+        let (items, factors) = constraints.dim();
+        let size = format!("{items} items and {factors} factors");
+        let _memory = reserve(format!("a fit of {size}"), peak_bytes(scores, factors))?;
         let attempt = |max_iterations| {
             estimate(
                 scores,
@@ -219,28 +228,27 @@ impl Factor {
             .map(attempt)
             .transpose()?;
         let retried = second.is_some();
-        let Estimate {
-            solution,
-            iterations,
-            converged,
-            elbo,
-            sample,
-        } = second.unwrap_or(first);
-        let statistics = FitStatistics::new(&sample, &solution, structure, pip_threshold)
+        let found = second.unwrap_or(first);
+        let selected = found.solution.selected(pip_threshold);
+        check_selection(scores, constraints.view(), selected.view(), structure)
+            .map_err(unidentified)?;
+        let statistics = FitStatistics::new(scores, &found, structure, pip_threshold)
             .map_err(Halt::unavailable)?;
-        let rank = self
-            .rank
-            .then(|| rank_count(&solution, structure, pip_threshold));
-        let parameters_rank = rank.transpose().map_err(Halt::unavailable)?;
+        let rank = self.rank.then(|| {
+            let bytes = rank_bytes(&found.solution, structure, pip_threshold);
+            let _memory = reserve(format!("the rank count of {size}"), bytes)?;
+            rank_count(&found.solution, structure, pip_threshold).map_err(Halt::unavailable)
+        });
+        let parameters_rank = rank.transpose()?;
         let spike_path = self.spike_path.clone();
         let outcome = Outcome {
             structure,
             spike_path,
             pip_threshold,
-            iterations,
-            converged,
+            iterations: found.iterations,
+            converged: found.converged,
             retried,
-            elbo,
+            elbo: found.elbo,
             statistics,
             parameters_rank,
             missing_ratings: (unit == Unit::Person).then(|| scores.missing_cells()),
@@ -248,7 +256,7 @@ impl Factor {
         Ok(Fit {
             outcome,
             design,
-            solution,
+            solution: found.solution,
         })
     }
 }

@@ -48,6 +48,7 @@ pub mod starter;
 mod subsample;
 mod table;
 mod text_formats;
+mod unidentified;
 mod vectors;
 mod vocab;
 

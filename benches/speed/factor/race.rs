@@ -173,8 +173,9 @@ fn missing_ratings(races: &mut Races, vbpm: Option<&Peer>) -> Outcome<()> {
     let ours = cold(folder, stage, "1", TRIES)?;
     let taken = iterations(&folder.join("out/s/result.json"))?;
     let job = ["factor", "ratings.csv", "design.csv"];
+    // vbpm imputes the missing cells, so its iterations are not ours.
     let peer = vbpm
-        .map(|it| it.time(folder, &job, taken, 0.0))
+        .map(|it| it.time(folder, &job, taken, f64::INFINITY))
         .transpose()?;
     let work = "a factor fit of 500 × 30 ratings, 5% missing, K = 3, CPU";
     add_short_job(races, work, &ours, peer);

@@ -38,11 +38,13 @@ fn keyed() -> bool {
     true
 }
 
+/// Of a row in the table of pairs, with its text in the file.
+const BYTES_PER_PAIR: u64 = 700;
 const MEANS: [&str; 5] = ["kind", "pairs", "text", "raw_ratings", "keyed_ratings"];
 
 impl Op for ComparePairs {
     const NAME: &'static str = "compare_pairs";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -84,6 +86,9 @@ impl Op for ComparePairs {
             .zip(bank.reversed().map_err(blame)?)
             .map(|(&category, reversed)| KeyedItem { category, reversed })
             .collect();
+        let count = pairs(items.len()).count();
+        let job = format!("a table of {count} pairs of items");
+        let _memory = base::memory::reserve(job, BYTES_PER_PAIR * count as u64)?;
         let text = match (&self.scores, &self.vectors) {
             (Some(scores), _) => correlations(task, scores, Unit::Word, &bank)?,
             (None, Some(vectors)) => load_cosines(task, vectors, Some(&bank))?.1,
@@ -138,7 +143,7 @@ impl Op for ComparePairs {
         task.save("agreement.csv", &agreement(&all, &within))?;
         task.save("traits.csv", &by_trait)?;
         task.save("pairs.csv", &table)?;
-        let left_out = pairs(items.len()).count() - all.len();
+        let left_out = count - all.len();
         task.write(FINDINGS_FILE, findings(&all, left_out).as_bytes())
     }
 }
@@ -163,7 +168,7 @@ fn correlations(
     let standardized = scores
         .standardized()
         .map_err(|error| task.blame(input, error))?;
-    Ok(standardized.correlations())
+    standardized.correlations().map_err(Halt::unavailable)
 }
 
 fn means(kind: PairKind, columns: &Columns) -> Vec<Cell> {

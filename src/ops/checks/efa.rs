@@ -14,8 +14,8 @@ use tables::table::Table;
 /// Fits exploratory factors to scores or ratings by least squares (minres), rotates them by oblimin, and cuts
 /// the loadings into memberships.
 ///
-/// Two items' ratings are correlated over the persons who gave both. Unavailable if some pair has no
-/// correlation, or if the extraction or the rotation does not converge.
+/// Two items' ratings are correlated over the persons who gave both or, if those are a selected group, by the full
+/// likelihood. Unavailable if some pair has no correlation, or if the extraction or the rotation does not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Efa {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
@@ -35,7 +35,7 @@ pub struct Efa {
 
 impl Op for Efa {
     const NAME: &'static str = "efa";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
         Output::of::<Table>("loadings.csv", "The pattern loadings, a column per factor.").open(),

@@ -70,6 +70,8 @@ impl Exploration {
         similarities: Similarities,
         blame: impl Fn(ExtractionError) -> Halt,
     ) -> Result<Exploratory, Halt> {
+        let job = format!("a factor analysis of {} items", similarities.items.len());
+        let _memory = base::memory::reserve(job, 8 * 8 * similarities.values.len() as u64)?;
         let extraction = extract(
             similarities.values,
             self.k,

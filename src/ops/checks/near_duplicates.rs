@@ -13,6 +13,8 @@ use tables::table::Table;
 
 /// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
 const ROUNDING: f64 = 1e-12;
+/// Of a row in the table of pairs, apart from the items' text.
+const BYTES_PER_PAIR: usize = 400;
 
 /// Lists the pairs of items whose vectors point almost the same way.
 ///
@@ -83,6 +85,17 @@ impl Op for NearDuplicates {
             let (bank, index) = texts.as_ref()?;
             Some(&bank.items[index.position(&items[item])?].text)
         };
+        // Each text is held in the table, and in the file as it grows.
+        let of_text = |item| 3 * text(item).map_or(0, |text| text.len());
+        let lengths = Vec::from_iter((0..items.len()).map(of_text));
+        let bytes = close
+            .iter()
+            .map(|&(one, other)| (BYTES_PER_PAIR + lengths[one] + lengths[other]) as u64);
+        let job = format!(
+            "a table of the {} pairs that reach `threshold`",
+            close.len()
+        );
+        let _memory = base::memory::reserve(job, bytes.sum())?;
         let mut table = Table::new(["item", "other", "cosine", "text", "other_text"]);
         for &pair @ (one, other) in &close {
             table.push(row![

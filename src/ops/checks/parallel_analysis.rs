@@ -20,7 +20,8 @@ const MAX_REPLICATIONS: usize = 10_000;
 /// Counts the factors and the components whose eigenvalues are larger than random data's, as psych's `fa.parallel` does.
 ///
 /// Give `scores` or `responses`. The random data are normal, of the same size, and missing in the same cells.
-/// Correlations are Pearson's, over the rows that have both items. Unavailable if some pair has none.
+/// Correlations are Pearson's, over the rows that have both items or, if those are a selected group, by the full likelihood.
+/// Unavailable if some pair has none.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Parallel {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
@@ -48,7 +49,7 @@ fn quantile() -> f64 {
 
 impl Op for Parallel {
     const NAME: &'static str = "parallel_analysis";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",
@@ -88,13 +89,23 @@ impl Op for Parallel {
         if scores.items().len() < 3 {
             return Err(self.blame(task, "parallel analysis needs at least 3 items"));
         }
-        every_correlation(standardized, scores.items())?;
+        let correlations = every_correlation(standardized, scores.items())?;
+        let job = format!(
+            "parallel analysis of {} items with {} replications",
+            scores.items().len(),
+            self.replications
+        );
+        let _memory = base::memory::reserve(
+            job,
+            ParallelAnalysis::peak_bytes(standardized, self.replications),
+        )?;
         let settings = Settings {
             replications: self.replications,
             quantile: self.quantile,
             seed: self.seed,
         };
-        let found = ParallelAnalysis::new(standardized, &settings).map_err(Halt::unavailable)?;
+        let found = ParallelAnalysis::new(standardized, correlations.view(), &settings)
+            .map_err(Halt::unavailable)?;
 
         let columns = [
             "kind",

@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod designs;
+mod identification;
+mod missing_ratings;
 mod odd_ratings;
 mod oracle;
 mod paper_tables;

@@ -7,19 +7,15 @@ use numerics::factor::map::Solution;
 use numerics::linalg::{inverse_positive_definite, svd};
 
 /// The loadings, before any change of sign, and the iterations of each stage. Forms the factor
-/// scores and every residual at every iteration. NaN is a missing cell.
+/// scores and every residual at every iteration.
 pub fn estimate(
     scores: &Array2<f64>,
     design: &Array2<Constraint>,
     oblique: bool,
     settings: &Settings,
 ) -> (Array2<f64>, Vec<usize>) {
-    let mut z = scores.clone();
-    for mut column in z.columns_mut() {
-        let observed: Array1<f64> = column.iter().copied().filter(|it| !it.is_nan()).collect();
-        column.mapv_inplace(|it| (it - observed.mean().unwrap()) / observed.std(1.0));
-    }
-    let missing = scores.is_nan();
+    let z = (scores - scores.mean_axis(Axis(0)).unwrap()) / scores.std_axis(Axis(0), 1.0);
+    let own_squares = z.pow2().sum_axis(Axis(0));
     let (n, (items, factors)) = (z.nrows() as f64, design.dim());
     let inverse = |matrix: Array2<f64>| inverse_positive_definite(matrix.view()).unwrap();
     let identity = Array2::<f64>::eye(factors);
@@ -27,18 +23,12 @@ pub fn estimate(
     let mut variances = &means - means.pow2();
     let (mut precisions, mut factor_precision, mut rate) =
         (Array1::<f64>::ones(items), identity.clone(), 0.5_f64);
-    let mut expected = Array2::<f64>::ones((z.nrows(), factors)).dot(&means.t());
     let mut iterations = Vec::new();
     for &spike in &settings.spike_path {
         let mut previous: Option<Array2<f64>> = None;
         let mut iteration = 0;
         while iteration < settings.max_iterations {
             iteration += 1;
-            for (cell, _) in missing.indexed_iter().filter(|(_, missing)| **missing) {
-                z[cell] = expected[cell];
-            }
-            let own_squares = z.pow2().sum_axis(Axis(0))
-                + missing.mapv(f64::from).sum_axis(Axis(0)) / &precisions;
             let weighted = &means * &precisions.view().insert_axis(Axis(1));
             let covariance = inverse(
                 means.t().dot(&weighted)
@@ -82,8 +72,7 @@ pub fn estimate(
                 }
             }
             rate = (1.0 + included) / (free + 2.0);
-            expected = factor_scores.dot(&means.t());
-            let residuals = (&z - &expected).abs() * &precisions;
+            let residuals = (&z - factor_scores.dot(&means.t())).abs() * &precisions;
             if previous.is_some_and(|previous| {
                 (previous - &residuals)
                     .iter()

@@ -3,7 +3,7 @@
 use super::oracle;
 use itemflow::data::exploratory::unconstrained;
 use itemflow::data::scores::Scores;
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, Axis};
 use numerics::factor::design::{Constraint, Structure};
 use numerics::factor::estimator::{Settings, estimate};
 use numerics::factor::least_squares::extract;
@@ -81,12 +81,8 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn the_estimator_agrees_with_its_literal_form(seed: u64, items in 1..35usize, factors in 1..19usize, structure in structures(), has_gaps: bool) {
-        let (mut scores, design) = problem(seed, items, factors);
-        let random = &mut ChaCha8Rng::seed_from_u64(seed);
-        for cell in scores.slice_mut(s![.., 1..]).iter_mut().filter(|_| has_gaps && random.random_bool(0.1)) {
-            *cell = f64::NAN;
-        }
+    fn the_estimator_agrees_with_its_literal_form(seed: u64, items in 1..35usize, factors in 1..19usize, structure in structures()) {
+        let (scores, design) = problem(seed, items, factors);
         let settings = Settings { spike_path: vec![0.01, 0.002], tolerance: 1e-2, max_iterations: 150 };
         let fit = estimate(&Standardized::new(scores.view()).unwrap(), design.view(), structure, &settings).unwrap();
         let (loadings, iterations) = oracle::estimate(&scores, &structure.constraints(design.view()), structure == Structure::Oblique, &settings);
@@ -106,7 +102,7 @@ proptest! {
     #[test]
     fn the_scale_of_the_scores_does_not_matter(seed: u64, exponent in -250..250) {
         let (scores, _) = problem(seed, 6, 2);
-        let correlations = |scores: Array2<f64>| Standardized::new(scores.view()).unwrap().correlations();
+        let correlations = |scores: Array2<f64>| Standardized::new(scores.view()).unwrap().correlations().unwrap();
         let gaps = correlations((&scores + 3.0) * 10f64.powi(exponent)) - correlations(scores);
         prop_assert!(gaps.iter().all(|gap| gap.abs() < 1e-12));
     }
@@ -134,7 +130,7 @@ proptest! {
 
     #[test]
     fn least_squares_ends_where_its_misfit_has_no_slope(seed: u64, items in 12..30usize, factors in 1..4usize, extra in 0..3usize) {
-        let correlations = Standardized::new(problem(seed, items, factors).0.view()).unwrap().correlations();
+        let correlations = Standardized::new(problem(seed, items, factors).0.view()).unwrap().correlations().unwrap();
         let found = extract(correlations.view(), factors + extra, 1e-7, 20_000).unwrap();
         let residuals = correlations - found.loadings.dot(&found.loadings.t()) - Array2::from_diag(&found.uniqueness);
         prop_assert!(residuals.dot(&found.loadings).iter().all(|slope| slope.abs() < 1e-6));

@@ -1,9 +1,11 @@
-//! Ratings with missing cells, and the methods that need no corpus, against vbpm and psych.
+//! Ratings with missing cells, and the methods that need no corpus, against psych.
 //!
 //! The items and ratings are the demo's. `fixtures/ratings` has simulated vectors, and what R 4.5 gave for the
-//! reverse-scored ratings: vbpm 0.8.3's `vbfa` and `fit_stats`; psych 2.6.1's `fa`, `factor.congruence` and
+//! reverse-scored ratings: psych 2.6.1's `fa`, `factor.congruence` and
 //! `fa.parallel` with 200 iterations (its simulated draws for complete scores, and for the ratings its
-//! resampled ones, which have missing cells); and `cor` for the pairs.
+//! resampled ones, which have missing cells); and `cor` for the pairs. Whether R08 is missing depends on R07, so
+//! the ratings' correlations are those of lavaan 0.6.14's saturated model, and their factors are rotated by
+//! minimising the oblimin criterion with `optim`.
 
 use super::{assert_agrees, simulated};
 use crate::support::{Project, assert_says, repository};
@@ -65,17 +67,6 @@ fn numbers(project: &Project, file: &str, columns: &[&str]) -> Vec<Vec<f64>> {
     let rows = project.rows(&format!("out/{file}")).into_iter();
     rows.map(|row| columns.iter().map(|&it| row[it].parse().unwrap()).collect())
         .collect()
-}
-
-#[test]
-fn incomplete_ratings_give_vbpms_fits() {
-    let project = ran("fit", &[]);
-    for structure in ["oblique", "bifactor"] {
-        let found = project.json(&format!("out/fit/structure={structure}/result.json"));
-        assert_agrees(&found, &expected(structure), 1e-6, structure);
-    }
-    let summary = &project.rows("out/fit/structure=oblique/summary.csv")[0];
-    assert_eq!(summary["persons"], "400");
 }
 
 #[test]
@@ -159,12 +150,13 @@ fn text_is_set_against_raw_and_keyed_ratings_however_they_were_scored() {
             "pairs/summary.csv",
             &["pairs", "text", "raw_ratings", "keyed_ratings"],
         );
-        assert_agrees(&json!(means), &expected("pair_means"), 1e-7, "means");
+        // The correlations come from an EM algorithm, which stops at about four decimals.
+        assert_agrees(&json!(means), &expected("pair_means"), 1e-4, "means");
         let agreement = numbers(&project, "pairs/agreement.csv", &["pearson", "spearman"]);
         assert_agrees(
             &json!(agreement),
             &expected("pair_agreement"),
-            1e-7,
+            1e-4,
             "agreement",
         );
         assert_says(

@@ -26,14 +26,11 @@ fn project() -> Project {
         ("p.toml", &format!("vars.model = {model:?}{PIPELINE}")),
         (
             "items.csv",
-            "id,text,topic,level\na,Add two,x,1\nb,Cut rope,x,1\nc,Buy eggs,y,2\n",
+            "id,text,topic,level\na,Add two,x,1\nb,Cut rope,x,1\nc,Buy eggs,x,2\n",
         ),
         ("responses.csv", "a,b,c\n1,0,1\n0,0,1\n1,1,0\n"),
         ("corpus.txt", "Zoe cuts ribbons\nMice eat cheese\n"),
-        (
-            "anchors.csv",
-            "framework,category,rank,item\ntopic,x,1,a\ntopic,y,1,c\n",
-        ),
+        ("anchors.csv", "framework,category,rank,item\ntopic,x,1,a\n"),
         ("design.csv", "item,F\na,1\nb,1\nc,-1\n"),
         ("q.csv", "item,A\na,1\nb,1\nc,1\n"),
     ])
@@ -49,12 +46,12 @@ fn each_fault_is_found_before_any_encoding() {
         ),
         (
             "items.csv",
-            "id,text,topic\na,One,x\nb,Two,x\nc,Three,y\n",
+            "id,text,topic\na,One,x\nb,Two,x\nc,Three,x\n",
             &["no framework `level`"],
         ),
         (
             "items.csv",
-            "id,text,options,key,topic,level\na,One,A) 1 | B) 2,D,x,1\nb,Two,,,x,1\nc,Three,,,y,2\n",
+            "id,text,options,key,topic,level\na,One,A) 1 | B) 2,D,x,1\nb,Two,,,x,1\nc,Three,,,x,2\n",
             &["item a", "names none of its options"],
         ),
         (

@@ -59,7 +59,7 @@ fn tables() -> [(&'static str, String); 7] {
         ),
         (
             "design",
-            format!("item,F,G\n{a},1,0\n{b},1,-1\n{c},-1,1\n{d},0,1\n"),
+            format!("item,F,G\n{a},1,0\n{b},1,0\n{c},-1,1\n{d},0,1\n"),
         ),
         (
             "q",

@@ -15,6 +15,8 @@ use rayon::prelude::*;
 /// Of the one-factor extractions. It moves an eigenvalue far less than the draws do.
 const TOLERANCE: f64 = 1e-5;
 const MAX_ITERATIONS: usize = 20_000;
+/// Replications run side by side only as far as they fit in this many bytes.
+const WORKING_BYTES: usize = 1 << 30;
 
 /// Eigenvalues in descending order.
 struct Spectra {
@@ -42,20 +44,45 @@ pub struct Settings {
     pub seed: u64,
 }
 
+/// The bytes of one replication, and how many run at once.
+fn working_space(scores: &Standardized) -> (usize, usize) {
+    let drawn = usize::from(scores.missing_cells() > 0) * scores.values.len();
+    let each = 8 * (10 * scores.items().pow(2) + 2 * drawn);
+    (
+        each,
+        (WORKING_BYTES / each).clamp(1, rayon::current_num_threads()),
+    )
+}
+
 impl ParallelAnalysis {
-    /// The random data have the scores' size and their missing cells. Every pair of items must have a correlation.
-    pub fn new(scores: &Standardized, settings: &Settings) -> Result<Self, ExtractionError> {
-        let observed = Spectra::of(scores.correlations().view())?;
-        let pattern = (scores.missing_cells() > 0).then(|| scores.all_rows());
+    /// About the most memory that it takes, beyond the scores.
+    pub fn peak_bytes(scores: &Standardized, replications: usize) -> u64 {
+        let (each, at_once) = working_space(scores);
+        (each * at_once + 24 * replications * scores.items()) as u64
+    }
+
+    /// The random data have the scores' size and their missing cells. `correlations` are the scores', for every pair.
+    /// Those of the random data are pairwise, which for independent columns is as precise as the full likelihood.
+    pub fn new(
+        scores: &Standardized,
+        correlations: ArrayView2<f64>,
+        settings: &Settings,
+    ) -> Result<Self, ExtractionError> {
+        let observed = Spectra::of(correlations)?;
+        let pattern = (scores.missing_cells() > 0).then_some(&scores.values);
         let replicate = |index| {
             let mut random = stream("itemflow parallel analysis", settings.seed, index);
-            let correlations = match &pattern {
+            let correlations = match pattern {
                 Some(pattern) => Some(null_with_gaps(pattern, &mut random)),
                 None => null_correlations(scores.rows(), scores.items(), &mut random),
             };
             Spectra::of(correlations.ok_or(ExtractionError::Breakdown)?.view())
         };
-        let null = (0..settings.replications).into_par_iter().map(replicate);
+        let share = settings.replications.div_ceil(working_space(scores).1);
+        let null = (0..settings.replications)
+            .into_par_iter()
+            .with_min_len(share)
+            .map(replicate);
         let null: Vec<Spectra> = Vec::from_par_iter(null)
             .into_iter()
             .collect::<Result<_, _>>()?;

@@ -1,43 +1,24 @@
 //! How well a solution's selected loadings reproduce the correlations.
 
 use super::design::Structure;
-use super::map::Solution;
-use crate::linalg::{inverse_positive_definite, log_determinant, product, symmetric_eigenvalues};
-use ndarray::{Array1, Array2, ArrayView2};
+use super::estimator::Estimate;
+use super::missing::log_likelihood;
+use super::standardize::{Complete, Incomplete, Sample, Standardized};
+use crate::linalg::{inverse_positive_definite, log_determinant, product};
+use crate::statistics::correlation::pairs;
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 use std::f64::consts::TAU;
 
-/// A correlation matrix is singular when its least eigenvalue is under this share of its largest.
-const SINGULAR_RATIO: f64 = 1e-13;
-
-/// The correlations that a fit is judged against.
+/// Each item's mean and standard deviation over all the persons, in units of those of its raters.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sample {
-    /// N
-    rows: usize,
-    /// P = S / (N − 1)
-    pub(super) correlations: Array2<f64>,
-    /// ln|P|, unless P is singular.
-    log_determinant: Option<f64>,
+pub struct Metric {
+    pub means: Array1<f64>,
+    pub deviations: Array1<f64>,
 }
 
-impl Sample {
-    /// From S = ZᵀZ, for standardised Z with this many rows.
-    pub(super) fn new(cross_products: &Array2<f64>, rows: usize) -> Self {
-        let correlations = cross_products / (rows - 1) as f64;
-        let log_determinant = symmetric_eigenvalues(correlations.view())
-            .filter(|values| values[0] > SINGULAR_RATIO * values[values.len() - 1])
-            .map(|values| values.ln().sum());
-        Self {
-            rows,
-            correlations,
-            log_determinant,
-        }
-    }
-}
-
-/// The statistics by the nominal count of parameters. χ² and those that rest on it need a correlation
-/// matrix that is not singular; RMSEA, CFI and TLI also need degrees of freedom.
+/// The statistics by the nominal count of parameters. χ² and those that rest on it need a saturated
+/// model whose likelihood has a maximum; RMSEA, CFI and TLI also need degrees of freedom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FitStatistics {
     /// N: words, or persons.
@@ -50,7 +31,10 @@ pub struct FitStatistics {
     pub chi_square: Option<f64>,
     pub df: i64,
     pub rmsea: Option<f64>,
-    pub srmr: f64,
+    /// With missing ratings: the RMSEA by the mean number of persons who rated a pair, in place of N.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rmsea_per_pair: Option<f64>,
+    pub srmr: Option<f64>,
     pub cfi: Option<f64>,
     pub tli: Option<f64>,
 }
@@ -83,7 +67,7 @@ pub struct Residuals {
 }
 
 impl Residuals {
-    /// `None` with fewer than two items.
+    /// Over the pairs that have a correlation, and `None` if none has.
     pub fn new(
         correlations: ArrayView2<f64>,
         loadings: ArrayView2<f64>,
@@ -91,7 +75,7 @@ impl Residuals {
     ) -> Option<Self> {
         let sizes: Array1<f64> = (&correlations - common_covariance(loadings, phi))
             .indexed_iter()
-            .filter(|((row, column), _)| row > column)
+            .filter(|((row, column), residual)| row > column && !residual.is_nan())
             .map(|(_, residual)| residual.abs())
             .collect();
         Some(Self {
@@ -102,25 +86,100 @@ impl Residuals {
     }
 }
 
-impl FitStatistics {
-    /// With Λ the selected loadings, Σ = ΛΦΛᵀ + diag(uniqueness) and P the correlations:
+/// A model beside the saturated one and the one of independent items.
+struct Comparison {
+    log_likelihood: f64,
+    /// The pairs of items that have been seen together.
+    pairs: usize,
+    /// The sample size of the RMSEA, and the mean of the pairs' own if they differ.
+    rows: f64,
+    rows_per_pair: Option<f64>,
+    /// χ² of the model, and of independence.
+    chi_squares: Option<(f64, f64)>,
+    srmr: Option<f64>,
+}
+
+impl Comparison {
+    /// With Σ the implied covariances, P the correlations and n = N − 1:
     /// ℓ = −½n(J ln 2π + ln|Σ| + tr(PΣ⁻¹)), and χ² = n(ln|Σ| + tr(PΣ⁻¹) − ln|P| − J).
+    fn of_complete(sample: &Complete, rows: usize, implied: Array2<f64>) -> Option<Self> {
+        let (items, correlations) = (implied.nrows(), &sample.correlations);
+        let (n, j) = (rows as f64 - 1.0, items as f64);
+        let inverse = inverse_positive_definite(implied.view())?;
+        let discrepancy = log_determinant(implied.view())? + (inverse * correlations).sum();
+        let squared_residuals = (correlations - implied).pow2();
+        let lower_triangle = (squared_residuals.sum() + squared_residuals.diag().sum()) / 2.0;
+        Some(Self {
+            log_likelihood: -0.5 * n * (j * TAU.ln() + discrepancy),
+            pairs: items * (items - 1) / 2,
+            rows: n,
+            rows_per_pair: None,
+            chi_squares: (sample.log_determinant)
+                .map(|own| (n * (discrepancy - own - j), -n * own)),
+            srmr: Some((lower_triangle / (j * (j + 1.0) / 2.0)).sqrt()),
+        })
+    }
+
+    /// ℓ is that of the ratings that were given, and χ² twice its distance from the saturated model's.
+    /// The SRMR is of that model's correlations, over the variances and the pairs seen together.
+    fn of_incomplete(sample: &Incomplete, log_likelihood: f64, implied: &Array2<f64>) -> Self {
+        let (patterns, saturated) = (&sample.patterns, sample.saturated());
+        let seen = || pairs(patterns.items()).filter(|&pair| patterns.together[pair] > 0.0);
+        let (count, raters) = (seen().count(), patterns.raters());
+        let independence = -0.5 * (&raters * (((1.0 - raters.recip()) * TAU).ln() + 1.0)).sum();
+        let srmr = saturated.map(|saturated| {
+            let residual = |pair @ (one, other): (usize, usize)| {
+                let scale = (implied[(one, one)] * implied[(other, other)]).sqrt();
+                (saturated.correlations[pair] - implied[pair] / scale).powi(2)
+            };
+            (seen().map(residual).sum::<f64>() / (count + patterns.items()) as f64).sqrt()
+        });
+        Self {
+            log_likelihood,
+            pairs: count,
+            rows: patterns.persons,
+            rows_per_pair: Some(
+                seen().map(|pair| patterns.together[pair]).sum::<f64>() / count as f64,
+            ),
+            chi_squares: saturated.and_then(|it| it.log_likelihood).map(|best| {
+                (
+                    (2.0 * (best - log_likelihood)).max(0.0),
+                    2.0 * (best - independence),
+                )
+            }),
+            srmr,
+        }
+    }
+}
+
+impl FitStatistics {
+    /// Of Σ = ΛΦΛᵀ + diag(uniqueness), with Λ the selected loadings of an estimate from these scores.
     pub fn new(
-        sample: &Sample,
-        solution: &Solution,
+        scores: &Standardized,
+        estimate: &Estimate,
         structure: Structure,
         threshold: f64,
     ) -> Result<Self, ImproperCovariance> {
-        let (words, (items, factors)) = (sample.rows, solution.loadings.dim());
-        let (n, j) = (words as f64 - 1.0, items as f64);
+        let solution = &estimate.solution;
+        let (words, (items, factors)) = (scores.rows(), solution.loadings.dim());
         let loadings = solution.selected_loadings(threshold);
         let mut implied = common_covariance(loadings.view(), solution.phi.view());
         implied.diag_mut().scaled_add(1.0, &solution.uniqueness);
-        let correlations = &sample.correlations;
-        let inverse = inverse_positive_definite(implied.view()).ok_or(ImproperCovariance)?;
-        let discrepancy = log_determinant(implied.view()).ok_or(ImproperCovariance)?
-            + (inverse * correlations).sum();
-        let log_likelihood = -0.5 * n * (j * TAU.ln() + discrepancy);
+        let comparison = match scores.sample() {
+            Sample::Complete(sample) => Comparison::of_complete(sample, words, implied),
+            Sample::Incomplete(sample) => estimate.metric.as_ref().and_then(|metric| {
+                let [means, deviations] =
+                    [&metric.means, &metric.deviations].map(|it| it.view().insert_axis(Axis(1)));
+                let own = log_likelihood(
+                    &sample.patterns,
+                    concatenate![Axis(1), loadings * deviations, means].view(),
+                    solution.phi.view(),
+                    (&solution.uniqueness * metric.deviations.pow2()).view(),
+                )?;
+                Some(Comparison::of_incomplete(sample, own, &implied))
+            }),
+        };
+        let comparison = comparison.ok_or(ImproperCovariance)?;
 
         let selected = solution
             .selected(threshold)
@@ -133,37 +192,28 @@ impl FitStatistics {
             0
         };
         let parameters = selected + items + factor_correlations;
-        let moments = items * (items + 1) / 2;
-        let df = moments as i64 - parameters as i64;
+        let df = (comparison.pairs + items) as i64 - parameters as i64;
 
-        let squared_residuals = (correlations - implied).pow2();
-        let lower_triangle = (squared_residuals.sum() + squared_residuals.diag().sum()) / 2.0;
-
-        let tests = sample.log_determinant.map(|log_determinant| {
-            let model = ChiSquare {
-                value: n * (discrepancy - log_determinant - j),
-                df: df as f64,
-            };
-            let independence = ChiSquare {
-                value: -n * log_determinant,
-                df: (moments - items) as f64,
-            };
-            (model, independence)
-        });
         let index = |formula: &dyn Fn(ChiSquare, ChiSquare) -> f64| {
-            let (model, independence) = tests.filter(|_| df > 0)?;
+            let (model, independence) = comparison.chi_squares.filter(|_| df > 0)?;
+            let [model, independence] =
+                [(model, df as f64), (independence, comparison.pairs as f64)]
+                    .map(|(value, df)| ChiSquare { value, df });
             Some(formula(model, independence)).filter(|index| index.is_finite())
         };
+        let rmsea = |rows: f64| index(&|model, _| (model.excess() / (model.df * rows)).sqrt());
+        let log_likelihood = comparison.log_likelihood;
         Ok(Self {
             words,
             log_likelihood,
             parameters,
             aic: aic(log_likelihood, parameters),
             bic: bic(log_likelihood, parameters, words),
-            chi_square: tests.map(|(model, _)| model.value),
+            chi_square: comparison.chi_squares.map(|(model, _)| model),
             df,
-            rmsea: index(&|model, _| (model.excess() / (model.df * n)).sqrt()),
-            srmr: (lower_triangle / moments as f64).sqrt(),
+            rmsea: rmsea(comparison.rows),
+            rmsea_per_pair: comparison.rows_per_pair.and_then(rmsea),
+            srmr: comparison.srmr,
             cfi: index(&|model, independence| {
                 1.0 - model.excess()
                     / independence
@@ -178,8 +228,16 @@ impl FitStatistics {
     }
 
     /// Why some statistics are missing, if any are.
-    pub fn caveat(&self) -> Option<&'static str> {
-        if self.chi_square.is_none() {
+    pub fn caveat(&self, incomplete: bool) -> Option<&'static str> {
+        if self.srmr.is_none() {
+            Some(
+                "the items and their patterns of missing ratings are too many to fit the saturated model, so there is no chi-square, RMSEA, SRMR, CFI or TLI",
+            )
+        } else if self.chi_square.is_none() && incomplete {
+            Some(
+                "the saturated model reached no maximum, as when few persons rated the same items or two items have the same ratings, so there is no chi-square, RMSEA, CFI or TLI",
+            )
+        } else if self.chi_square.is_none() {
             Some(
                 "the correlation matrix is singular, as when two items have the same scores, so there is no chi-square, RMSEA, CFI or TLI",
             )

@@ -57,6 +57,37 @@ pub fn log_determinant(matrix: ArrayView2<f64>) -> Option<f64> {
     Some(2.0 * diagonal.iter().map(|pivot| pivot.ln()).sum::<f64>())
 }
 
+/// Inverts a small symmetric matrix, row after row in `cells`, by Gauss–Jordan steps that allocate nothing.
+/// `spare` is as long as a row. Gives its log-determinant; `None` unless it is positive definite.
+#[inline(always)]
+pub fn invert_in_place(cells: &mut [f64], spare: &mut [f64]) -> Option<f64> {
+    let size = spare.len();
+    // A logarithm costs more than a step, so the pivots are multiplied as far as a number holds them.
+    let (mut logarithm, mut rest) = (0.0, 1.0);
+    for at in 0..size {
+        spare.copy_from_slice(&cells[at * size..][..size]);
+        let pivot = std::mem::replace(&mut spare[at], 1.0);
+        if !(pivot > 0.0 && pivot.is_finite()) {
+            return None;
+        }
+        rest *= pivot;
+        if !(1e-100..1e100).contains(&rest) {
+            (logarithm, rest) = (logarithm + rest.ln(), 1.0);
+        }
+        let reciprocal = pivot.recip();
+        spare.iter_mut().for_each(|cell| *cell *= reciprocal);
+        for row in cells.chunks_exact_mut(size) {
+            let weight = row[at];
+            for (cell, step) in row.iter_mut().zip(&*spare) {
+                *cell -= weight * step;
+            }
+            row[at] = -weight * reciprocal;
+        }
+        cells[at * size..][..size].copy_from_slice(spare);
+    }
+    Some(logarithm + rest.ln())
+}
+
 /// `left · right` on one thread, in row-major order. Transposed views cost no copy.
 ///
 /// # Panics

@@ -1,9 +1,10 @@
 //! The variational estimator of Jin & Chen (2025) for a partially confirmatory factor model.
 //!
-//! The mathematics is in `updates`, `imputation`, `stopping` and `posterior`, with the symbols and the start in `state`.
+//! The mathematics is in `updates`, `stopping` and `posterior`, with the symbols and the start in `state`.
+//! `incomplete` has it for ratings with missing cells.
 //! `lanes` and `matrix` hold the vector layout, and no statistics.
 
-mod imputation;
+mod incomplete;
 mod lanes;
 mod matrix;
 mod posterior;
@@ -13,9 +14,9 @@ mod updates;
 
 use super::design::{Constraint, MAX_FACTORS, Structure};
 use super::map::Solution;
-use super::standardize::Standardized;
-use super::statistics::Sample;
-use ndarray::ArrayView2;
+use super::standardize::{Sample, Standardized};
+use super::statistics::Metric;
+use ndarray::{Array2, ArrayView2};
 use posterior::Posterior;
 use pulp::{Simd, WithSimd};
 use state::State;
@@ -80,8 +81,8 @@ pub struct Estimate {
     /// Whether the last stage met the stopping rule.
     pub converged: bool,
     pub elbo: f64,
-    /// The correlations, with any missing cells as the last iteration expected them.
-    pub sample: Sample,
+    /// Only a fit of incomplete ratings estimates this.
+    pub metric: Option<Metric>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -96,6 +97,18 @@ pub enum EstimateError {
     Factors(usize),
     #[error("the estimator broke down: the factors' covariance is no longer positive definite")]
     Breakdown,
+}
+
+/// About the most memory that a fit with this many factors and its statistics take, beyond the scores.
+pub fn peak_bytes(scores: &Standardized, factors: usize) -> u64 {
+    let (items, width) = (scores.items(), factors + 1);
+    let of_gaps = match scores.sample() {
+        Sample::Complete(_) => 0,
+        Sample::Incomplete(sample) => {
+            sample.patterns.rows.nrows() * width + 2 * items * width * width
+        }
+    };
+    8 * (4 * items * items + of_gaps) as u64
 }
 
 /// Fits `design`, whose rows are the scores' items in their order. A bifactor model's general column comes first.
@@ -117,18 +130,26 @@ pub fn estimate(
         return Err(EstimateError::Factors(constraints.ncols()));
     }
     let oblique = structure == Structure::Oblique;
-    pulp::Arch::new().dispatch(Path {
-        scores,
-        constraints: constraints.view(),
-        oblique,
-        settings,
-    })
+    match scores.sample() {
+        Sample::Complete(sample) => pulp::Arch::new().dispatch(Path {
+            scores: &scores.values,
+            cross_products: &sample.cross_products,
+            constraints: constraints.view(),
+            oblique,
+            settings,
+        }),
+        Sample::Incomplete(sample) => {
+            incomplete::estimate(&sample.patterns, constraints.view(), oblique, settings)
+                .ok_or(EstimateError::Breakdown)
+        }
+    }
 }
 
 /// The stages of one fit, which pulp compiles once for each instruction set.
 #[derive(Clone, Copy)]
 struct Path<'a> {
-    scores: &'a Standardized,
+    scores: &'a Array2<f64>,
+    cross_products: &'a Array2<f64>,
     constraints: ArrayView2<'a, Constraint>,
     oblique: bool,
     settings: &'a Settings,
@@ -141,11 +162,12 @@ impl WithSimd for Path<'_> {
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let Self {
             scores,
+            cross_products,
             constraints,
             oblique,
             settings,
         } = self;
-        let mut state = State::start(simd, scores, constraints);
+        let mut state = State::start(simd, scores.nrows(), cross_products, constraints);
         let mut rule = StoppingRule::new(scores, &state, settings.tolerance);
         let mut iterations = Vec::with_capacity(settings.spike_path.len());
         let mut converged = false;
@@ -158,19 +180,15 @@ impl WithSimd for Path<'_> {
                     .iterate(spike, oblique)
                     .or(Err(EstimateError::Breakdown))?;
                 rule.record(&state);
-                converged = iteration > 1 && rule.is_met(&state);
+                converged = iteration > 1 && rule.is_met(simd);
             }
             iterations.push(iteration);
         }
         let posterior = Posterior::of(&state);
         let last_spike = settings.spike_path.last();
         let elbo = last_spike.and_then(|&spike| posterior.elbo(constraints, spike, oblique));
-        let sample = match &state.imputation {
-            Some(imputation) => Some(imputation.sample(scores)),
-            None => scores.sample().cloned(),
-        };
         Ok(Estimate {
-            sample: sample.ok_or(EstimateError::Breakdown)?,
+            metric: None,
             elbo: elbo.ok_or(EstimateError::Breakdown)?,
             solution: posterior.into_solution(constraints, oblique),
             iterations,
@@ -183,7 +201,6 @@ impl WithSimd for Path<'_> {
 mod tests {
     use super::*;
     use crate::factor::design::{backbone, padded};
-    use ndarray::Array2;
 
     #[test]
     fn a_cpu_without_vector_instructions_gives_the_same_fit() {
@@ -198,7 +215,8 @@ mod tests {
         );
         let vector = estimate(scores, design.view(), Structure::Oblique, settings).unwrap();
         let path = Path {
-            scores,
+            scores: &scores.values,
+            cross_products: &crate::linalg::product(scores.values.t(), scores.values.view()),
             constraints: design.view(),
             oblique: true,
             settings,

@@ -15,24 +15,31 @@ const LEAST_PROBABILITY: f64 = 1e-12;
 
 /// The fields of [`State`] of the same names, as plain arrays.
 pub struct Posterior {
-    words: f64,
-    loadings: Array2<f64>,
-    loading_variances: Array2<f64>,
-    inclusion: Array2<f64>,
-    residual_precisions: Array1<f64>,
-    score_covariance: Array2<f64>,
-    score_products: Array2<f64>,
+    pub words: f64,
+    /// n_j, the rows that have each item.
+    pub raters: Array1<f64>,
+    pub loadings: Array2<f64>,
+    pub loading_variances: Array2<f64>,
+    pub inclusion: Array2<f64>,
+    pub residual_precisions: Array1<f64>,
+    /// ln|Ω|, or its mean over persons who differ in Ω.
+    pub score_log_determinant: Option<f64>,
+    pub score_products: Array2<f64>,
 }
 
 impl Posterior {
     pub fn of<S: Simd>(state: &State<S>) -> Self {
+        let loadings = state.loadings.to_array();
         Self {
             words: state.words,
-            loadings: state.loadings.to_array(),
+            raters: Array1::from_elem(loadings.nrows(), state.words),
+            loadings,
             loading_variances: state.loading_variances.to_array(),
             inclusion: state.inclusion.to_array(),
             residual_precisions: state.residual_precisions.to_array().remove_axis(Axis(1)),
-            score_covariance: state.score_covariance.to_array(),
+            score_log_determinant: linalg::log_determinant(
+                state.score_covariance.to_array().view(),
+            ),
             score_products: state.score_products.to_array(),
         }
     }
@@ -76,13 +83,17 @@ impl Posterior {
         elbo.is_finite().then_some(elbo)
     }
 
-    /// −½NJ ln 2π + Σ_j (ln .1 − a ln r_j + lnΓ(a)), with a = N/2 + 1 and r_j = a / τ_j
+    /// Σ_j (−½n_j ln 2π + ln .1 − a_j ln r_j + lnΓ(a_j)), with a_j = n_j/2 + 1 and r_j = a_j / τ_j
     fn residual_term(&self) -> f64 {
-        let shape = self.words / 2.0 + 1.0;
-        let constant = -0.5 * self.words * TAU.ln() + RESIDUAL_PRIOR_RATE.ln() + lgamma(shape);
-        self.residual_precisions
+        let term = |(raters, precision): (&f64, &f64)| {
+            let shape = raters / 2.0 + 1.0;
+            let constant = -0.5 * raters * TAU.ln() + RESIDUAL_PRIOR_RATE.ln() + lgamma(shape);
+            constant - shape * (shape / precision).ln()
+        };
+        self.raters
             .iter()
-            .map(|precision| constant - shape * (shape / precision).ln())
+            .zip(&self.residual_precisions)
+            .map(term)
             .sum()
     }
 
@@ -100,9 +111,7 @@ impl Posterior {
         } else {
             -0.5 * self.score_products.diag().sum()
         };
-        Some(
-            0.5 * self.words * (linalg::log_determinant(self.score_covariance.view())? + k) + prior,
-        )
+        Some(0.5 * self.words * (self.score_log_determinant? + k) + prior)
     }
 
     /// ½ Σ_present (ln V + 1 − M² − V) + ½ Σ_free (ln V + 1 − (1 − π) ln v − (M² + V)((1 − π)/v + π))

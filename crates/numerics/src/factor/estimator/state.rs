@@ -1,10 +1,8 @@
 //! What the estimator holds from one iteration to the next, its starting values, and its working space.
 
-use super::imputation::Imputation;
 use super::lanes::LANES;
 use super::matrix::Matrix;
 use crate::factor::design::Constraint;
-use crate::factor::standardize::Standardized;
 use ndarray::{Array2, ArrayView2, Axis};
 use pulp::Simd;
 
@@ -15,9 +13,9 @@ pub struct State<S> {
     pub words: f64,
     /// K
     pub factors: usize,
-    /// S = ZᵀZ, over the complete rows (J × J)
+    /// S = ZᵀZ (J × J)
     pub cross_products: Matrix<S>,
-    /// S_jj, over all the rows (J)
+    /// S_jj (J)
     pub sums_of_squares: Matrix<S>,
     /// 1 where a loading is free, else 0 (J × K)
     pub free: Matrix<S>,
@@ -47,9 +45,6 @@ pub struct State<S> {
     /// E, the expected cross-products of the factor scores (K × K)
     pub score_products: Matrix<S>,
 
-    /// The incomplete rows, if there are any
-    pub imputation: Option<Imputation>,
-
     /// diag(τ) M (J × K)
     pub weighted_loadings: Matrix<S>,
     /// U_jk = C_jk − Σ_{l>k} E_kl M_jl (J × K)
@@ -61,24 +56,33 @@ pub struct State<S> {
     pub spare: Matrix<S>,
 }
 
+pub fn starting_loadings(constraints: ArrayView2<Constraint>) -> Array2<f64> {
+    Array2::from_shape_fn(constraints.dim(), |cell| match constraints[cell] {
+        Constraint::Present => 0.8,
+        Constraint::Free => 0.2,
+        Constraint::Zero => 0.0,
+    })
+}
+
 impl<S: Simd> State<S> {
-    pub fn start(simd: S, scores: &Standardized, constraints: ArrayView2<Constraint>) -> Self {
+    pub fn start(
+        simd: S,
+        words: usize,
+        cross_products: &Array2<f64>,
+        constraints: ArrayView2<Constraint>,
+    ) -> Self {
         let (items, factors) = constraints.dim();
         let matrix = |values: &Array2<f64>| Matrix::new(simd, values.view());
-        let loadings = constraints.map(|constraint| match constraint {
-            Constraint::Present => 0.8,
-            Constraint::Free => 0.2,
-            Constraint::Zero => 0.0,
-        });
+        let loadings = starting_loadings(constraints);
         let free = constraints.map(|&constraint| f64::from(constraint == Constraint::Free));
         let by_factor = Matrix::zeros(simd, items, factors);
         let identity = matrix(&Array2::eye(factors));
         Self {
             simd,
-            words: scores.rows() as f64,
+            words: words as f64,
             factors,
-            cross_products: matrix(&scores.cross_products),
-            sums_of_squares: Matrix::new(simd, scores.cross_products.diag().insert_axis(Axis(1))),
+            cross_products: matrix(cross_products),
+            sums_of_squares: Matrix::new(simd, cross_products.diag().insert_axis(Axis(1))),
             free: matrix(&free),
             estimated: matrix(
                 &constraints.map(|&constraint| f64::from(constraint != Constraint::Zero)),
@@ -94,7 +98,6 @@ impl<S: Simd> State<S> {
             score_weights: by_factor.clone(),
             item_score_products: by_factor.clone(),
             score_products: identity.clone(),
-            imputation: Imputation::start(scores, factors),
             weighted_loadings: by_factor.clone(),
             unexplained: by_factor,
             scale: vec![0.0; factors.next_multiple_of(LANES)],

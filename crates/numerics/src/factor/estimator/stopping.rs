@@ -8,12 +8,11 @@
 use super::lanes::Lanes;
 use super::matrix::Matrix;
 use super::state::State;
-use crate::factor::standardize::Standardized;
 use ndarray::Array2;
 use pulp::Simd;
 
 pub struct StoppingRule<'a, S> {
-    scores: &'a Standardized,
+    scores: &'a Array2<f64>,
     tolerance: f64,
     /// The last word whose residuals were still moving.
     witness: usize,
@@ -27,18 +26,18 @@ struct Residuals<S> {
     score_weights: Matrix<S>,
     loadings: Matrix<S>,
     precisions: Matrix<S>,
-    /// The row of Z in hand, whose missing cells differ between iterations, and its factor scores.
+    /// The row of Z in hand, and its factor scores.
     word: Matrix<S>,
     factor_scores: Vec<f64>,
 }
 
 impl<'a, S: Simd> StoppingRule<'a, S> {
-    pub fn new(scores: &'a Standardized, state: &State<S>, tolerance: f64) -> Self {
+    pub fn new(scores: &'a Array2<f64>, state: &State<S>, tolerance: f64) -> Self {
         let residuals = Residuals {
             score_weights: state.score_weights.clone(),
             loadings: state.loadings.clone(),
             precisions: state.residual_precisions.clone(),
-            word: Matrix::zeros(state.simd, scores.items(), 1),
+            word: Matrix::zeros(state.simd, scores.ncols(), 1),
             factor_scores: vec![0.0; state.factors],
         };
         Self {
@@ -63,9 +62,9 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
 
     /// Whether the last two iterations recorded agree within the tolerance.
     #[inline(always)]
-    pub fn is_met(&mut self, state: &State<S>) -> bool {
-        for word in (self.witness..self.scores.rows()).chain(0..self.witness) {
-            if self.largest_change(state, word) >= self.tolerance {
+    pub fn is_met(&mut self, simd: S) -> bool {
+        for word in (self.witness..self.scores.nrows()).chain(0..self.witness) {
+            if self.largest_change(simd, word) >= self.tolerance {
                 self.witness = word;
                 return false;
             }
@@ -73,17 +72,12 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
         true
     }
 
-    /// max_j |R_ij − previous R_ij| for the word i. The complete rows come first.
+    /// max_j |R_ij − previous R_ij| for the word i.
     #[inline(always)]
-    fn largest_change(&mut self, state: &State<S>, word: usize) -> f64 {
-        let complete = &self.scores.complete;
-        let (now, before, row) = match (word.checked_sub(complete.nrows()), &state.imputation) {
-            (Some(row), Some(imputation)) => (&imputation.filled, &imputation.filled_before, row),
-            _ => (complete, complete, word),
-        };
-        self.current.score(now, row);
-        self.previous.score(before, row);
-        let mut largest = Lanes::splat(state.simd, 0.0);
+    fn largest_change(&mut self, simd: S, word: usize) -> f64 {
+        self.current.score(self.scores, word);
+        self.previous.score(self.scores, word);
+        let mut largest = Lanes::splat(simd, 0.0);
         for band in 0..self.current.word.bands() {
             let change = self.current.weighted(band) - self.previous.weighted(band);
             largest = largest.max(change.abs());

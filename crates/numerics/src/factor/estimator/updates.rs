@@ -1,24 +1,22 @@
-//! One iteration of the estimator, update by update. None of them reads a complete row of the scores.
+//! One iteration of the estimator, update by update. None of them reads a row of the scores.
 //!
 //! Items do not depend on each other, so each formula is applied to a band of eight at once.
 
 use super::lanes::Lanes;
-use super::matrix::{Matrix, NotPositiveDefinite};
+use super::matrix::NotPositiveDefinite;
 use super::state::State;
-use ndarray::Axis;
 use pulp::Simd;
 
 /// The rate of the gamma prior on each residual precision; its shape is 1.
 pub const RESIDUAL_PRIOR_RATE: f64 = 0.1;
-const LARGEST_LOGIT: f64 = 100.0;
-const LEAST_VARIANCE: f64 = 1e-6;
-const LARGEST_VARIANCE: f64 = 1e6;
+pub const LARGEST_LOGIT: f64 = 100.0;
+pub const LEAST_VARIANCE: f64 = 1e-6;
+pub const LARGEST_VARIANCE: f64 = 1e6;
 
 impl<S: Simd> State<S> {
     /// One iteration at the spike variance v.
     #[inline(always)]
     pub fn iterate(&mut self, spike: f64, oblique: bool) -> Result<(), NotPositiveDefinite> {
-        self.update_missing_cells();
         self.update_score_covariance()?;
         self.update_score_moments();
         self.rescale_scores();
@@ -32,16 +30,6 @@ impl<S: Simd> State<S> {
         self.update_loadings();
         self.update_inclusion_rate();
         Ok(())
-    }
-
-    /// Fills the missing cells from the last iteration's factor scores, and renews S_jj.
-    #[inline(always)]
-    fn update_missing_cells(&mut self) {
-        if let Some(imputation) = &mut self.imputation {
-            let precisions = self.residual_precisions.to_array();
-            let squares = imputation.fill(self.loadings.to_array().view(), precisions.column(0));
-            self.sums_of_squares = Matrix::new(self.simd, squares.insert_axis(Axis(1)));
-        }
     }
 
     /// Ω = (Mᵀ diag(τ) M + diag(Vᵀτ) + Π)⁻¹
@@ -67,11 +55,6 @@ impl<S: Simd> State<S> {
             .set_product(&self.weighted_loadings, &self.score_covariance);
         self.item_score_products
             .set_product(&self.cross_products, &self.score_weights);
-        if let Some(imputation) = &mut self.imputation {
-            let products = imputation.score(self.score_weights.to_array().view());
-            self.item_score_products
-                .add_scaled(1.0, &Matrix::new(self.simd, products.view()));
-        }
         self.score_products
             .set_symmetric_cross_product(&self.score_weights, &self.item_score_products);
         self.score_products
@@ -89,9 +72,6 @@ impl<S: Simd> State<S> {
         self.item_score_products.scale_columns(&self.scale);
         self.score_products.scale_both_sides(&self.scale);
         self.score_covariance.scale_both_sides(&self.scale);
-        if let Some(imputation) = &mut self.imputation {
-            imputation.rescale(&self.scale);
-        }
     }
 
     /// Π = (N + K + 2)(E + I)⁻¹

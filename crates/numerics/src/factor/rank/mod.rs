@@ -32,6 +32,14 @@ struct Derivative {
     weight: f64,
 }
 
+/// About the most memory that [`rank_count`] takes.
+pub fn rank_bytes(solution: &Solution, structure: Structure, threshold: f64) -> u64 {
+    let (items, factors) = solution.loadings.dim();
+    let size = (derivatives(solution, structure, threshold).len())
+        .min(FEW_PARAMETERS.max(by_items::size(factors)));
+    8 * (3 * size * size + 4 * items * items.max(size)) as u64
+}
+
 pub fn rank_count(
     solution: &Solution,
     structure: Structure,

@@ -168,7 +168,7 @@ fn describe_stage(stage: &str, tasks: &[&TaskLineage]) -> Vec<String> {
         })
         .collect();
     let unavailable = tasks.iter().filter_map(|task| match &task.outcome {
-        Outcome::Unavailable(reason) => Some(reason.clone()),
+        Outcome::Unavailable(reason) => Some(reason.to_string()),
         Outcome::Outputs(_) => None,
     });
     let unavailable: Vec<String> = unavailable.collect();

@@ -50,6 +50,11 @@ pub struct GdinaSummary {
     pub information_size: usize,
     pub information_rank: Option<usize>,
     pub starts: usize,
+    /// How often each start was restarted, and how many of the starts ended at the best maximum.
+    #[serde(default)]
+    pub restarts: usize,
+    #[serde(default)]
+    pub times_reached: usize,
     /// The best start's log-likelihood less the worst's.
     pub start_spread: f64,
     pub items_without_attribute: Vec<String>,
@@ -119,6 +124,9 @@ impl ModelSummary {
                 ("information_rank", gdina.information_rank.into()),
                 ("starts", gdina.starts.into()),
                 ("start_spread", gdina.start_spread.into()),
+                ("restarts", gdina.restarts.into()),
+                ("times_reached", gdina.times_reached.into()),
+                ("maximum_confirmed", (gdina.times_reached > 1).into()),
             ]);
         }
         Table::single(cells)

@@ -1,15 +1,18 @@
 //! What the ops of the response models share: their controls, and parts of their results.
 
+use crate::data::ids::ItemId;
 use crate::data::model_summary::ModelSummary;
 use crate::data::response_model::ResponseModel;
+use base::wording::grouped;
 use flow::engine::{Halt, Input, Invalid, Output, Task};
-use numerics::response::gdina::Settings;
-use numerics::response::{Controls, Convergence, Criteria, ResponseError};
+use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES, Settings};
+use numerics::response::{Controls, Convergence, Criteria, Requirements, ResponseError};
 use serde::Serialize;
 use std::sync::Arc;
 use tables::table::Table;
 
-const MAX_STARTS: usize = 1_000;
+pub const MAX_STARTS: usize = 1_000;
+const MAX_RESTARTS: usize = 10_000;
 
 pub const MODEL_SUMMARY: Output =
     Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.").open();
@@ -56,6 +59,14 @@ pub mod default {
         Settings::default().starts
     }
 
+    pub fn restarts() -> usize {
+        Settings::default().restarts
+    }
+
+    pub fn monotone() -> bool {
+        Settings::default().form.monotone
+    }
+
     pub fn seed() -> u64 {
         Settings::default().seed
     }
@@ -77,10 +88,29 @@ pub fn check_controls(controls: &Controls) -> Result<(), Invalid> {
 pub fn check_settings(settings: &Settings) -> Result<(), Invalid> {
     check_controls(&settings.controls)?;
     Invalid::unless(
+        settings.restarts <= MAX_RESTARTS,
+        "restarts",
+        format!("must be at most the limit of {MAX_RESTARTS}"),
+    )?;
+    Invalid::unless(
         (1..=MAX_STARTS).contains(&settings.starts),
         "starts",
         format!("must be from 1 to the limit of {MAX_STARTS}"),
     )
+}
+
+/// Refuses an item that has too many attributes for the model.
+pub fn check_item_sizes(model: ItemModel, q: &Requirements, items: &[ItemId]) -> Result<(), Halt> {
+    let Some(item) = model.oversized_item(q) else {
+        return Ok(());
+    };
+    let attributes = q.rows()[item].len();
+    Err(Halt::failed(format!(
+        "the item `{}` requires {attributes} attributes, so G-DINA would give it {} success probabilities. \
+         The limit is {MAX_ITEM_ATTRIBUTES} attributes: give it fewer, or use `gdina` with `model = \"acdm\"`, `\"dina\"` or `\"dino\"`",
+        items[item],
+        grouped(1 << attributes),
+    )))
 }
 
 /// A numerical breakdown is a finding; anything else is a fault in the input.

@@ -50,7 +50,11 @@ impl Ran {
     /// Every output, whether or not it is published.
     fn outputs(&self, record: &Record) -> BTreeMap<String, Fingerprint> {
         if let Outcome::Unavailable(reason) = &record.outcome {
-            return [("unavailable".into(), Fingerprint::of("", reason.as_bytes()))].into();
+            return [(
+                "unavailable".into(),
+                Fingerprint::of("", reason.as_str().as_bytes()),
+            )]
+            .into();
         }
         let outputs = record.outputs().map(|(name, object)| {
             let bytes = self.store.get(object.blake3).unwrap();

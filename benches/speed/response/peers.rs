@@ -17,8 +17,10 @@ const SHORTFALL: f64 = 0.05;
 /// With one maximum, it may be this far above, since plain EM stops sooner.
 const SURPLUS: f64 = 2.0;
 
-const CDM: &str = "op = 'gdina', q = 'q.csv', starts = 1, tolerance = 1e-4";
-const HULL: &str = "op = 'hull', q = 'q.csv', starts = 1, tolerance = 1e-4";
+const CDM: &str = "op = 'gdina', q = 'q.csv', starts = 1, tolerance = 1e-4, monotone = false";
+const MONOTONE: &str = "op = 'gdina', q = 'q.csv', starts = 1, tolerance = 1e-4";
+const HULL: &str =
+    "op = 'hull', q = 'q.csv', starts = 1, tolerance = 1e-4, monotone = false, searches = 1";
 const IRT: &str = "op = 'irt', tolerance = 1e-4";
 const SCORE: &str = "op = 'score_persons'";
 
@@ -62,13 +64,7 @@ const REDUCED: &[Row] = &[
     ("DINA", CDM, ", model = 'dina'", "GDINA", "DINA"),
     ("DINO", CDM, ", model = 'dino'", "GDINA", "DINO"),
     ("additive model", CDM, ", model = 'acdm'", "GDINA", "ACDM"),
-    (
-        "monotone G-DINA",
-        CDM,
-        ", monotone = true",
-        "GDINA",
-        "monotone",
-    ),
+    ("monotone G-DINA", MONOTONE, "", "GDINA", "monotone"),
 ];
 
 const OTHERS: &[Row] = &[

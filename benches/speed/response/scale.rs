@@ -34,7 +34,7 @@ fn stages(persons: usize) -> [(&'static str, String); 5] {
         ("gdina", format!("q = 'q.csv', starts = 1, {FIT}")),
         (
             "hull",
-            format!("q = 'q.csv', starts = 1, max_steps = 3, {FIT}"),
+            format!("q = 'q.csv', starts = 1, searches = 1, max_steps = 3, {FIT}"),
         ),
         ("irt", FIT.into()),
         (

@@ -6,7 +6,8 @@ mod tables;
 
 use super::identification::Named;
 use super::response_fit::{
-    ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_settings, default, halt, save_summary,
+    ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_item_sizes, check_settings, default, halt,
+    save_summary,
 };
 use super::sample::Sample;
 use crate::data::items::ItemBank;
@@ -39,8 +40,8 @@ pub struct Gdina {
     /// How every item's chance of success depends on its attributes.
     #[serde(default)]
     model: ItemModel,
-    /// Holds each item's chance of success from falling when one more attribute is mastered.
-    #[serde(default)]
+    /// Holds each item's chance of success from falling when one more attribute is mastered. `false` is R's model.
+    #[serde(default = "default::monotone")]
     monotone: bool,
     /// The distribution of the attributes.
     #[serde(default)]
@@ -60,7 +61,10 @@ pub struct Gdina {
     /// The number of starts: a fixed one, and the rest seeded. The best at a tolerance of 1e-4 is carried on.
     #[serde(default = "default::starts")]
     starts: usize,
-    /// Seeds the starts after the first.
+    /// The most rounds of restarts, while the starts are at different maxima. A large model gets fewer.
+    #[serde(default = "default::restarts")]
+    restarts: usize,
+    /// Seeds the starts after the first, and the restarts.
     #[serde(default = "default::seed")]
     seed: u64,
     /// The higher-order intercepts of the fixed start, one per column of the Q matrix. Zeros by default.
@@ -111,6 +115,8 @@ impl Gdina {
                 accelerate: self.accelerate,
             },
             starts: self.starts,
+            first_start: 0,
+            restarts: self.restarts,
             seed: self.seed,
             start_intercepts: self.start_intercepts.clone(),
         }
@@ -161,6 +167,7 @@ impl Op for Gdina {
         "longer_run",
         "accelerate",
         "starts",
+        "restarts",
         "seed",
         "start_intercepts",
     ];
@@ -189,6 +196,7 @@ impl Op for Gdina {
             task.load_optional(&self.items)?.as_deref(),
         )?;
         let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
         if given != 0 && given != attributes.len() {
             return Err(Halt::failed(format!(
@@ -202,7 +210,9 @@ impl Op for Gdina {
         };
         let mut cautions = named.identify(&q, &self.settings())?;
         let _memory = named.reserve(&q, &self.settings())?;
-        let fit = gdina::fit(&sample.patterns, &q, &self.settings()).map_err(halt)?;
+        let fit = gdina::fit(&sample.patterns, &q, &self.settings())
+            .map_err(halt)?
+            .oriented();
         let model = ResponseModel {
             converged: fit.convergence.converged,
             unanswered: sample.unanswered(),
@@ -236,7 +246,7 @@ impl Op for Gdina {
                 .as_ref()
                 .and_then(|it| report.fit.low_rank(it)),
         );
-        named.save_findings(task, &cautions, None)?;
+        named.save_findings(task, &cautions, report.unconfirmed_maximum())?;
         if self.model != ItemModel::Gdina {
             task.save("effects.csv", &report.effects())?;
         }

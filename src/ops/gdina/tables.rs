@@ -3,6 +3,7 @@
 use super::Report;
 use crate::data::model_summary::{GdinaSummary, ModelSummary};
 use crate::ops::attribute_names::listed;
+use base::wording::counted;
 use numerics::response::AttributeSet;
 use numerics::response::gdina::Distribution;
 use tables::row;
@@ -26,6 +27,8 @@ impl Report<'_> {
             information_size: self.fit.information_size(),
             information_rank: self.errors.as_ref().map(|errors| errors.information_rank),
             starts: self.fit.starts.len(),
+            restarts: self.fit.restarts,
+            times_reached: self.fit.times_reached(),
             start_spread: self.fit.start_spread(),
             items_without_attribute: self
                 .sample
@@ -39,6 +42,21 @@ impl Report<'_> {
                 diagnostics.boundary_items(),
             )
         }
+    }
+
+    /// A finding, if several starts were tried and only one reached the best maximum.
+    pub fn unconfirmed_maximum(&self) -> Option<String> {
+        let fit = &self.fit;
+        (fit.starts.len() > 1 && fit.times_reached() == 1).then(|| {
+            format!(
+                "The best log-likelihood, {:.2}, was reached by only one of {} starts after {}, and the worst ended {:.2} below it. \
+                 A higher maximum may exist, and another `seed` may give other estimates. Raise `restarts`, or fit a model with fewer parameters.\n",
+                fit.criteria.log_likelihood,
+                fit.starts.len(),
+                counted(fit.restarts, "restart"),
+                fit.start_spread(),
+            )
+        })
     }
 
     pub fn attributes(&self) -> Table {

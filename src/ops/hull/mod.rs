@@ -1,30 +1,35 @@
-//! The `hull` op.
+//! The `hull` op, which revises a Q matrix by the responses.
 
+mod agreement;
 mod report;
 
 use super::identification::Named;
-use super::response_fit::{Outcome, check_settings, default, halt};
+use super::response_fit::{MAX_STARTS, Outcome, check_item_sizes, check_settings, default, halt};
 use super::sample::Sample;
+use crate::data::ids::ItemId;
 use crate::data::items::ItemBank;
 use crate::data::json_bytes;
 use crate::data::q::QMatrix;
 use crate::data::responses::Responses;
-use flow::engine::{Halt, Input, Invalid, Op, Output, Task};
+use flow::engine::{FINDINGS_FILE, Halt, Input, Invalid, Op, Output, Task};
 use numerics::response::Controls;
-use numerics::response::gdina::{self, Distribution, Settings};
-use numerics::response::hull::{self, Ending, Search};
+use numerics::response::gdina::{
+    self, Distribution, Form, ItemModel, MAX_ITEM_ATTRIBUTES, Settings,
+};
+use numerics::response::hull::{Ending, Search, Searches};
 use report::Report;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::table::Table;
 
-/// How the reason for a search that came back to an earlier Q begins.
-pub const LOOP: &str = "Hull loop";
+const UNSTABLE: &str =
+    "Hull found no stable Q: its searches ended at different ones, as its `agreement.csv` shows";
 
 /// Revises a Q matrix by the Hull method on PVAF, refitting saturated G-DINA until no row changes.
 ///
-/// An item that is constant or that no one answered keeps its row.
-/// Unavailable after a loop, an attribute with no item, the step limit or a fit that does not converge.
+/// The search is repeated from other starting values, and there is a revised Q only if one recurs.
+/// An item that is constant or that no one answered keeps its row. Unavailable if every search ends in a loop,
+/// an attribute with no item, the step limit or a fit that does not converge.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Hull {
     /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
@@ -36,6 +41,12 @@ pub struct Hull {
     /// The most revisions, each with its refit.
     #[serde(default = "max_steps")]
     max_steps: usize,
+    /// The most searches. They stop once one result recurs. With 1 there is no such check, as in cdmTools.
+    #[serde(default = "searches")]
+    searches: usize,
+    /// Holds each item's chance of success from falling when one more attribute is mastered. `false` is R's model.
+    #[serde(default = "default::monotone")]
+    monotone: bool,
     /// EM has converged when a plain step moves no probability by this much.
     #[serde(default = "default::tolerance")]
     tolerance: f64,
@@ -48,7 +59,7 @@ pub struct Hull {
     /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
     #[serde(default = "default::accelerate")]
     accelerate: bool,
-    /// The number of starts: a fixed one, and the rest seeded. The best at a tolerance of 1e-4 is carried on.
+    /// The number of starts of each fit, all seeded but one in the first search. The best at a tolerance of 1e-4 is carried on.
     #[serde(default = "default::starts")]
     starts: usize,
     /// Seeds the starts after the first.
@@ -60,9 +71,17 @@ fn max_steps() -> usize {
     100
 }
 
+fn searches() -> usize {
+    10
+}
+
 impl Hull {
     fn settings(&self) -> Settings {
         Settings {
+            form: Form {
+                model: ItemModel::Gdina,
+                monotone: self.monotone,
+            },
             controls: Controls {
                 tolerance: self.tolerance,
                 max_iterations: self.max_iterations,
@@ -70,6 +89,7 @@ impl Hull {
                 accelerate: self.accelerate,
             },
             starts: self.starts,
+            restarts: 0,
             seed: self.seed,
             ..Settings::default()
         }
@@ -80,13 +100,16 @@ impl Op for Hull {
     const NAME: &'static str = "hull";
     const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<QMatrix>("q.csv", "The revised Q matrix.").open(),
+        Output::of::<QMatrix>("q.csv", "The revised Q matrix, if one is stable.").open().or_unavailable(UNSTABLE),
         Output::of::<Table>(
             "summary.csv",
-            "The counts of memberships, additions, removals and refits.",
-        )
-        .open(),
-        Output::of::<Table>("edits.csv", "Each membership that was added or removed.").open(),
+            "The counts of memberships, additions, removals, refits and searches, and whether the Q is stable.",
+        ).open(),
+        Output::of::<Table>("edits.csv", "Each membership that a stable Q adds or removes.").open().or_unavailable(UNSTABLE),
+        Output::of::<Table>(
+            "agreement.csv",
+            "Per item and attribute: the share of the searches that ended with that membership.",
+        ).open(),
         Output::of::<Table>(
             "path.csv",
             "The fit of each Q matrix on the way, the initial one first.",
@@ -97,10 +120,13 @@ impl Op for Hull {
             "Per item and size: the best row under the initial fit, its PVAF and its st.",
         )
         .open(),
-        Output::file("result.json", "The whole search.").open(),
+        Output::file("result.json", "The whole search that ended at the commonest Q.").open(),
+        Output::FINDINGS,
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "max_steps",
+        "searches",
+        "monotone",
         "tolerance",
         "max_iterations",
         "longer_run",
@@ -111,11 +137,16 @@ impl Op for Hull {
 
     fn check(&self) -> Result<(), Invalid> {
         check_settings(&self.settings())?;
+        Invalid::unless(
+            (1..=MAX_STARTS).contains(&self.searches),
+            "searches",
+            format!("must be from 1 to the limit of {MAX_STARTS}"),
+        )?;
         Invalid::unless(self.max_steps > 0, "max_steps", "must be at least 1")
     }
 
     fn cost(&self) -> f64 {
-        0.3 * self.starts as f64
+        0.3 * (self.starts * self.searches.min(3)) as f64
     }
 
     fn run(&self, task: &Task) -> Result<(), Halt> {
@@ -125,57 +156,74 @@ impl Op for Hull {
             task.load_optional(&self.items)?.as_deref(),
         )?;
         let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
+        let (patterns, settings) = (&sample.patterns, self.settings());
         let named = Named {
             sample: &sample,
             attributes: &attributes,
         };
-        named.identify_start(&q, &self.settings())?;
-        let _memory = named.reserve(&q, &self.settings())?;
-        let search =
-            hull::search(&sample.patterns, &q, &self.settings(), self.max_steps).map_err(halt)?;
-        if let Some(reason) = why_unavailable(&search, &attributes) {
-            return Err(Halt::unavailable(reason));
+        named.identify_start(&q, &settings)?;
+        let _memory = named.reserve(&q, &settings)?;
+        let searches =
+            Searches::run(patterns, &q, &settings, self.max_steps, self.searches).map_err(halt)?;
+        let search = searches.commonest();
+        if let Some(reason) = why_unavailable(search, sample.items(), &attributes) {
+            return Err(Halt::unavailable_for(search.ending, reason));
         }
-        named.identify(&search.last().q, &self.settings())?;
+        let is_revision = searches.is_revision();
+        if is_revision {
+            named.identify(&search.last().q, &settings)?;
+        }
         let settings = Settings {
             distribution: Distribution::HigherOrder,
-            ..self.settings()
+            ..settings
         };
-        let higher_order = (!search.refits.is_empty())
-            .then(|| gdina::fit(&sample.patterns, &search.last().q, &settings).ok())
+        let higher_order = (is_revision && !search.refits.is_empty())
+            .then(|| gdina::fit(patterns, &search.last().q, &settings).ok())
             .flatten()
             .map(|fit| Outcome::new(fit.criteria, fit.convergence, self.tolerance));
 
         let report = Report {
             items: sample.items(),
             attributes: &attributes,
-            search: &search,
+            searches: &searches,
+            search,
             tolerance: self.tolerance,
         };
-        task.save("q.csv", &report.revised_q()?)?;
+        if is_revision {
+            task.save("q.csv", &report.revised_q()?)?;
+            task.save("edits.csv", &report.edits())?;
+        }
+        if let Some(finding) = report.disagreement() {
+            task.write(FINDINGS_FILE, finding.as_bytes())?;
+        }
         task.save("summary.csv", &report.summary())?;
-        task.save("edits.csv", &report.edits())?;
+        task.save("agreement.csv", &report.agreement())?;
         task.save("path.csv", &report.path())?;
         task.save("first_pass.csv", &report.first_pass())?;
         task.write("result.json", &json_bytes(&report.result(higher_order))?)
     }
 }
 
-fn why_unavailable(search: &Search, attributes: &[String]) -> Option<String> {
+fn why_unavailable(search: &Search, items: &[ItemId], attributes: &[String]) -> Option<String> {
     let q_of = |step: usize| match step {
         0 => "the initial Q".to_owned(),
         _ => format!("the Q of step {step}"),
     };
     let (steps, next) = (search.refits.len(), search.refits.len() + 1);
     Some(match search.ending {
-        Ending::Stable => return None,
-        Ending::Loop { stage } => format!("{LOOP}: step {next} returns to {}", q_of(stage)),
+        Ending::Settled => return None,
+        Ending::Loop { stage } => format!("Hull loop: step {next} returns to {}", q_of(stage)),
         Ending::EmptyAttribute { attribute } => {
             format!(
                 "Hull empty attribute: step {next} leaves `{}` with no item",
                 attributes[attribute]
             )
         }
+        Ending::OversizedItem { item } => format!(
+            "Hull oversized item: step {next} gives `{}` more than {MAX_ITEM_ATTRIBUTES} attributes",
+            items[item]
+        ),
         Ending::StepLimit => {
             format!("Hull step limit: rows still change after step {steps}, which is `max_steps`")
         }

@@ -1,4 +1,4 @@
-//! The tables and the `result.json` of a Hull search that ended stable.
+//! The tables and the `result.json` of a Hull search that settled.
 
 use crate::data::ids::ItemId;
 use crate::data::q::QMatrix;
@@ -6,7 +6,7 @@ use crate::ops::attribute_names::{Keyed, by_digits, listed};
 use crate::ops::response_fit::Outcome;
 use indexmap::IndexMap;
 use numerics::response::AttributeSet;
-use numerics::response::hull::{Search, Stage, Suggestion};
+use numerics::response::hull::{Search, Searches, Stage, Suggestion};
 use serde::Serialize;
 use tables::DataError;
 use tables::row;
@@ -15,17 +15,28 @@ use tables::table::Table;
 pub struct Report<'a> {
     pub items: &'a [ItemId],
     pub attributes: &'a [String],
+    pub searches: &'a Searches,
+    /// The one that ended at the commonest Q.
     pub search: &'a Search,
     pub tolerance: f64,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Stable,
+    Unstable,
+    /// There was one search.
+    NotRepeated,
+}
+
+#[derive(Serialize)]
 pub struct SearchResult<'a> {
-    status: &'static str,
+    status: Status,
     refits: usize,
     refit_tolerance: f64,
-    revised_q: IndexMap<&'a ItemId, String>,
-    edits: Vec<RowEdit<'a>>,
+    revised_q: Option<IndexMap<&'a ItemId, String>>,
+    edits: Option<Vec<RowEdit<'a>>>,
     path: Vec<Step<'a>>,
     first_pass: IndexMap<&'a ItemId, Option<Evidence>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,17 +86,25 @@ impl Report<'_> {
         let (initial, revised) = (&self.search.initial, self.search.last());
         let memberships = |stage: &Stage| stage.q.rows().iter().map(|row| row.len()).sum::<usize>();
         let count = |added: bool| self.changes().filter(|change| change.2 == added).count();
+        let if_revised = |count: usize| self.searches.is_revision().then_some(count).into();
         Table::single([
             ("attributes", self.attributes.len().into()),
             ("initial_memberships", memberships(initial).into()),
-            ("additions", count(true).into()),
-            ("removals", count(false).into()),
-            ("revised_memberships", memberships(revised).into()),
+            ("additions", if_revised(count(true))),
+            ("removals", if_revised(count(false))),
+            ("revised_memberships", if_revised(memberships(revised))),
             (
                 "changed_items",
-                self.row_edits(initial, revised).len().into(),
+                if_revised(self.row_edits(initial, revised).len()),
             ),
             ("refits", self.search.refits.len().into()),
+            ("stable", self.searches.is_stable().into()),
+            ("searches", self.searches.all().len().into()),
+            (
+                "times_reached",
+                self.searches.times_reached(self.search).into(),
+            ),
+            ("disputed_cells", self.disputed_cells().into()),
         ])
     }
 
@@ -150,7 +169,7 @@ impl Report<'_> {
     }
 
     pub fn result(&self, revised_higher_order: Option<Outcome>) -> SearchResult<'_> {
-        let search = self.search;
+        let (search, is_revision) = (self.search, self.searches.is_revision());
         let outcome =
             |stage: &Stage| Outcome::new(stage.criteria, stage.convergence, self.tolerance);
         let steps = (1..).zip(search.stages().zip(&search.refits));
@@ -159,15 +178,18 @@ impl Report<'_> {
             .iter()
             .map(|suggestion| Some(self.evidence(suggestion.as_ref()?)));
         SearchResult {
-            status: "stable",
+            status: match self.searches.is_stable() {
+                Some(true) => Status::Stable,
+                Some(false) => Status::Unstable,
+                None => Status::NotRepeated,
+            },
             refits: search.refits.len(),
             refit_tolerance: self.tolerance,
-            revised_q: self
-                .items
-                .iter()
-                .zip(search.last().q.rows().iter().map(|&row| self.digits(row)))
-                .collect(),
-            edits: self.row_edits(&search.initial, search.last()),
+            revised_q: is_revision.then(|| {
+                let rows = search.last().q.rows().iter().map(|&row| self.digits(row));
+                self.items.iter().zip(rows).collect()
+            }),
+            edits: is_revision.then(|| self.row_edits(&search.initial, search.last())),
             path: steps
                 .map(|(step, (before, after))| Step {
                     step,
@@ -176,7 +198,7 @@ impl Report<'_> {
                 })
                 .collect(),
             first_pass: self.items.iter().zip(evidence).collect(),
-            revised_saturated: search.refits.last().map(outcome),
+            revised_saturated: search.refits.last().filter(|_| is_revision).map(outcome),
             revised_higher_order,
         }
     }

@@ -6,6 +6,7 @@ use super::labelled::stack;
 use crate::data::q::QMatrix;
 use crate::data::q_errors::QErrors;
 use flow::engine::{FINDINGS_FILE, Gathered, Halt, Input, Labels, Member, Op, Output, Task};
+use numerics::response::hull::Ending;
 use recovery::{Recovery, Run};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,9 +59,11 @@ impl Op for ScoreQ {
 
         let empty = Recovery::new(&truth, initial.is_some());
         let (mut all, mut conditions, mut rows) = (empty.clone(), BTreeMap::new(), Vec::new());
-        for Member { labels, value } in &scored {
+        let endings: Vec<Option<Ending>> = task.causes(&self.q)?;
+        for (Member { labels, value }, ending) in scored.iter().zip(endings) {
             let run = Run {
                 errors: value,
+                ending,
                 initial: initial
                     .as_ref()
                     .map(|all| start_of(labels, all))

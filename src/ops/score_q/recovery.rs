@@ -2,12 +2,14 @@
 
 use crate::data::q::QMatrix;
 use crate::data::q_errors::QErrors;
-use crate::ops::hull::LOOP;
+use numerics::response::hull::Ending;
 use tables::table::{Cell, Table};
 
 pub struct Run<'a> {
     /// Or why the run has no Q.
     pub errors: &'a Result<QErrors, String>,
+    /// How Hull ended, if that is why.
+    pub ending: Option<Ending>,
     pub initial: Option<&'a QErrors>,
 }
 
@@ -70,7 +72,7 @@ impl Recovery {
                 self.available += 1;
                 self.exact += usize::from(errors.wrong_cells() == 0);
             }
-            Err(reason) => self.loops += usize::from(reason.starts_with(LOOP)),
+            Err(_) => self.loops += usize::from(matches!(run.ending, Some(Ending::Loop { .. }))),
         }
         let Some(last) = run.errors.as_ref().ok().or(run.initial) else {
             return;

@@ -38,6 +38,7 @@ each.seed = "1:4"
 
 [stage.permuted_cdm]
 op = "gdina"
+monotone = false
 q = "@permuted"
 responses = "@responses"
 

@@ -1,6 +1,6 @@
 //! The fast algorithms against the formulas written out plainly, on generated data.
 
-use numerics::response::gdina::{self, Distribution, Fit, Settings};
+use numerics::response::gdina::{self, Distribution, Fit, Form, Settings};
 use numerics::response::simulate::{Plan, Rule, simulate};
 use numerics::response::{Controls, Patterns, Requirements, hull, irt};
 use proptest::prelude::*;
@@ -53,6 +53,7 @@ pub fn settings(distribution: Distribution, steps: usize, accelerate: bool) -> S
         ..Controls::default()
     };
     Settings {
+        form: Form::default(),
         distribution,
         controls,
         starts: 1,

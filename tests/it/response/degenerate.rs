@@ -118,8 +118,14 @@ fn hull_is_unavailable_at_its_limits() {
         &case.reason("hull", "max_iterations = 1"),
         &["the initial Q did not converge in 5"],
     );
-    assert_says(&case.reason("hull", "max_steps = 1"), &["step limit"]);
-    assert_eq!(case.fit("hull", "max_steps = 2")["refits"], 2);
+    assert_says(
+        &case.reason("hull", "max_steps = 1\nmonotone = false"),
+        &["step limit"],
+    );
+    assert_eq!(
+        case.fit("hull", "max_steps = 2\nmonotone = false")["refits"],
+        2
+    );
 }
 
 #[test]
@@ -128,7 +134,7 @@ fn hull_reports_loops_and_emptied_attributes_on_poor_samples() {
     let study = "stage.s = { op = 'simulate', q = 'q.csv', persons = 30, each.seed = '1:40', publish = false, each.kind = { \
                    noisy = { guess = [0.3, 0.45], slip = [0.3, 0.45] }, \
                    one_trait = { guess = [0, 0.01], slip = [0, 0.01], slope = [30, 30], intercept = [0, 0] } } }\n\
-                 stage.hull = { op = 'hull', q = 'q.csv', responses = '@s', publish = false }\n\
+                 stage.hull = { op = 'hull', q = 'q.csv', responses = '@s', searches = 1, monotone = false, publish = false }\n\
                  stage.all = { op = 'table', from = '@hull[*]/summary.csv' }";
     case.project.write("p.toml", study);
     case.project.run(&["p.toml", "--out", "out"]);

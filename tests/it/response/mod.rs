@@ -8,10 +8,12 @@ mod degenerate;
 mod forms;
 mod identification;
 mod inputs;
+mod maxima;
 #[cfg(target_os = "linux")]
 mod memory;
 mod peers;
 mod quadrature;
+mod recurrence;
 mod reference;
 mod routing;
 mod sample;

@@ -84,7 +84,7 @@ fn the_additive_model_with_and_without_monotonicity() {
             .iter()
             .for_each(|&item| rows[item][1..].fill("1".into()))
     });
-    assert_fit_matches(&case, "acdm", "model = 'acdm'");
+    assert_fit_matches(&case, "acdm", "model = 'acdm'\nmonotone = false");
     assert!(decreases(&case) > 0.0);
     assert_fit_matches(&case, "monotone_acdm", "model = 'acdm'\nmonotone = true");
     assert_eq!(decreases(&case), 0.0);
@@ -109,8 +109,8 @@ pub fn weighted_case() -> Case {
 
 pub const WEIGHTED: &str = "
     stage.r = { op = 'responses', file = 'responses.csv', weight_column = 'weight' }
-    stage.cdm = { op = 'gdina', q = 'q.csv', responses = '@r', tolerance = 1e-8 }
-    stage.hull = { op = 'hull', q = 'q.csv', responses = '@r' }
+    stage.cdm = { op = 'gdina', q = 'q.csv', responses = '@r', tolerance = 1e-8, monotone = false }
+    stage.hull = { op = 'hull', q = 'q.csv', responses = '@r', monotone = false }
     stage.irt = { op = 'irt', responses = '@r', tolerance = 1e-8 }
 ";
 
@@ -149,8 +149,8 @@ fn sampling_weights() {
 #[test]
 fn new_persons_are_scored_from_a_stored_fit() {
     let case = Case::simulated("small-k3");
-    for op in ["gdina", "irt"] {
-        case.fit(op, "tolerance = 1e-8");
+    for (op, model) in [("gdina", "monotone = false"), ("irt", "")] {
+        case.fit(op, &format!("tolerance = 1e-8\n{model}"));
         (case.project).write(
             &format!("{op}.json"),
             case.project.read("out/fit/estimates.json"),

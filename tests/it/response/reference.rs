@@ -5,7 +5,7 @@ use super::case::{Case, number};
 use crate::support::repository;
 use itemflow::data::q::QMatrix;
 use itemflow::data::responses::{Coding, Responses};
-use numerics::response::gdina::Settings;
+use numerics::response::gdina::{Form, Settings};
 use numerics::response::{AttributeSet, Controls, Patterns, Requirements, hull};
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ const DISTRIBUTIONS: [&str; 2] = ["saturated", "higher_order"];
 
 fn plain_em(tolerance: &Value) -> String {
     format!(
-        "accelerate = false\nstarts = 1\nlonger_run = false\ntolerance = {:e}",
+        "monotone = false\naccelerate = false\nstarts = 1\nlonger_run = false\ntolerance = {:e}",
         tolerance.as_f64().unwrap()
     )
 }
@@ -64,7 +64,14 @@ fn plain_hull_matches(case: &Case) {
     if saturated["converged"] == false {
         return first_pass_matches(case);
     }
-    let mut ours = case.fit("hull", &plain_em(&theirs["refit_tolerance"]));
+    let mut ours = case.fit(
+        "hull",
+        &format!("searches = 1\n{}", plain_em(&theirs["refit_tolerance"])),
+    );
+    assert_eq!(
+        [ours["status"].take(), theirs["status"].take()],
+        ["not_repeated", "stable"]
+    );
     if theirs["refit_tolerance"] != saturated["tolerance"] {
         first_pass_matches(case);
         ours["first_pass"].take();
@@ -104,6 +111,7 @@ fn first_pass_matches(case: &Case) {
         accelerate: false,
     };
     let settings = Settings {
+        form: Form::default(),
         controls,
         starts: 1,
         ..Settings::default()
@@ -152,12 +160,15 @@ fn two_pl_matches(case: &Case) {
 fn defaults_match(case: &Case) {
     for distribution in DISTRIBUTIONS {
         assert_agrees(
-            &case.fit("gdina", &format!("distribution = '{distribution}'")),
+            &case.fit(
+                "gdina",
+                &format!("monotone = false\ndistribution = '{distribution}'"),
+            ),
             &case.expected[distribution],
             same_maximum,
         );
     }
-    let (ours, theirs) = (case.fit("hull", ""), &case.expected["hull"]);
+    let (ours, theirs) = (case.fit("hull", "monotone = false"), &case.expected["hull"]);
     for part in [
         "status",
         "refits",
@@ -173,7 +184,10 @@ fn defaults_match(case: &Case) {
 /// For a case with many.
 fn defaults_are_as_high(case: &Case) {
     for distribution in DISTRIBUTIONS {
-        let ours = case.fit("gdina", &format!("distribution = '{distribution}'"));
+        let ours = case.fit(
+            "gdina",
+            &format!("monotone = false\nrestarts = 2\ndistribution = '{distribution}'"),
+        );
         let gain =
             ours["logL"].as_f64().unwrap() - case.expected[distribution]["logL"].as_f64().unwrap();
         assert!(gain > -1e-3, "{distribution}: {gain}");

@@ -106,7 +106,7 @@ fn loops_and_other_unavailable_runs_stay_in_the_denominators() {
     let study = "
         stage.r = { op = 'simulate', q = 'q.csv', each.persons = [30, 3000], each.seed = '1:20', publish = false }
         stage.wrong = { op = 'misspecify_q', q = 'q.csv', rate = 0.2, each.seed = '1:20', publish = false }
-        stage.hull = { op = 'hull', q = '@wrong', responses = '@r', max_steps = 3, starts = 1, publish = false }
+        stage.hull = { op = 'hull', q = '@wrong', responses = '@r', max_steps = 3, starts = 1, searches = 1, monotone = false, publish = false }
         stage.score = { op = 'score_q', q = '@hull[*]', initial = '@wrong[*]', truth = 'q.csv', by = ['persons'] }";
     case.project.write("p.toml", study);
     case.project.run(&["p.toml", "--out", "out"]);

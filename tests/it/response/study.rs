@@ -11,11 +11,13 @@ file = "responses.csv"
 
 [stage.hull]
 op = "hull"
+monotone = false
 q = "q.csv"
 responses = "@responses"
 
 [stage.cdm]
 op = "gdina"
+monotone = false
 responses = "@responses"
 each.revision = { initial = { q = "q.csv" }, revised = { q = "@hull" } }
 each.distribution = ["saturated", "higher_order"]

@@ -1,6 +1,7 @@
 //! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
 
 use super::{Privacy, Task, Tools};
+use crate::store::Reason;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -123,6 +124,8 @@ pub struct Output {
     pub privacy: Privacy,
     /// Says how the task went rather than what it found, and may differ from run to run.
     pub is_log: bool,
+    /// Why the stages that read it are unavailable, if a task writes its other outputs and not this one.
+    pub if_absent: Option<&'static str>,
 }
 
 /// The output whose sentences close a run.
@@ -148,6 +151,14 @@ impl Output {
             published: true,
             privacy: Privacy::Private,
             is_log: false,
+            if_absent: None,
+        }
+    }
+
+    pub const fn or_unavailable(self, reason: &'static str) -> Self {
+        Self {
+            if_absent: Some(reason),
+            ..self
         }
     }
 
@@ -196,14 +207,22 @@ impl Output {
 #[derive(Clone, Debug)]
 pub enum Halt {
     /// A finding, which is cached and shows in the tables. It may say only what an open output may.
-    Unavailable(String),
+    Unavailable(Reason),
     /// A fault, which is never cached or shared, and so may quote the data.
     Failed(String),
 }
 
 impl Halt {
     pub fn unavailable(reason: impl ToString) -> Self {
-        Self::Unavailable(reason.to_string())
+        Self::Unavailable(Reason::Plain(reason.to_string()))
+    }
+
+    /// Unavailable for a cause that later stages can read with [`Task::causes`].
+    pub fn unavailable_for(cause: impl Serialize, text: String) -> Self {
+        match serde_json::to_value(cause) {
+            Ok(cause) => Self::Unavailable(Reason::Caused { text, cause }),
+            Err(error) => error.into(),
+        }
     }
 
     pub fn failed(message: impl ToString) -> Self {
@@ -211,8 +230,10 @@ impl Halt {
     }
 
     pub fn into_message(self) -> String {
-        let (Self::Unavailable(message) | Self::Failed(message)) = self;
-        message
+        match self {
+            Self::Unavailable(reason) => reason.to_string(),
+            Self::Failed(message) => message,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::script::Program;
 use super::sources::Sources;
 use super::worker::{Job, Step};
 use super::{Binding, Format, Graph, Halt, Labels, Outline, Source, TaskId};
-use crate::store::{Content, Hashing, Ingredient, Ingredients, Store, StoredRecord};
+use crate::store::{Content, Hashing, Ingredient, Ingredients, Reason, Store, StoredRecord};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -193,8 +193,11 @@ pub(super) fn members<'a>(
                 return Ok(None);
             };
             let (origin, op) = (graph.describe(source), &graph.stage_of(*task).op);
-            let content = match (record.unavailable(), file) {
-                (Some(reason), _) => Content::Unavailable(reason.into()),
+            let absence = (file.as_ref())
+                .filter(|file| record.output(file).is_none())
+                .and_then(|file| Some(Reason::Plain(op.output(file)?.if_absent?.into())));
+            let content = match (record.reason().cloned().or(absence), file) {
+                (Some(reason), _) => Content::Unavailable(reason),
                 (None, Some(file)) => {
                     let object = record.output(file).ok_or_else(|| {
                         format!("{origin} is not written with that stage's parameters; see `itemflow ops {}`", op.name)
@@ -282,7 +285,7 @@ fn reader_revision(graph: &Graph, binding: &Binding, member: usize) -> Option<u3
 }
 
 /// Why a task cannot run: the reason of its first unavailable input that is not gathered.
-pub fn blocking_reason<'a>(graph: &Graph, task: TaskId, inputs: &'a Inputs) -> Option<&'a str> {
+pub fn blocking_reason<'a>(graph: &Graph, task: TaskId, inputs: &'a Inputs) -> Option<&'a Reason> {
     let single = graph[task]
         .inputs
         .iter()
@@ -290,7 +293,7 @@ pub fn blocking_reason<'a>(graph: &Graph, task: TaskId, inputs: &'a Inputs) -> O
     single
         .flat_map(|(name, _)| inputs.get(name).into_iter().flatten())
         .find_map(|(_, member)| match &member.content {
-            Content::Unavailable(reason) => Some(reason.as_str()),
+            Content::Unavailable(reason) => Some(reason),
             _ => None,
         })
 }

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::store::{Content, Object, Store, is_below};
 use base::device::Device;
+use serde::de::DeserializeOwned;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::{Debug, Display};
@@ -60,7 +61,7 @@ impl Task<'_> {
     pub fn gather<T: Format>(&self, input: &Gathered<T>) -> Result<Vec<Member<T>>, Halt> {
         let members = self.members(input)?.iter().map(|(labels, member)| {
             let value = match &member.content {
-                Content::Unavailable(reason) => Err(reason.clone()),
+                Content::Unavailable(reason) => Err(reason.to_string()),
                 _ => Ok(member.decode(self.store)?),
             };
             Ok(Member {
@@ -69,6 +70,19 @@ impl Task<'_> {
             })
         });
         members.collect()
+    }
+
+    /// For each member in the order of [`Task::gather`], the cause of its being unavailable, if that is a `C`.
+    pub fn causes<C: DeserializeOwned, T: Format>(
+        &self,
+        input: &Gathered<T>,
+    ) -> Result<Vec<Option<C>>, Halt> {
+        let members = self.members(input)?.iter();
+        let causes = members.map(|(_, member)| match &member.content {
+            Content::Unavailable(reason) => reason.cause(),
+            _ => None,
+        });
+        Ok(causes.collect())
     }
 
     /// Streams an input's bytes, with its extension, to `read`, whose failure gets the input's name in front.

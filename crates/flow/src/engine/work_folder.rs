@@ -140,7 +140,7 @@ impl<'a> WorkFolder<'a> {
                 labels.folder_name()
             };
             let tail = match &member.content {
-                Content::Unavailable(reason) => ["", "unavailable", reason],
+                Content::Unavailable(reason) => ["", "unavailable", reason.as_str()],
                 _ => {
                     self.copy(member, &to.join(&name))?;
                     [&name, "ok", ""]

@@ -115,9 +115,9 @@ impl Worker<'_> {
             written: Default::default(),
         };
         let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
-            .or_else(|| shards.iter().find_map(|shard| shard.record.unavailable()));
+            .or_else(|| shards.iter().find_map(|shard| shard.record.reason()));
         let ended = match blocked {
-            Some(reason) => Err(Halt::unavailable(reason)),
+            Some(reason) => Err(Halt::Unavailable(reason.clone())),
             None => self.call(job, &task),
         };
         let written = mem::take(&mut *task.written());

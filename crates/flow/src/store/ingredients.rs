@@ -1,6 +1,6 @@
 //! Everything that a result depends on. The same record is hashed for the key and shown to users.
 
-use super::{Digest, Key, Labels};
+use super::{Digest, Key, Labels, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,7 +48,7 @@ pub enum Content {
     /// The SHA-256 of each of a model's files, which is what a hub can tell without sending them,
     /// and of each setting in its other files that changes the vectors.
     Model(BTreeMap<String, String>),
-    Unavailable(String),
+    Unavailable(Reason),
 }
 
 impl Ingredients {

@@ -13,6 +13,7 @@ mod layout;
 mod log_file;
 mod manifest;
 mod objects;
+mod reason;
 mod records;
 mod runs;
 mod stamp;
@@ -30,6 +31,7 @@ pub use layout::{MARKER as CACHE_MARKER, find_cache, real_path, temporary_file};
 pub use log_file::RunLog;
 pub use manifest::{Manifest, PRIVATE_FOLDER, is_below};
 pub use objects::Object;
+pub use reason::Reason;
 pub use records::{Outcome, Record, RecordId, StoredRecord};
 pub use runs::{
     Invocation, LoggedEnd, LoggedPath, LoggedPipeline, LoggedSource, LoggedTask, Mark, Origin,

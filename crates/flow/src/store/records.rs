@@ -1,7 +1,7 @@
 //! Records: what came of one key. A record is written once and never replaced.
 
 use super::layout::Existing;
-use super::{Digest, Ingredients, IoContext, Key, Object, RunId, Store, StoreError};
+use super::{Digest, Ingredients, IoContext, Key, Object, Reason, RunId, Store, StoreError};
 use base::device::Device;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,7 +28,7 @@ pub struct Record {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Outputs(BTreeMap<String, Object>),
-    Unavailable(String),
+    Unavailable(Reason),
 }
 
 /// A key has a later generation only when an earlier one lost its objects and the repair differed.
@@ -110,6 +110,10 @@ impl Record {
     }
 
     pub fn unavailable(&self) -> Option<&str> {
+        self.reason().map(Reason::as_str)
+    }
+
+    pub fn reason(&self) -> Option<&Reason> {
         match &self.outcome {
             Outcome::Outputs(_) => None,
             Outcome::Unavailable(reason) => Some(reason),

@@ -40,6 +40,8 @@ pub enum ResponseError {
     TooManyAttributes(usize),
     #[error("{0} items are more than the limit of {MAX_ITEMS}")]
     TooManyItems(usize),
+    #[error("an item's {0} attributes are more than G-DINA's limit of {limit}", limit = gdina::MAX_ITEM_ATTRIBUTES)]
+    ItemTooLarge(usize),
     #[error("the Q matrix has no attribute")]
     NoAttributes,
     #[error("no person has answered anything")]

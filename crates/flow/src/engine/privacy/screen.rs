@@ -2,7 +2,7 @@
 
 use super::{PRIVATE, Privacy};
 use crate::engine::{Graph, OpSpec, TaskId};
-use crate::store::{Content, Digest, Labels, Outcome, Record};
+use crate::store::{Content, Digest, Labels, Outcome, Reason, Record};
 use indexmap::IndexSet;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -117,7 +117,9 @@ impl Screen {
                 }
             }
             match &mut masked.outcome {
-                Outcome::Unavailable(reason) if own.quotes_labels => *reason = PRIVATE.into(),
+                Outcome::Unavailable(reason) if own.quotes_labels => {
+                    *reason = Reason::Plain(PRIVATE.into())
+                }
                 Outcome::Outputs(outputs) if is_guessable => outputs.retain(|file, object| {
                     let is_open = screened.privacy(op, file) == Privacy::Open;
                     self.guessable.extend((!is_open).then_some(object.blake3));

@@ -9,6 +9,7 @@ use ndarray::{Array1, Array2};
 
 use crate::linalg::inverse_positive_definite;
 use crate::response::PROBABILITY_FLOOR;
+use crate::response::tiles::add_scaled;
 
 const SPAN: f64 = 1.0 - 2.0 * PROBABILITY_FLOOR;
 const MOST_STEPS: usize = 200;
@@ -131,19 +132,25 @@ impl Answers<'_> {
         if others.is_empty() {
             return Some(vec![0.0]);
         }
-        let mut score = Array1::zeros(others.len());
-        let mut information = Array2::zeros((others.len(), others.len()));
+        let size = others.len();
+        let (mut score, mut information) = (vec![0.0; size], vec![0.0; size * size]);
+        let (mut rates, mut ridge) = (vec![0.0; size], 0.0);
         for (group, &success) in success.iter().enumerate() {
             let (slope, curvature) = self.derivatives(group, success);
-            let rate = |part: usize| others[part].0.hold(group) - first.hold(group);
-            for one in 0..others.len() {
-                score[one] += rate(one) * slope;
-                information[(one, one)] += RIDGE * curvature;
-                for other in 0..others.len() {
-                    information[(one, other)] += rate(one) * rate(other) * curvature;
+            for (rate, part) in rates.iter_mut().zip(others) {
+                *rate = part.0.hold(group) - first.hold(group);
+            }
+            add_scaled(&mut score, slope, &rates);
+            ridge += RIDGE * curvature;
+            for (row, &rate) in information.chunks_mut(size).zip(&rates) {
+                if rate != 0.0 {
+                    add_scaled(row, rate * curvature, &rates);
                 }
             }
         }
+        let mut information = Array2::from_shape_vec((size, size), information).ok()?;
+        information.diag_mut().mapv_inplace(|it| it + ridge);
+        let score = Array1::from(score);
         let gains: Array1<f64> = inverse_positive_definite(information.view())?.dot(&score);
         Some([-gains.sum()].into_iter().chain(gains).collect())
     }

@@ -4,8 +4,8 @@ use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{additive, isotonic};
-use crate::response::PROBABILITY_FLOOR;
+use super::{MAX_ITEM_ATTRIBUTES, additive, isotonic};
+use crate::response::{PROBABILITY_FLOOR, Requirements};
 
 /// A group that expects fewer persons than this gets as many added to its denominator.
 pub const LEAST_GROUP: f64 = 0.001;
@@ -42,6 +42,11 @@ impl ItemModel {
             Self::Dina | Self::Dino => groups.min(2),
             Self::Acdm => 1 + groups.ilog2() as usize,
         }
+    }
+
+    /// The first item that requires more than `MAX_ITEM_ATTRIBUTES`, if this model has that limit.
+    pub fn oversized_item(self, q: &Requirements) -> Option<usize> {
+        (q.rows().iter()).position(|row| self == Self::Gdina && row.len() > MAX_ITEM_ATTRIBUTES)
     }
 
     /// Under DINA and DINO, whether a group has the second of the item's two chances.
@@ -123,8 +128,7 @@ impl Form {
             size => size,
         };
         if self.monotone {
-            let sizes: Vec<f64> = (0..success.len()).map(size).collect();
-            return isotonic::maximise(&sizes, right, success);
+            return isotonic::maximise(size, right, success);
         }
         for (group, success) in success.iter_mut().enumerate() {
             *success =

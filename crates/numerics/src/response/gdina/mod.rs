@@ -9,11 +9,12 @@ mod groups;
 mod higher_order;
 mod isotonic;
 mod model;
+mod orientation;
 mod residuals;
 mod scoring;
+mod search;
 mod starts;
 
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,15 +24,17 @@ pub use errors::{Errors, ItemErrors, MAX_JOINT_PARAMETERS, StandardErrors};
 pub use form::{Form, ItemModel};
 pub use higher_order::INTERCEPT_BOUND;
 pub use scoring::{Item, classify};
+pub use search::Start;
 
 use super::em::{self, Controls, Convergence};
 use super::patterns::Answer;
 use super::posterior::Posterior;
 use super::{AttributeSet, Criteria, Patterns, Requirements, ResponseError};
 use model::Gdina;
+use search::Search;
 
-/// The tolerance to which every start is taken before the best is chosen.
-const SCREENING_TOLERANCE: f64 = 1e-4;
+/// The most attributes of an item under G-DINA proper, where each doubles the item's parameters.
+pub const MAX_ITEM_ATTRIBUTES: usize = 8;
 
 /// The distribution of the attribute classes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
@@ -59,8 +62,11 @@ pub struct Settings {
     pub form: Form,
     pub distribution: Distribution,
     pub controls: Controls,
-    /// The fixed start and `starts − 1` seeded ones.
     pub starts: usize,
+    /// The number of the first start. Number 0 is the fixed one, and the others are seeded.
+    pub first_start: usize,
+    /// The most rounds of restarts, if the starts end at different maxima.
+    pub restarts: usize,
     pub seed: u64,
     /// The fixed start's higher-order intercepts, by attribute; zero where none is given.
     pub start_intercepts: Vec<f64>,
@@ -69,21 +75,19 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            form: Form::default(),
+            form: Form {
+                monotone: true,
+                ..Form::default()
+            },
             distribution: Distribution::default(),
             controls: Controls::default(),
             starts: 5,
+            first_start: 0,
+            restarts: 200,
             seed: 1,
             start_intercepts: Vec::new(),
         }
     }
-}
-
-/// Where a start had got to when the best was chosen.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Start {
-    pub log_likelihood: f64,
-    pub convergence: Convergence,
 }
 
 /// A fitted model. Tables over classes or over an item's groups are in the order of `AttributeSet::index`.
@@ -93,6 +97,8 @@ pub struct Fit<'a> {
     pub convergence: Convergence,
     pub starts: Vec<Start>,
     pub best_start: usize,
+    /// How often each start was restarted.
+    pub restarts: usize,
     item_parameters: usize,
     patterns: &'a Patterns,
     q: Requirements,
@@ -111,37 +117,17 @@ pub fn fit<'a>(
     if q.rows().len() != patterns.items() {
         return Err(ResponseError::Shape);
     }
+    if let Some(item) = settings.form.model.oversized_item(q) {
+        return Err(ResponseError::ItemTooLarge(q.rows()[item].len()));
+    }
     let controls = &settings.controls;
-    let tolerance = if settings.starts > 1 {
-        controls.tolerance.max(SCREENING_TOLERANCE)
-    } else {
-        controls.tolerance
+    let search = Search {
+        patterns,
+        q,
+        settings,
     };
-    let screen = |start| {
-        let mut model = Gdina::new(patterns, q, settings);
-        model.is_at_start = true;
-        let mut parameters = starts::parameters(q, settings, start);
-        let convergence = em::maximise(
-            &mut model,
-            &mut parameters,
-            &Controls {
-                tolerance,
-                ..*controls
-            },
-            controls.max_iterations,
-        );
-        (
-            Start {
-                log_likelihood: model.expect(&parameters),
-                convergence,
-            },
-            parameters,
-        )
-    };
-    let (starts, mut reached): (Vec<_>, Vec<_>) = (0..settings.starts.max(1))
-        .into_par_iter()
-        .map(screen)
-        .unzip();
+    let (mut peaks, restarts) = search.run();
+    let starts: Vec<Start> = peaks.iter().map(|peak| peak.start).collect();
     let best_start = (0..starts.len())
         .filter(|&start| starts[start].log_likelihood.is_finite())
         .min_by(|&one, &other| {
@@ -151,15 +137,17 @@ pub fn fit<'a>(
         })
         .ok_or(ResponseError::Breakdown)?;
 
-    let mut parameters = reached.swap_remove(best_start);
+    let mut parameters = peaks.swap_remove(best_start).parameters;
     let mut convergence = starts[best_start].convergence;
     let mut model = Gdina::new(patterns, q, settings);
-    if tolerance > controls.tolerance || !convergence.converged {
+    if search.tolerance() > controls.tolerance || !convergence.converged {
         let rest = em::maximise(
             &mut model,
             &mut parameters,
             controls,
-            controls.iteration_limit() - convergence.iterations,
+            controls
+                .iteration_limit()
+                .saturating_sub(convergence.iterations),
         );
         convergence = Convergence {
             iterations: convergence.iterations + rest.iterations,
@@ -186,6 +174,7 @@ pub fn fit<'a>(
         convergence,
         starts,
         best_start,
+        restarts,
         item_parameters: of_items,
         patterns,
         q: q.clone(),
@@ -236,6 +225,11 @@ impl Fit<'_> {
             .iter()
             .map(|start| best - start.log_likelihood)
             .fold(0.0, f64::max)
+    }
+
+    /// How many starts ended at the best maximum.
+    pub fn times_reached(&self) -> usize {
+        search::times_reached(self.starts.iter().copied())
     }
 
     /// w_c, the mean posterior of each class.

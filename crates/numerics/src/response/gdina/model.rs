@@ -88,6 +88,12 @@ impl<'a> Gdina<'a> {
             );
         }
         let log_likelihood = self.expectation.run();
+        self.tally();
+        log_likelihood
+    }
+
+    /// Sums the expected counts by cell.
+    fn tally(&mut self) {
         for (item, groups) in self.groups.iter().enumerate() {
             for (correct, by_cell) in [(false, &mut self.wrong), (true, &mut self.right)] {
                 let counts = self
@@ -100,7 +106,38 @@ impl<'a> Gdina<'a> {
         for (share, size) in self.shares.iter_mut().zip(&self.expectation.class_sizes) {
             *share = size / self.persons;
         }
-        log_likelihood
+    }
+
+    /// Takes the M-step as if a `share` of each class at the last E-step, which was at `parameters`,
+    /// were in the class that `label` gives.
+    pub fn relabel(&mut self, parameters: &mut [f64], share: f64, label: impl Fn(usize) -> usize) {
+        let shift = |counts: &mut [f64]| {
+            let before = counts[..self.classes].to_vec();
+            counts.iter_mut().for_each(|count| *count *= 1.0 - share);
+            for (class, count) in before.iter().enumerate() {
+                counts[label(class)] += share * count;
+            }
+        };
+        let counts = &mut self.expectation.counts;
+        (0..counts.rows()).for_each(|row| shift(counts.row_mut(row)));
+        shift(&mut self.expectation.class_sizes);
+        self.tally();
+        let from = parameters.to_vec();
+        self.maximise(&from, parameters);
+    }
+
+    /// The M-step that follows an E-step at `from`.
+    fn maximise(&mut self, from: &[f64], to: &mut [f64]) {
+        let cells = self.cells();
+        let (success, structure) = to.split_at_mut(cells);
+        success.copy_from_slice(&from[..cells]);
+        self.maximise_items(&self.wrong, &self.right, success);
+        match &mut self.higher_order {
+            Some(higher_order) => {
+                higher_order.maximise(&self.expectation.class_sizes, &from[cells..], structure)
+            }
+            None => self.maximise_proportions(structure),
+        }
     }
 
     fn set_prior(&mut self, structure: &[f64]) {
@@ -154,17 +191,9 @@ impl Model for Gdina<'_> {
 
     fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step {
         let log_likelihood = self.expect(from);
+        self.maximise(from, to);
         let cells = self.cells();
-        let (success, structure) = to.split_at_mut(cells);
-        success.copy_from_slice(&from[..cells]);
-        self.maximise_items(&self.wrong, &self.right, success);
-        match &mut self.higher_order {
-            Some(higher_order) => {
-                higher_order.maximise(&self.expectation.class_sizes, &from[cells..], structure)
-            }
-            None => self.maximise_proportions(structure),
-        }
-        let movement = largest_change(&from[..cells], success)
+        let movement = largest_change(&from[..cells], &to[..cells])
             .max(largest_change(&self.earlier_shares, &self.shares));
         Step {
             log_likelihood,

@@ -42,6 +42,30 @@ pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f6
     parameters
 }
 
+/// A random point, from a far wider range than the seeded starts'.
+pub fn scattered(q: &Requirements, settings: &Settings, generator: &mut impl Rng) -> Vec<f64> {
+    let mut parameters = Vec::new();
+    let mut weight = |power| generator.random_range(0.05..1.0f64).powi(power);
+    for row in q.rows() {
+        let [guess, slip] = [(); 2].map(|()| 0.4 * weight(1));
+        let weights: Vec<f64> = row.members().map(|_| weight(3)).collect();
+        let model = settings.form.model;
+        parameters.extend(climbing(model, guess, 1.0 - slip - guess, &weights));
+    }
+    match settings.distribution {
+        Distribution::Saturated => {
+            let weights: Vec<f64> = (0..q.classes()).map(|_| weight(3)).collect();
+            let total: f64 = weights.iter().sum();
+            parameters.extend(weights.iter().map(|weight| weight / total));
+        }
+        Distribution::HigherOrder => {
+            parameters.extend((0..q.attributes()).map(|_| 3.0 * weight(1)));
+            parameters.extend((0..q.attributes()).map(|_| 4.0 * weight(1) - 2.0));
+        }
+    }
+    parameters
+}
+
 /// Success probabilities that climb from `guess` by `rise` in all: at once under DINA and DINO, and
 /// otherwise with each attribute adding its weight's share.
 fn climbing(model: ItemModel, guess: f64, rise: f64, weights: &[f64]) -> impl Iterator<Item = f64> {

@@ -1,21 +1,25 @@
 //! Revision of a Q matrix by the Hull method on PVAF, with test-attribute iteration.
 
 mod pvaf;
+mod recurrence;
 mod suggestion;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+pub use recurrence::Searches;
 pub use suggestion::Suggestion;
 
 use super::gdina::{self, Distribution, Fit, Settings};
 use super::patterns::Answer;
 use super::{AttributeSet, Convergence, Criteria, Patterns, Requirements, ResponseError};
 
-/// Why the search stopped. Only a stable Q is a revision.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Why a search stopped. Only one that settled proposes a revision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ending {
     /// Every row is its own suggestion.
-    Stable,
+    Settled,
     /// The next Q would be that of this earlier stage.
     Loop {
         stage: usize,
@@ -23,6 +27,10 @@ pub enum Ending {
     /// The next Q would leave this attribute without an item.
     EmptyAttribute {
         attribute: usize,
+    },
+    /// The next Q would give this item more attributes than G-DINA allows.
+    OversizedItem {
+        item: usize,
     },
     StepLimit,
     /// The last stage's fit did not converge.
@@ -35,6 +43,8 @@ pub struct Stage {
     pub q: Requirements,
     pub criteria: Criteria,
     pub convergence: Convergence,
+    /// Whether several starts were tried, and all reached one maximum.
+    pub is_unanimous: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -48,7 +58,7 @@ pub struct Search {
 }
 
 impl Search {
-    /// The last Q fitted, which is the revised one if the ending is stable.
+    /// The last Q fitted, which is the revised one if the search settled.
     pub fn last(&self) -> &Stage {
         self.refits.last().unwrap_or(&self.initial)
     }
@@ -79,6 +89,7 @@ pub fn search(
                 q,
                 criteria: fit.criteria,
                 convergence: fit.convergence,
+                is_unanimous: fit.times_reached() == fit.starts.len().max(2),
             },
             suggestions,
         ))
@@ -86,7 +97,7 @@ pub fn search(
 
     let (initial, mut suggestions) = examine(q.clone())?;
     let mut search = Search {
-        ending: Ending::Stable,
+        ending: Ending::Settled,
         initial,
         refits: Vec::new(),
         first_pass: suggestions.clone(),
@@ -97,13 +108,16 @@ pub fn search(
             break Ending::NotConverged;
         }
         let Some(next) = next_q(&last.q, &suggestions) else {
-            break Ending::Stable;
+            break Ending::Settled;
         };
         if let Some(stage) = search.stages().position(|stage| stage.q == next) {
             break Ending::Loop { stage };
         }
         if let Some(attribute) = next.unmeasured_attribute(patterns) {
             break Ending::EmptyAttribute { attribute };
+        }
+        if let Some(item) = settings.form.model.oversized_item(&next) {
+            break Ending::OversizedItem { item };
         }
         if search.refits.len() == max_steps {
             break Ending::StepLimit;

@@ -1,0 +1,204 @@
+//! The search for the highest of a G-DINA likelihood's maxima, by iterated local search.
+//!
+//! Each start climbs to a maximum. If they differ, each is restarted again and again from a
+//! disturbed copy of its own best point. The starts never see each other's points, so two that
+//! end equally high have found that maximum independently.
+
+use rand::Rng;
+use rand::distr::weighted::WeightedIndex;
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::model::Gdina;
+use super::{Settings, starts};
+use crate::response::em::{self, Controls, Convergence};
+use crate::response::{Patterns, Requirements};
+use crate::statistics::random;
+
+/// The tolerance to which every start is taken before the best is chosen.
+const SCREENING_TOLERANCE: f64 = 1e-4;
+/// Log-likelihoods this close are taken for one maximum.
+const SAME_MAXIMUM: f64 = 0.05;
+/// A restart is given up if, at this tolerance, it is still `HOPELESS` below the point that it left.
+const ROUGH_TOLERANCE: f64 = 1e-3;
+const HOPELESS: f64 = 2.0;
+/// Most starts can agree on a maximum that is not the highest. So the search goes on until it has
+/// taken `PATIENCE` times the rounds that their agreement took, and `LEAST_ROUNDS` more.
+const PATIENCE: usize = 3;
+const LEAST_ROUNDS: usize = 8;
+/// The work that one start may do for each restart allowed, in the units of `Search::work_of_step`.
+const WORK_PER_RESTART: f64 = 2e8;
+
+/// The best point of one start, when the best of all was chosen.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Start {
+    pub log_likelihood: f64,
+    /// Of the climb that ended there.
+    pub convergence: Convergence,
+}
+
+pub struct Search<'a> {
+    pub patterns: &'a Patterns,
+    pub q: &'a Requirements,
+    pub settings: &'a Settings,
+}
+
+pub struct Peak {
+    pub start: Start,
+    pub parameters: Vec<f64>,
+}
+
+impl Search<'_> {
+    pub fn tolerance(&self) -> f64 {
+        match self.settings.starts {
+            ..=1 => self.settings.controls.tolerance,
+            _ => self.settings.controls.tolerance.max(SCREENING_TOLERANCE),
+        }
+    }
+
+    /// Each start's best point, and how often each was restarted.
+    pub fn run(&self) -> (Vec<Peak>, usize) {
+        let settings = self.settings;
+        let first = |start: usize| {
+            let mut model = self.model();
+            model.is_at_start = true;
+            let start = settings.first_start + start;
+            let from = starts::parameters(self.q, settings, start);
+            self.climb(&mut model, from, self.tolerance(), 0)
+        };
+        let count = settings.starts.max(1);
+        let mut peaks: Vec<Peak> = (0..count).into_par_iter().map(first).collect();
+        let reached = |peaks: &[Peak]| times_reached(peaks.iter().map(|peak| peak.start));
+        // Starts that were all cut short are at no maxima to compare.
+        let has_maximum = peaks.iter().any(|peak| peak.start.convergence.converged);
+        if reached(&peaks) == count || !has_maximum {
+            return (peaks, 0);
+        }
+        let most_steps =
+            WORK_PER_RESTART * (settings.restarts * count) as f64 / self.work_of_step();
+        let mut steps: usize = peaks.iter().map(Peak::steps).sum();
+        // The last round after which no majority was at the best.
+        let (mut rounds, mut agreed_in) = (0, 0);
+        while rounds < settings.restarts.min(PATIENCE * agreed_in + LEAST_ROUNDS)
+            && (steps as f64) < most_steps
+        {
+            let restart = |(start, peak)| self.restart(peak, rounds * count + start);
+            let found: Vec<Peak> = peaks.par_iter().enumerate().map(restart).collect();
+            steps += found.iter().map(Peak::steps).sum::<usize>();
+            rounds += 1;
+            for (peak, found) in peaks.iter_mut().zip(found) {
+                if found.start.log_likelihood > peak.start.log_likelihood {
+                    *peak = found;
+                }
+            }
+            if 2 * reached(&peaks) <= count {
+                agreed_in = rounds;
+            }
+        }
+        (peaks, rounds)
+    }
+
+    /// Roughly, the multiplications of an EM step. A count, unlike a clock, is the same on every run.
+    fn work_of_step(&self) -> f64 {
+        let patterns = 0..self.patterns.distinct();
+        let answers: usize = patterns.map(|it| self.patterns.answers(it).len()).sum();
+        let cells: usize = self.q.rows().iter().map(|row| 1 << row.len()).sum();
+        self.q.classes() as f64 * answers as f64 + 5e3 * cells as f64
+    }
+
+    fn model(&self) -> Gdina<'_> {
+        Gdina::new(self.patterns, self.q, self.settings)
+    }
+
+    /// Goes on with a climb that has already taken `done` steps.
+    fn climb(
+        &self,
+        model: &mut Gdina,
+        mut parameters: Vec<f64>,
+        tolerance: f64,
+        done: usize,
+    ) -> Peak {
+        let controls = Controls {
+            tolerance,
+            ..self.settings.controls
+        };
+        let left = controls.max_iterations - done;
+        let mut convergence = em::maximise(model, &mut parameters, &controls, left);
+        convergence.iterations += done;
+        let start = Start {
+            log_likelihood: model.expect(&parameters),
+            convergence,
+        };
+        Peak { start, parameters }
+    }
+
+    /// Restart number `index`, from near a peak.
+    fn restart(&self, peak: &Peak, index: usize) -> Peak {
+        let mut generator = random::stream("itemflow G-DINA restarts", self.settings.seed, index);
+        let mut model = self.model();
+        let from = self.disturbed(&mut model, peak.parameters.clone(), &mut generator);
+        let rough = self.climb(&mut model, from, ROUGH_TOLERANCE, 0);
+        if rough.start.log_likelihood < peak.start.log_likelihood - HOPELESS {
+            return rough;
+        }
+        let steps = rough.steps();
+        self.climb(&mut model, rough.parameters, self.tolerance(), steps)
+    }
+
+    /// Maxima differ mostly in which attributes they credit to the same persons. So this moves persons
+    /// between classes, and then goes part of the way to a random point, which refills the empty classes.
+    fn disturbed(
+        &self,
+        model: &mut Gdina,
+        mut point: Vec<f64>,
+        generator: &mut ChaCha8Rng,
+    ) -> Vec<f64> {
+        let attributes = self.q.attributes();
+        let first = generator.random_range(0..attributes);
+        let second = (first + generator.random_range(1..attributes.max(2))) % attributes;
+        let (one, other) = (1 << first, 1 << second);
+        let if_they_differ = |change: usize| {
+            move |class: usize| match (class & one == 0) == (class & other == 0) {
+                true => class,
+                false => class ^ change,
+            }
+        };
+        model.expect(&point);
+        let weights = WeightedIndex::new(model.shares.iter().map(|share| share.sqrt()));
+        let chosen = weights.map_or(0, |weights| generator.sample(weights));
+        let mut distance = generator.random_range(0.02..0.4);
+        match generator.random_range(0..6) {
+            // Move no one, and go further.
+            0 => distance = generator.random_range(0.1..0.9),
+            // Exchange two attributes, copy one to another, or forget one.
+            1 => model.relabel(&mut point, 1.0, if_they_differ(one ^ other)),
+            2 => model.relabel(&mut point, 1.0, if_they_differ(one)),
+            3 => model.relabel(&mut point, 0.5, |class| class ^ one),
+            // Exchange one class with its neighbour.
+            _ => model.relabel(&mut point, 1.0, |class| match class | one == chosen | one {
+                true => class ^ one,
+                false => class,
+            }),
+        }
+        let random = starts::scattered(self.q, self.settings, generator);
+        for (parameter, random) in point.iter_mut().zip(random) {
+            *parameter += distance * (random - *parameter);
+        }
+        point
+    }
+}
+
+impl Peak {
+    fn steps(&self) -> usize {
+        self.start.convergence.iterations
+    }
+}
+
+/// How many of these starts are at the highest of their maxima.
+pub fn times_reached(starts: impl Iterator<Item = Start> + Clone) -> usize {
+    let heights = starts.map(|start| start.log_likelihood);
+    let best = heights.clone().fold(f64::MIN, f64::max);
+    heights
+        .filter(|height| best - height < SAME_MAXIMUM)
+        .count()
+}

@@ -18,6 +18,7 @@ responses = "@responses"
 
 [stage.cdm]
 op = "gdina"
+monotone = false
 responses = "@responses"
 each.revision = { initial = { q = "q.csv" }, revised = { q = "@hull" } }
 each.distribution = ["saturated", "higher_order"]

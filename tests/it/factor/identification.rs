@@ -6,7 +6,7 @@ use crate::support::assert_says;
 /// Why the fit is unavailable, or nothing. `rated` says which cells are kept, by row and item.
 fn reason(structure: &str, design: &str, rated: impl Fn(usize, usize) -> bool) -> String {
     let stages = format!(
-        "fit = {{ op = 'factor', scores = 'y.csv', design = 'd.csv', structure = '{structure}' }}
+        "fit = {{ op = 'factor', scores = '@y', design = 'd.csv', structure = '{structure}' }}
         reasons = {{ op = 'table', from = {{ fit = '@fit' }} }}"
     );
     let project = project("routed", &stages);

@@ -14,6 +14,9 @@ use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 use std::fs;
 
+const RATINGS: &str =
+    "y = { op = 'responses', file = 'y.csv', scale = [1, 9], reverse = false, min_answers = 1 }";
+
 fn stored(file: &str) -> String {
     fs::read_to_string(repository("tests/fixtures/missing-ratings").join(file)).unwrap()
 }
@@ -41,7 +44,7 @@ pub fn project(case: &str, stages: &str) -> Project {
             &design(3, |item, factor| if own(item, factor) { 1 } else { -1 }),
         ),
         ("one.csv", &design(1, |_, _| 1)),
-        ("p.toml", &format!("[stage]\n{stages}")),
+        ("p.toml", &format!("[stage]\n{RATINGS}\n{stages}")),
     ])
 }
 
@@ -50,10 +53,10 @@ fn lavaans(case: &str) -> Value {
 }
 
 const FITS: &str = "
-oblique = { op = 'factor', scores = 'y.csv', design = 'three.csv' }
-bifactor = { op = 'factor', scores = 'y.csv', design = 'three.csv', structure = 'bifactor' }
-one = { op = 'factor', scores = 'y.csv', design = 'one.csv' }
-free = { op = 'factor', scores = 'y.csv', design = 'free.csv', structure = 'bifactor' }";
+oblique = { op = 'factor', scores = '@y', design = 'three.csv' }
+bifactor = { op = 'factor', scores = '@y', design = 'three.csv', structure = 'bifactor' }
+one = { op = 'factor', scores = '@y', design = 'one.csv' }
+free = { op = 'factor', scores = '@y', design = 'free.csv', structure = 'bifactor' }";
 
 #[test]
 fn fits_and_their_statistics_are_lavaans() {
@@ -102,10 +105,10 @@ fn fits_and_their_statistics_are_lavaans() {
 #[test]
 fn routing_does_not_shrink_the_correlations() {
     let stages = "
-        efa = { op = 'efa', scores = 'y.csv', k = 3 }
-        count = { op = 'parallel_analysis', scores = 'y.csv', replications = 10 }
-        fit = { op = 'factor', scores = 'y.csv', design = 'three.csv', structure = 'bifactor' }
-        residuals = { op = 'covariance_residuals', scores = 'y.csv', fit = '@fit' }";
+        efa = { op = 'efa', scores = '@y', k = 3 }
+        count = { op = 'parallel_analysis', scores = '@y', replications = 10 }
+        fit = { op = 'factor', scores = '@y', design = 'three.csv', structure = 'bifactor' }
+        residuals = { op = 'covariance_residuals', scores = '@y', fit = '@fit' }";
     let project = project("routed", stages);
     project.run(&["p.toml"]);
     let communality = |stage: &str| {
@@ -137,7 +140,7 @@ fn routing_does_not_shrink_the_correlations() {
 fn too_few_persons_a_pair_leave_the_tests_empty() {
     let project = project(
         "chance",
-        "fit = { op = 'factor', scores = 'y.csv', design = 'one.csv' }",
+        "fit = { op = 'factor', scores = '@y', design = 'one.csv' }",
     );
     project.write(
         "y.csv",

@@ -3,5 +3,5 @@
 //! `docs/architecture.md` says what each module is for and which may depend on which.
 
 pub mod cli;
-pub mod data;
 pub mod ops;
+pub mod values;

@@ -1,7 +1,8 @@
 //! The few lines that close a run: what was found, where it is, and what went wrong.
 
 use super::output::{counted, duration};
-use flow::engine::{End, FINDINGS_FILE, Graph, Pipeline, Run, TaskId};
+use flow::engine::present::{self, StageFinding};
+use flow::engine::{End, Graph, Run, TaskId};
 use flow::store::Store;
 use indexmap::IndexMap;
 use std::path::PathBuf;
@@ -9,12 +10,8 @@ use std::path::PathBuf;
 /// More than this of one kind would bury the rest.
 const MOST_SHOWN: usize = 6;
 
-pub fn lines(graph: &Graph, store: &Store, run: &Run, seconds: f64) -> Vec<String> {
-    let mut lines: Vec<String> = graph
-        .pipelines
-        .iter()
-        .flat_map(|it| findings(graph, store, run, it))
-        .collect();
+pub fn lines(graph: &Graph, findings: &[StageFinding], run: &Run, seconds: f64) -> Vec<String> {
+    let mut lines = Vec::from_iter(findings.iter().map(StageFinding::to_string));
     let reasons = run
         .ends
         .iter()
@@ -89,41 +86,18 @@ pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {
         .collect()
 }
 
-/// The sentences of each stage that writes some, with the folder of the tables behind them.
-fn findings(graph: &Graph, store: &Store, run: &Run, pipeline: &Pipeline) -> Vec<String> {
-    let mut lines = Vec::new();
-    let prefix = if graph.pipelines.len() > 1 {
-        format!("{}/", pipeline.name)
-    } else {
-        String::new()
-    };
-    for stage in pipeline
-        .own_stages
-        .iter()
-        .map(|&stage| &graph[stage])
-        .filter(|stage| stage.publish)
-    {
-        let mut found = stage
-            .tasks
-            .iter()
-            .filter(|task| pipeline.tasks.contains(task))
-            .filter_map(|task| {
-                let object = run.ends.get(task)?.stored()?.record.output(FINDINGS_FILE)?;
-                let text = String::from_utf8(store.get(object.blake3).ok()?).ok()?;
-                Some(format!(
-                    "{prefix}{}/: {}",
-                    graph.task_folder(*task),
-                    text.trim().replace('\n', " ")
-                ))
-            });
-        lines.extend(found.by_ref().take(MOST_SHOWN));
-        lines.extend(
-            found
-                .next()
-                .map(|_| format!("{prefix}{}/ has more findings.", stage.name)),
-        );
+/// Each pipeline's findings. With several pipelines, a stage's name has its pipeline's in front.
+pub fn findings(graph: &Graph, store: &Store, run: &Run) -> Vec<StageFinding> {
+    let mut all = Vec::new();
+    for pipeline in &graph.pipelines {
+        for mut found in present::of_pipeline(graph, pipeline, store, &run.ends) {
+            if graph.pipelines.len() > 1 {
+                found.stage = format!("{}/{}", pipeline.name, found.stage);
+            }
+            all.push(found);
+        }
     }
-    lines
+    all
 }
 
 /// One line per message, naming the first task that has it.

@@ -39,6 +39,7 @@ pub fn diff(args: &DiffArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     };
     let difference = audit::diff(
         &store,
+        &crate::ops::catalog(),
         &snapshot(&args.a, args, &store)?,
         &snapshot(&args.b, args, &store)?,
     );
@@ -48,6 +49,14 @@ pub fn diff(args: &DiffArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         say("No difference.");
     } else {
         say(format!("A is {}, and B is {}.", args.a, args.b));
+        for (side, findings) in [
+            ("A", &difference.findings_only_in_a),
+            ("B", &difference.findings_only_in_b),
+        ] {
+            findings
+                .iter()
+                .for_each(|it| say(format!("Only {side} finds: {it}")));
+        }
         if !difference.first_diverge.is_empty() {
             say(format!(
                 "They first diverge at: {}",

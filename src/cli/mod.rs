@@ -17,6 +17,7 @@ mod place;
 mod plan;
 mod progress;
 mod run;
+mod starter;
 mod study;
 mod transfer;
 mod verify;

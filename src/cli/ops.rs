@@ -2,7 +2,7 @@
 
 use super::output::say;
 use super::{Refusal, Status};
-use flow::engine::{InputKind, OpSpec, Parameter, Privacy};
+use flow::engine::{InputKind, OpSpec, Output, Parameter, Privacy};
 use flow::pipeline::PipelineError;
 use serde_json::Value;
 
@@ -63,20 +63,35 @@ fn describe(op: &OpSpec) -> String {
         )
     }));
     lines.push("\nOutputs:\n".into());
-    lines.extend(op.outputs.iter().map(|output| {
-        let notes: Vec<&str> = output
-            .format
-            .into_iter()
-            .chain((output.privacy != Privacy::Open).then_some("private"))
-            .chain((!output.published).then_some("not published"))
-            .collect();
-        let notes = if notes.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", notes.join(", "))
-        };
-        format!("- `{}`{notes}: {}", output.file, output.about)
-    }));
+    lines.extend(
+        op.outputs
+            .iter()
+            .filter(|it| it.file != Output::KEPT.file)
+            .map(|output| {
+                let notes: Vec<&str> = output
+                    .format
+                    .into_iter()
+                    .chain((output.privacy != Privacy::Open).then_some("private"))
+                    .chain((!output.published).then_some("not published"))
+                    .collect();
+                let notes = if notes.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", notes.join(", "))
+                };
+                format!("- `{}`{notes}: {}", output.file, output.about)
+            }),
+    );
+    if !op.figures.is_empty() {
+        let figures = op
+            .figures
+            .iter()
+            .map(|it| format!("{} (`{}`)", it.title, it.name));
+        lines.push(format!(
+            "\nFigures in the report: {}.",
+            Vec::from_iter(figures).join(", ")
+        ));
+    }
     lines.join("\n")
 }
 
@@ -111,7 +126,10 @@ fn type_name(schema: &Value) -> String {
                 .chain([&schema["type"]])
                 .filter_map(Value::as_str)
                 .map(|name| match name {
-                    "array" => format!("list of {}", type_name(&schema["items"])),
+                    "array" => {
+                        let of = members("prefixItems").next().unwrap_or(&schema["items"]);
+                        format!("list of {}", type_name(of))
+                    }
                     "object" => "table".into(),
                     "boolean" => "true or false".into(),
                     other => other.into(),

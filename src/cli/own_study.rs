@@ -1,8 +1,8 @@
 //! `itemflow init --items …`: the flags that name a user's own files, and the pipeline for them.
 
-use crate::data::ids::ItemId;
-use crate::data::responses::Scale;
-use crate::ops::starter::{Declared, Named, OwnFiles, Starter};
+use crate::cli::starter::{Declared, Named, OwnFiles, Starter};
+use crate::values::ids::ItemId;
+use crate::values::responses::Scale;
 use flow::pipeline::{PipelineError, files_matching};
 use flow::store::real_path;
 use std::path::{Component, Path, PathBuf};

@@ -20,6 +20,14 @@ pub struct RunArgs {
     open: bool,
 }
 
+/// What `--json` prints.
+#[derive(serde::Serialize)]
+struct Ended<'a> {
+    #[serde(flatten)]
+    summary: &'a engine::Summary,
+    findings: Vec<engine::present::StageFinding>,
+}
+
 pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let args = &asked.study;
     let started = Instant::now();
@@ -51,10 +59,14 @@ pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     BAR.finish_and_clear();
     let run = ended?;
 
-    let lines = closing::lines(&graph, &store, &run, started.elapsed().as_secs_f64());
+    let findings = closing::findings(&graph, &store, &run);
+    let lines = closing::lines(&graph, &findings, &run, started.elapsed().as_secs_f64());
     if args.json {
         lines.iter().for_each(tell);
-        say_json(&run.summary);
+        say_json(&Ended {
+            summary: &run.summary,
+            findings,
+        });
     } else {
         lines.iter().for_each(say);
     }

@@ -1,24 +1,9 @@
 //! Tells a table's numbers from its text, rounds them for reading, and cuts a wide table into panels.
 
-use super::document::Exhibit;
+use super::document::{CaptionedTable, Role};
 use std::borrow::Cow;
 use tables::table::Table;
 
-/// Columns that hold names, even when a name is `12` or `1e5`.
-const IDS: [&str; 5] = ["item", "id", "word", "nearest", "other_item"];
-const LABELS: [&str; 9] = [
-    "class",
-    "map_class",
-    "group",
-    "factor",
-    "other",
-    "attribute",
-    "category",
-    "stem",
-    "row",
-];
-/// A column that is worth its room only if it is ever TRUE.
-const WARNING_FLAG: &str = "k_by_hand";
 /// A longer text is wrapped at this many characters.
 pub const WRAPPED_WIDTH: usize = 40;
 /// A table of one row with more columns than this is turned on its side.
@@ -48,20 +33,14 @@ pub fn number(text: &str) -> Option<f64> {
     value.filter(|_| !is_code && !text.starts_with('+'))
 }
 
-pub fn is_numeric(table: &Table, at: usize) -> bool {
-    let name = table.columns()[at].trim_end_matches(|it: char| it.is_ascii_digit() || it == '_');
-    let has_fraction =
-        || texts(table, at).any(|text| number(&text).is_some_and(|it| it.fract() != 0.0));
-    // `factor1` may hold loadings, where `item` holds ids such as 1.10.
-    let is_name = IDS.contains(&name) || LABELS.contains(&name) && !has_fraction();
-    !is_name
-        && texts(table, at)
-            .all(|text| matches!(&*text, "" | "NA" | "NaN") || number(&text).is_some())
+pub fn is_numeric(captioned: &CaptionedTable, at: usize) -> bool {
+    let is_number = |text: Cow<str>| matches!(&*text, "" | "NA" | "NaN") || number(&text).is_some();
+    captioned.roles[at] != Role::Name && texts(&captioned.table, at).all(is_number)
 }
 
 impl Column {
-    fn of(exhibit: &Exhibit, at: usize, rows: usize) -> Self {
-        let (table, is_numeric) = (&exhibit.table, is_numeric(&exhibit.table, at));
+    fn of(captioned: &CaptionedTable, at: usize, rows: usize) -> Self {
+        let (table, is_numeric) = (&captioned.table, is_numeric(captioned, at));
         let texts = texts(table, at).take(rows);
         let values = texts
             .clone()
@@ -89,7 +68,7 @@ impl Column {
                     3
                 });
         let shown = |text: Cow<str>| match number(&text).filter(|value| value.is_finite()) {
-            Some(value) if is_numeric && at >= exhibit.axes => match largest {
+            Some(value) if is_numeric && captioned.roles[at] != Role::Axis => match largest {
                 0.0 => "0".into(),
                 ..0.001 | 1e12.. => format!("{value:.1e}"),
                 _ if (value * 10_f64.powi(places as i32)).round() == 0.0 => {
@@ -122,22 +101,26 @@ impl Column {
 }
 
 /// The first `rows` rows without the empty columns, in panels of at most `room` characters that each start with the labels.
-pub fn panels(exhibit: &Exhibit, rows: usize, room: usize) -> Vec<Vec<Column>> {
-    let all = (0..exhibit.table.columns().len()).map(|at| (at, Column::of(exhibit, at, rows)));
-    let says_nothing = |column: &Column| {
-        column
-            .cells
-            .iter()
-            .all(|cell| cell.is_empty() || cell == "FALSE" && column.name == WARNING_FLAG)
+pub fn panels(captioned: &CaptionedTable, rows: usize, room: usize) -> Vec<Vec<Column>> {
+    let all = (0..captioned.table.columns().len()).map(|at| (at, Column::of(captioned, at, rows)));
+    let says_nothing = |at: usize, cell: &str| {
+        cell.is_empty() || cell == "FALSE" && captioned.roles[at] == Role::Caveat
     };
-    let filled = all.filter(|(_, column)| !says_nothing(column) || column.cells.is_empty());
+    let filled = all.filter(|(at, column)| {
+        column.cells.is_empty() || !column.cells.iter().all(|cell| says_nothing(*at, cell))
+    });
+    let axes = captioned
+        .roles
+        .iter()
+        .take_while(|role| **role == Role::Axis)
+        .count();
     let is_label = |(at, column): &(usize, Column)| {
-        *at < exhibit.axes || *at == exhibit.axes && (*at == 0 || !column.is_numeric)
+        *at < axes || *at == axes && (*at == 0 || !column.is_numeric)
     };
     let (labels, values): (Vec<_>, Vec<_>) = filled.partition(is_label);
     let [labels, values] = [labels, values]
         .map(|columns| Vec::from_iter(columns.into_iter().map(|(_, column)| column)));
-    if exhibit.table.rows().len() == 1 && labels.len() + values.len() > MOST_ACROSS {
+    if captioned.table.rows().len() == 1 && labels.len() + values.len() > MOST_ACROSS {
         return vec![on_its_side(
             Vec::from_iter(labels.into_iter().chain(values)),
             room,

@@ -1,13 +1,13 @@
 //! Everything that a report says.
 
 use super::drawing::Drawing;
-use super::names::Name;
+use super::finding::{Finding, FindingKind};
+use super::names::{Name, Names};
 use tables::table::Table;
 
 pub struct Document {
     pub title: String,
-    pub findings: Vec<Finding>,
-    pub cautions: Vec<&'static str>,
+    pub findings: Vec<(StageNumber, Finding)>,
     pub sections: Vec<Section>,
     /// Each after those that it reads.
     pub stages: Vec<Stage>,
@@ -23,11 +23,6 @@ pub struct StageNumber(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceNumber(pub usize);
 
-pub struct Finding {
-    pub text: String,
-    pub stage: StageNumber,
-}
-
 pub struct Section {
     pub heading: &'static str,
     pub figures: Vec<Figure>,
@@ -42,23 +37,76 @@ pub struct Figure {
     pub drawing: Drawing,
     /// The numbers that were drawn.
     pub data: Table,
-    /// A table that goes under the drawing.
-    pub companion: Option<Exhibit>,
+    /// A table that goes under the drawing. The report adds the subject to its name and title.
+    pub companion: Option<CaptionedTable>,
     /// Each row's label and whole text, for readers who cannot hover.
     pub texts: Vec<(String, String)>,
     pub stage: Option<StageNumber>,
-    /// Whether the page shows only its title until the reader asks.
-    pub folded: bool,
+    pub emphasis: Emphasis,
 }
 
-/// A table with its name and caption.
-pub struct Exhibit {
+/// Whether the page shows a figure at once, or only its title until the reader asks.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Emphasis {
+    /// The first of its section.
+    Leading,
+    Plain,
+    /// Folded if its section has a leading figure.
+    Secondary,
+    Folded,
+}
+
+pub struct CaptionedTable {
     pub name: Name,
     pub title: String,
     pub about: String,
     pub table: Table,
-    /// How many of the first columns are the labels of tasks.
-    pub axes: usize,
+    /// One for each column.
+    pub roles: Vec<Role>,
+}
+
+/// What a column holds, which decides how it is set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// The labels of tasks, which are never rounded and start each part of a wide table.
+    Axis,
+    /// Names, even where one reads `12` or `1e5`.
+    Name,
+    /// A flag that is worth its room only if it is ever TRUE.
+    Caveat,
+    Value,
+}
+
+impl CaptionedTable {
+    /// For a figure to carry. Its first column names the rows.
+    pub fn companion(name: &str, title: &str, about: &str, table: Table) -> Self {
+        let role = |at| if at == 0 { Role::Name } else { Role::Value };
+        Self {
+            name: Names::for_files().take(name),
+            title: title.into(),
+            about: about.into(),
+            roles: (0..table.columns().len()).map(role).collect(),
+            table,
+        }
+    }
+}
+
+impl Figure {
+    /// The report gives it its name, title and stage.
+    pub fn new(caption: impl Into<String>, drawing: Drawing, data: Table) -> Self {
+        Self {
+            name: Name::default(),
+            title: "",
+            subject: String::new(),
+            caption: caption.into(),
+            drawing,
+            data,
+            companion: None,
+            texts: Vec::new(),
+            stage: None,
+            emphasis: Emphasis::Plain,
+        }
+    }
 }
 
 pub struct Stage {
@@ -69,9 +117,9 @@ pub struct Stage {
     pub tasks: usize,
     /// Whether it is an end of the study, rather than a step on the way.
     pub is_result: bool,
-    pub tables: Vec<Exhibit>,
+    pub tables: Vec<CaptionedTable>,
     /// Each output that is not shown, and why.
-    pub left_out: Vec<(String, &'static str)>,
+    pub left_out: Vec<(String, String)>,
     /// Each reason, and the tasks that have it.
     pub unavailable: Vec<(String, Vec<String>)>,
     pub lineage: Lineage,
@@ -116,16 +164,16 @@ impl Document {
                 .filter(|(_, stage)| stage.is_result == is_result),
         );
         let told = |at| {
-            self.findings
-                .iter()
-                .position(|finding| is_result && finding.stage == StageNumber(at))
+            self.findings.iter().position(|(stage, finding)| {
+                is_result && stage.0 == at && finding.kind != FindingKind::Caution
+            })
         };
         stages.sort_by_cached_key(|&(at, _)| told(at).unwrap_or(usize::MAX));
         stages.into_iter().map(|(_, stage)| stage).collect()
     }
 
     /// The results' tables first.
-    pub fn exhibits(&self) -> impl Iterator<Item = &Exhibit> {
+    pub fn tables(&self) -> impl Iterator<Item = &CaptionedTable> {
         let of = |is_result| {
             self.stages_that_are(is_result)
                 .into_iter()

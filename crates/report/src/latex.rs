@@ -1,7 +1,7 @@
 //! A table as LaTeX, to `\input` in a document that loads booktabs and longtable.
 
 use super::columns::{Column, WRAPPED_WIDTH, panels};
-use super::document::Exhibit;
+use super::document::CaptionedTable;
 use base::wording::shortened;
 
 /// The characters that fit across an article's page in `\footnotesize`.
@@ -9,8 +9,8 @@ const ROOM: usize = 76;
 /// A longer table may break across pages.
 const ROWS_ON_A_PAGE: usize = 40;
 
-pub fn table(exhibit: &Exhibit) -> String {
-    let panels = panels(exhibit, usize::MAX, ROOM);
+pub fn table(captioned: &CaptionedTable) -> String {
+    let panels = panels(captioned, usize::MAX, ROOM);
     let rows = |panel: &Vec<Column>| panel.first().map_or(0, |column| column.cells.len());
     let is_long = panels.iter().map(|panel| rows(panel) + 4).sum::<usize>() > ROWS_ON_A_PAGE
         || panels
@@ -19,8 +19,8 @@ pub fn table(exhibit: &Exhibit) -> String {
             .any(|column| column.longest() > 2 * WRAPPED_WIDTH);
     let caption = format!(
         "\\caption{{{}}}\\label{{tab:{}}}",
-        escaped(&exhibit.title),
-        exhibit.name
+        escaped(&captioned.title),
+        captioned.name
     );
     let mut lines = vec![format!(
         "% Needs \\usepackage{{booktabs{}}}",

@@ -5,6 +5,7 @@
 mod columns;
 pub mod document;
 pub mod drawing;
+pub mod finding;
 pub mod latex;
 mod lineage;
 pub mod names;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Name(String);
 
 /// Hands out names that differ even where letter case is ignored, as it is by Excel, Windows and macOS.

@@ -1,7 +1,8 @@
 //! The report as one HTML file, with no script and nothing to fetch.
 
 use super::columns::{Column, WRAPPED_WIDTH, panels};
-use super::document::{Document, Exhibit, Figure, Finding, Stage, StageNumber};
+use super::document::{CaptionedTable, Document, Emphasis, Figure, Stage, StageNumber};
+use super::finding::{Finding, FindingKind};
 use super::lineage;
 use super::names::Name;
 use base::wording::{counted, grouped, listed, shortened};
@@ -49,8 +50,19 @@ pub fn page(document: &Document) -> Result<String, DataError> {
         .iter()
         .filter(|section| !section.figures.is_empty())
     {
-        let figures =
-            html! { div.figures { @for shown in &section.figures { (figure(document, shown)?) } } };
+        let has_leader = section
+            .figures
+            .iter()
+            .any(|it| it.emphasis == Emphasis::Leading);
+        let folded_from = if has_leader {
+            Emphasis::Secondary
+        } else {
+            Emphasis::Folded
+        };
+        let figures = html! { div.figures { @for shown in &section.figures {
+            @let body = figure(document, shown)?;
+            @if shown.emphasis >= folded_from { details { summary { (shown.title) ": " (shown.subject) } (body) } } @else { (body) }
+        } } };
         parts.push((section.heading, figures));
     }
     if !results.is_empty() {
@@ -96,16 +108,18 @@ pub fn page(document: &Document) -> Result<String, DataError> {
 }
 
 fn findings(document: &Document) -> Markup {
-    let (first, others) = document
-        .findings
-        .split_at(document.findings.len().min(FIRST_FINDINGS));
-    let list = |findings: &[Finding]| {
+    let (cautions, told): (Vec<_>, Vec<_>) =
+        (document.findings.iter()).partition(|(_, it)| it.kind == FindingKind::Caution);
+    let (first, others) = told.split_at(told.len().min(FIRST_FINDINGS));
+    let list = |findings: &[&(StageNumber, Finding)]| {
         html! {
             ul.findings {
-                @for finding in findings {
-                    @let stage = &document.stages[finding.stage.0];
+                @for (StageNumber(at), finding) in findings {
+                    @let stage = &document.stages[*at];
                     @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
-                    li { (finding.text) " " a.small href={"#" (target) "-" (stage.anchor)} { (stage.name) } }
+                    li.problem[finding.kind == FindingKind::Problem] {
+                        (finding.sentence) " " a.small href={"#" (target) "-" (stage.anchor)} title=[finding.evidence] { (stage.name) }
+                    }
                 }
             }
         }
@@ -114,9 +128,7 @@ fn findings(document: &Document) -> Markup {
         @if document.findings.is_empty() { p { "No stage of this pipeline draws a conclusion. Its tables follow." } }
         (list(first))
         @if !others.is_empty() { details.more { summary { (counted(others.len(), "more finding")) } (list(others)) } }
-        @if !document.cautions.is_empty() {
-            aside { h3 { "Read with care" } ul { @for caution in &document.cautions { li { (caution) } } } }
-        }
+        @if !cautions.is_empty() { aside { h3 { "Read with care" } (list(&cautions)) } }
     }
 }
 
@@ -140,7 +152,7 @@ fn links(name: &Name, table: &Table, stage: Option<&Stage>) -> Set {
 
 fn figure(document: &Document, figure: &Figure) -> Set {
     let stage = figure.stage.map(|StageNumber(at)| &document.stages[at]);
-    let body = html! {
+    Ok(html! {
         figure id={"figure-" (figure.name)} style={"--width:" (figure.drawing.width.ceil()) "px"} {
             figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
             @if figure.drawing.width > FITS_A_PHONE { p.sideways.faint.small { "Scroll sideways for the rest." } }
@@ -148,12 +160,9 @@ fn figure(document: &Document, figure: &Figure) -> Set {
             @if !figure.texts.is_empty() {
                 details { summary { "The items' whole text" } dl.small { @for (id, text) in &figure.texts { dt { (id) } dd { (text) } } } }
             }
-            @if let Some(companion) = &figure.companion { (exhibit(companion, stage)?) }
+            @if let Some(companion) = &figure.companion { (captioned_table(companion, stage)?) }
         }
-    };
-    Ok(
-        html! { @if figure.folded { details { summary { (figure.title) ": " (figure.subject) } (body) } } @else { (body) } },
-    )
+    })
 }
 
 fn result(stage: &Stage) -> Set {
@@ -161,9 +170,9 @@ fn result(stage: &Stage) -> Set {
     Ok(html! {
         article id={"tables-" (stage.anchor)} {
             h3 { (stage.title()) }
-            @for table in first { (exhibit(table, Some(stage))?) }
+            @for table in first { (captioned_table(table, Some(stage))?) }
             @if !others.is_empty() {
-                details { summary { (counted(others.len(), "more table")) } @for table in others { (exhibit(table, Some(stage))?) } }
+                details { summary { (counted(others.len(), "more table")) } @for table in others { (captioned_table(table, Some(stage))?) } }
             }
             (left_out(stage))
         }
@@ -175,7 +184,7 @@ fn step(stage: &Stage) -> Set {
         details.step {
             summary { (stage.title()) " " span.faint { (stage.op) ", " (counted(stage.tasks, "task")) } }
             // A link to an element inside a closed `details` opens it.
-            div id={"tables-" (stage.anchor)} { @for table in &stage.tables { (exhibit(table, Some(stage))?) } (left_out(stage)) }
+            div id={"tables-" (stage.anchor)} { @for table in &stage.tables { (captioned_table(table, Some(stage))?) } (left_out(stage)) }
         }
     })
 }
@@ -184,11 +193,14 @@ fn left_out(stage: &Stage) -> Markup {
     html! { @for (file, reason) in &stage.left_out { p.faint.small { "In the results folder only: " code { (file) } ", which " (reason) "." } } }
 }
 
-fn exhibit(exhibit: &Exhibit, stage: Option<&Stage>) -> Set {
-    let (panels, rows) = (panels(exhibit, MOST_ROWS, ROOM), exhibit.table.rows().len());
+fn captioned_table(captioned: &CaptionedTable, stage: Option<&Stage>) -> Set {
+    let (panels, rows) = (
+        panels(captioned, MOST_ROWS, ROOM),
+        captioned.table.rows().len(),
+    );
     Ok(html! {
-        div.exhibit id={"table-" (exhibit.name)} {
-            p.caption { code { (exhibit.name) } " " (exhibit.about) " " (links(&exhibit.name, &exhibit.table, stage)?) }
+        div.exhibit id={"table-" (captioned.name)} {
+            p.caption { code { (captioned.name) } " " (captioned.about) " " (links(&captioned.name, &captioned.table, stage)?) }
             @if rows == 0 { p.faint.small { "This table has no rows." } }
             @for panel in panels.iter().take(MOST_PANELS).filter(|_| rows > 0) { div.scroll.tall[rows > UNSCROLLED_ROWS] { (table(panel)) } }
             @if rows > MOST_ROWS { p.faint.small { "The first " (MOST_ROWS) " of " (grouped(rows)) " rows. The CSV has them all." } }

@@ -1,7 +1,7 @@
 //! Every table as a sheet of one Excel workbook. Text is written as text, so nothing in it can be a formula.
 
 use super::columns::{is_numeric, number};
-use super::document::{Document, Exhibit};
+use super::document::{CaptionedTable, Document};
 use super::names::Names;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
@@ -25,14 +25,14 @@ pub fn workbook(document: &Document) -> Result<Vec<u8>, XlsxError> {
         .set_column_width(1, 60)?;
     contents.write_row_with_format(0, 0, ["sheet", "table", "about"], &bold)?;
     let (mut names, mut sheets) = (Names::new(LONGEST_NAME, &[CONTENTS, "History"]), Vec::new());
-    for (exhibit, row) in document.exhibits().zip(1..) {
-        let name = names.take(&exhibit.name.to_string()).to_string();
+    for (captioned, row) in document.tables().zip(1..) {
+        let name = names.take(&captioned.name.to_string()).to_string();
         contents.write_row(
             row,
             0,
-            [&name, &exhibit.title, &exhibit.about].map(|text| fitted(text)),
+            [&name, &captioned.title, &captioned.about].map(|text| fitted(text)),
         )?;
-        sheets.push(sheet(exhibit, &name, &bold)?);
+        sheets.push(sheet(captioned, &name, &bold)?);
     }
     for sheet in [contents].into_iter().chain(sheets) {
         book.push_worksheet(sheet);
@@ -44,12 +44,12 @@ fn fitted(text: &str) -> &str {
     &text[..text.floor_char_boundary(LONGEST_TEXT)]
 }
 
-fn sheet(exhibit: &Exhibit, name: &str, bold: &Format) -> Result<Worksheet, XlsxError> {
-    let (table, mut sheet) = (&exhibit.table, Worksheet::new());
+fn sheet(captioned: &CaptionedTable, name: &str, bold: &Format) -> Result<Worksheet, XlsxError> {
+    let (table, mut sheet) = (&captioned.table, Worksheet::new());
     sheet.set_name(name)?.set_freeze_panes(1, 0)?;
     for ((at, heading), column) in table.columns().iter().enumerate().zip(0..MOST_COLUMNS) {
         sheet.write_string_with_format(0, column, fitted(heading), bold)?;
-        let is_numeric = is_numeric(table, at);
+        let is_numeric = is_numeric(captioned, at);
         let is_flag = table
             .rows()
             .iter()

@@ -33,7 +33,7 @@ pub struct Table {
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self {
-            columns: columns.into_iter().map(Into::into).collect(),
+            columns: distinct_names(columns),
             rows: Vec::new(),
         }
     }
@@ -74,6 +74,13 @@ impl Table {
             table.push(kept.iter().map(|&at| row[at].clone()).collect());
         }
         table
+    }
+
+    pub fn remove_column(&mut self, name: &str) {
+        if let Some(at) = self.columns.iter().position(|it| it == name) {
+            self.columns.remove(at);
+            self.rows.iter_mut().for_each(|row| drop(row.remove(at)));
+        }
     }
 
     pub fn columns(&self) -> &[String] {
@@ -117,8 +124,17 @@ impl Table {
                 .all(|(row, number)| row[0].text() == number.to_string())
         };
         if has_row_names && table.columns.len() > 1 && (counts_from(0) || counts_from(1)) {
-            table.columns.remove(0);
-            table.rows.iter_mut().for_each(|row| drop(row.remove(0)));
+            table.remove_column("row");
+        }
+        Ok(table)
+    }
+
+    /// Reads what [`Table::to_csv`] wrote, with every cell as text. Nothing about its layout is guessed.
+    pub fn from_own_csv(bytes: &[u8]) -> std::io::Result<Self> {
+        let mut reader = csv::Reader::from_reader(bytes);
+        let mut table = Self::new(reader.headers()?.iter().map(unguard));
+        for row in reader.records() {
+            table.push(row?.iter().map(|text| unguard(text).into()).collect());
         }
         Ok(table)
     }
@@ -128,6 +144,18 @@ impl Table {
         write_csv(&self.columns, &self.rows, &mut bytes)?;
         Ok(bytes)
     }
+}
+
+/// Columns are often named by users, so a name that comes again gets `_` after it.
+pub fn distinct_names(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    let mut taken = std::collections::HashSet::new();
+    let distinct = |mut name: String| {
+        while !taken.insert(name.clone()) {
+            name.push('_');
+        }
+        name
+    };
+    names.into_iter().map(Into::into).map(distinct).collect()
 }
 
 /// Writes rows as they come, for a table too long to hold as cells.

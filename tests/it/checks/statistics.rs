@@ -1,7 +1,7 @@
 //! The statistics as plain functions: worked cases and properties.
 
 use super::{assert_close, expected, fixture};
-use itemflow::data::vectors::Vectors;
+use itemflow::values::vectors::Vectors;
 use ndarray::{Array1, Array2, array};
 use numerics::factor::oblimin::oblimin;
 use numerics::statistics::correlation::spearman;

@@ -2,7 +2,7 @@
 
 use super::fixtures::{assert_close, expected, reference_project};
 use crate::support::{Project, assert_says};
-use itemflow::data::vectors::Vectors;
+use itemflow::values::vectors::Vectors;
 
 const WORDS: &str = "word,a,b\nup,0,2\nslant,3,4\n";
 const ITEMS: &str = "\"\",\"V1\",\"V2\"\n\"q1\",1,0\n\"q2\",0,-0.1\n";

@@ -1,6 +1,6 @@
 //! From texts to scores through the binary, and what each change encodes again.
 
-use itemflow::data::vectors::Vectors;
+use itemflow::values::vectors::Vectors;
 use serde_json::{Value, json};
 
 use super::fixtures::{

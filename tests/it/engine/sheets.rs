@@ -1,6 +1,6 @@
 //! Tables as people save them.
 
-use itemflow::data::items::ItemBank;
+use itemflow::values::items::ItemBank;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tables::table::{Cell, Table};

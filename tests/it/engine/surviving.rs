@@ -2,7 +2,7 @@
 
 use super::{object_path, ran, scripted, shell_stage, study};
 use crate::support::{Ended, Project, assert_says, repository, wait_until};
-use flow::engine::{self, Event, Halt, Listener, Op, Output, RunOptions, Task};
+use flow::engine::{self, Event, Listener, Op, Output, RunOptions, Task, TaskError};
 use flow::pipeline::{Request, build};
 use flow::store::Store;
 use rand::{Rng, SeedableRng};
@@ -321,7 +321,7 @@ impl Op for Fragile {
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[];
 
-    fn run(&self, _: &Task) -> Result<(), Halt> {
+    fn run(&self, _: &Task) -> Result<(), TaskError> {
         assert!(!self.breaks, "it broke");
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! What must hold at any size and on any data.
 
 use super::oracle;
-use itemflow::data::exploratory::unconstrained;
-use itemflow::data::scores::Scores;
+use itemflow::values::exploratory::unconstrained;
+use itemflow::values::scores::Scores;
 use ndarray::{Array2, Axis};
 use numerics::factor::design::{Constraint, Structure};
 use numerics::factor::estimator::{Settings, estimate};

@@ -2,7 +2,7 @@
 
 use super::{refusal, run};
 use crate::support::{Project, assert_says};
-use itemflow::data::responses::{Coding, Responses};
+use itemflow::values::responses::{Coding, Responses};
 
 const BANK: &str = "id,text,options,key,keying\n\
     a,One,A) 1 | B) 2 | C) 3,B,1\nb,Two,,Paris,-1\nc,Three,,0.40,\n";

@@ -144,6 +144,8 @@ impl Sum {
                     }
                 }
             }
+            // Its numbers cannot be told from its other bytes. They are pinned through findings and figures.
+            "postcard" => self.text(bytes.len().to_string()),
             "json" => self.json(&serde_json::from_slice(bytes).ok()?),
             "safetensors" => {
                 let (length, _) = safetensors::SafeTensors::read_metadata(bytes).ok()?;

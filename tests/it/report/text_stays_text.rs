@@ -77,7 +77,7 @@ fn every_table_compiles() {
     project.write("all.tex", format!("\\documentclass{{article}}\\usepackage{{booktabs,longtable}}\\begin{{document}}\n{inputs}\\end{{document}}\n"));
     let mut latex = Command::new("pdflatex");
     let output = latex
-        .args(["-halt-on-error", "-draftmode", "all.tex"])
+        .args(["-cause-on-error", "-draftmode", "all.tex"])
         .current_dir(project.path(""))
         .output()
         .unwrap();

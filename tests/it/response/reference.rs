@@ -3,8 +3,8 @@
 use super::agreement::{assert_agrees, same_maximum, same_steps};
 use super::case::{Case, number};
 use crate::support::repository;
-use itemflow::data::q::QMatrix;
-use itemflow::data::responses::{Coding, Responses};
+use itemflow::values::q::QMatrix;
+use itemflow::values::responses::{Coding, Responses};
 use numerics::response::gdina::{Form, Settings};
 use numerics::response::{AttributeSet, Controls, Patterns, Requirements, hull};
 use serde_json::{Value, json};

@@ -3,6 +3,8 @@
 use super::Snapshot;
 use super::cells::{TableChange, compare_tables};
 use super::snapshot::{Entry, Read};
+use crate::engine::Catalog;
+use crate::engine::present::{Notes, StageFinding};
 use crate::store::{Labels, Record, Store};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -10,6 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default, Serialize)]
 pub struct Difference {
+    /// Of the stages that differ.
+    pub findings_only_in_a: Vec<StageFinding>,
+    pub findings_only_in_b: Vec<StageFinding>,
     /// The stages that differ although nothing that they read does.
     pub first_diverge: Vec<String>,
     /// Only the stages that differ.
@@ -30,7 +35,7 @@ pub struct StageDifference {
     pub others: BTreeMap<String, String>,
 }
 
-pub fn diff(store: &Store, a: &Snapshot, b: &Snapshot) -> Difference {
+pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Difference {
     let (mut difference, no_tasks) = (Difference::default(), BTreeMap::new());
     let mut diverged = BTreeSet::new();
     for title in a.0.keys().chain(b.0.keys()).collect::<IndexSet<_>>() {
@@ -70,6 +75,25 @@ pub fn diff(store: &Store, a: &Snapshot, b: &Snapshot) -> Difference {
             difference.stages.insert(title.clone(), stage);
         }
     }
+    let [of_a, of_b] = [a, b].map(|side| side.findings(store, catalog));
+    let only = |own: &[StageFinding], theirs: &[StageFinding]| {
+        let is_compared = |stage: &String| {
+            difference
+                .stages
+                .get(stage)
+                .is_some_and(|it| it.not_run == 0)
+        };
+        Vec::from_iter(
+            own.iter()
+                .filter(|it| {
+                    is_compared(&it.stage)
+                        && !theirs.iter().any(|other| other.finding == it.finding)
+                })
+                .cloned(),
+        )
+    };
+    (difference.findings_only_in_a, difference.findings_only_in_b) =
+        (only(&of_a, &of_b), only(&of_b, &of_a));
     difference
 }
 
@@ -186,10 +210,9 @@ fn compare_results(
         .chain(b.outputs())
         .map(|(file, _)| file)
         .collect();
-    for file in files
-        .into_iter()
-        .filter(|file| !internal.contains(file) && a.output(file) != b.output(file))
-    {
+    for file in files.into_iter().filter(|file| {
+        !internal.contains(file) && *file != Notes::FILE && a.output(file) != b.output(file)
+    }) {
         let path = format!("{folder}/{file}");
         let note = match (a.output(file), b.output(file)) {
             (None, _) => "only in B",

@@ -1,9 +1,10 @@
 //! A pipeline as it stands, or a past run, in the one form that `diff` compares.
 
-use crate::engine::{self, Graph, Source};
+use crate::engine::present::{Finished, OUTLINE_INPUT, Results, StageFinding};
+use crate::engine::{self, Catalog, Graph, Source};
 use crate::store::{History, Ingredients, Labels, LoggedEnd, Origin, Record, Store, StoreError};
 use indexmap::IndexMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// Stages in the order in which they can run, each with its tasks.
 #[derive(Default)]
@@ -20,13 +21,40 @@ pub struct Entry {
     pub internal: Vec<String>,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub enum Read {
     Stage(String),
     External(String),
 }
 
 impl Snapshot {
+    /// Those of the stages whose results are all there, and were made by this revision of their op.
+    pub(super) fn findings(&self, store: &Store, catalog: &Catalog) -> Vec<StageFinding> {
+        let reads = self
+            .0
+            .values()
+            .flat_map(|tasks| tasks.values())
+            .filter(|task| !task.reads.contains_key(OUTLINE_INPUT));
+        let reads =
+            HashSet::<&Read>::from_iter(reads.flat_map(|task| task.reads.values().flatten()));
+        StageFinding::of(self.0.iter().filter_map(|(title, tasks)| {
+            let made_by = &tasks.values().next()?.ingredients.as_ref()?;
+            let op = catalog
+                .find_op(&made_by.op)
+                .filter(|op| op.revision == made_by.revision)?;
+            let finished = tasks.iter().map(|(labels, task)| {
+                let outcome = &task.record.as_ref()?.outcome;
+                Some(Finished { labels, outcome })
+            });
+            let results = Results {
+                store,
+                tasks: finished.collect::<Option<_>>()?,
+                is_final: !reads.contains(&Read::Stage(title.clone())),
+            };
+            Some((title.as_str(), &**op, results))
+        }))
+    }
+
     pub fn of_pipeline(graph: &Graph, store: &Store) -> Result<Self, StoreError> {
         let mut snapshot = Self::default();
         for (task, surveyed) in engine::survey(graph, store, &mut store.index()?)? {

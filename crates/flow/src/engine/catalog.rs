@@ -1,8 +1,10 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
+use super::present::{FigureSpec, Results};
 use super::preview::Foresee;
-use super::{AnyError, Format, Halt, InputKind, Invalid, Op, Output, Privacy, Task, Tools};
+use super::{AnyError, Format, InputKind, Invalid, Op, Output, Privacy, Task, TaskError, Tools};
+use report::finding::Finding;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::io::{BufRead, Write};
@@ -18,16 +20,21 @@ pub struct Catalog {
 
 /// An op whose spec is made on first use, since deriving every op's schema takes longer than many a run.
 struct Listed {
-    make: fn(Option<Foresee>) -> OpSpec,
+    position: usize,
+    make: fn(Option<Foresee>, usize) -> OpSpec,
     spec: OnceLock<Arc<OpSpec>>,
 }
 
 pub struct OpSpec {
     pub name: &'static str,
     pub revision: u32,
+    /// Its place in the catalog, which is also the place of its findings.
+    pub position: usize,
     pub about: String,
     pub parameters: Vec<Parameter>,
     pub outputs: &'static [Output],
+    pub figures: &'static [FigureSpec],
+    pub(super) findings: fn(&Results) -> Result<Vec<Finding>, TaskError>,
     pub open_parameters: &'static [&'static str],
     pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
@@ -68,10 +75,16 @@ pub trait Action: Send + Sync {
     fn built_in(&self) -> Vec<(&'static str, String)>;
     fn named_outputs(&self) -> &[String];
     fn tools(&self) -> Option<Tools>;
-    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt>;
-    fn split(&self, task: &Task) -> Result<(), Halt>;
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt>;
-    fn run(&self, task: &Task) -> Result<(), Halt>;
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError>;
+    fn split(&self, task: &Task) -> Result<(), TaskError>;
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError>;
+    fn run(&self, task: &Task) -> Result<(), TaskError>;
+}
+
+impl Parameter {
+    pub fn takes_one(&self, wanted: &str) -> bool {
+        matches!(&self.input, Some(InputKind::One { format }) if format == wanted)
+    }
 }
 
 impl Catalog {
@@ -79,6 +92,7 @@ impl Catalog {
         self.ops.insert(
             O::NAME,
             Listed {
+                position: self.ops.len(),
                 make: OpSpec::of::<O>,
                 spec: OnceLock::new(),
             },
@@ -113,7 +127,7 @@ impl Catalog {
         Some(
             listed
                 .spec
-                .get_or_init(|| Arc::new((listed.make)(self.foresee))),
+                .get_or_init(|| Arc::new((listed.make)(self.foresee, listed.position))),
         )
     }
 
@@ -127,7 +141,7 @@ impl Catalog {
 }
 
 impl OpSpec {
-    fn of<O: Op>(foresee: Option<Foresee>) -> Self {
+    fn of<O: Op>(foresee: Option<Foresee>, position: usize) -> Self {
         let schema = schema_of::<O>();
         let about = |schema: &Value| {
             schema["description"]
@@ -151,6 +165,9 @@ impl OpSpec {
             about: about(&schema),
             parameters: parameters.collect(),
             outputs: O::OUTPUTS,
+            position,
+            figures: O::FIGURES,
+            findings: O::findings,
             open_parameters: O::OPEN_PARAMETERS,
             open_names: O::OPEN_NAMES,
             shard_inputs: O::SHARD_INPUTS,
@@ -171,7 +188,7 @@ impl OpSpec {
 
     pub fn output(&self, file: &str) -> Option<&'static Output> {
         let holds = |name: &str| name == file || name.ends_with('/') && file.starts_with(name);
-        self.outputs.iter().find(|output| holds(output.file))
+        (self.outputs.iter().chain([&Output::NOTES])).find(|output| holds(output.file))
     }
 
     pub fn privacy(&self, file: &str) -> Privacy {
@@ -252,19 +269,19 @@ impl<O: Op> Action for O {
         Op::tools(self)
     }
 
-    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), Halt> {
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
         Op::vet_model(self, folder, memory)
     }
 
-    fn split(&self, task: &Task) -> Result<(), Halt> {
+    fn split(&self, task: &Task) -> Result<(), TaskError> {
         Op::split(self, task)
     }
 
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, Halt> {
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {
         Op::run_shard(self, task, shard)
     }
 
-    fn run(&self, task: &Task) -> Result<(), Halt> {
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
         Op::run(self, task)
     }
 }

@@ -1,6 +1,6 @@
 //! Shares decoded inputs between tasks, so that a sweep parses its scores once and shards load their model once.
 
-use super::Halt;
+use super::TaskError;
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
@@ -22,8 +22,8 @@ impl Memo {
     pub fn get<T: Any + Send + Sync>(
         &self,
         identity: String,
-        make: impl FnOnce() -> Result<T, Halt>,
-    ) -> Result<Arc<T>, Halt> {
+        make: impl FnOnce() -> Result<T, TaskError>,
+    ) -> Result<Arc<T>, TaskError> {
         let slot = {
             let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(slots.entry((TypeId::of::<T>(), identity)).or_default())

@@ -14,9 +14,9 @@ mod memo;
 mod models;
 mod op;
 mod outdated;
-mod outline;
 mod plan;
 mod preflight;
+pub mod present;
 mod preview;
 mod privacy;
 mod process;
@@ -50,13 +50,13 @@ pub use input::{
     Gathered, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
 pub use last_lines::last_lines;
-pub use op::{AnyError, FINDINGS_FILE, Format, Halt, Invalid, Op, Output};
-pub use outline::{Cited, OUTLINE_INPUT, Outline, OutlineSource, OutlineStage, OutlineTask, Read};
+pub use op::{AnyError, Format, Invalid, Op, Output, TaskError};
 pub use plan::{Forecast, Plan, plan};
 pub use preview::Preview;
 pub use privacy::{PRIVATE, Privacy, RedactedLog, hide_overrides, redact_log};
 pub use process::Ending;
 pub use recompute::{Recomputed, recompute};
+use resolve::extension_of;
 pub use resources::{Memory, Resources};
 pub use results_folder::{Changes, update_folder};
 pub use run::{Run, RunOptions, run};

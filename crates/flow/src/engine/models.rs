@@ -2,7 +2,7 @@
 
 use super::file_hashes::FileHashes;
 use super::resolve::Place;
-use super::{AnyError, Halt};
+use super::{AnyError, TaskError};
 use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
 use base::device::Device;
 use hub::{HubError, ModelLock, ModelName, Overrides};
@@ -114,7 +114,10 @@ pub fn devices(job: &Ingredients, shards: &[Arc<StoredRecord>], here: Device) ->
 
 impl ModelPlace {
     /// Has the model on disk for jobs that cannot download it, unless `vet` refuses its settings.
-    pub fn prepare(&self, vet: impl FnOnce(&Path) -> Result<(), Halt>) -> Result<(), Halt> {
+    pub fn prepare(
+        &self,
+        vet: impl FnOnce(&Path) -> Result<(), TaskError>,
+    ) -> Result<(), TaskError> {
         match &self.origin {
             ModelOrigin::Folder(folder) => vet(folder),
             ModelOrigin::Hub(lock) => {
@@ -129,9 +132,9 @@ impl ModelPlace {
         &self,
         store: &Store,
         files: &ModelFiles,
-        inspect: impl FnOnce(&Path, &Overrides) -> Result<S, Halt>,
-        load: impl FnOnce(S) -> Result<T, Halt>,
-    ) -> Result<T, Halt> {
+        inspect: impl FnOnce(&Path, &Overrides) -> Result<S, TaskError>,
+        load: impl FnOnce(S) -> Result<T, TaskError>,
+    ) -> Result<T, TaskError> {
         let (folder, remedy) = match &self.origin {
             ModelOrigin::Folder(folder) => (folder.clone(), "it changed during the run; run again"),
             ModelOrigin::Hub(lock) => (

@@ -1,11 +1,14 @@
 //! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
 
+use super::present::{Caveat, FigureSpec, Notes, Results};
 use super::{Privacy, Task, Tools};
 use crate::store::Reason;
+use report::finding::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::collections::BTreeSet;
 use std::io::{BufRead, Write};
 use std::path::Path;
 
@@ -20,6 +23,8 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const REVISION: u32;
     /// A reference that names no file takes the first of these that has the format it wants.
     const OUTPUTS: &'static [Output];
+    /// What a report draws of a stage of this op.
+    const FIGURES: &'static [FigureSpec] = &[];
     /// The parameters whose values may be shown and shared. Any other is private, as an output is.
     const OPEN_PARAMETERS: &'static [&'static str] = &[];
     /// The private tables of which the names may be shown, but not the values.
@@ -34,7 +39,7 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// Whether outputs may hold whatever the inputs do, so that they are private if any input is.
     const PASSES_ON: bool = false;
 
-    /// Whether the op reads its pipeline's [`super::Outline`], and so runs after the other stages. It has no other input.
+    /// Whether the op reads its pipeline's [`super::present::Outline`], and so runs after the other stages. It has no other input.
     const READS_OUTLINE: bool = false;
 
     /// Whether the op is quick and reads users' files, so that it runs before any long work, and in a plan too.
@@ -68,21 +73,26 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
 
     /// Refuses a model by the settings in its `folder`, before its weights are downloaded for a job
     /// elsewhere. `memory` is the bytes that the model will have there, if that is known.
-    fn vet_model(&self, _folder: &Path, _memory: Option<u64>) -> Result<(), Halt> {
+    fn vet_model(&self, _folder: &Path, _memory: Option<u64>) -> Result<(), TaskError> {
         Ok(())
     }
 
     /// For a sharded op: calls [`Task::add_shard`] for each piece of the work.
-    fn split(&self, _task: &Task) -> Result<(), Halt> {
+    fn split(&self, _task: &Task) -> Result<(), TaskError> {
         Ok(())
     }
 
     /// For a sharded op: the result of one piece. [`Op::run`] gets them from [`Task::shard_results`].
-    fn run_shard(&self, _task: &Task, _shard: &[u8]) -> Result<Vec<u8>, Halt> {
-        Err(Halt::failed(format!("`{}` has no shards", Self::NAME)))
+    fn run_shard(&self, _task: &Task, _shard: &[u8]) -> Result<Vec<u8>, TaskError> {
+        Err(TaskError::failed(format!("`{}` has no shards", Self::NAME)))
     }
 
-    fn run(&self, task: &Task) -> Result<(), Halt>;
+    fn run(&self, task: &Task) -> Result<(), TaskError>;
+
+    /// Turns a stage's typed results into sentences. Every run calls it, so it reads only small outputs.
+    fn findings(_results: &Results) -> Result<Vec<Finding>, TaskError> {
+        Ok(Vec::new())
+    }
 }
 
 /// A kind of value that passes between stages, or that a user brings as a file.
@@ -92,6 +102,8 @@ pub trait Format: Sized + Send + Sync + 'static {
     const EXTENSION: &'static str;
     /// Raise this whenever a user's file would be read another way.
     const REVISION: u32 = 1;
+    /// Whether it is a large matrix, of no use on a page.
+    const IS_MATRIX: bool = false;
     /// The names of other formats whose canonical forms [`Format::read`] takes too.
     const ALSO_READS: &'static [&'static str] = &[];
 
@@ -105,6 +117,16 @@ pub trait Format: Sized + Send + Sync + 'static {
 
     /// The canonical form: equal values give equal bytes.
     fn write(&self) -> Result<Vec<u8>, AnyError>;
+
+    /// What must be said wherever this value is used.
+    fn caveats(&self) -> Vec<Caveat> {
+        Vec::new()
+    }
+
+    /// For a table: the columns of names in which some name would pass for a number.
+    fn name_columns(&self) -> BTreeSet<String> {
+        BTreeSet::new()
+    }
 
     /// Turns a user's file into canonical form. Formats too large to hold in memory stream instead.
     fn import(from: &mut dyn BufRead, extension: &str, to: &mut dyn Write) -> Result<(), AnyError> {
@@ -126,19 +148,28 @@ pub struct Output {
     pub is_log: bool,
     /// Why the stages that read it are unavailable, if a task writes its other outputs and not this one.
     pub if_absent: Option<&'static str>,
+    /// Is for programs rather than readers, so a report does not print it.
+    pub is_matrix: bool,
 }
 
-/// The output whose sentences close a run.
-pub const FINDINGS_FILE: &str = "findings.txt";
-
 impl Output {
+    /// The engine writes this from [`Op::findings`], if there are any.
     pub const FINDINGS: Self =
-        Self::file(FINDINGS_FILE, "What was found, in a sentence or two.").open();
+        Self::file("findings.txt", "What was found, in a sentence or two.").open();
+    /// What [`Task::keep`] writes. An op declares it as it does any output, and so says how private it is.
+    pub const KEPT: Self = Self::file(
+        "kept.postcard",
+        "What the findings and figures are made from.",
+    )
+    .internal();
+    /// Any task may have this, without its op's saying so.
+    pub(super) const NOTES: Self = Self::file(Notes::FILE, "").internal().open();
 
     /// An output that later stages can read as a `T`.
     pub const fn of<T: Format>(file: &'static str, about: &'static str) -> Self {
         Self {
             format: Some(T::NAME),
+            is_matrix: T::IS_MATRIX,
             ..Self::file(file, about)
         }
     }
@@ -152,6 +183,7 @@ impl Output {
             privacy: Privacy::Private,
             is_log: false,
             if_absent: None,
+            is_matrix: false,
         }
     }
 
@@ -205,14 +237,14 @@ impl Output {
 
 /// Why a task has no outputs. `?` turns any error into a failure.
 #[derive(Clone, Debug)]
-pub enum Halt {
+pub enum TaskError {
     /// A finding, which is cached and shows in the tables. It may say only what an open output may.
     Unavailable(Reason),
     /// A fault, which is never cached or shared, and so may quote the data.
     Failed(String),
 }
 
-impl Halt {
+impl TaskError {
     pub fn unavailable(reason: impl ToString) -> Self {
         Self::Unavailable(Reason::Plain(reason.to_string()))
     }
@@ -237,7 +269,7 @@ impl Halt {
     }
 }
 
-impl<E: Into<AnyError>> From<E> for Halt {
+impl<E: Into<AnyError>> From<E> for TaskError {
     fn from(error: E) -> Self {
         Self::Failed(error.into().to_string())
     }

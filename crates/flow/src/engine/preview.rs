@@ -4,7 +4,7 @@
 use super::resolve::{self, Place, Resolved};
 use super::sources::Sources;
 use super::worker::Worker;
-use super::{Format, Halt, Source, TaskId};
+use super::{Format, Source, TaskError, TaskId};
 use crate::store::{Content, Store, StoredRecord};
 use serde::de::DeserializeOwned;
 use std::collections::HashMap;
@@ -12,7 +12,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 /// Fails if the task is sure to. See [`super::Catalog::foreseeing`].
-pub type Foresee = fn(&Preview) -> Result<(), Halt>;
+pub type Foresee = fn(&Preview) -> Result<(), TaskError>;
 
 pub(super) struct Known<'a> {
     pub worker: &'a Worker<'a>,
@@ -30,7 +30,7 @@ impl Known<'_> {
         };
         let copy = |to: &mut dyn std::io::Write| {
             (self.cache).get_stream(*blake3, |from| std::io::copy(from, to))??;
-            Ok::<_, Halt>(())
+            Ok::<_, TaskError>(())
         };
         self.worker.store.size_of(*blake3).is_some() || self.worker.store.put_stream(copy).is_ok()
     }
@@ -52,7 +52,7 @@ impl<'a> Preview<'a> {
     }
 
     /// Those of the task's parameters that `P` names.
-    pub fn parameters<P: DeserializeOwned>(&self) -> Result<P, Halt> {
+    pub fn parameters<P: DeserializeOwned>(&self) -> Result<P, TaskError> {
         let action = &self.known.worker.graph[self.task].action;
         Ok(serde_json::from_value(action.parameters()?)?)
     }
@@ -64,7 +64,7 @@ impl<'a> Preview<'a> {
     }
 
     /// An input's value, if it is one `T` and is known already.
-    pub fn value<T: Format>(&self, input: &str) -> Result<Option<Arc<T>>, Halt> {
+    pub fn value<T: Format>(&self, input: &str) -> Result<Option<Arc<T>>, TaskError> {
         let Known { worker, .. } = self.known;
         let member = self.takes::<T>(input).then(|| self.member(input));
         let Some(member) = member.flatten().filter(|it| self.known.fetch(it)) else {
@@ -88,10 +88,10 @@ impl<'a> Preview<'a> {
     }
 
     /// A failure that names the file or task that an input comes from.
-    pub fn blame(&self, input: &str, problem: impl Display) -> Halt {
+    pub fn blame(&self, input: &str, problem: impl Display) -> TaskError {
         let graph = self.known.worker.graph;
         let members = graph[self.task].inputs.get(input).map(|it| &it.members[..]);
-        Halt::failed(match members {
+        TaskError::failed(match members {
             Some([(_, source)]) => format!("{}: {problem}", graph.describe(source)),
             _ => format!("`{input}`: {problem}"),
         })

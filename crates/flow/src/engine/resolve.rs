@@ -2,10 +2,11 @@
 
 use super::memo::Memo;
 use super::models::ModelPlace;
+use super::present::Outline;
 use super::script::Program;
 use super::sources::Sources;
 use super::worker::{Job, Step};
-use super::{Binding, Format, Graph, Halt, Labels, Outline, Source, TaskId};
+use super::{Binding, Format, Graph, Labels, Source, TaskError, TaskId};
 use crate::store::{Content, Hashing, Ingredient, Ingredients, Reason, Store, StoredRecord};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -41,17 +42,19 @@ impl Resolved {
     pub fn stream<R>(
         &self,
         store: &Store,
-        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, Halt>,
-    ) -> Result<R, Halt> {
+        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, TaskError>,
+    ) -> Result<R, TaskError> {
         let Content::File { blake3, extension } = &self.content else {
-            return Err(self.blame(Halt::failed("this is not a file")));
+            return Err(self.blame(TaskError::failed("this is not a file")));
         };
         let read = |reader: &mut dyn BufRead| read(reader, extension);
         let result = match &self.place {
             Place::Disk(path) => {
                 match File::open(path).and_then(|file| Hashing::read_all(file, read)) {
                     Ok((result, found)) if found == *blake3 => result,
-                    Ok(_) => Err(Halt::failed("the file changed during the run; run again")),
+                    Ok(_) => Err(TaskError::failed(
+                        "the file changed during the run; run again",
+                    )),
                     Err(error) => Err(error.into()),
                 }
             }
@@ -59,10 +62,10 @@ impl Resolved {
                 .get_stream(*blake3, read)
                 .unwrap_or_else(|error| Err(error.into())),
         };
-        result.map_err(|halt| self.blame(halt))
+        result.map_err(|cause| self.blame(cause))
     }
 
-    pub fn decode<T: Format>(&self, store: &Store) -> Result<T, Halt> {
+    pub fn decode<T: Format>(&self, store: &Store) -> Result<T, TaskError> {
         self.stream(store, |reader, extension| {
             let mut bytes = Vec::new();
             reader.read_to_end(&mut bytes)?;
@@ -71,13 +74,13 @@ impl Resolved {
     }
 
     /// As [`Resolved::decode`], sharing the value with others who read the same bytes.
-    pub fn load<T: Format>(&self, store: &Store, memo: &Memo) -> Result<Arc<T>, Halt> {
+    pub fn load<T: Format>(&self, store: &Store, memo: &Memo) -> Result<Arc<T>, TaskError> {
         memo.get(format!("{:?}", self.content), || self.decode(store))
     }
 
-    pub fn blame(&self, halt: Halt) -> Halt {
-        match halt {
-            Halt::Failed(message) => Halt::Failed(format!("{}: {message}", self.origin)),
+    pub fn blame(&self, cause: TaskError) -> TaskError {
+        match cause {
+            TaskError::Failed(message) => TaskError::Failed(format!("{}: {message}", self.origin)),
             unavailable => unavailable,
         }
     }

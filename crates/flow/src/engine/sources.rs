@@ -5,7 +5,7 @@ use super::models::{self, ModelOrigin};
 use super::resolve::{Place, Resolved, extension_of};
 use super::script;
 use super::tools::{FoundTools, Search};
-use super::{External, FormatSpec, Graph, Halt, Source, TaskId};
+use super::{External, FormatSpec, Graph, Source, TaskError, TaskId};
 use crate::store::{
     Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedPath, LoggedSource, Outcome,
     Record, RecordId, RunId, Store,
@@ -81,7 +81,7 @@ impl Sources {
         {
             Ok(Some((resolved, logged))) => (wanted, (Ok(Some(Arc::new(resolved))), Some(logged))),
             Ok(None) => (wanted, (Ok(None), None)),
-            Err(halt) => (wanted, (Err(halt.into_message()), None)),
+            Err(cause) => (wanted, (Err(cause.into_message()), None)),
         };
         let files: Vec<_> = Vec::from_iter(wanted)
             .into_par_iter()
@@ -145,11 +145,11 @@ impl Finder<'_> {
         id: usize,
         external: &External,
         format: Option<FormatSpec>,
-    ) -> Result<Option<(Resolved, LoggedSource)>, Halt> {
+    ) -> Result<Option<(Resolved, LoggedSource)>, TaskError> {
         let origin = external.to_string();
         let located = self
             .locate(external, format)
-            .map_err(|halt| format!("{origin}: {}", halt.into_message()))?;
+            .map_err(|cause| format!("{origin}: {}", cause.into_message()))?;
         let Some((content, place)) = located else {
             return Ok(None);
         };
@@ -207,7 +207,7 @@ impl Finder<'_> {
         &self,
         external: &External,
         format: Option<FormatSpec>,
-    ) -> Result<Option<(Content, Place)>, Halt> {
+    ) -> Result<Option<(Content, Place)>, TaskError> {
         Ok(match external {
             External::File(path) => {
                 let (blake3, extension) = (self.hashes.blake3(path)?, extension_of(path));
@@ -238,7 +238,7 @@ impl Finder<'_> {
     }
 
     /// Whether the download is now in the cache.
-    fn download(&self, url: &str, expected: Digest) -> Result<bool, Halt> {
+    fn download(&self, url: &str, expected: Digest) -> Result<bool, TaskError> {
         let cached = self.store.size_of(expected).is_some();
         if cached || !matches!(self.mode, Mode::Run { .. }) {
             return Ok(cached);
@@ -248,7 +248,7 @@ impl Finder<'_> {
             hub::download(url, &mut file)?;
             match file.digest() {
                 found if found == expected => Ok(()),
-                found => Err(Halt::failed(format!(
+                found => Err(TaskError::failed(format!(
                     "the download has the BLAKE3 hash {found}, not the stated {expected}; \
                      check the address, or correct `blake3` if the file was meant to change"
                 ))),
@@ -263,7 +263,7 @@ impl Finder<'_> {
         raw: Resolved,
         format: FormatSpec,
         settings: Option<&serde_json::Value>,
-    ) -> Result<(Resolved, Option<RecordId>), Halt> {
+    ) -> Result<(Resolved, Option<RecordId>), TaskError> {
         let file = Ingredient {
             labels: Default::default(),
             content: raw.content.clone(),

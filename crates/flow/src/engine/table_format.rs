@@ -2,7 +2,8 @@
 
 use super::{AnyError, Format};
 use serde_json::Value;
-use tables::table::Table;
+use std::collections::BTreeSet;
+use tables::table::{Cell, Table};
 
 impl Format for Table {
     const NAME: &'static str = "table";
@@ -21,6 +22,13 @@ impl Format for Table {
             bytes,
             &serde_path_to_error::deserialize(settings)?,
         )?)
+    }
+
+    fn name_columns(&self) -> BTreeSet<String> {
+        let is_name = |cell: &Cell| matches!(cell, Cell::Text(text) if text.parse::<f64>().is_ok());
+        let columns = self.columns().iter().enumerate();
+        let names = columns.filter(|&(at, _)| self.rows().iter().any(|row| is_name(&row[at])));
+        names.map(|(_, name)| name.clone()).collect()
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

@@ -2,11 +2,9 @@
 
 use super::input::{Handle, OneFile};
 use super::memo::Memo;
+use super::present::{Caveat, Notes, OUTLINE_INPUT, Outline};
 use super::resolve::{Inputs, Place, Resolved};
-use super::{
-    Cited, Format, Gathered, Graph, Halt, Input, Labels, Model, OUTLINE_INPUT, Outline, RawFiles,
-    TaskId,
-};
+use super::{Format, Gathered, Graph, Input, Labels, Model, Output, RawFiles, TaskError, TaskId};
 use crate::store::{Content, Object, Store, is_below};
 use base::device::Device;
 use serde::de::DeserializeOwned;
@@ -34,9 +32,11 @@ pub(super) struct Written {
     pub outputs: BTreeMap<String, Object>,
     /// Each shard's piece of the work, and its estimated cost.
     pub shards: Vec<(Object, f64)>,
+    pub notes: Notes,
 }
 
 /// One member of a gathered input.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Member<T> {
     /// Its labels on the axes that were gathered.
     pub labels: Labels,
@@ -44,26 +44,39 @@ pub struct Member<T> {
     pub value: Result<T, String>,
 }
 
+impl<T> Member<T> {
+    /// Another value under the same labels, or the same reason for having none.
+    pub fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> Member<U> {
+        Member {
+            labels: self.labels.clone(),
+            value: self.value.as_ref().map(convert).map_err(String::clone),
+        }
+    }
+}
+
 impl Task<'_> {
     /// Reads an input. Tasks that read the same bytes at about the same time share the value.
-    pub fn load<T: Format>(&self, input: &Input<T>) -> Result<Arc<T>, Halt> {
-        self.only(input)?.load(self.store, self.memo)
+    pub fn load<T: Format>(&self, input: &Input<T>) -> Result<Arc<T>, TaskError> {
+        let value = self.only(input)?.load::<T>(self.store, self.memo)?;
+        self.note_caveats(&*value);
+        Ok(value)
     }
 
     pub fn load_optional<T: Format>(
         &self,
         input: &Option<Input<T>>,
-    ) -> Result<Option<Arc<T>>, Halt> {
+    ) -> Result<Option<Arc<T>>, TaskError> {
         input.as_ref().map(|input| self.load(input)).transpose()
     }
 
     /// Reads every member of a gathered input, in the order of their labels.
-    pub fn gather<T: Format>(&self, input: &Gathered<T>) -> Result<Vec<Member<T>>, Halt> {
+    pub fn gather<T: Format>(&self, input: &Gathered<T>) -> Result<Vec<Member<T>>, TaskError> {
         let members = self.members(input)?.iter().map(|(labels, member)| {
             let value = match &member.content {
                 Content::Unavailable(reason) => Err(reason.to_string()),
-                _ => Ok(member.decode(self.store)?),
+                _ => Ok(member.decode::<T>(self.store)?),
             };
+            value.iter().for_each(|value| self.note_caveats(value));
             Ok(Member {
                 labels: labels.clone(),
                 value,
@@ -76,7 +89,7 @@ impl Task<'_> {
     pub fn causes<C: DeserializeOwned, T: Format>(
         &self,
         input: &Gathered<T>,
-    ) -> Result<Vec<Option<C>>, Halt> {
+    ) -> Result<Vec<Option<C>>, TaskError> {
         let members = self.members(input)?.iter();
         let causes = members.map(|(_, member)| match &member.content {
             Content::Unavailable(reason) => reason.cause(),
@@ -89,8 +102,8 @@ impl Task<'_> {
     pub fn stream<R>(
         &self,
         input: &impl OneFile,
-        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, Halt>,
-    ) -> Result<R, Halt> {
+        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, TaskError>,
+    ) -> Result<R, TaskError> {
         self.only(input)?.stream(self.store, read)
     }
 
@@ -98,8 +111,8 @@ impl Task<'_> {
     pub fn stream_each(
         &self,
         input: &RawFiles,
-        mut read: impl FnMut(&mut dyn BufRead, &str) -> Result<(), Halt>,
-    ) -> Result<(), Halt> {
+        mut read: impl FnMut(&mut dyn BufRead, &str) -> Result<(), TaskError>,
+    ) -> Result<(), TaskError> {
         self.members(input)?
             .iter()
             .try_for_each(|(_, file)| file.stream(self.store, &mut read))
@@ -111,9 +124,9 @@ impl Task<'_> {
         &self,
         input: &Model,
         form: impl Debug,
-        inspect: impl FnOnce(&Path, &hub::Overrides) -> Result<S, Halt> + Send,
-        load: impl FnOnce(S) -> Result<T, Halt> + Send,
-    ) -> Result<Arc<T>, Halt> {
+        inspect: impl FnOnce(&Path, &hub::Overrides) -> Result<S, TaskError> + Send,
+        load: impl FnOnce(S) -> Result<T, TaskError> + Send,
+    ) -> Result<Arc<T>, TaskError> {
         let member = self.only(input)?;
         let (Place::Model(place), Content::Model(files)) = (&member.place, &member.content) else {
             return Err(self.blame(input, "this is not a model"));
@@ -124,7 +137,7 @@ impl Task<'_> {
             let loaded = std::thread::scope(|scope| scope.spawn(load).join());
             loaded
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                .map_err(|halt| member.blame(halt))
+                .map_err(|cause| member.blame(cause))
         })
     }
 
@@ -134,58 +147,76 @@ impl Task<'_> {
     }
 
     /// The graph, results and lineage of the task's pipeline, for an op that declares that it reads them.
-    pub fn outline(&self) -> Result<&Outline, Halt> {
+    pub fn outline(&self) -> Result<&Outline, TaskError> {
         let input = self
             .inputs
             .get(OUTLINE_INPUT)
             .and_then(|members| members.first());
         match input.map(|(_, member)| &member.place) {
             Some(Place::Outline(outline)) => Ok(outline),
-            _ => Err(Halt::failed("the outline is not in this task's key")),
+            _ => Err(TaskError::failed("the outline is not in this task's key")),
         }
     }
 
-    /// Reads a file that the outline names.
-    pub fn open<T: Format>(&self, file: &Cited) -> Result<T, Halt> {
-        Ok(T::read(&self.bytes(file)?, &file.extension)?)
-    }
-
-    pub fn bytes(&self, file: &Cited) -> Result<Vec<u8>, Halt> {
-        Ok(self.store.get(file.digest)?)
-    }
-
     /// A failure that names the file or task that an input came from.
-    pub fn blame(&self, input: &impl Handle, problem: impl Display) -> Halt {
-        self.only(input)
-            .map_or_else(|halt| halt, |member| member.blame(Halt::failed(problem)))
+    pub fn blame(&self, input: &impl Handle, problem: impl Display) -> TaskError {
+        self.only(input).map_or_else(
+            |cause| cause,
+            |member| member.blame(TaskError::failed(problem)),
+        )
     }
 
-    pub fn save<T: Format>(&self, file: &str, value: &T) -> Result<(), Halt> {
+    pub fn save<T: Format>(&self, file: &str, value: &T) -> Result<(), TaskError> {
+        self.note_caveats(value);
+        // What is passed on was read as text, and says nothing of its columns.
+        if !self.graph.stage_of(self.id).op.passes_on
+            && let names = value.name_columns()
+            && !names.is_empty()
+        {
+            self.written().notes.name_columns.insert(file.into(), names);
+        }
         self.write(file, &value.write()?)
     }
 
-    pub fn write(&self, file: &str, bytes: &[u8]) -> Result<(), Halt> {
-        self.keep(file, self.store.put(bytes)?)
+    /// Keeps the typed result that the op's findings and figures are made from, as [`Output::KEPT`].
+    /// The format holds NaN, and no names of fields, so serde's `flatten`, `untagged` and `skip` do not suit it.
+    pub fn keep(&self, result: &impl serde::Serialize) -> Result<(), TaskError> {
+        self.write(Output::KEPT.file, &postcard::to_stdvec(result)?)
+    }
+
+    /// Whether any value that the task has read or saved so far has this caveat.
+    pub fn has_caveat(&self, caveat: Caveat) -> bool {
+        self.written().notes.caveats.contains_key(caveat.column)
+    }
+
+    fn note_caveats(&self, value: &impl Format) {
+        let caveats = value.caveats().into_iter();
+        (self.written().notes.caveats)
+            .extend(caveats.map(|it| (it.column.into(), it.sentence.into())));
+    }
+
+    pub fn write(&self, file: &str, bytes: &[u8]) -> Result<(), TaskError> {
+        self.add_output(file, self.store.put(bytes)?)
     }
 
     /// Writes an output that is too large to hold in memory.
     pub fn write_stream(
         &self,
         file: &str,
-        write: impl FnOnce(&mut dyn Write) -> Result<(), Halt>,
-    ) -> Result<(), Halt> {
-        self.keep(file, self.store.put_stream(write)?)
+        write: impl FnOnce(&mut dyn Write) -> Result<(), TaskError>,
+    ) -> Result<(), TaskError> {
+        self.add_output(file, self.store.put_stream(write)?)
     }
 
     /// Adds a piece of the work, with a guess at its seconds. Equal pieces are computed once, ever.
-    pub fn add_shard(&self, shard: &[u8], cost: f64) -> Result<(), Halt> {
+    pub fn add_shard(&self, shard: &[u8], cost: f64) -> Result<(), TaskError> {
         let object = self.store.put(shard)?;
         self.written().shards.push((object, cost));
         Ok(())
     }
 
     /// The shards' results, in the order in which they were added, read one at a time.
-    pub fn shard_results(&self) -> impl Iterator<Item = Result<Vec<u8>, Halt>> {
+    pub fn shard_results(&self) -> impl Iterator<Item = Result<Vec<u8>, TaskError>> {
         self.shard_results
             .iter()
             .map(|result| Ok(self.store.get(result.blake3)?))
@@ -195,26 +226,28 @@ impl Task<'_> {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn keep(&self, file: &str, object: Object) -> Result<(), Halt> {
+    fn add_output(&self, file: &str, object: Object) -> Result<(), TaskError> {
         let is_named = || self.graph.output_names(self.id).any(|name| name == file);
         if !(is_below(file) && self.graph.stage_of(self.id).op.output(file).is_some() || is_named())
         {
-            return Err(Halt::failed(format!("the op declares no output {file}")));
+            return Err(TaskError::failed(format!(
+                "the op declares no output {file}"
+            )));
         }
         self.written().outputs.insert(file.to_owned(), object);
         Ok(())
     }
 
-    fn members(&self, input: &impl Handle) -> Result<&[(Labels, Arc<Resolved>)], Halt> {
+    fn members(&self, input: &impl Handle) -> Result<&[(Labels, Arc<Resolved>)], TaskError> {
         let members = self.inputs.get(input.name());
         Ok(members
             .ok_or_else(|| format!("the input `{}` is not in this task's key", input.name()))?)
     }
 
-    fn only(&self, input: &impl Handle) -> Result<&Resolved, Halt> {
+    fn only(&self, input: &impl Handle) -> Result<&Resolved, TaskError> {
         match self.members(input)? {
             [(_, member)] => Ok(member),
-            _ => Err(Halt::failed(format!(
+            _ => Err(TaskError::failed(format!(
                 "the input `{}` must be one file",
                 input.name()
             ))),

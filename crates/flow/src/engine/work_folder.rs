@@ -4,7 +4,7 @@ use super::input::Handle;
 use super::process::{self, Ending};
 use super::resolve::{Members, Resolved};
 use super::script::is_vacant;
-use super::{Halt, NamedFiles, Task, Tools};
+use super::{NamedFiles, Task, TaskError, Tools};
 use crate::store::{Content, IoContext};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -22,7 +22,7 @@ pub struct WorkFolder<'a> {
 }
 
 impl<'a> WorkFolder<'a> {
-    pub fn new(task: &'a Task<'a>, inputs: Option<&NamedFiles>) -> Result<Self, Halt> {
+    pub fn new(task: &'a Task<'a>, inputs: Option<&NamedFiles>) -> Result<Self, TaskError> {
         let folder = Self {
             task,
             scratch: task.store.scratch_folder()?,
@@ -64,7 +64,7 @@ impl<'a> WorkFolder<'a> {
         tools: &Tools,
         streams: [&str; 2],
         timeout: Option<Duration>,
-    ) -> Result<Ending, Halt> {
+    ) -> Result<Ending, TaskError> {
         let (store, found) = (self.task.store, self.task.program);
         let found = found.ok_or("the program is not in this task's key")?;
         let program = (found.path.clone()).unwrap_or_else(|| self.path(tools.program_as_input()));
@@ -111,7 +111,7 @@ impl<'a> WorkFolder<'a> {
         self.scratch.keep()
     }
 
-    fn copy(&self, member: &Resolved, to: &Path) -> Result<(), Halt> {
+    fn copy(&self, member: &Resolved, to: &Path) -> Result<(), TaskError> {
         let store = self.task.store;
         match &member.content {
             Content::Folder(files) => {
@@ -124,7 +124,7 @@ impl<'a> WorkFolder<'a> {
         }
     }
 
-    fn copy_gathered(&self, to: &Path, members: &Members) -> Result<(), Halt> {
+    fn copy_gathered(&self, to: &Path, members: &Members) -> Result<(), TaskError> {
         let axes: BTreeSet<&str> = members
             .iter()
             .flat_map(|(labels, _)| labels.iter())
@@ -159,7 +159,7 @@ impl<'a> WorkFolder<'a> {
     }
 }
 
-fn write(from: &mut dyn BufRead, to: &Path) -> Result<(), Halt> {
+fn write(from: &mut dyn BufRead, to: &Path) -> Result<(), TaskError> {
     let copied = fs::create_dir_all(to.parent().unwrap_or(to))
         .and_then(|()| io::copy(from, &mut File::create_new(to)?));
     Ok(copied.map(drop).doing("write", to)?)

@@ -2,9 +2,11 @@
 
 use super::memo::Memo;
 use super::models::{devices, drop_replaced_overrides};
+use super::present::{self, Finished, Notes, Results};
 use super::resolve::{self, Inputs};
 use super::script::Program;
-use super::{Graph, Halt, Task, TaskId};
+use super::task::Written;
+use super::{Graph, Labels, Output, Task, TaskError, TaskId};
 use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
 use base::device::Device;
 use std::any::Any;
@@ -89,7 +91,7 @@ impl Worker<'_> {
     /// A panic is one more way to fail: the other tasks go on.
     pub fn compute(&self, job: &Job) -> Result<Computed, String> {
         match catch_unwind(AssertUnwindSafe(|| self.attempt(job))) {
-            Ok(result) => result.map_err(Halt::into_message),
+            Ok(result) => result.map_err(TaskError::into_message),
             Err(panic) => Err(format!(
                 "a bug in itemflow, please report it: {}",
                 panic_text(&*panic)
@@ -97,7 +99,7 @@ impl Worker<'_> {
         }
     }
 
-    fn attempt(&self, job: &Job) -> Result<Computed, Halt> {
+    fn attempt(&self, job: &Job) -> Result<Computed, TaskError> {
         let shards = job.shards();
         let results: Option<Vec<Object>> = shards
             .iter()
@@ -117,7 +119,7 @@ impl Worker<'_> {
         let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
             .or_else(|| shards.iter().find_map(|shard| shard.record.reason()));
         let ended = match blocked {
-            Some(reason) => Err(Halt::Unavailable(reason.clone())),
+            Some(reason) => Err(TaskError::Unavailable(reason.clone())),
             None => self.call(job, &task),
         };
         let written = mem::take(&mut *task.written());
@@ -129,14 +131,42 @@ impl Worker<'_> {
                     .map(|(piece, cost)| self.shard(job, piece, cost));
                 return Ok(Computed::Split(shards.collect::<Result<_, _>>()?));
             }
-            (Ok(()), _) => Outcome::Outputs(written.outputs),
-            (Err(Halt::Unavailable(reason)), _) => Outcome::Unavailable(reason),
+            (Ok(()), Step::Shard { .. }) => Outcome::Outputs(written.outputs),
+            (Ok(()), Step::Run(_)) => self.complete(job.task, written)?,
+            (Err(TaskError::Unavailable(reason)), _) => Outcome::Unavailable(reason),
             (Err(failure), _) => return Err(failure),
         };
         Ok(Computed::Outcome(outcome))
     }
 
-    fn call(&self, job: &Job, task: &Task) -> Result<(), Halt> {
+    /// Adds the outputs that the engine writes for any op: its notes, and its findings as text.
+    fn complete(&self, task: TaskId, written: Written) -> Result<Outcome, TaskError> {
+        let Written {
+            mut outputs, notes, ..
+        } = written;
+        if notes != Notes::default() {
+            outputs.insert(
+                Notes::FILE.into(),
+                self.store.put(&serde_json::to_vec(&notes)?)?,
+            );
+        }
+        let (op, file) = (&self.graph.stage_of(task).op, Output::FINDINGS.file);
+        if op.output(file).is_some() {
+            let (labels, outcome) = (&Labels::default(), &Outcome::Outputs(outputs.clone()));
+            let results = Results {
+                store: self.store,
+                tasks: vec![Finished { labels, outcome }],
+                is_final: false,
+            };
+            let text = present::as_text(&present::of_stage(op, &results)?);
+            if !text.is_empty() {
+                outputs.insert(file.into(), self.store.put(text.as_bytes())?);
+            }
+        }
+        Ok(Outcome::Outputs(outputs))
+    }
+
+    fn call(&self, job: &Job, task: &Task) -> Result<(), TaskError> {
         let action = &self.graph[job.task].action;
         match job.step {
             Step::Split => action.split(task),
@@ -152,7 +182,7 @@ impl Worker<'_> {
     }
 
     /// A shard's key leaves out the inputs that it cannot read, so other tasks can share it.
-    fn shard(&self, whole: &Job, piece: Object, cost: f64) -> Result<Job, Halt> {
+    fn shard(&self, whole: &Job, piece: Object, cost: f64) -> Result<Job, TaskError> {
         let readable = self
             .graph
             .stage_of(whole.task)

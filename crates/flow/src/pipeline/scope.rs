@@ -12,9 +12,8 @@ use super::overrides::Override;
 use super::reference::Reference;
 use super::stage::Declared;
 use super::tree::{Node, Span, Table};
-use crate::engine::{
-    self, Binding, Catalog, Graph, InputKind, OUTLINE_INPUT, Stage, StageId, TaskId,
-};
+use crate::engine::present::OUTLINE_INPUT;
+use crate::engine::{self, Binding, Catalog, Graph, InputKind, Stage, StageId, TaskId};
 use indexmap::IndexSet;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;

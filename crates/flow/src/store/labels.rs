@@ -44,6 +44,16 @@ impl Labels {
         shortened(pairs.collect::<Vec<_>>().join(","), 200)
     }
 
+    /// As a person would say them: `content, depth 4`. A bare number or letter takes its axis's name.
+    pub fn spoken(&self) -> String {
+        let spoken =
+            |(axis, label): (&str, &str)| match label.parse::<f64>().is_ok() || label.len() == 1 {
+                true => format!("{axis} {label}"),
+                false => label.into(),
+            };
+        Vec::from_iter(self.iter().map(spoken)).join(", ")
+    }
+
     /// `stage[axis=label, …]`, as a reference would pick the task.
     pub fn task_name(&self, stage: &str) -> String {
         if self.is_empty() {

@@ -79,6 +79,15 @@ pub struct StoredRecord {
     pub record: Record,
 }
 
+impl Outcome {
+    pub fn output(&self, file: &str) -> Option<Object> {
+        match self {
+            Self::Outputs(outputs) => outputs.get(file).copied(),
+            Self::Unavailable(_) => None,
+        }
+    }
+}
+
 impl Record {
     pub fn new(ingredients: Ingredients, outcome: Outcome, seconds: f64, run: &RunId) -> Self {
         let (run, itemflow) = (run.clone(), base::VERSION.into());
@@ -94,10 +103,7 @@ impl Record {
     }
 
     pub fn output(&self, file: &str) -> Option<Object> {
-        match &self.outcome {
-            Outcome::Outputs(outputs) => outputs.get(file).copied(),
-            Outcome::Unavailable(_) => None,
-        }
+        self.outcome.output(file)
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = (&String, &Object)> {

@@ -38,7 +38,7 @@ pub enum Unidentified {
 }
 
 /// A part of a usable fit that the responses determine weakly or not at all.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Caution {
     /// Items that all or none got right.
     ConstantItems(Vec<usize>),

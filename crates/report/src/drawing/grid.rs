@@ -32,6 +32,20 @@ pub struct Grid {
     pub legend: Vec<(Tile, &'static str)>,
 }
 
+impl Row {
+    pub fn new(label: impl ToString, tiles: impl IntoIterator<Item = Tile>) -> Self {
+        Self {
+            label: label.to_string(),
+            note: String::new(),
+            tiles: tiles.into_iter().collect(),
+        }
+    }
+
+    pub fn with_note(self, note: String) -> Self {
+        Self { note, ..self }
+    }
+}
+
 impl Tile {
     pub fn new(fill: Colour, text: impl Into<String>) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! Figures as SVG. Colour never carries a meaning alone: a shape, a sign or a number goes with it.
 
 pub mod colour;
+pub mod dots;
 pub mod graph;
 pub mod grid;
 pub mod plot;

@@ -36,6 +36,20 @@ pub struct Plot {
     pub threshold: Option<(f64, String)>,
 }
 
+impl Series {
+    /// A line that breaks where a value is missing.
+    pub fn line(name: &str, points: impl Iterator<Item = (usize, Option<f64>)>) -> Self {
+        let points = points
+            .map(|(x, y)| [x as f64, y.unwrap_or(f64::NAN)])
+            .collect();
+        Self {
+            name: name.into(),
+            points,
+            joined: true,
+        }
+    }
+}
+
 impl Axis {
     pub fn new(title: &str, covers: &[f64]) -> Self {
         Self {

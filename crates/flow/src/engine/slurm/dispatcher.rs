@@ -129,7 +129,7 @@ impl<'a> Dispatcher<'a> {
                 if let Place::Model(place) = &member.place {
                     let prepare = || {
                         let prepared = place.prepare(|folder| action.vet_model(folder, memory));
-                        prepared.map_err(|halt| member.blame(halt).into_message())
+                        prepared.map_err(|cause| member.blame(cause).into_message())
                     };
                     let known = self.models.entry((job.task, name.clone()));
                     known.or_insert_with(prepare).clone()?;

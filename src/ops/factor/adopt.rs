@@ -1,0 +1,233 @@
+//! The `adopt` op.
+
+use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, save_design};
+use crate::ops::shared::gathered_fits::{none_usable, same_data, usable};
+use crate::ops::shared::map_figure::{fitted, map_spec};
+use crate::values::caveats::K_BY_HAND;
+use crate::values::fit::{Fit, ParameterCount};
+use crate::values::ids::ItemId;
+use flow::engine::present::FigureSpec;
+use flow::engine::present::{Results, TaskView};
+use flow::engine::{Gathered, Invalid, Labels, Op, Output, Task, TaskError};
+use ndarray::s;
+use numerics::factor::design::Structure;
+use numerics::factor::markers::{MarkerRule, TIE_BAND, adopt};
+use report::document::{Emphasis, Figure};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::{Cell, Table};
+
+/// Adopts the converged fit with the lowest BIC as the semantic map, and orients its factors.
+///
+/// BIC is by the rank count if every fit has it. A later stage can read the result as a fit or as a design.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Adopt {
+    /// The fits to choose from, such as `"@step2[depth=4, rule=*, structure=bifactor]"`.
+    fits: Gathered<Fit>,
+    /// A fit with disjoint markers is adopted if its BIC is within this of the lowest.
+    #[serde(default = "tie_band")]
+    tie_band: f64,
+}
+
+pub fn tie_band() -> f64 {
+    TIE_BAND
+}
+
+pub fn check_tie_band(tie_band: f64) -> Result<(), Invalid> {
+    Invalid::unless(tie_band >= 0.0, "tie_band", "must not be negative")
+}
+
+impl Op for Adopt {
+    const NAME: &'static str = "adopt";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented.").open(),
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: which fit was adopted, its selected cells and its fit statistics.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "map.csv",
+            "A row per item and factor: loading, PIP, and whether it is imposed and selected.",
+        )
+        .open(),
+        Output::of::<Table>("loadings.csv", "The loadings, a column per factor.").open(),
+        Output::of::<Table>(
+            "pip.csv",
+            "The PIPs, a column per factor; empty where a cell is not free.",
+        )
+        .open(),
+        DESIGN,
+        DESIGN_TABLE,
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["tie_band"];
+    const FIGURES: &'static [FigureSpec] =
+        &[map_spec("Items on factors", |stage| stage.draw_each(map))];
+
+    fn check(&self) -> Result<(), Invalid> {
+        check_tie_band(self.tie_band)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let gathered = task.gather(&self.fits)?;
+        let candidates: Vec<(&Labels, &Fit)> = gathered
+            .iter()
+            .filter_map(|member| Some((&member.labels, usable(member).ok()?)))
+            .collect();
+        for pair in candidates.windows(2) {
+            same_data(pair[0], pair[1])?;
+        }
+        let count = ParameterCount::shared_by(candidates.iter().map(|&(_, fit)| fit));
+        let criteria: Vec<_> = candidates
+            .iter()
+            .map(|(_, fit)| {
+                (
+                    fit.bic(count),
+                    fit.design.marking.map(|marking| marking.rule),
+                )
+            })
+            .collect();
+        let (labels, fit) =
+            candidates[adopt(&criteria, self.tie_band).ok_or_else(|| none_usable(&gathered))?];
+        let fit = fit.oriented();
+
+        let adopted = Adopted::new(labels, &fit, gathered.len() - candidates.len());
+        task.save("summary.csv", &adopted.summary())?;
+        task.keep(&adopted.choice(count))?;
+        task.save("map.csv", &K_BY_HAND.add_column(task, fit.cells_table()))?;
+        task.save("loadings.csv", &fit.wide_loadings_table())?;
+        task.save("pip.csv", &fit.wide_pip_table())?;
+        save_design(task, &fit.design)?;
+        task.save("result.json", &fit)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|choice: &Choice| vec![choice.finding()])
+    }
+}
+
+struct Adopted<'a> {
+    labels: &'a Labels,
+    fit: &'a Fit,
+    /// How many selected cells each item has, without the general factor.
+    groups_of_item: Vec<usize>,
+    unusable_fits: usize,
+}
+
+impl<'a> Adopted<'a> {
+    fn new(labels: &'a Labels, fit: &'a Fit, unusable_fits: usize) -> Self {
+        let selected = fit.selected().mapv(usize::from);
+        let groups_of_item = selected
+            .slice(s![.., fit.general_columns()..])
+            .rows()
+            .into_iter()
+            .map(|row| row.sum())
+            .collect();
+        Self {
+            labels,
+            fit,
+            groups_of_item,
+            unusable_fits,
+        }
+    }
+
+    fn summary(&self) -> Table {
+        let items = self.fit.items().iter().zip(&self.groups_of_item);
+        let without: Vec<&str> = items
+            .filter(|&(_, &groups)| groups == 0)
+            .map(|(item, _)| item)
+            .map(ItemId::as_str)
+            .collect();
+        let own: [(&str, Cell); 6] = [
+            ("adopted", self.labels.to_string().into()),
+            (
+                "rule",
+                self.fit
+                    .design
+                    .marking
+                    .map(|marking| marking.rule.name())
+                    .into(),
+            ),
+            (
+                "selected_group_cells",
+                self.groups_of_item.iter().sum::<usize>().into(),
+            ),
+            ("items_without_group", without.join(" ").into()),
+            (
+                "largest_row",
+                self.groups_of_item.iter().max().copied().into(),
+            ),
+            ("unusable_fits", self.unusable_fits.into()),
+        ];
+        Table::single(own.into_iter().chain(self.fit.summary()))
+    }
+
+    fn choice(&self, count: ParameterCount) -> Choice {
+        let Fit {
+            design, outcome, ..
+        } = self.fit;
+        Choice {
+            structure: outcome.structure,
+            k: design.k(),
+            rule: design.marking.map(|marking| marking.rule),
+            bic: self.fit.bic(count),
+            selected_cells: [self.groups_of_item.iter().sum(), design.cells.len()],
+            unusable_fits: self.unusable_fits,
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Choice {
+    structure: Structure,
+    k: usize,
+    rule: Option<MarkerRule>,
+    bic: f64,
+    /// How many, and of how many.
+    selected_cells: [usize; 2],
+    unusable_fits: usize,
+}
+
+impl Choice {
+    fn finding(&self) -> Finding {
+        let Self {
+            k,
+            bic,
+            selected_cells: [selected, cells],
+            ..
+        } = self;
+        let markers = self
+            .rule
+            .map(|rule| format!(" and the {} marker rule", rule.name()));
+        let mut text = format!(
+            "The adopted map is the {} fit with K = {k}{} (BIC {bic:.1}); it selects {selected} of {cells} item-by-group cells.",
+            self.structure.name(),
+            markers.unwrap_or_default(),
+        );
+        if self.unusable_fits > 0 {
+            text += &format!(
+                " Fits left out as unavailable or unconverged: {}.",
+                self.unusable_fits
+            );
+        }
+        Finding::result(text).shown_in("map.csv")
+    }
+}
+
+fn map(task: TaskView) -> Result<Option<Figure>, TaskError> {
+    let fit: Fit = task.load("result.json")?;
+    let made_it = |maker: &TaskView| {
+        maker
+            .load::<Fit>("result.json")
+            .is_ok_and(|it| it.outcome == fit.outcome)
+    };
+    let fitter = std::iter::successors(Some(task), |task| task.makers().find(made_it)).last();
+    Ok(Some(Figure {
+        emphasis: Emphasis::Leading,
+        ..fitted(task, &fit, fitter)?
+    }))
+}

@@ -1,0 +1,144 @@
+//! The `census` op.
+
+use crate::ops::shared::labelled::stack;
+use crate::ops::shared::sections::COUNT;
+use crate::values::persistence::Persistence;
+use flow::engine::present::{FigureSpec, Results, TaskView};
+use flow::engine::{Gathered, Member, Op, Output, Task, TaskError};
+use indexmap::IndexSet;
+use numerics::factor::counts::Counts;
+use numerics::factor::persistence::{Layer, Reading};
+use report::document::Figure;
+use report::drawing::colour::{BLUE, GREY, ORANGE};
+use report::drawing::dots::MOST_ROWS;
+use report::drawing::grid::{Grid, Row, Tile};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+/// Lists every specification's count readings, and its K_p and layer under each profile.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Census {
+    /// The `persistence` results, such as `"@persistence[*]"`.
+    counts: Gathered<Persistence>,
+}
+
+impl Op for Census {
+    const NAME: &'static str = "census";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>("summary.csv", "A row per specification.").open(),
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
+        name: "census",
+        title: "Census",
+        section: COUNT,
+        draw: |stage| stage.draw_each(figure),
+    }];
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let gathered = task.gather(&self.counts)?;
+        let search = |it: &Persistence| Search {
+            counts: it.counts,
+            profiles: it.profiles.clone(),
+            profiles_agree: it.profiles_agree(),
+        };
+        task.keep(&Vec::from_iter(gathered.iter().map(|it| it.map(search))))?;
+        let rows = gathered.iter().map(|it| it.map(Persistence::summary_table));
+        task.save("summary.csv", &stack(rows.collect()).table)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|searches: &Vec<Member<Search>>| vec![finding(searches)])
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Search {
+    counts: Counts,
+    profiles: Vec<Reading>,
+    profiles_agree: bool,
+}
+
+fn finding(gathered: &[Member<Search>]) -> Finding {
+    let tally = |holds: fn(&Search) -> bool| {
+        gathered
+            .iter()
+            .filter(|member| member.value.as_ref().is_ok_and(holds))
+            .count()
+    };
+    let persistent = tally(|result| result.profiles.iter().any(|reading| reading.k.is_some()));
+    let failing = tally(|result| {
+        result
+            .profiles
+            .iter()
+            .all(|reading| reading.layer == Layer::L3)
+    });
+    let mut text = format!(
+        "A factor count persists in {persistent} of {} specifications: in {} with count support (L1), and in {} with every profile giving the same count.",
+        gathered.len(),
+        tally(|result| result
+            .profiles
+            .iter()
+            .any(|reading| reading.layer == Layer::L1)),
+        tally(|result| result.profiles_agree),
+    );
+    let unresolved = gathered.len().saturating_sub(persistent + failing);
+    if unresolved > 0 {
+        text += &format!(" The search is unresolved or unavailable in {unresolved}.");
+    }
+    Finding::result(text).shown_in("summary.csv")
+}
+
+fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+    let searches: Vec<Member<Search>> = task.kept()?;
+    let heading = |it: &Reading| format!("({}, {})", it.cutoff, it.horizon);
+    let available = searches.iter().flat_map(|it| &it.value);
+    let profiles =
+        IndexSet::<String>::from_iter(available.flat_map(|it| it.profiles.iter().map(heading)));
+    let spelled = |k: Option<usize>| k.map(|k| k.to_string()).unwrap_or_default();
+    let tile = |layer, k: &str| match layer {
+        Layer::L1 => Tile::new(BLUE, k).framed(true),
+        Layer::L2 => Tile::new(ORANGE.at(0.7), k),
+        Layer::L3 => Tile::new(GREY.at(0.25), "–"),
+        Layer::Unclassified => Tile::new(GREY.at(0.0), format!("{k}?")),
+    };
+    let row = |Member { labels, value }: &Member<Search>| {
+        let search = match value {
+            Ok(search) => search,
+            Err(reason) => {
+                return Row::new(labels.spoken(), vec![Tile::blank(); 2 + profiles.len()])
+                    .with_note(reason.clone());
+            }
+        };
+        let counts =
+            [search.counts.elbo, search.counts.bic].map(|k| Tile::new(GREY.at(0.0), spelled(k)));
+        let readings = profiles.iter().map(|profile| {
+            let reading = search.profiles.iter().find(|it| heading(it) == *profile);
+            reading.map_or(Tile::blank(), |it| tile(it.layer, &spelled(it.k)))
+        });
+        Row::new(labels.spoken(), counts.into_iter().chain(readings))
+    };
+    let grid = Grid {
+        columns: ["ELBO".into(), "BIC".into()]
+            .into_iter()
+            .chain(profiles.clone())
+            .collect(),
+        rows: searches.iter().map(row).collect(),
+        legend: vec![
+            (tile(Layer::L1, "K"), "L1: persists, and a criterion agrees"),
+            (tile(Layer::L2, "K"), "L2: persists, beside the criteria"),
+            (tile(Layer::L3, ""), "L3: none persists"),
+            (tile(Layer::Unclassified, ""), "unresolved"),
+        ],
+    };
+    let caption = "For each specification, the counts that ELBO and BIC read, and the count that persists under each profile (cutoff, horizon).";
+    let (is_worth, data) = (
+        !profiles.is_empty() && searches.len() <= MOST_ROWS,
+        task.table("summary.csv")?,
+    );
+    Ok(is_worth.then(|| Figure::new(caption, grid.draw(), data)))
+}

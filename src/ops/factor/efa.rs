@@ -1,0 +1,64 @@
+//! The `efa` op.
+
+use crate::ops::shared::correlations::every_correlation;
+use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
+use crate::ops::shared::map_figure::{exploratory, map_spec};
+use crate::values::exploratory::Rotation;
+use crate::values::scores::Scores;
+use flow::engine::present::FigureSpec;
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+/// Fits exploratory factors to scores or ratings by least squares (minres), rotates them by oblimin, and cuts
+/// the loadings into memberships.
+///
+/// Two items' ratings are correlated over the persons who gave both or, if those are a selected group, by the full
+/// likelihood. Unavailable if some pair has no correlation, or if the extraction or the rotation does not converge.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Efa {
+    /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
+    scores: Input<Scores>,
+    #[serde(flatten)]
+    exploration: Exploration,
+}
+
+impl Op for Efa {
+    const NAME: &'static str = "efa";
+    const REVISION: u32 = 3;
+    const OUTPUTS: &'static [Output] = &[
+        SUMMARY,
+        Output::of::<Table>("loadings.csv", "The pattern loadings, a column per factor.").open(),
+        PHI,
+        Q,
+        RESULT,
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["k", "threshold", "tolerance", "max_iterations"];
+    const FIGURES: &'static [FigureSpec] = &[map_spec("Exploratory factors", exploratory)];
+
+    fn check(&self) -> Result<(), Invalid> {
+        self.exploration.check()
+    }
+
+    fn cost(&self) -> f64 {
+        0.05
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let scores = task.load(&self.scores)?;
+        let standardized = (scores.standardized()).map_err(|it| task.blame(&self.scores, it))?;
+        let correlations = every_correlation(standardized, scores.items())?;
+        let similarities = Similarities {
+            items: scores.items(),
+            values: correlations.view(),
+            rows: Some((scores.unit(), standardized.rows())),
+        };
+        let blame = |error| task.blame(&self.scores, error);
+        let fit = self
+            .exploration
+            .run(task, similarities, Rotation::Oblimin, blame)?;
+        task.save("loadings.csv", &fit.wide_loadings_table())
+    }
+}

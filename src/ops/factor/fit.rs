@@ -1,0 +1,323 @@
+//! The `factor` op.
+
+use crate::ops::factor::design::check_factor_count;
+use crate::ops::shared::convergence::convergence;
+use crate::ops::shared::map_figure::{fitted, map_spec};
+use crate::ops::shared::unidentified::unavailable;
+use crate::values::design::{Design, wide_table, with_added_names};
+use crate::values::fit::{Fit, Outcome};
+use crate::values::items::ItemBank;
+use crate::values::scores::{Scores, Unit};
+use base::memory::reserve;
+use flow::engine::present::{FigureSpec, Results, StageView};
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use numerics::factor::design::Structure;
+use numerics::factor::estimator::{EstimateError, Settings, estimate, peak_bytes};
+use numerics::factor::identification::{check_design, check_selection};
+use numerics::factor::map::PIP_THRESHOLD;
+use numerics::factor::rank::{rank_bytes, rank_count};
+use numerics::factor::standardize::Standardized;
+use numerics::factor::statistics::FitStatistics;
+use numerics::factor::varimax::varimax;
+use report::document::{Emphasis, Figure};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+/// Fits a partially confirmatory factor model to scores or ratings by variational Bayes, as vbpm's `vbfa` does.
+///
+/// Missing ratings are integrated out, as in full-information maximum likelihood, which takes them as missing at random.
+/// A fit that does not converge is still written, and says so. A model that the data cannot identify is unavailable, as is a numerical breakdown.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Factor {
+    /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
+    scores: Input<Scores>,
+    /// A CSV file with the column `item`, then a column per factor: 1 present, 0 fixed at zero, -1 free.
+    design: Input<Design>,
+    /// The item bank, if the design or the scores still list items that it dropped.
+    items: Option<Input<ItemBank>>,
+    /// Pads the design with free columns up to this many. A general factor is not counted.
+    k: Option<usize>,
+    /// Whether the factors correlate. `bifactor` puts a general factor before orthogonal ones.
+    #[serde(default)]
+    structure: Structure,
+    /// Also counts the parameters by the rank of the model's Jacobian, and gives AIC and BIC by that count.
+    #[serde(default)]
+    rank: bool,
+    /// A stage ends when no weighted residual changes by this much or, with missing ratings, no parameter by a tenth of it.
+    #[serde(default = "tolerance")]
+    tolerance: f64,
+    /// The most iterations of each stage.
+    #[serde(default = "max_iterations")]
+    max_iterations: usize,
+    /// If the fit does not converge, tries once more with this many iterations a stage.
+    retry_iterations: Option<usize>,
+    /// The spike variance of each stage.
+    #[serde(default = "spike_path")]
+    spike_path: Vec<f64>,
+    /// A free loading is selected when its posterior inclusion probability is at least this.
+    #[serde(default = "pip_threshold")]
+    pip_threshold: f64,
+    /// Also writes the loadings rotated. Needs `structure = "orthogonal"`.
+    rotation: Option<Rotation>,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Rotation {
+    Varimax,
+}
+
+fn tolerance() -> f64 {
+    Settings::default().tolerance
+}
+
+fn max_iterations() -> usize {
+    Settings::default().max_iterations
+}
+
+fn spike_path() -> Vec<f64> {
+    Settings::default().spike_path
+}
+
+fn pip_threshold() -> f64 {
+    PIP_THRESHOLD
+}
+
+impl Op for Factor {
+    const NAME: &'static str = "factor";
+    const REVISION: u32 = 2;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Fit>("result.json", "The whole fit.").open(),
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: convergence, ELBO, counts of parameters and fit statistics.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "loadings.csv",
+            "Each item's loading and PIP on each factor.",
+        )
+        .open(),
+        Output::of::<Table>("phi.csv", "The factors' correlations.").open(),
+        Output::of::<Table>(
+            "rotated.csv",
+            "With `rotation`: the rotated loadings, a column per factor.",
+        )
+        .open(),
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "k",
+        "structure",
+        "rank",
+        "tolerance",
+        "max_iterations",
+        "retry_iterations",
+        "spike_path",
+        "pip_threshold",
+        "rotation",
+    ];
+    const FIGURES: &'static [FigureSpec] = &[map_spec("Items on factors", maps)];
+
+    fn check(&self) -> Result<(), Invalid> {
+        self.settings()
+            .check()
+            .map_err(|invalid| Invalid::new(invalid.name, invalid.problem))?;
+        check_factor_count(self.k, "k")?;
+        check_factor_count(self.k.map(|k| k + self.structure.general_columns()), "k")?;
+        Invalid::unless(
+            self.retry_iterations
+                .is_none_or(|retry| retry > self.max_iterations),
+            "retry_iterations",
+            "must be more than `max_iterations`",
+        )?;
+        Invalid::unless(
+            (0.0..=1.0).contains(&self.pip_threshold),
+            "pip_threshold",
+            "must be from 0 to 1",
+        )?;
+        Invalid::unless(
+            self.rotation.is_none() || self.structure == Structure::Orthogonal,
+            "rotation",
+            "needs `structure = \"orthogonal\"`",
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        3e-4 * self.k.map_or(8.0, |k| k as f64).powi(2)
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let (mut scores, mut design) = (task.load(&self.scores)?, task.load(&self.design)?);
+        if let Some(bank) = task.load_optional(&self.items)? {
+            if scores.items().iter().any(|item| bank.is_dropped(item)) {
+                let kept = scores.only(&bank.kept(scores.items()));
+                scores = kept
+                    .map_err(|error| task.blame(&self.scores, error))?
+                    .into();
+            }
+            design = design.with_rows(&bank.kept(&design.items)).into();
+        }
+        let design = (design.ordered_as(scores.items(), "the scores"))
+            .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k())))
+            .map_err(|error| match scores.unit() {
+                Unit::Person if scores.items().len() < design.items.len() => task.blame(&self.design, format!("{error}. To leave out an item that no one rated, give `items` a bank that has it in `drop`")),
+                _ => task.blame(&self.design, error),
+            })?;
+        let fit = self.fit(
+            scores
+                .standardized()
+                .map_err(|error| task.blame(&self.scores, error))?,
+            scores.unit(),
+            design,
+        )?;
+        if let Some(Rotation::Varimax) = self.rotation {
+            let rotated = varimax(fit.solution.loadings.view())
+                .ok_or_else(|| TaskError::unavailable("the varimax rotation broke down"))?;
+            task.save(
+                "rotated.csv",
+                &wide_table(
+                    fit.items(),
+                    &with_added_names(&[], rotated.ncols()),
+                    rotated.view(),
+                ),
+            )?;
+        }
+        task.save("summary.csv", &Table::single(fit.summary()))?;
+        task.save("loadings.csv", &fit.cells_table())?;
+        task.save("phi.csv", &fit.phi_table())?;
+        task.keep(&Status {
+            converged: fit.outcome.converged,
+            unit: fit.unit(),
+        })?;
+        task.save("result.json", &fit)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        let fits = results.kept::<Status>()?;
+        let converged = Vec::from_iter(fits.iter().map(|(_, it)| it.converged));
+        let only =
+            (fits.len() == 1 && results.is_final).then(|| results.load::<Fit>("result.json"));
+        let bic = only
+            .transpose()?
+            .and_then(|it| Some(it.first()?.1.outcome.statistics.bic));
+        let is_of_words = fits.iter().any(|(_, it)| it.unit == Unit::Word);
+        let cautions = ON_WORDS
+            .into_iter()
+            .filter(|_| is_of_words)
+            .map(Finding::caution);
+        Ok(convergence(results, "factor model", &converged, bic)
+            .into_iter()
+            .chain(cautions)
+            .collect())
+    }
+}
+
+impl Factor {
+    fn settings(&self) -> Settings {
+        Settings {
+            spike_path: self.spike_path.clone(),
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
+        }
+    }
+
+    fn fit(&self, scores: &Standardized, unit: Unit, design: Design) -> Result<Fit, TaskError> {
+        let Self {
+            structure,
+            pip_threshold,
+            ..
+        } = *self;
+        let constraints = structure.constraints(design.cells.view());
+        let unidentified = |cause| unavailable(cause, &design, structure, unit);
+        check_design(scores, constraints.view(), structure).map_err(unidentified)?;
+        let (items, factors) = constraints.dim();
+        let size = format!("{items} items and {factors} factors");
+        let _memory = reserve(format!("a fit of {size}"), peak_bytes(scores, factors))?;
+        let attempt = |max_iterations| {
+            estimate(
+                scores,
+                design.cells.view(),
+                structure,
+                &Settings {
+                    max_iterations,
+                    ..self.settings()
+                },
+            )
+            .map_err(|error| match error {
+                EstimateError::Breakdown => TaskError::unavailable(error),
+                _ => TaskError::failed(error),
+            })
+        };
+        let first = attempt(self.max_iterations)?;
+        let second = self
+            .retry_iterations
+            .filter(|_| !first.converged)
+            .map(attempt)
+            .transpose()?;
+        let retried = second.is_some();
+        let found = second.unwrap_or(first);
+        let selected = found.solution.selected(pip_threshold);
+        check_selection(scores, constraints.view(), selected.view(), structure)
+            .map_err(unidentified)?;
+        let statistics = FitStatistics::new(scores, &found, structure, pip_threshold)
+            .map_err(TaskError::unavailable)?;
+        let rank = self.rank.then(|| {
+            let bytes = rank_bytes(&found.solution, structure, pip_threshold);
+            let _memory = reserve(format!("the rank count of {size}"), bytes)?;
+            rank_count(&found.solution, structure, pip_threshold).map_err(TaskError::unavailable)
+        });
+        let parameters_rank = rank.transpose()?;
+        let spike_path = self.spike_path.clone();
+        let outcome = Outcome {
+            structure,
+            spike_path,
+            pip_threshold,
+            iterations: found.iterations,
+            converged: found.converged,
+            retried,
+            elbo: found.elbo,
+            statistics,
+            parameters_rank,
+            missing_ratings: (unit == Unit::Person).then(|| scores.missing_cells()),
+        };
+        Ok(Fit {
+            outcome,
+            design,
+            solution: found.solution,
+        })
+    }
+}
+
+const ON_WORDS: [&str; 2] = [
+    "On the text side, BIC and the fit indices are descriptive. Words share one encoder and one corpus, so they are not an independent sample, and a gap in BIC is not a Bayes factor.",
+    "A selected cell says that an item's text goes with a factor. It is not a cognitive requirement, and its PIP is not the probability of one. An imposed cell was set by the design.",
+];
+
+/// Most fits of a sweep keep the same bytes, so a run reads them once.
+#[derive(Clone, Serialize, Deserialize)]
+struct Status {
+    converged: bool,
+    unit: Unit,
+}
+
+/// A sweep is left to its tables.
+fn maps(stage: StageView) -> Result<Vec<Figure>, TaskError> {
+    StageView::draw_first(
+        stage.available().filter(|_| stage.has_few_tasks()),
+        |task| {
+            let fit: Fit = task.load("result.json")?;
+            let emphasis = if fit.unit() == Unit::Word {
+                Emphasis::Secondary
+            } else {
+                Emphasis::Plain
+            };
+            Ok(Some(Figure {
+                emphasis,
+                ..fitted(task, &fit, Some(task))?
+            }))
+        },
+    )
+}

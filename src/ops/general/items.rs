@@ -1,0 +1,40 @@
+//! The `items` op.
+
+use crate::values::ids::ItemId;
+use crate::values::items::ItemBank;
+use flow::engine::{Input, Op, Output, Task, TaskError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use tables::table::Table;
+
+/// Reads the item bank.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Items {
+    /// A CSV, TSV or xlsx file with the columns `id` and `text`, optionally `options`, `key` and `keying`, and a
+    /// column for each framework. For other names: `{ path = "bank.xlsx", sheet = "Items", columns = { text = "Stem" } }`.
+    file: Input<ItemBank>,
+    /// Ids of items to remove from the whole study.
+    #[serde(default)]
+    drop: BTreeSet<ItemId>,
+}
+
+impl Op for Items {
+    const NAME: &'static str = "items";
+    const REVISION: u32 = 1;
+    const PRELIMINARY: bool = true;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.").internal(),
+        Output::of::<Table>("items.csv", "The items that the study uses."),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["drop"];
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let whole = ItemBank::clone(&*task.load(&self.file)?);
+        let bank = whole
+            .without(&self.drop)
+            .map_err(|error| task.blame(&self.file, error))?;
+        task.save("items.csv", &bank.to_table())?;
+        task.save("items.json", &bank)
+    }
+}

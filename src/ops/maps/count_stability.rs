@@ -1,0 +1,281 @@
+//! The `count_stability` op.
+
+use crate::ops::shared::labelled::stack;
+use crate::ops::shared::sections::ROBUSTNESS;
+use crate::values::persistence::Persistence;
+use flow::engine::present::{FigureSpec, Results, TaskView};
+use flow::engine::{Gathered, Labels, Member, Op, Output, Task, TaskError};
+use indexmap::IndexSet;
+use numerics::factor::persistence::Reading;
+use report::document::Figure;
+use report::drawing::colour::BLUE;
+use report::drawing::grid::{Grid, Row, Tile};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use tables::row;
+use tables::table::Table;
+
+/// Counts how often each K_p and layer comes back when the search is repeated, per specification and profile.
+///
+/// A repeat belongs to the specification all of whose labels it has.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct CountStability {
+    /// The study's own searches, such as `"@study:persistence[*]"`.
+    baseline: Gathered<Persistence>,
+    /// The same searches under other conditions, such as `"@persistence[*]"`.
+    repeats: Gathered<Persistence>,
+}
+
+impl Op for CountStability {
+    const NAME: &'static str = "count_stability";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "A row per specification and profile: the baseline's K_p and layer, and the repeats that give the same.",
+        ).open(),
+        Output::of::<Table>(
+            "outcomes.csv",
+            "A row per specification, profile, K_p and layer: the repeats that give it, the commonest first.",
+        ).open(),
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
+        name: "count-recurrence",
+        title: "Does the count come back",
+        section: ROBUSTNESS,
+        draw: |stage| stage.draw_each(figure),
+    }];
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let (baseline, repeats) = (task.gather(&self.baseline)?, task.gather(&self.repeats)?);
+        let mut specifications = Vec::new();
+        for (member, repeats) in baseline.iter().zip(assign(&baseline, &repeats)?) {
+            let value = match &member.value {
+                Ok(search) => Ok((search.profiles.iter())
+                    .map(|reading| Repeated::new(reading, &repeats))
+                    .collect::<Result<Vec<_>, _>>()?),
+                Err(reason) => Err(reason.clone()),
+            };
+            let labels = member.labels.clone();
+            specifications.push(Member { labels, value });
+        }
+        let stacked = |table: fn(&[Repeated]) -> Table| {
+            let rows = specifications
+                .iter()
+                .map(|it| it.map(|profiles| table(profiles)));
+            stack(rows.collect()).table
+        };
+        task.save("summary.csv", &stacked(summary))?;
+        task.save("outcomes.csv", &stacked(outcomes))?;
+        let recurrence = |it: &Repeated| Recurrence {
+            baseline: it.baseline.clone(),
+            same: it.same_k_p(),
+            repeats: it.readings.len(),
+        };
+        let kept = specifications
+            .iter()
+            .map(|it| it.map(|all| Vec::from_iter(all.iter().map(recurrence))));
+        task.keep(&Recurrences::from_iter(kept))
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|it| vec![finding(it)])
+    }
+}
+
+type Search = Member<Persistence>;
+
+/// The repeats of each baseline search.
+fn assign<'a>(
+    baseline: &[Search],
+    repeats: &'a [Search],
+) -> Result<Vec<Vec<&'a Search>>, TaskError> {
+    let mut assigned = vec![Vec::new(); baseline.len()];
+    for repeat in repeats {
+        let is_within = |labels: &Labels| {
+            let mut pairs = labels.iter();
+            pairs.all(|(axis, label)| repeat.labels.get(axis) == Some(label))
+        };
+        let own = baseline.iter().position(|it| is_within(&it.labels));
+        let own = own.ok_or_else(|| {
+            format!(
+                "the repeat [{}] has the labels of no search in `baseline`; gather the same specifications in both",
+                repeat.labels
+            )
+        })?;
+        assigned[own].push(repeat);
+    }
+    Ok(assigned)
+}
+
+/// One profile of one specification.
+struct Repeated<'a> {
+    baseline: &'a Reading,
+    readings: Vec<&'a Reading>,
+    unavailable: usize,
+}
+
+impl<'a> Repeated<'a> {
+    fn new(baseline: &'a Reading, repeats: &[&'a Search]) -> Result<Self, String> {
+        let (profile, mut readings) = (baseline.profile(), Vec::new());
+        for Member { labels, value } in repeats {
+            let Ok(search) = value else { continue };
+            let reading = search.profiles.iter().find(|it| it.profile() == profile);
+            readings.push(reading.ok_or_else(|| {
+                format!("the repeat [{labels}] lacks the baseline's profile {profile}; give both the same `profiles`")
+            })?);
+        }
+        Ok(Self {
+            baseline,
+            unavailable: repeats.len() - readings.len(),
+            readings,
+        })
+    }
+
+    fn count(&self, holds: impl Fn(&Reading) -> bool) -> usize {
+        self.readings.iter().filter(|it| holds(it)).count()
+    }
+
+    /// Where the baseline has no K_p, a repeat agrees only if it has none for the same reason.
+    fn same_k_p(&self) -> usize {
+        let own = self.baseline;
+        self.count(|it| it.k == own.k && (own.k.is_some() || it.layer == own.layer))
+    }
+}
+
+fn summary(profiles: &[Repeated]) -> Table {
+    let mut table = Table::new([
+        "cutoff",
+        "horizon",
+        "baseline_k_p",
+        "baseline_layer",
+        "repeats",
+        "same_k_p",
+        "same_layer",
+        "baseline_k_persists",
+        "unavailable_repeats",
+    ]);
+    for profile in profiles {
+        let own = profile.baseline;
+        table.push(row![
+            own.cutoff,
+            own.horizon,
+            own.k,
+            own.layer.name(),
+            profile.readings.len(),
+            profile.same_k_p(),
+            profile.count(|it| it.layer == own.layer),
+            own.k
+                .map(|k| profile.count(|it| it.persistent.contains(&k))),
+            profile.unavailable
+        ]);
+    }
+    table
+}
+
+fn outcomes(profiles: &[Repeated]) -> Table {
+    let mut table = Table::new([
+        "cutoff",
+        "horizon",
+        "k_p",
+        "layer",
+        "repeats",
+        "share",
+        "as_baseline",
+    ]);
+    for profile in profiles {
+        let outcome = |reading: &Reading| (reading.k, reading.layer.name());
+        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+        for reading in &profile.readings {
+            *counts.entry(outcome(reading)).or_default() += 1;
+        }
+        let mut counts: Vec<_> = counts.into_iter().collect();
+        counts.sort_by_key(|&(_, count)| Reverse(count));
+        for (found @ (k, layer), count) in counts {
+            table.push(row![
+                profile.baseline.cutoff,
+                profile.baseline.horizon,
+                k,
+                layer,
+                count,
+                count as f64 / profile.readings.len() as f64,
+                found == outcome(profile.baseline)
+            ]);
+        }
+    }
+    table
+}
+
+/// How many repeats give the baseline's K_p under one profile.
+#[derive(Clone, Serialize, Deserialize)]
+struct Recurrence {
+    baseline: Reading,
+    same: usize,
+    repeats: usize,
+}
+
+/// For each specification, each of its profiles'.
+type Recurrences = Vec<Member<Vec<Recurrence>>>;
+
+fn finding(specifications: &Recurrences) -> Finding {
+    let [with, without] = [true, false].map(|has_k_p| {
+        let profiles = specifications
+            .iter()
+            .flat_map(|it| it.value.iter().flatten());
+        let chosen = profiles.filter(|it| it.baseline.k.is_some() == has_k_p);
+        let (same, all) = chosen.fold((0, 0), |(same, all), it| (same + it.same, all + it.repeats));
+        format!("{same} of {all}")
+    });
+    let sentence = format!(
+        "Over all specifications and profiles, the baseline's K_p comes back in {with} repeats; where it has none, {without} repeats agree."
+    );
+    Finding::result(sentence).shown_in("summary.csv")
+}
+
+fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+    let specifications: Recurrences = task.kept()?;
+    let heading = |it: &Recurrence| format!("({}, {})", it.baseline.cutoff, it.baseline.horizon);
+    let all = specifications
+        .iter()
+        .flat_map(|it| it.value.iter().flatten());
+    let columns = Vec::from_iter(IndexSet::<String>::from_iter(all.map(heading)));
+    let tile = |Recurrence {
+                    baseline,
+                    same,
+                    repeats,
+                }: &Recurrence| {
+        let k = baseline.k.map_or("–".into(), |k| k.to_string());
+        Tile::new(
+            BLUE.at(*same as f64 / *repeats as f64),
+            format!("{k}: {same}/{repeats}"),
+        )
+    };
+    let row = |member: &Member<Vec<Recurrence>>| {
+        let under = |profile: &String| {
+            member
+                .value
+                .iter()
+                .flatten()
+                .find(|it| it.repeats > 0 && heading(it) == *profile)
+        };
+        Row::new(
+            member.labels.spoken(),
+            columns
+                .iter()
+                .map(|it| under(it).map_or(Tile::blank(), tile)),
+        )
+    };
+    let grid = Grid {
+        rows: specifications.iter().map(row).collect(),
+        columns,
+        legend: Vec::new(),
+    };
+    let caption = "For each specification and profile: the baseline's persistent count (a dash if it has none), and how many of the repeats give the same.";
+    let data = task.table("summary.csv")?;
+    Ok((!grid.columns.is_empty()).then(|| Figure::new(caption, grid.draw(), data)))
+}

@@ -1,0 +1,119 @@
+//! The `compare_models` op.
+
+use crate::ops::shared::labelled::stack;
+use crate::ops::shared::ranking::{self, AIC, BIC, Labelled, eligible, favourite, ranks, verdict};
+use crate::values::model_summary::ModelSummary;
+use flow::engine::present::{FigureSpec, Results, TaskView};
+use flow::engine::{Gathered, Member, Op, Output, Task, TaskError};
+use report::document::Figure;
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+/// Ranks response models by AIC and BIC.
+///
+/// Only fits that converged and have standard errors are ranked. An unavailable fit stays as a row, with its reason.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct CompareModels {
+    /// The fits, such as `"@cdm[*]"`. All must be of the same responses.
+    fits: Gathered<ModelSummary>,
+    /// A 2PL to rank beside them.
+    irt: Option<Gathered<ModelSummary>>,
+}
+
+impl Op for CompareModels {
+    const NAME: &'static str = "compare_models";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "table.csv",
+            "A row per model: its labels, criteria, ranks and boundary counts.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "summary.csv",
+            "The counts of models, and those that each criterion favours.",
+        )
+        .open(),
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const FIGURES: &'static [FigureSpec] = &[ranking::figure_spec(|stage| stage.draw_each(figure))];
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let mut members = task.gather(&self.fits)?;
+        if let Some(irt) = &self.irt {
+            members.extend(task.gather(irt)?.into_iter().map(|member| Member {
+                value: member.value.map_err(|reason| format!("2PL: {reason}")),
+                ..member
+            }));
+        }
+        let eligible = eligible(&members)?;
+        let available = members.iter().filter(|member| member.value.is_ok());
+        let rows = members
+            .iter()
+            .map(|it| it.map(|fit| ranked_row(fit, &eligible)));
+        task.save("table.csv", &stack(rows.collect()).table)?;
+
+        let summary = Table::single([
+            ("models", members.len().into()),
+            ("available", available.count().into()),
+            ("ranked", eligible.len().into()),
+            ("favoured_by_AIC", favourite(&eligible, AIC).into()),
+            ("favoured_by_BIC", favourite(&eligible, BIC).into()),
+        ]);
+        task.save("summary.csv", &summary)?;
+        task.keep(&members)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|members: &Vec<_>| {
+            findings(&eligible(members).unwrap_or_default(), members.len())
+        })
+    }
+}
+
+fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
+    let [aic_rank, bic_rank] = ranks(fit, eligible);
+    let mut cells = fit.headline();
+    cells.extend([("AIC_rank", aic_rank.into()), ("BIC_rank", bic_rank.into())]);
+    Table::single(cells)
+}
+
+fn findings(eligible: &[Labelled], models: usize) -> Vec<Finding> {
+    let Some(overall) = verdict(eligible) else {
+        return vec![Finding::problem(
+            "No response model can be ranked: each is unavailable, did not converge or lacks standard errors.",
+        )];
+    };
+    let ranked = format!("{} of {models} ranked", eligible.len());
+    let cdms = Vec::from_iter(
+        eligible
+            .iter()
+            .copied()
+            .filter(|(_, fit)| fit.gdina.is_some()),
+    );
+    let sentences = match verdict(&cdms).filter(|_| cdms.len() < eligible.len()) {
+        Some(among) => vec![
+            format!("Among the CDMs, {among}."),
+            format!("Among all response models ({ranked}), {overall}."),
+        ],
+        None => vec![format!("Among the response models ({ranked}), {overall}.")],
+    };
+    let weighted = eligible.iter().find_map(|(_, fit)| fit.effective_persons).map(|size| {
+        Finding::caution(format!("The persons are weighted (effective sample size {size:.0}), so these are pseudo-likelihoods, and AIC and BIC are descriptive."))
+    });
+    let results = sentences
+        .into_iter()
+        .map(|it| Finding::result(it).shown_in("table.csv"));
+    results.chain(weighted).collect()
+}
+
+fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+    let members: Vec<Member<ModelSummary>> = task.kept()?;
+    let rows = members
+        .iter()
+        .map(|it| ranking::row(&it.labels, it.value.as_ref().ok(), None));
+    Ok(ranking::figure(rows.collect(), task.table("table.csv")?))
+}

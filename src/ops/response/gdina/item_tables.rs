@@ -1,0 +1,113 @@
+//! The tables of a G-DINA fit's items. One that no one answered has rows without estimates.
+
+use super::Report;
+use crate::ops::shared::attribute_names::{listed, names};
+use numerics::response::AttributeSet;
+use numerics::response::gdina::{Errors, ItemModel};
+use tables::row;
+use tables::table::{Cell, Table};
+
+impl Report<'_> {
+    pub fn probabilities(&self) -> Table {
+        let mut table = self.with_errors(
+            &["item", "group", "mastered", "probability"],
+            &["expected_n", "boundary"],
+        );
+        for (item, id) in self.sample.items().iter().enumerate() {
+            let required = names(self.q.rows()[item], self.attributes);
+            let (success, sizes) = (self.success(item), self.fit.group_sizes(item));
+            for group in AttributeSet::all(required.len()) {
+                let at = group.index();
+                let mut cells = row![
+                    id,
+                    group.digits(required.len()),
+                    listed(group, &required),
+                    success.map(|it| it[at])
+                ];
+                cells.extend(self.error_cells(item, |errors| errors.groups[at]));
+                cells.extend(row![
+                    sizes[at],
+                    success.map(|_| self.diagnostics.items[item].on_boundary[at])
+                ]);
+                table.push(cells);
+            }
+        }
+        table
+    }
+
+    pub fn effects(&self) -> Table {
+        let mut table = self.with_errors(&["item", "effect", "estimate"], &[]);
+        for (item, id) in self.sample.items().iter().enumerate() {
+            let of_attributes = match self.form.model {
+                ItemModel::Dina => vec!["all attributes".into()],
+                ItemModel::Dino => vec!["any attribute".into()],
+                ItemModel::Gdina | ItemModel::Acdm => names(self.q.rows()[item], self.attributes),
+            };
+            let effects = ["intercept".to_owned()].into_iter().chain(of_attributes);
+            let estimates = self.form.model.effects(self.fit.success(item));
+            for (at, (effect, estimate)) in effects.zip(estimates).enumerate() {
+                let mut cells = row![id, effect, self.success(item).map(|_| estimate)];
+                cells.extend(self.error_cells(item, |errors| errors.effects[at]));
+                table.push(cells);
+            }
+        }
+        table
+    }
+
+    pub fn items(&self) -> Table {
+        let mut table = Table::new([
+            "item",
+            "attributes",
+            "answers",
+            "constant",
+            "boundary_cells",
+            "decreases",
+            "residual",
+            "guess",
+            "slip",
+        ]);
+        let patterns = &self.sample.patterns;
+        for (item, id) in self.sample.items().iter().enumerate() {
+            let mut cells = row![
+                id,
+                listed(self.q.rows()[item], self.attributes),
+                patterns.answered(item)
+            ];
+            if let Some(success) = self.success(item) {
+                let diagnostics = &self.diagnostics.items[item];
+                cells.extend(row![
+                    patterns.is_constant(item),
+                    diagnostics.boundary_cells(),
+                    diagnostics.decreases,
+                    diagnostics.residual,
+                    success[0],
+                    1.0 - success[success.len() - 1],
+                ]);
+            }
+            table.push(cells);
+        }
+        table
+    }
+
+    /// A table with a column for each kind of standard error between these.
+    fn with_errors(&self, before: &[&str], after: &[&str]) -> Table {
+        let kinds = &["se", "se_itemwise", "se_sandwich"][..self.kinds_of_error()];
+        Table::new([before, kinds, after].concat())
+    }
+
+    fn error_cells(
+        &self,
+        item: usize,
+        pick: impl Fn(&Errors) -> f64,
+    ) -> impl Iterator<Item = Cell> {
+        let kinds = (self.errors(item)).map_or([None; 3], |it| {
+            [Some(&it.joint), Some(&it.itemwise), it.sandwich.as_ref()]
+        });
+        let cells = kinds.map(|errors| errors.map(&pick).into());
+        cells.into_iter().take(self.kinds_of_error())
+    }
+
+    fn kinds_of_error(&self) -> usize {
+        2 + usize::from(self.sample.is_weighted())
+    }
+}

@@ -1,0 +1,97 @@
+//! The summary of a G-DINA fit, and its tables of attributes, classes and starts.
+
+use super::Report;
+use crate::ops::shared::attribute_names::listed;
+use crate::values::model_summary::{GdinaSummary, ModelSummary};
+use numerics::response::AttributeSet;
+use numerics::response::gdina::Distribution;
+use tables::row;
+use tables::table::Table;
+
+impl Report<'_> {
+    pub fn summary(&self, distribution: Distribution) -> ModelSummary {
+        let diagnostics = &self.diagnostics;
+        let gdina = GdinaSummary {
+            form: self.form,
+            distribution: distribution.name().into(),
+            attributes: self.attributes.len(),
+            boundary_cells: diagnostics.boundary_cells(),
+            nonmonotone_items: diagnostics.nonmonotone_items(),
+            decreases: diagnostics.decreases(),
+            item_rms: diagnostics.item_rms,
+            pair_rms: diagnostics.pair_rms,
+            routed: diagnostics.is_routed,
+            pairs: diagnostics.pairs,
+            pairs_left_out: diagnostics.pairs_left_out,
+            information_size: self.fit.information_size(),
+            information_rank: self.errors.as_ref().map(|errors| errors.information_rank),
+            starts: self.fit.starts.len(),
+            restarts: self.fit.restarts,
+            times_reached: self.fit.times_reached(),
+            start_spread: self.fit.start_spread(),
+            items_without_attribute: self
+                .sample
+                .items_where(|item| self.q.rows()[item].is_empty()),
+        };
+        ModelSummary {
+            gdina: Some(gdina),
+            ..self.sample.summary(
+                &self.outcome,
+                self.errors.is_some(),
+                diagnostics.boundary_items(),
+            )
+        }
+    }
+
+    pub fn attributes(&self) -> Table {
+        let mut table = Table::new([
+            "attribute",
+            "prevalence",
+            "slope",
+            "intercept",
+            "accuracy_map",
+            "accuracy_eap",
+            "consistency",
+        ]);
+        for (attribute, name) in self.attributes.iter().enumerate() {
+            table.push(row![
+                name,
+                self.fit.prevalence(attribute),
+                self.fit.higher_order().map(|(slopes, _)| slopes[attribute]),
+                self.fit
+                    .higher_order()
+                    .map(|(_, intercepts)| intercepts[attribute]),
+                self.classification.attribute_accuracy_map[attribute],
+                self.classification.attribute_accuracy_eap[attribute],
+                self.classification.attribute_consistency[attribute],
+            ]);
+        }
+        table
+    }
+
+    pub fn classes(&self) -> Table {
+        let mut table = Table::new(["class", "mastered", "proportion"]);
+        for class in AttributeSet::all(self.attributes.len()) {
+            table.push(row![
+                class.digits(self.attributes.len()),
+                listed(class, self.attributes),
+                self.fit.class_proportions()[class.index()]
+            ]);
+        }
+        table
+    }
+
+    pub fn starts(&self) -> Table {
+        let mut table = Table::new(["start", "logL", "iterations", "converged", "chosen"]);
+        for (number, start) in self.fit.starts.iter().enumerate() {
+            table.push(row![
+                number + 1,
+                start.log_likelihood,
+                start.convergence.iterations,
+                start.convergence.converged,
+                number == self.fit.best_start
+            ]);
+        }
+        table
+    }
+}

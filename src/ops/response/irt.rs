@@ -1,0 +1,195 @@
+//! The `irt` op.
+
+use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
+use crate::ops::shared::identification::Named;
+use crate::ops::shared::response_fit::{
+    ESTIMATES, MODEL_SUMMARY, Outcome, THETA, check_controls, default, save_summary, task_error,
+};
+use crate::ops::shared::sample::Sample;
+use crate::values::ids::ItemId;
+use crate::values::json_bytes;
+use crate::values::person_scores::PersonScores;
+use crate::values::response_model::{self, ResponseModel, TwoPlItem};
+use crate::values::responses::Responses;
+use flow::engine::present::Results;
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use indexmap::IndexMap;
+use numerics::response::identification::{self, Caution, Unidentified};
+use numerics::response::{Controls, footprint, irt};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
+
+/// Fits the two-parameter logistic model, P(correct) = logistic(aθ + d), with standard errors.
+///
+/// Unavailable if the responses cannot identify the model, as with too few persons or under three items.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Irt {
+    /// The responses. From a plain file, persons with fewer than two answers are dropped.
+    responses: Input<Responses>,
+    /// EM has converged when a plain step moves no slope or intercept by this much.
+    #[serde(default = "default::tolerance")]
+    tolerance: f64,
+    /// The most EM steps.
+    #[serde(default = "default::max_iterations")]
+    max_iterations: usize,
+    /// Lets a fit that has not converged by then go on, to five times as many steps.
+    #[serde(default = "default::longer_run")]
+    longer_run: bool,
+    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
+    #[serde(default = "default::accelerate")]
+    accelerate: bool,
+}
+
+#[derive(Serialize)]
+struct FitResult<'a> {
+    #[serde(flatten)]
+    outcome: Outcome,
+    items: IndexMap<&'a ItemId, Option<Estimates>>,
+}
+
+#[derive(Serialize)]
+struct Estimates {
+    a: f64,
+    d: f64,
+    b: Option<f64>,
+    se_a: Option<f64>,
+    se_d: Option<f64>,
+    se_b: Option<f64>,
+}
+
+impl Estimates {
+    fn new(item: &irt::Item, errors: Option<irt::ItemErrors>) -> Self {
+        Self {
+            a: item.slope,
+            d: item.intercept,
+            b: item.difficulty(),
+            se_a: errors.map(|errors| errors.slope),
+            se_d: errors.map(|errors| errors.intercept),
+            se_b: errors.map(|errors| errors.difficulty),
+        }
+    }
+}
+
+impl Irt {
+    fn controls(&self) -> Controls {
+        Controls {
+            tolerance: self.tolerance,
+            max_iterations: self.max_iterations,
+            longer_run: self.longer_run,
+            accelerate: self.accelerate,
+        }
+    }
+}
+
+impl Op for Irt {
+    const NAME: &'static str = "irt";
+    const REVISION: u32 = 4;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "The log-likelihood, AIC, BIC and convergence.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "items.csv",
+            "Per item: slope a, intercept d and difficulty b, with standard errors.",
+        )
+        .open(),
+        THETA,
+        Output::file("result.json", "The whole fit, without the persons.").open(),
+        MODEL_SUMMARY,
+        ESTIMATES,
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["tolerance", "max_iterations", "longer_run", "accelerate"];
+
+    fn check(&self) -> Result<(), Invalid> {
+        check_controls(&self.controls())
+    }
+
+    fn cost(&self) -> f64 {
+        0.03
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let sample = Sample::load(task, &self.responses, None)?;
+        let (patterns, named) = (
+            &sample.patterns,
+            Named {
+                sample: &sample,
+                attributes: &[],
+            },
+        );
+        let mut cautions = identification::two_pl(patterns).map_err(|it| named.unavailable(it))?;
+        let job = format!("a 2PL of {}", sample.size());
+        let _memory = base::memory::reserve(job, footprint::two_pl(patterns))?;
+        let fit = irt::fit(patterns, &self.controls()).map_err(task_error)?;
+        if fit.items.iter().all(|item| item.on_boundary) {
+            return Err(named.unavailable(Unidentified::NoFiniteSlope));
+        }
+        let errors = fit.standard_errors();
+        cautions.extend(fit.runaway_slopes().map(Caution::RunawaySlopes));
+        cautions.extend(
+            (errors.is_none() && fit.convergence.converged).then_some(Caution::NoStandardErrors),
+        );
+        let mut result = FitResult {
+            outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
+            items: IndexMap::new(),
+        };
+        let mut curves = IndexMap::new();
+        let sandwich = ["se_sandwich_a", "se_sandwich_d", "se_sandwich_b"];
+        let mut items = Table::new(
+            [
+                "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
+            ]
+            .into_iter()
+            .chain(sandwich.into_iter().filter(|_| sample.is_weighted())),
+        );
+        let mut boundary_items = 0;
+        for (place, (id, &curve)) in sample.items().iter().zip(&fit.items).enumerate() {
+            let errors = errors.as_ref().and_then(|errors| errors[place]);
+            let estimates @ Estimates {
+                a,
+                d,
+                b,
+                se_a,
+                se_d,
+                se_b,
+            } = Estimates::new(&curve, errors.map(|errors| errors.plain));
+            let answers = sample.patterns.answered(place);
+            let mut cells = row![id, answers];
+            if answers > 0 {
+                cells.extend(row![a, d, b, se_a, se_d, se_b, curve.on_boundary]);
+                boundary_items += usize::from(curve.on_boundary);
+            }
+            if let Some(errors) = errors.and_then(|errors| errors.sandwich) {
+                cells.extend(row![errors.slope, errors.intercept, errors.difficulty]);
+            }
+            items.push(cells);
+            result.items.insert(id, (answers > 0).then_some(estimates));
+            curves.insert(id.clone(), TwoPlItem { curve, se_a, se_b });
+        }
+        let model = ResponseModel {
+            unanswered: sample.unanswered(),
+            converged: fit.convergence.converged,
+            estimates: response_model::Estimates::TwoPl(curves),
+        };
+        task.save(ESTIMATES.file, &model)?;
+        let summary = sample.summary(&result.outcome, errors.is_some(), boundary_items);
+        save_summary(task, &summary)?;
+        task.keep(&FitStatus::new(named, &summary, cautions))?;
+        task.save("items.csv", &items)?;
+        let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(task_error)?;
+        sample.save_scores(task, &PersonScores::Theta(abilities), &model)?;
+        task.write("result.json", &json_bytes(&result)?)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        fit_findings(results, "2PL model")
+    }
+}

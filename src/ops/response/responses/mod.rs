@@ -1,0 +1,270 @@
+//! The `responses` op.
+
+mod tables;
+
+use crate::values::ids::ItemId;
+use crate::values::items::{ItemBank, KEYING};
+use crate::values::responses::{
+    Answers, Code, Coding, Found, Key, MIN_ANSWERS, Responses, Scale, Score,
+};
+use crate::values::scores::Scores;
+use ::tables::sheet::Reading;
+use ::tables::table::Table;
+use base::wording::first_few;
+use flow::engine::present::Results;
+use flow::engine::{Input, Invalid, Op, Output, RawFile, Task, TaskError};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Reads responses: scored 0 and 1, raw answers to be scored, or ratings.
+///
+/// A code is a number, a text, SPSS's label for a value, or a range such as "10:19".
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct ReadResponses {
+    /// A CSV, TSV, xlsx or SPSS file with a row per person and a column per item, or in long form,
+    /// with the columns `person`, `item` and `score`.
+    file: RawFile,
+    /// The item bank. The file must then hold exactly its items; those that it dropped are ignored.
+    items: Option<Input<ItemBank>>,
+    /// Persons with fewer answers are dropped, and counted.
+    #[serde(default = "min_answers")]
+    min_answers: usize,
+    /// Codes for a missing answer besides a blank, `NA` and SPSS's missing values, such as `[-9, "."]`.
+    #[serde(default)]
+    missing: Vec<Code>,
+    /// The column of person ids. By default `person`, `id` or R's row names, and else persons are numbered by row.
+    id_column: Option<String>,
+    /// The column of sampling weights. Persons whose weight is 0 are dropped, and counted.
+    weight_column: Option<String>,
+    /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
+    /// A letter also matches its option's number, B being 2.
+    key: Option<Key>,
+    /// With `key`: whether the file names a chosen option by its position or by its text. It is asked for where answers could be either.
+    answers: Option<Answers>,
+    /// The codes that score 1, such as `["10:19"]`, for items that have no key. Of the bank's keys only letters then count.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    full_credit: Vec<Code>,
+    /// Codes that score 0, even if SPSS has them as missing. With `full_credit`, a code in no list is then refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    no_credit: Vec<Code>,
+    /// Declares ratings, by the lowest and the highest point: `[1, 6]`. The stage can then stand as `scores`.
+    scale: Option<Scale>,
+    /// With `scale`: turns round the ratings of items whose `keying` in the bank is -1.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    reverse: bool,
+    /// Items that this file lacks. Response models pass over their rows of a Q matrix.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    absent: BTreeSet<ItemId>,
+    /// The sheet, if a workbook has several that hold data.
+    sheet: Option<String>,
+    /// The file's names for columns, such as `{ item = "question", score = "points" }` or `{ I1 = "V001" }`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    columns: BTreeMap<String, String>,
+    /// Columns to pass over, such as `["age", "Remarks"]`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    ignore: BTreeSet<String>,
+    /// Passes over whatever is not an item of the bank.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignore_others: bool,
+}
+
+fn min_answers() -> usize {
+    MIN_ANSWERS
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// What may be a mistake in the parameters.
+#[derive(Clone, Serialize, Deserialize)]
+enum Doubt {
+    NeverRight(Vec<ItemId>),
+    NotReversed,
+}
+
+impl Op for ReadResponses {
+    const NAME: &'static str = "responses";
+    const REVISION: u32 = 2;
+    const PRELIMINARY: bool = true;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Responses>(
+            "responses.csv",
+            "The persons who were kept, with the items in id order.",
+        )
+        .personal(),
+        Output::of::<Table>(
+            "summary.csv",
+            "The counts of persons kept and dropped, items and answers.",
+        ).open(),
+        Output::of::<Table>(
+            "items.csv",
+            "Per item: the number of answers, and the unweighted proportion correct or mean rating.",
+        ).open(),
+        Output::of::<Scores>(
+            "scores.csv",
+            "With `scale`, which may be [0, 1]: the ratings as scores, a row per person.",
+        )
+        .personal(),
+        Output::of::<Table>(
+            "codes.csv",
+            "With `key` or `full_credit`: each code that was given to each item, how often, and its score.",
+        )
+        .personal(),
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "min_answers",
+        "answers",
+        "scale",
+        "reverse",
+        "absent",
+        "sheet",
+        "ignore_others",
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(self.min_answers > 0, "min_answers", "must be at least 1")?;
+        for (name, codes) in [
+            ("missing", &self.missing),
+            ("full_credit", &self.full_credit),
+            ("no_credit", &self.no_credit),
+        ] {
+            let is_backwards = codes
+                .iter()
+                .filter_map(Code::numbers)
+                .any(|it| it.start() > it.end());
+            Invalid::unless(
+                !is_backwards,
+                name,
+                "a range must have the lower number first",
+            )?;
+        }
+        let has_bank = self.items.is_some();
+        Invalid::unless(
+            has_bank || !self.ignore_others,
+            "ignore_others",
+            "needs `items`",
+        )?;
+        Invalid::unless(
+            has_bank || !matches!(self.key, Some(Key::From(_))),
+            "key",
+            "needs `items`, the bank that has the keys",
+        )?;
+        Invalid::unless(
+            self.answers.is_none() || has_bank && self.key.is_some(),
+            "answers",
+            "needs `key`, and `items` with their options",
+        )?;
+        let is_missing = |low: i16, high: i16| {
+            (self.missing.iter()).any(|code| code.overlaps(low.into(), high.into()))
+        };
+        let Some(Scale(low, high)) = self.scale else {
+            Invalid::unless(self.reverse, "reverse", "needs `scale`")?;
+            return Invalid::unless(
+                self.scores_answers() || !(is_missing(0, 0) || is_missing(1, 1)),
+                "missing",
+                "0 and 1 are answers, and cannot be missing codes",
+            );
+        };
+        Invalid::unless(low < high, "scale", "must have the lower number first")?;
+        Invalid::unless(
+            !is_missing(low, high),
+            "missing",
+            "a point of the scale cannot be a missing code",
+        )?;
+        Invalid::unless(
+            !self.scores_answers() && self.no_credit.is_empty(),
+            "scale",
+            "ratings are not right or wrong; give either this, or `key`, `full_credit` and `no_credit`",
+        )?;
+        Invalid::unless(
+            self.weight_column.is_none(),
+            "weight_column",
+            "cannot go with `scale`, since factor models take no weights",
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        0.02
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        match self.scale {
+            Some(_) => self.read::<i16>(task),
+            None => self.read::<bool>(task),
+        }
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|doubt| {
+            vec![Finding::caution(match doubt {
+                Doubt::NeverRight(items) => format!("No answer to {} earned credit: check the scoring in codes.csv.", first_few(items)),
+                Doubt::NotReversed => "No item was reversed, since no bank with a column `keying` was given. `reverse = false` says that this is meant.".into(),
+            })]
+        })
+    }
+}
+
+impl ReadResponses {
+    fn scores_answers(&self) -> bool {
+        self.key.is_some() || !self.full_credit.is_empty()
+    }
+
+    fn read<T: Score>(&self, task: &Task) -> Result<(), TaskError> {
+        let bank = task.load_optional(&self.items)?;
+        let absent = Vec::from_iter(self.absent.iter().cloned());
+        let coding = Coding {
+            reading: Reading {
+                sheet: self.sheet.clone(),
+                columns: self.columns.clone(),
+                ignore: self.ignore.clone(),
+            },
+            id_column: self.id_column.as_deref(),
+            weight_column: self.weight_column.as_deref(),
+            missing: &self.missing,
+            key: self.key.as_ref(),
+            full_credit: &self.full_credit,
+            no_credit: &self.no_credit,
+            scale: self.scale,
+            reverse: self.reverse,
+            bank: bank.as_deref(),
+            ignore_others: self.ignore_others,
+            absent: &absent,
+            answers: self.answers,
+            only_counts: false,
+        };
+        let (found, rows) = task.stream(&self.file, |file, _| {
+            let mut found = Found::<T>::read(file, &coding)?;
+            let rows = found.responses.persons.len() + found.empty_rows;
+            found.responses = found.responses.with_at_least(self.min_answers)?;
+            Ok((found, rows))
+        })?;
+        let responses = &found.responses;
+        let described = tables::Described::new(responses, &coding)?;
+        if self.scores_answers() {
+            let items = described
+                .never_right()
+                .map_err(|error| task.blame(&self.file, error))?;
+            if !items.is_empty() {
+                task.keep(&Doubt::NeverRight(items))?;
+            }
+            task.save("codes.csv", &tables::codes(&found))?;
+        }
+        let has_keying = bank
+            .as_ref()
+            .is_some_and(|bank| bank.label_columns().contains(&KEYING));
+        if self.scale.is_some() && self.reverse && !has_keying {
+            task.keep(&Doubt::NotReversed)?;
+        }
+        if self.scale.is_some() {
+            task.write_stream("scores.csv", |to| Ok(responses.write_scores(to)?))?;
+        }
+        task.write_stream("responses.csv", |to| Ok(responses.write(to, self.scale)?))?;
+        task.save("items.csv", &described.items())?;
+        task.save("summary.csv", &described.summary(rows, self.min_answers))
+    }
+}

@@ -1,0 +1,251 @@
+//! The `simulate` op.
+
+use crate::ops::shared::attribute_names::{listed, names};
+use crate::ops::shared::response_fit::default;
+use crate::ops::shared::sample::size;
+use crate::values::q::QMatrix;
+use crate::values::responses::Responses;
+use base::wording::grouped;
+use flow::engine::present::Results;
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use numerics::response::simulate::{Plan, Rule, Simulated, simulate};
+use numerics::response::{AttributeSet, Requirements, footprint};
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::{Table, write_csv};
+
+const MAX_PERSONS: usize = 10_000_000;
+const MAX_CELLS: usize = 1_000_000_000;
+
+/// Draws responses from a G-DINA model, with correlated attributes and a booklet design.
+///
+/// Each item and attribute draws its parameters uniformly from the `[low, high]` ranges.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Simulate {
+    /// The true Q matrix.
+    q: Input<QMatrix>,
+    /// The number of persons.
+    persons: usize,
+    /// Seeds every draw. Other ops draw unrelated numbers from the same seed.
+    #[serde(default = "default::seed")]
+    seed: u64,
+    /// The range of the chance of success with none of an item's attributes.
+    #[serde(default = "error_rates")]
+    guess: [f64; 2],
+    /// The range of the chance of failure with all of them.
+    #[serde(default = "error_rates")]
+    slip: [f64; 2],
+    /// How the chance of success climbs between the two.
+    #[serde(default)]
+    rule: Rule,
+    /// The range of the attributes' slopes on a standard normal trait. `[0, 0]` makes them independent.
+    #[serde(default = "slopes")]
+    slope: [f64; 2],
+    /// The range of their intercepts: an attribute is mastered with probability logistic(slope · θ + intercept).
+    #[serde(default = "intercepts")]
+    intercept: [f64; 2],
+    /// The number of blocks of items, and of booklets. Each block gets a mix of the attributes.
+    #[serde(default = "one_block")]
+    blocks: usize,
+    /// The consecutive blocks in each booklet, in rotation. All of them by default.
+    blocks_per_booklet: Option<usize>,
+}
+
+fn error_rates() -> [f64; 2] {
+    [0.05, 0.25]
+}
+
+fn slopes() -> [f64; 2] {
+    [1.0, 2.0]
+}
+
+fn intercepts() -> [f64; 2] {
+    [-0.5, 0.5]
+}
+
+fn one_block() -> usize {
+    1
+}
+
+impl Simulate {
+    fn plan(&self) -> Plan {
+        let range = |[low, high]: [f64; 2]| low..=high;
+        Plan {
+            persons: self.persons,
+            seed: self.seed,
+            rule: self.rule,
+            guess: range(self.guess),
+            slip: range(self.slip),
+            slope: range(self.slope),
+            intercept: range(self.intercept),
+            blocks: self.blocks,
+            blocks_per_booklet: self.blocks_per_booklet.unwrap_or(self.blocks),
+        }
+    }
+}
+
+impl Op for Simulate {
+    const NAME: &'static str = "simulate";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Responses>("responses.csv", "The responses.").personal(),
+        Output::of::<Table>(
+            "summary.csv",
+            "The counts of persons, items, attributes and answers.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "probabilities.csv",
+            "Per item and group: its block and the true success probability.",
+        )
+        .open(),
+        Output::of::<Table>(
+            "attributes.csv",
+            "Per attribute: the true slope and intercept.",
+        )
+        .open(),
+        Output::of::<Table>("persons.csv", "Per person: the true θ and class.").personal(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "persons",
+        "seed",
+        "guess",
+        "slip",
+        "rule",
+        "slope",
+        "intercept",
+        "blocks",
+        "blocks_per_booklet",
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            (1..=MAX_PERSONS).contains(&self.persons),
+            "persons",
+            format!("must be from 1 to the limit of {MAX_PERSONS}"),
+        )?;
+        for (name, [low, high]) in [
+            ("guess", self.guess),
+            ("slip", self.slip),
+            ("slope", self.slope),
+            ("intercept", self.intercept),
+        ] {
+            Invalid::unless(
+                low <= high && (high - low).is_finite(),
+                name,
+                "must be `[low, high]`, the lower number first",
+            )?;
+        }
+        for (name, [low, high]) in [("guess", self.guess), ("slip", self.slip)] {
+            Invalid::unless(low >= 0.0 && high <= 1.0, name, "must lie between 0 and 1")?;
+        }
+        Invalid::unless(
+            self.guess[1] + self.slip[1] <= 1.0,
+            "slip",
+            "the highest guess and slip must not sum to more than 1",
+        )?;
+        Invalid::unless(self.blocks > 0, "blocks", "must be at least 1")?;
+        Invalid::unless(
+            (1..=self.blocks).contains(&self.plan().blocks_per_booklet),
+            "blocks_per_booklet",
+            "must be from 1 to `blocks`",
+        )
+    }
+
+    fn cost(&self) -> f64 {
+        2e-6 * self.persons as f64
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let q = task.load(&self.q)?;
+        let (items, attributes) = (q.items().len(), q.attributes().len());
+        if self.blocks > items {
+            return Err(TaskError::failed(format!(
+                "{items} items cannot fill {} blocks; lower `blocks`",
+                self.blocks
+            )));
+        }
+        if self.persons.saturating_mul(items) > MAX_CELLS {
+            return Err(TaskError::failed(format!(
+                "{} persons by {items} items are more than the limit of {MAX_CELLS} cells",
+                self.persons
+            )));
+        }
+        let requirements =
+            Requirements::new(attributes, q.rows()).map_err(|error| task.blame(&self.q, error))?;
+        let groups: usize = requirements.rows().iter().map(|row| 1 << row.len()).sum();
+        let job = format!(
+            "simulating {}, with {} success probabilities,",
+            size(self.persons, items),
+            grouped(groups)
+        );
+        let _memory =
+            base::memory::reserve(job, footprint::simulation(&requirements, self.persons))?;
+        let simulated = simulate(&requirements, &self.plan());
+        save_truth(task, &q, &requirements, &simulated)?;
+        let summary = Table::single([
+            ("persons", self.persons.into()),
+            ("items", items.into()),
+            ("attributes", attributes.into()),
+            ("answers", simulated.cells.iter().flatten().count().into()),
+        ]);
+        task.save("summary.csv", &summary)?;
+        let persons = (1..=self.persons)
+            .map(|person| person.to_string())
+            .collect();
+        task.save(
+            "responses.csv",
+            &Responses::new(q.items().to_vec(), persons, simulated.cells),
+        )
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        let caution =
+            "This study has simulated responses. A table's lineage shows whether it rests on them.";
+        Ok(Vec::from_iter(
+            results.tasks.first().map(|_| Finding::caution(caution)),
+        ))
+    }
+}
+
+fn save_truth(
+    task: &Task,
+    q: &QMatrix,
+    requirements: &Requirements,
+    truth: &Simulated,
+) -> Result<(), TaskError> {
+    let mut probabilities = Table::new(["item", "block", "group", "mastered", "probability"]);
+    for (item, id) in q.items().iter().enumerate() {
+        let required = names(requirements.rows()[item], q.attributes());
+        for group in AttributeSet::all(required.len()) {
+            probabilities.push(row![
+                id,
+                truth.block_of_item[item] + 1,
+                group.digits(required.len()),
+                listed(group, &required),
+                truth.success[item][group.index()]
+            ]);
+        }
+    }
+    task.save("probabilities.csv", &probabilities)?;
+
+    let mut attributes = Table::new(["attribute", "slope", "intercept"]);
+    for (attribute, name) in q.attributes().iter().enumerate() {
+        attributes.push(row![
+            name,
+            truth.slopes[attribute],
+            truth.intercepts[attribute]
+        ]);
+    }
+    task.save("attributes.csv", &attributes)?;
+
+    let persons = (1usize..).zip(&truth.persons);
+    let rows = persons.map(|(person, &(ability, class))| {
+        row![person, ability, class.digits(requirements.attributes())]
+    });
+    task.write_stream("persons.csv", |to| {
+        Ok(write_csv(&["person", "theta", "class"], rows, to)?)
+    })
+}

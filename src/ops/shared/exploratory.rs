@@ -1,0 +1,140 @@
+//! What `efa` and `pseudo_factor` share: a rotated extraction, its defaults and its summary.
+
+use crate::ops::factor::design::check_factor_count;
+use crate::values::design::with_added_names;
+use crate::values::exploratory::{Exploratory, Rotation, unconstrained};
+use crate::values::ids::ItemId;
+use crate::values::q::QMatrix;
+use crate::values::scores::Unit;
+use flow::engine::{Invalid, Output, Task, TaskError};
+use ndarray::{Array2, ArrayView2, Axis};
+use numerics::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
+use numerics::factor::oblimin::oblimin;
+use numerics::factor::varimax::varimax;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+pub const SUMMARY: Output = Output::of::<Table>(
+    "summary.csv",
+    "One row: the memberships, their density, and the items with none or with several.",
+)
+.open();
+pub const PHI: Output = Output::of::<Table>("phi.csv", "The factors' correlations.").open();
+pub const Q: Output = Output::of::<QMatrix>("q.csv", "The memberships, as a Q matrix.").open();
+pub const RESULT: Output =
+    Output::of::<Exploratory>("result.json", "The whole solution, which `compare` reads.").open();
+
+fn threshold() -> f64 {
+    0.3
+}
+
+fn tolerance() -> f64 {
+    1e-7
+}
+
+fn max_iterations() -> usize {
+    20_000
+}
+
+/// The parameters of an extraction.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Exploration {
+    /// The number of factors.
+    k: usize,
+    /// An item is a member of a factor, and its cell is selected, if its absolute pattern loading is above this.
+    #[serde(default = "threshold")]
+    threshold: f64,
+    /// The extraction has converged when no uniqueness changes by this much.
+    #[serde(default = "tolerance")]
+    tolerance: f64,
+    /// The most iterations of the extraction.
+    #[serde(default = "max_iterations")]
+    max_iterations: usize,
+}
+
+/// The matrix to factor.
+pub struct Similarities<'a> {
+    pub items: &'a [ItemId],
+    pub values: ArrayView2<'a, f64>,
+    pub rows: Option<(Unit, usize)>,
+}
+
+impl Exploration {
+    pub fn check(&self) -> Result<(), Invalid> {
+        check_factor_count(Some(self.k), "k")?;
+        Invalid::unless(self.threshold >= 0.0, "threshold", "must not be negative")?;
+        Invalid::unless(self.threshold.is_finite(), "threshold", "must be finite")?;
+        Invalid::unless(self.tolerance > 0.0, "tolerance", "must be above 0")?;
+        Invalid::unless(
+            self.max_iterations > 0,
+            "max_iterations",
+            "must be at least 1",
+        )
+    }
+
+    /// Writes [`SUMMARY`], [`PHI`], [`Q`] and [`RESULT`]. `blame` names the input that has too few items.
+    pub fn run(
+        &self,
+        task: &Task,
+        similarities: Similarities,
+        rotation: Rotation,
+        blame: impl Fn(ExtractionError) -> TaskError,
+    ) -> Result<Exploratory, TaskError> {
+        let job = format!("a factor analysis of {} items", similarities.items.len());
+        let _memory = base::memory::reserve(job, 8 * 8 * similarities.values.len() as u64)?;
+        let extraction = extract(
+            similarities.values,
+            self.k,
+            self.tolerance,
+            self.max_iterations,
+        )
+        .map_err(|error| match error {
+            ExtractionError::TooManyFactors { .. } => blame(error),
+            _ => TaskError::unavailable(error),
+        })?;
+        let unrotated = extraction.loadings.view();
+        let (loadings, phi, criterion) = match rotation {
+            Rotation::Oblimin => oblimin(unrotated)
+                .map(|rotated| (rotated.loadings, rotated.phi, Some(rotated.criterion)))
+                .ok_or_else(|| TaskError::unavailable("the oblimin rotation did not converge"))?,
+            Rotation::Varimax => varimax(unrotated)
+                .map(|rotated| (rotated, Array2::eye(self.k), None))
+                .ok_or_else(|| TaskError::unavailable("the varimax rotation broke down"))?,
+        };
+        let fit = Exploratory {
+            rotation,
+            threshold: self.threshold,
+            rows: similarities.rows,
+            items: similarities.items.to_vec(),
+            factors: with_added_names(&[], self.k),
+            solution: unconstrained(loadings, phi, extraction.uniqueness.to_vec()),
+        };
+
+        let sizes = fit.selected().mapv(usize::from).sum_axis(Axis(1));
+        let density = sizes.sum() as f64 / fit.loadings().len() as f64;
+        let heywood = (extraction.uniqueness.iter()).filter(|&&it| it <= LEAST_UNIQUENESS);
+        let summary = Table::single([
+            ("k", self.k.into()),
+            ("threshold", self.threshold.into()),
+            ("memberships", sizes.sum().into()),
+            ("density", density.into()),
+            (
+                "unassigned",
+                sizes.iter().filter(|&&it| it == 0).count().into(),
+            ),
+            (
+                "multiple",
+                sizes.iter().filter(|&&it| it > 1).count().into(),
+            ),
+            ("heywood_items", heywood.count().into()),
+            ("iterations", extraction.iterations.into()),
+            ("oblimin_criterion", criterion.into()),
+        ]);
+        task.save(SUMMARY.file, &summary)?;
+        task.save(PHI.file, &fit.phi_table())?;
+        task.save(Q.file, &fit.q()?)?;
+        task.save(RESULT.file, &fit)?;
+        Ok(fit)
+    }
+}

@@ -1,0 +1,125 @@
+//! What a response model's op keeps of a fit, and the findings that it makes of that.
+
+use crate::ops::shared::convergence::convergence;
+use crate::ops::shared::identification::{Named, quoted};
+use crate::values::ids::ItemId;
+use crate::values::model_summary::ModelSummary;
+use base::wording::{counted, grouped};
+use flow::engine::TaskError;
+use flow::engine::present::Results;
+use numerics::response::identification::{Caution, FEW};
+use report::finding::Finding;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FitStatus {
+    converged: bool,
+    bic: f64,
+    cautions: Vec<Caution>,
+    lone_maximum: Option<LoneMaximum>,
+    items: Vec<ItemId>,
+    attributes: Vec<String>,
+}
+
+/// Several starts were tried, and only one reached the best maximum.
+#[derive(Clone, Serialize, Deserialize)]
+struct LoneMaximum {
+    log_likelihood: f64,
+    starts: usize,
+    restarts: usize,
+    spread: f64,
+}
+
+/// `model` is what the sentences call one fit.
+pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>, TaskError> {
+    let fits = results.kept::<FitStatus>()?;
+    let converged = Vec::from_iter(fits.iter().map(|(_, it)| it.converged));
+    let overall = convergence(
+        results,
+        model,
+        &converged,
+        fits.first().map(|(_, it)| it.bic),
+    );
+    let cautions = results.labelled(fits.iter().map(|(labels, it)| (*labels, it.cautions())));
+    Ok(overall.into_iter().chain(cautions).collect())
+}
+
+impl FitStatus {
+    pub fn new(named: Named, summary: &ModelSummary, cautions: Vec<Caution>) -> Self {
+        let search = summary
+            .gdina
+            .as_ref()
+            .filter(|it| it.starts > 1 && it.times_reached == 1);
+        Self {
+            converged: summary.converged,
+            bic: summary.bic,
+            cautions,
+            lone_maximum: search.map(|it| LoneMaximum {
+                log_likelihood: summary.log_likelihood,
+                starts: it.starts,
+                restarts: it.restarts,
+                spread: it.start_spread,
+            }),
+            items: named.sample.items().to_vec(),
+            attributes: named.attributes.to_vec(),
+        }
+    }
+
+    fn cautions(&self) -> Vec<Finding> {
+        let lone = self.lone_maximum.iter().map(|LoneMaximum { log_likelihood, starts, restarts, spread }| {
+            format!(
+                "The best log-likelihood, {log_likelihood:.2}, was reached by only one of {starts} starts after {}, and the worst ended {spread:.2} below it. \
+                 A higher maximum may exist, and another `seed` may give other estimates. Raise `restarts`, or fit a model with fewer parameters.",
+                counted(*restarts, "restart"),
+            )
+        });
+        let sentences = self.cautions.iter().map(|it| self.caution(it)).chain(lone);
+        sentences.map(Finding::caution).collect()
+    }
+
+    fn caution(&self, caution: &Caution) -> String {
+        match caution {
+            Caution::ConstantItems(items) => format!(
+                "All or none got these items right, so they measure nothing and their estimates are only bounds: {}.",
+                quoted(&self.items, items)
+            ),
+            Caution::FewAnswers(items) => format!(
+                "Fewer than {FEW} persons answered these items, so their estimates are rough: {}.",
+                quoted(&self.items, items)
+            ),
+            &Caution::MoreParametersThanPersons { parameters, persons } => format!(
+                "The model has {} parameters for {} persons, so many of its estimates are rough.",
+                grouped(parameters),
+                grouped(persons)
+            ),
+            Caution::FewItems(attributes) => format!(
+                "Fewer than three items measure these attributes, so their prevalence and mastery are weakly determined: {}.",
+                quoted(&self.attributes, attributes)
+            ),
+            Caution::NeverAlone(attributes) => format!(
+                "No item requires these attributes alone, so under this model some classes answer alike, and the answers cannot say who masters them there: {}.",
+                quoted(&self.attributes, attributes)
+            ),
+            &Caution::NeverTogether([one, other]) => format!(
+                "No one answered items of both {} and {}, so the answers do not say how the two go together, in a class or in a person.",
+                quoted(&self.attributes, &[one]),
+                quoted(&self.attributes, &[other])
+            ),
+            Caution::HigherOrderOfFew => {
+                "Fewer than three attributes do not identify the higher-order slopes and intercepts. Use the saturated distribution, which fits as well with fewer parameters.".into()
+            }
+            &Caution::LowRank { rank, size } => format!(
+                "The answers determine only {} of the {} item parameters. Probabilities of groups that almost no one is in (`expected_n`) are arbitrary, whatever their standard errors.",
+                grouped(rank),
+                grouped(size)
+            ),
+            Caution::RunawaySlopes(items) => format!(
+                "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",
+                quoted(&self.items, items)
+            ),
+            Caution::NoStandardErrors => {
+                "The likelihood is flat in some direction, so some estimates are arbitrary and there are no standard errors.".into()
+            }
+        }
+    }
+}

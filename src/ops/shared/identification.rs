@@ -1,0 +1,126 @@
+//! What the response models' ops ask before a fit: whether the data identify it, and whether it fits in memory.
+
+use crate::ops::shared::sample::Sample;
+use base::memory::{self, Reservation};
+use base::wording::{counted, first_few, grouped};
+use flow::engine::TaskError;
+use numerics::response::gdina::Settings;
+use numerics::response::identification::{self, Caution, Unidentified};
+use numerics::response::{Requirements, footprint};
+
+/// The names of a model's items and attributes, for its reasons.
+#[derive(Clone, Copy)]
+pub struct Named<'a> {
+    pub sample: &'a Sample,
+    pub attributes: &'a [String],
+}
+
+impl Named<'_> {
+    /// The cautions on a G-DINA fit of this Q. Unavailable if the fit would mean nothing.
+    pub fn identify(
+        self,
+        q: &Requirements,
+        settings: &Settings,
+    ) -> Result<Vec<Caution>, TaskError> {
+        identification::gdina(&self.sample.patterns, q, settings).map_err(|it| self.unavailable(it))
+    }
+
+    /// As `identify`, for a Q that is yet to be revised, which may give an attribute more items.
+    pub fn identify_start(self, q: &Requirements, settings: &Settings) -> Result<(), TaskError> {
+        match identification::gdina(&self.sample.patterns, q, settings) {
+            Ok(_) | Err(Unidentified::OneItem { .. }) => Ok(()),
+            Err(cause) => Err(self.unavailable(cause)),
+        }
+    }
+
+    /// Sets aside the memory of a G-DINA fit.
+    pub fn reserve(self, q: &Requirements, settings: &Settings) -> Result<Reservation, TaskError> {
+        let job = format!(
+            "a fit of {} with {} ({} classes)",
+            self.sample.size(),
+            counted(q.attributes(), "attribute"),
+            grouped(q.classes())
+        );
+        let bytes = footprint::gdina(&self.sample.patterns, q, settings);
+        Ok(memory::reserve(job, bytes)?)
+    }
+
+    pub fn unavailable(self, cause: Unidentified) -> TaskError {
+        TaskError::unavailable(format!(
+            "the model is not identified: {}",
+            self.cause(&cause)
+        ))
+    }
+
+    fn cause(self, cause: &Unidentified) -> String {
+        match cause {
+            &Unidentified::TooFewPersons {
+                persons,
+                parameters,
+            } => format!(
+                "there are too few persons, {persons} for {}",
+                counted(parameters, "parameter")
+            ),
+            &Unidentified::TooFewAnswers {
+                answers,
+                parameters,
+            } => format!(
+                "there are too few answers, {} for {}; it needs more persons, or fewer parameters",
+                grouped(answers),
+                counted(parameters, "parameter")
+            ),
+            Unidentified::NoVariation => {
+                "every item is constant: all who answered it got it right, or all got it wrong"
+                    .into()
+            }
+            Unidentified::TooFewItems {
+                items,
+                parameters,
+                freedom,
+            } => format!(
+                "too few items were answered together: the response patterns of {} can determine at most {}, and the model has {}",
+                self.items(items),
+                counted(*freedom, "parameter"),
+                grouped(*parameters)
+            ),
+            &Unidentified::NoItem(attribute) => format!(
+                "no item that anyone answered has the Q matrix's attribute {}",
+                self.attributes(&[attribute])
+            ),
+            &Unidentified::OnlyConstantItems(attribute) => format!(
+                "every item of the attribute {} is constant: all who answered it got it right, or all got it wrong",
+                self.attributes(&[attribute])
+            ),
+            &Unidentified::OneItem { attribute, item } => format!(
+                "only one item, {}, measures the attribute {}, so its mastery cannot be told from guessing and slipping; \
+                 give the attribute more items, or remove it from the Q matrix",
+                self.items(&[item]),
+                self.attributes(&[attribute])
+            ),
+            &Unidentified::SameColumn([one, other]) => format!(
+                "the attributes {} and {} have the same column in the Q matrix, over the items whose answers vary, \
+                 so nothing tells them apart; merge them, or add items that require only one",
+                self.attributes(&[one]),
+                self.attributes(&[other])
+            ),
+            Unidentified::NoFiniteSlope => {
+                "every slope grows without bound, since the items order the persons without error"
+                    .into()
+            }
+        }
+    }
+
+    fn items(self, places: &[usize]) -> String {
+        quoted(self.sample.items(), places)
+    }
+
+    fn attributes(self, places: &[usize]) -> String {
+        quoted(self.attributes, places)
+    }
+}
+
+pub fn quoted(names: &[impl std::fmt::Display], places: &[usize]) -> String {
+    first_few(&Vec::from_iter(
+        places.iter().map(|&at| format!("`{}`", names[at])),
+    ))
+}

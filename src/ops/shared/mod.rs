@@ -1,0 +1,21 @@
+//! What several ops use.
+
+pub mod aligned_fits;
+pub mod attribute_names;
+pub mod bank_inputs;
+pub mod convergence;
+pub mod correlations;
+pub mod exploratory;
+pub mod fit_findings;
+pub mod foresight;
+pub mod gathered_fits;
+pub mod identification;
+pub mod labelled;
+pub mod likelihood_outputs;
+pub mod map_agreement;
+pub mod map_figure;
+pub mod ranking;
+pub mod response_fit;
+pub mod sample;
+pub mod sections;
+pub mod unidentified;

@@ -1,0 +1,128 @@
+//! Ranks response models by AIC and BIC, and draws how far each is from the best.
+
+use crate::ops::shared::sections::RESPONSE_MODELS;
+use crate::values::model_summary::ModelSummary;
+use flow::engine::present::{FigureSpec, StageView};
+use flow::engine::{Labels, Member, TaskError};
+use report::document::Figure;
+use report::drawing::dots::dots;
+use report::drawing::plot::Axis;
+use tables::table::Table;
+
+/// A fit that is available, with its labels.
+pub type Labelled<'a> = (&'a Labels, &'a ModelSummary);
+type Criterion = fn(&ModelSummary) -> f64;
+
+pub const AIC: Criterion = |fit| fit.aic;
+pub const BIC: Criterion = |fit| fit.bic;
+
+/// The fits that may be ranked. Fits of different responses are refused.
+pub fn eligible(members: &[Member<ModelSummary>]) -> Result<Vec<Labelled<'_>>, TaskError> {
+    let available: Vec<Labelled> = members
+        .iter()
+        .filter_map(|member| Some((&member.labels, member.value.as_ref().ok()?)))
+        .collect();
+    if let Some(&[one, other]) = available
+        .windows(2)
+        .find(|pair| pair[0].1.responses != pair[1].1.responses)
+    {
+        return Err(TaskError::failed(format!(
+            "{} and {} were fitted to different responses or weights ({} and {} persons), so their likelihoods cannot be ranked; \
+                 give every model the same responses, or leave their axis out of the gathering",
+            name(one),
+            name(other),
+            one.1.persons,
+            other.1.persons
+        )));
+    }
+    Ok(available
+        .into_iter()
+        .filter(|(_, fit)| fit.is_eligible())
+        .collect())
+}
+
+/// By AIC and by BIC. Fits that tie share a rank.
+pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
+    [AIC, BIC].map(|criterion| {
+        let better = eligible
+            .iter()
+            .filter(|(_, other)| criterion(other) < criterion(fit));
+        fit.is_eligible().then(|| 1 + better.count())
+    })
+}
+
+fn name((labels, fit): Labelled) -> String {
+    let model = fit.gdina.as_ref().map(|gdina| gdina.form.name());
+    labels.task_name(model.as_deref().unwrap_or("the 2PL"))
+}
+
+/// The name of the fit with the lowest criterion, if there is any fit.
+pub fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
+    let best = *fits
+        .iter()
+        .min_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)))?;
+    Some(
+        match fits
+            .iter()
+            .filter(|(_, fit)| criterion(fit) == criterion(best.1))
+            .count()
+            - 1
+        {
+            0 => name(best),
+            ties => format!("{} (tied with {ties} more)", name(best)),
+        },
+    )
+}
+
+pub fn verdict(fits: &[Labelled]) -> Option<String> {
+    let (aic, bic) = (favourite(fits, AIC)?, favourite(fits, BIC)?);
+    Some(if aic == bic {
+        format!("AIC and BIC favour {aic}")
+    } else {
+        format!("AIC favours {aic} and BIC favours {bic}")
+    })
+}
+
+pub const fn figure_spec(draw: fn(StageView) -> Result<Vec<Figure>, TaskError>) -> FigureSpec {
+    FigureSpec {
+        name: "models",
+        title: "Model comparison",
+        section: RESPONSE_MODELS,
+        draw,
+    }
+}
+
+/// A model's row in the figure: its name, and its BIC, AIC and any held-out deviance.
+pub fn row(
+    labels: &Labels,
+    fit: Option<&ModelSummary>,
+    deviance: Option<f64>,
+) -> (String, [Option<f64>; 3]) {
+    let parts = fit
+        .map(ModelSummary::name)
+        .into_iter()
+        .chain([labels.spoken()]);
+    let ranked = fit.filter(|fit| fit.is_eligible());
+    (
+        Vec::from_iter(parts.filter(|it| !it.is_empty())).join(": "),
+        [ranked.map(BIC), ranked.map(AIC), deviance],
+    )
+}
+
+pub fn figure(mut rows: Vec<(String, [Option<f64>; 3])>, data: Table) -> Option<Figure> {
+    rows.retain(|(_, criteria)| criteria.iter().any(Option::is_some));
+    let bic = |row: &(_, [Option<f64>; 3])| row.1[0].unwrap_or(f64::INFINITY);
+    rows.sort_by(|a, b| bic(a).total_cmp(&bic(b)));
+    let best = [0, 1, 2].map(|at| rows.iter().filter_map(|row| row.1[at]).reduce(f64::min));
+    let distances = rows
+        .into_iter()
+        .map(|(name, values)| (name, [0, 1, 2].map(|at| Some(values[at]? - best[at]?))));
+    let x = Axis::new("distance from the best model (lower is better)", &[0.0]);
+    let caption =
+        "Each criterion less its least value. Fits that could not be ranked are in the table only.";
+    Some(Figure::new(
+        caption,
+        dots(["BIC", "AIC", "held-out deviance"], distances, x, None)?,
+        data,
+    ))
+}

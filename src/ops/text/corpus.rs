@@ -1,0 +1,125 @@
+//! The `corpus` op.
+
+use crate::values::corpus::{Arrangement, Extent, TEXT_FIELD, write_document};
+use crate::values::text_formats::Documents;
+use flow::engine::{Invalid, Op, Output, RawFiles, Task, TaskError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::sheet::Reading;
+use tables::table::Table;
+
+/// Reads the documents that give the words their contexts.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Corpus {
+    /// Files, folders, glob patterns and pinned downloads: .json, .jsonl, .csv, .tsv, .xlsx, .txt, or a .zip of those.
+    files: RawFiles,
+    /// The field or column with the text. Of a list, each record gives the first that it has.
+    #[serde(default)]
+    field: Fields,
+    /// What makes one document in a .txt file.
+    #[serde(default, skip_serializing_if = "is_line")]
+    document: Extent,
+    /// The members to read of each .zip file, as names or patterns such as `["*.json"]`. All by default.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    members: Vec<String>,
+    /// The sheet, if a workbook has several that hold data.
+    sheet: Option<String>,
+}
+
+fn is_line(extent: &Extent) -> bool {
+    *extent == Extent::Line
+}
+
+#[derive(Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(
+    untagged,
+    into = "Vec<String>",
+    expecting = "expected a name, or a list of names"
+)]
+#[schemars(inline)]
+enum Fields {
+    One(String),
+    FirstOf(Vec<String>),
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self::One(TEXT_FIELD.into())
+    }
+}
+
+/// One name and a list of it have the same key.
+impl From<Fields> for Vec<String> {
+    fn from(fields: Fields) -> Self {
+        fields.names().into_iter().map(String::from).collect()
+    }
+}
+
+impl Fields {
+    fn names(&self) -> Vec<&str> {
+        match self {
+            Self::One(name) => vec![name],
+            Self::FirstOf(names) => names.iter().map(String::as_str).collect(),
+        }
+    }
+}
+
+impl Op for Corpus {
+    const NAME: &'static str = "corpus";
+    const REVISION: u32 = 2;
+    const PRELIMINARY: bool = true;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
+        Output::of::<Table>(
+            "summary.csv",
+            "Documents, blank records passed over, and bytes of text.",
+        )
+        .open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["field", "document", "members", "sheet"];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(!self.field.names().is_empty(), "field", "must name a field")
+    }
+
+    fn cost(&self) -> f64 {
+        0.2
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let (mut documents, mut blank, mut bytes) = (0_usize, 0, 0);
+        let arrangement = Arrangement {
+            fields: &self.field.names(),
+            extent: self.document,
+            reading: Reading {
+                sheet: self.sheet.clone(),
+                ..Reading::default()
+            },
+            members: &self.members,
+        };
+        task.write_stream("corpus.jsonl", |to| {
+            task.stream_each(&self.files, |from, extension| {
+                blank += arrangement.read(from, extension, |text| {
+                    documents += 1;
+                    bytes += text.len();
+                    write_document(to, &text)
+                })?;
+                Ok(())
+            })
+        })?;
+        if documents == 0 {
+            return Err(TaskError::failed(
+                "the files hold no document with any text; check `files` and `field`",
+            ));
+        }
+        let summary = [
+            ("documents", documents),
+            ("blank_records", blank),
+            ("bytes", bytes),
+        ];
+        task.save(
+            "summary.csv",
+            &Table::single(summary.map(|(name, count)| (name, count.into()))),
+        )
+    }
+}

@@ -1,0 +1,88 @@
+//! The `marginal_shape` op.
+
+use crate::ops::shared::sample::load_unweighted;
+use crate::values::ids::ItemId;
+use crate::values::responses::Responses;
+use crate::values::scores::Scores;
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use ndarray::Array1;
+use numerics::statistics::moments::{Shape, Spread};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::row;
+use tables::table::Table;
+
+/// Gives the skewness and excess kurtosis of each item's scores or answers, from the plain moments.
+///
+/// Give `scores` or `responses`. A constant item has neither, and is counted.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct MarginalShape {
+    /// Scores or ratings, with a column per item. Missing ratings are left out.
+    scores: Option<Input<Scores>>,
+    /// Responses without sampling weights. Missing answers are left out.
+    responses: Option<Input<Responses>>,
+}
+
+impl Op for MarginalShape {
+    const NAME: &'static str = "marginal_shape";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "summary.csv",
+            "One row: the median and range of both, over the items.",
+        )
+        .open(),
+        Output::of::<Table>("items.csv", "Per item: skewness and excess kurtosis.").open(),
+    ];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.scores.is_some() != self.responses.is_some(),
+            "scores",
+            "give either `scores` or `responses`",
+        )
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let mut shapes: Vec<(ItemId, Option<Shape>)> = Vec::new();
+        if let Some(scores) = task.load_optional(&self.scores)? {
+            let values = scores.values();
+            let columns = values.columns().into_iter().map(|column| {
+                let observed = column.iter().copied().filter(|score| !score.is_nan());
+                Shape::of(Array1::from_iter(observed).view())
+            });
+            shapes.extend(scores.items().iter().cloned().zip(columns));
+        }
+        if let Some(input) = &self.responses {
+            let responses = load_unweighted(task, input)?;
+            let columns = (0..).map(|item| Shape::of(responses.answers_to(item).view()));
+            shapes.extend(responses.items.iter().cloned().zip(columns));
+        }
+        let mut items = Table::new(["item", "skewness", "excess_kurtosis"]);
+        for (item, shape) in &shapes {
+            items.push(row![
+                item,
+                shape.map(|shape| shape.skewness),
+                shape.map(|shape| shape.excess_kurtosis)
+            ]);
+        }
+        let varying = || shapes.iter().filter_map(|(_, shape)| *shape);
+        let skewness = Spread::of(varying().map(|shape| shape.skewness));
+        let kurtosis = Spread::of(varying().map(|shape| shape.excess_kurtosis));
+        let summary = Table::single([
+            ("items", shapes.len().into()),
+            ("constant_items", (shapes.len() - varying().count()).into()),
+            ("skewness_median", skewness.map(|it| it.median).into()),
+            ("skewness_min", skewness.map(|it| it.min).into()),
+            ("skewness_max", skewness.map(|it| it.max).into()),
+            (
+                "excess_kurtosis_median",
+                kurtosis.map(|it| it.median).into(),
+            ),
+            ("excess_kurtosis_min", kurtosis.map(|it| it.min).into()),
+            ("excess_kurtosis_max", kurtosis.map(|it| it.max).into()),
+        ]);
+        task.save("items.csv", &items)?;
+        task.save("summary.csv", &summary)
+    }
+}

@@ -1,0 +1,182 @@
+//! The `near_duplicates` op.
+
+use crate::ops::shared::bank_inputs::load_cosines;
+use crate::ops::shared::sections::MAP;
+use crate::values::ids::ItemId;
+use crate::values::items::ItemBank;
+use crate::values::vectors::Vectors;
+use flow::engine::present::{FigureSpec, Results, TaskView};
+use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use numerics::factor::central::NEAR_DUPLICATE;
+use numerics::statistics::correlation::pairs;
+use report::document::Figure;
+use report::drawing::dots::dots;
+use report::drawing::plot::Axis;
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use tables::row;
+use tables::table::Table;
+
+/// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
+const ROUNDING: f64 = 1e-12;
+const MOST_DRAWN: usize = 15;
+/// Of a row in the table of pairs, apart from the items' text.
+const BYTES_PER_PAIR: usize = 400;
+
+/// Lists the pairs of items whose vectors point almost the same way.
+///
+/// A statement and its negation are often such a pair. Near-duplicates tend to make a factor of their own.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct NearDuplicates {
+    /// An `embed_items` stage, or a file of item vectors.
+    vectors: Input<Vectors>,
+    /// The item bank, to show the pairs' text and to leave out the items that it dropped.
+    items: Option<Input<ItemBank>>,
+    /// A pair is listed from this cosine on.
+    #[serde(default = "threshold")]
+    threshold: f64,
+}
+
+fn threshold() -> f64 {
+    NEAR_DUPLICATE
+}
+
+impl Op for NearDuplicates {
+    const NAME: &'static str = "near_duplicates";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Table>(
+            "pairs.csv",
+            "The near-duplicate pairs, the closest first, with their text if `items` is given.",
+        )
+        .item_text(),
+        Output::of::<Table>(
+            "nearest.csv",
+            "Each item's nearest other item, the closest first, whatever the threshold.",
+        )
+        .open(),
+        Output::FINDINGS,
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["threshold"];
+    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
+        name: "near-duplicates",
+        title: "The closest items",
+        section: MAP,
+        draw: |stage| stage.draw_each(figure),
+    }];
+
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.threshold > 0.0 && self.threshold <= 1.0,
+            "threshold",
+            "must be above 0 and at most 1",
+        )
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let bank = task.load_optional(&self.items)?;
+        let (items, cosines) = load_cosines(task, &self.vectors, bank.as_deref())?;
+        let closer = |a: &(usize, usize), b: &(usize, usize)| cosines[*b].total_cmp(&cosines[*a]);
+        let nearest_to = |item| {
+            let others = (0..items.len()).filter(|&other| other != item);
+            others.map(|other| (item, other)).min_by(closer)
+        };
+        let mut nearest: Vec<_> = (0..items.len()).filter_map(nearest_to).collect();
+        nearest.sort_by(closer);
+        if nearest.is_empty() {
+            return Err(TaskError::unavailable("one item has no pairs"));
+        }
+        let mut close: Vec<_> = pairs(items.len())
+            .filter(|&pair| cosines[pair] >= self.threshold - ROUNDING)
+            .collect();
+        close.sort_by(closer);
+
+        let texts = bank
+            .as_ref()
+            .map(|bank| bank.index().map(|index| (bank, index)));
+        let texts = texts.transpose()?;
+        let text = |item: usize| {
+            let (bank, index) = texts.as_ref()?;
+            Some(&bank.items[index.position(&items[item])?].text)
+        };
+        // Each text is held in the table, and in the file as it grows.
+        let of_text = |item| 3 * text(item).map_or(0, |text| text.len());
+        let lengths = Vec::from_iter((0..items.len()).map(of_text));
+        let bytes = close
+            .iter()
+            .map(|&(one, other)| (BYTES_PER_PAIR + lengths[one] + lengths[other]) as u64);
+        let job = format!(
+            "a table of the {} pairs that reach `threshold`",
+            close.len()
+        );
+        let _memory = base::memory::reserve(job, bytes.sum())?;
+        let mut table = Table::new(["item", "other", "cosine", "text", "other_text"]);
+        for &pair @ (one, other) in &close {
+            table.push(row![
+                &items[one],
+                &items[other],
+                cosines[pair],
+                text(one),
+                text(other)
+            ]);
+        }
+        task.save("pairs.csv", &table)?;
+        let mut table = Table::new(["item", "nearest", "cosine"]);
+        for &pair @ (one, other) in &nearest {
+            table.push(row![&items[one], &items[other], cosines[pair]]);
+        }
+        task.save("nearest.csv", &table)?;
+        let mut seen = HashSet::new();
+        nearest.retain(|&(one, other)| {
+            seen.len() < MOST_DRAWN && seen.insert((one.min(other), one.max(other)))
+        });
+        let named = |pair @ (one, other): (usize, usize)| {
+            (items[one].clone(), items[other].clone(), cosines[pair])
+        };
+        task.keep(&Closest {
+            threshold: self.threshold,
+            count: close.len(),
+            pairs: nearest.into_iter().map(named).collect(),
+        })
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|Closest { threshold, count, pairs }| {
+            let sentence = pairs.first().map(|(one, other, cosine)| format!(
+                "Near-duplicate pairs, with a cosine of {threshold} or more: {count}. The closest items are {one} and {other}, at {cosine:.3}."
+            ));
+            Vec::from_iter(sentence.map(|it| Finding::result(it).shown_in("nearest.csv")))
+        })
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Closest {
+    threshold: f64,
+    count: usize,
+    /// Items with their nearest, and their cosine, the closest first.
+    pairs: Vec<(ItemId, ItemId, f64)>,
+}
+
+fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+    let (
+        Closest {
+            threshold, pairs, ..
+        },
+        data,
+    ) = (task.kept()?, task.table("nearest.csv")?);
+    let rows = pairs
+        .iter()
+        .map(|(one, other, cosine)| (format!("{one} and {other}"), [Some(*cosine)]));
+    let drawing = dots(
+        ["cosine"],
+        rows,
+        Axis::new("cosine", &[1.0]),
+        Some((threshold, "near-duplicate".into())),
+    );
+    let caption = "A pair of near-duplicates tends to make a factor of its own.";
+    Ok(drawing.map(|it| Figure::new(caption, it, data)))
+}

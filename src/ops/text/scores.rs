@@ -1,0 +1,153 @@
+//! The `scores` op.
+
+use crate::values::ids::ItemId;
+use crate::values::scores::Scores;
+use crate::values::vectors::Vectors;
+use crate::values::words::WordList;
+use base::wording::span;
+use flow::engine::present::Results;
+use flow::engine::{Input, Op, Output, Task, TaskError};
+use numerics::linalg::product;
+use report::finding::Finding;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use tables::table::Table;
+
+/// A score is held as a number, and as text in a buffer that grows by doubling.
+const BYTES_PER_SCORE: u64 = 40;
+
+/// Scores every word against every item: the matrix Y that the factor model is fitted to.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Score {
+    /// An `embed_words` stage, or a file of word vectors: safetensors, or CSV with the column
+    /// `word` and then the numbers.
+    words: Input<Vectors>,
+    /// A `vocab` stage, or a file that lists the words to score. By default, all that have a vector.
+    vocab: Option<Input<WordList>>,
+    /// An `embed_items` stage, or a file of item vectors: safetensors, or CSV with the column `id`
+    /// and then the numbers.
+    items: Input<Vectors>,
+    /// How two vectors give a score.
+    #[serde(default)]
+    metric: Metric,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Metric {
+    /// The cosine of their angle.
+    #[default]
+    Cosine,
+    /// Their dot product, with neither normalised.
+    Dot,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Size {
+    words: usize,
+    items: usize,
+}
+
+impl Op for Score {
+    const NAME: &'static str = "scores";
+    const REVISION: u32 = 1;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Scores>("scores.csv", "`word`, then a column per item.").open(),
+        Output::of::<Table>(
+            "summary.csv",
+            "Words, items, the vectors' dimension, and the scores' mean and range.",
+        )
+        .open(),
+        Output::KEPT.open(),
+    ];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["metric"];
+
+    fn cost(&self) -> f64 {
+        0.1
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let (words, items) = (self.listed_words(task)?, task.load(&self.items)?);
+        if words.dimension() != items.dimension() {
+            return Err(TaskError::failed(format!(
+                "the word vectors have {} dimensions and the item vectors {}; embed both with the same model",
+                words.dimension(),
+                items.dimension()
+            )));
+        }
+        let (rows, columns) = (words.labels().len(), items.labels().len());
+        let _reserved = base::memory::reserve(
+            format!("scoring {rows} words against {columns} items"),
+            rows as u64 * columns as u64 * BYTES_PER_SCORE,
+        )?;
+        let directions = |vectors: &Vectors, input| {
+            vectors
+                .directions()
+                .map_err(|error| task.blame(input, error))
+        };
+        let values = match self.metric {
+            Metric::Cosine => product(
+                directions(&words, &self.words)?.view(),
+                directions(&items, &self.items)?.t(),
+            ),
+            Metric::Dot => product(words.values(), items.values().t()),
+        };
+        if values.iter().any(|score| !score.is_finite()) {
+            return Err(TaskError::failed(
+                "the dot products overflow; scale the vectors down",
+            ));
+        }
+
+        let summary = Table::single([
+            ("words", values.nrows().into()),
+            ("items", values.ncols().into()),
+            ("dimension", words.dimension().into()),
+            ("mean", values.mean().into()),
+            ("min", values.iter().copied().reduce(f64::min).into()),
+            ("max", values.iter().copied().reduce(f64::max).into()),
+        ]);
+        task.keep(&Size {
+            words: values.nrows(),
+            items: values.ncols(),
+        })?;
+        let ids = items.labels().iter().map(ItemId::new).collect();
+        let scores = Scores::new(words.labels().iter().cloned().collect(), ids, values);
+        task.save(
+            "scores.csv",
+            &scores.map_err(|error| task.blame(&self.items, error))?,
+        )?;
+        task.save("summary.csv", &summary)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        let sizes = results.kept::<Size>()?;
+        let range = |of: fn(&Size) -> usize| span(sizes.iter().map(|(_, size)| of(size) as f64), 0);
+        let sentence = (range(|it| it.items).zip(range(|it| it.words))).map(|(items, words)| {
+            format!("{items} items were scored against {words} corpus words.")
+        });
+        Ok(Vec::from_iter(
+            sentence.map(|it| Finding::result(it).shown_in("summary.csv")),
+        ))
+    }
+}
+
+impl Score {
+    fn listed_words(&self, task: &Task) -> Result<Arc<Vectors>, TaskError> {
+        let all = task.load(&self.words)?;
+        let Some(vocab) = &self.vocab else {
+            return Ok(all);
+        };
+        let list = task.load(vocab)?;
+        if list.0.is_empty() {
+            return Err(task.blame(
+                vocab,
+                "the word list is empty; lower `min_df` or use a larger corpus",
+            ));
+        }
+        let listed = all
+            .only(&list.0)
+            .map_err(|error| task.blame(&self.words, error))?;
+        Ok(Arc::new(listed))
+    }
+}

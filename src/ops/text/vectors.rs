@@ -1,0 +1,44 @@
+//! The `vectors` op.
+
+use crate::values::npy;
+use crate::values::vectors::Vectors;
+use flow::engine::{Op, Output, RawFile, Task, TaskError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tables::table::Table;
+
+/// Reads vectors that NumPy saved, and labels their rows. Vectors in a table or in safetensors need no stage.
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct ReadVectors {
+    /// An .npy file with a matrix of float32 or float64, a row per word or item.
+    file: RawFile,
+    /// The rows' labels, in order: a .txt file with one on each line, or a table with the column `word` or `id`.
+    labels: RawFile,
+}
+
+impl Op for ReadVectors {
+    const NAME: &'static str = "vectors";
+    const REVISION: u32 = 2;
+    const PRELIMINARY: bool = true;
+    const OUTPUTS: &'static [Output] = &[
+        Output::of::<Vectors>("vectors.safetensors", "The labelled vectors.").open(),
+        Output::of::<Table>("summary.csv", "The number of vectors, and their dimension.").open(),
+    ];
+
+    fn cost(&self) -> f64 {
+        0.05
+    }
+
+    fn run(&self, task: &Task) -> Result<(), TaskError> {
+        let labels = task.stream(&self.labels, |from, extension| {
+            Ok(npy::read_labels(from, extension)?)
+        })?;
+        let vectors = task.stream(&self.file, |from, _| Ok(npy::read_vectors(from, labels)?))?;
+        let summary = Table::single([
+            ("vectors", vectors.labels().len().into()),
+            ("dimension", vectors.dimension().into()),
+        ]);
+        task.save("summary.csv", &summary)?;
+        task.save("vectors.safetensors", &vectors)
+    }
+}

@@ -1,0 +1,78 @@
+//! What a response model says of each pattern of answers, and the table of that by person.
+
+use numerics::response::gdina::Classification;
+use numerics::response::irt::Ability;
+use std::io::Write;
+use tables::table::{distinct_names, guard};
+
+pub enum PersonScores {
+    /// With the attributes' names.
+    Mastery(Vec<String>, Classification),
+    Theta(Vec<Ability>),
+}
+
+/// One row of the table.
+pub struct Person<'a> {
+    pub id: &'a str,
+    pub answers: usize,
+    /// `None` if no answer says anything of the person, whose score would only be the prior.
+    pub pattern: Option<usize>,
+}
+
+impl PersonScores {
+    pub fn log_likelihood(&self, pattern: usize) -> f64 {
+        match self {
+            Self::Mastery(_, found) => found.log_likelihoods[pattern],
+            Self::Theta(abilities) => abilities[pattern].log_likelihood,
+        }
+    }
+
+    /// Writes a row for each person. It makes no cells, since there may be millions.
+    pub fn write_csv<'a>(
+        &self,
+        persons: impl Iterator<Item = Person<'a>>,
+        to: impl Write,
+    ) -> csv::Result<()> {
+        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(to);
+        match self {
+            Self::Mastery(attributes, found) => {
+                let names = distinct_names(
+                    ["person", "map_class", "answers"]
+                        .into_iter()
+                        .chain(attributes.iter().map(String::as_str)),
+                );
+                let names = Vec::from_iter(names[3..].iter().map(|name| guard(name)));
+                writer.serialize(("person", names, "map_class", "answers"))?;
+                let blanks = vec![""; attributes.len() + 1];
+                for Person {
+                    id,
+                    answers,
+                    pattern,
+                } in persons
+                {
+                    let Some(pattern) = pattern else {
+                        writer.serialize((guard(id), &blanks, answers))?;
+                        continue;
+                    };
+                    let mastery = found.mastery.row(pattern).to_slice();
+                    let class = found.likeliest[pattern].digits(attributes.len());
+                    writer.serialize((guard(id), mastery, class, answers))?;
+                }
+            }
+            Self::Theta(abilities) => {
+                writer.serialize(["person", "theta", "sd", "answers"])?;
+                for Person {
+                    id,
+                    answers,
+                    pattern,
+                } in persons
+                {
+                    let ability = pattern.map(|pattern| abilities[pattern]);
+                    let (mean, deviation) = ability.map(|it| (it.mean, it.deviation)).unzip();
+                    writer.serialize((guard(id), mean, deviation, answers))?;
+                }
+            }
+        }
+        Ok(writer.flush()?)
+    }
+}

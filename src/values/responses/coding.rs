@@ -1,0 +1,174 @@
+//! What a pipeline says about a file of responses, and which of its items that leaves.
+
+use super::{Code, Codes};
+use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
+use crate::values::items::ItemBank;
+use base::wording::first_few;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fmt;
+use tables::DataError;
+use tables::sheet::Reading;
+
+/// What a file of responses holds besides 0, 1, blanks and `NA`.
+#[derive(Clone, Default)]
+pub struct Coding<'a> {
+    pub reading: Reading,
+    /// The column of person ids. By default `person`, `id` or an unnamed first one, if there is one.
+    pub id_column: Option<&'a str>,
+    pub weight_column: Option<&'a str>,
+    /// More codes for a missing answer.
+    pub missing: &'a [Code],
+    pub key: Option<&'a Key>,
+    pub full_credit: &'a [Code],
+    pub answers: Option<Answers>,
+    /// Whether every code is taken and counted, to see what the file holds. None earns anything.
+    pub only_counts: bool,
+    pub no_credit: &'a [Code],
+    pub scale: Option<Scale>,
+    /// Whether ratings are turned round by the bank's `keying`.
+    pub reverse: bool,
+    /// The bank whose items the file must hold. Its dropped items are passed over.
+    pub bank: Option<&'a ItemBank>,
+    /// Whether whatever else is not an item of the bank is passed over too.
+    pub ignore_others: bool,
+    pub absent: &'a [ItemId],
+}
+
+/// How a file names the option that was chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Answers {
+    /// By its letter or number: B or 2 is the second.
+    Position,
+    /// By its text, as the bank's `options` have it.
+    Text,
+}
+
+impl Answers {
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::Position => Self::Text,
+            Self::Text => Self::Position,
+        }
+    }
+}
+
+/// The lowest and the highest point of a rating scale.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(expecting = "the lowest and the highest rating, such as [1, 5]")]
+pub struct Scale(pub i16, pub i16);
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "expected \"bank\", or a table of item → right answer, such as { I1 = \"B\", I2 = [3, 4] }"
+)]
+pub enum Key {
+    From(KeySource),
+    ByItem(BTreeMap<ItemId, Codes>),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KeySource {
+    Bank,
+}
+
+impl Key {
+    pub const BANK: Self = Self::From(KeySource::Bank);
+}
+
+impl Scale {
+    pub fn is_binary(self) -> bool {
+        self == Self(0, 1)
+    }
+}
+
+impl fmt::Display for Scale {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} to {}", self.0, self.1)
+    }
+}
+
+/// Finds whether a file's column, or its row in long form, is for an item in use.
+pub(super) struct Selection<'a> {
+    coding: &'a Coding<'a>,
+    in_bank: Option<IdIndex>,
+    absent: Vec<ItemId>,
+}
+
+impl<'a> Selection<'a> {
+    /// `marked` are the items that the file itself marks as absent.
+    pub fn new(coding: &'a Coding, marked: Vec<ItemId>) -> Result<Self, DataError> {
+        let mut selection = Self {
+            coding,
+            in_bank: coding.bank.map(ItemBank::index).transpose()?,
+            absent: [coding.absent, &marked].concat(),
+        };
+        let dropped = |id: &ItemId| coding.bank.is_some_and(|bank| bank.is_dropped(id));
+        selection.absent.retain(|id| !dropped(id));
+        selection.absent.sort_by_cached_key(id_order);
+        selection.absent.dedup_by_key(|id| id.folded());
+        if let (Some(bank), Some(index)) = (coding.bank, &selection.in_bank) {
+            for id in &mut selection.absent {
+                let position = index.position(id).ok_or_else(|| {
+                    DataError::Whole(format!("`absent` names {id}, which is not in the bank"))
+                })?;
+                id.clone_from(&bank.items[position].id);
+            }
+        }
+        Ok(selection)
+    }
+
+    pub fn passes_over(&self, id: &ItemId) -> bool {
+        let is_other = |index: &IdIndex| index.position(id).is_none();
+        self.coding.bank.is_some_and(|bank| bank.is_dropped(id))
+            || (self.coding.ignore_others && self.in_bank.as_ref().is_some_and(is_other))
+    }
+
+    pub fn is_absent(&self, id: &ItemId) -> bool {
+        self.absent.iter().any(|it| it.folded() == id.folded())
+    }
+
+    /// The file's items in id order, each with its position in `found`. A bank's spelling of an id wins.
+    pub fn arrange(&self, found: &[ItemId]) -> Result<Vec<(usize, ItemId)>, DataError> {
+        let in_file = IdIndex::new(found)?;
+        if let Some(Key::ByItem(keys)) = self.coding.key {
+            let is_stray = |id: &&ItemId| {
+                in_file.position(id).is_none() && !self.is_absent(id) && !self.passes_over(id)
+            };
+            let stray = Vec::from_iter(keys.keys().filter(is_stray));
+            if !stray.is_empty() {
+                return Err(DataError::Whole(format!(
+                    "`key` names {}, which the file does not hold; correct the ids",
+                    first_few(&stray)
+                )));
+            }
+        }
+        let mut items = Vec::from_iter(found.iter().cloned().enumerate());
+        items.retain(|(_, id)| !self.is_absent(id));
+        if let Some(bank) = self.coding.bank {
+            let given = Vec::from_iter(items.iter().map(|(_, id)| id.clone()));
+            let mut ids = bank.ids();
+            ids.retain(|id| !self.is_absent(id));
+            let places = match_ids((&given, "the responses"), (&ids, "the item bank"));
+            let places = places.map_err(|error| {
+                DataError::Whole(format!(
+                    "{error}. Correct the ids, or set `ignore` or `ignore_others` for columns that are \
+                     no items, `columns` for other names, or `absent` for items that this file lacks"
+                ))
+            })?;
+            for ((_, id), place) in items.iter_mut().zip(places) {
+                id.clone_from(&ids[place]);
+            }
+        }
+        items.sort_by_cached_key(|(_, id)| id_order(id));
+        Ok(items)
+    }
+
+    pub fn into_absent(self) -> Vec<ItemId> {
+        self.absent
+    }
+}

@@ -1,0 +1,196 @@
+//! Reads responses in long form: a row for each answer.
+
+use super::coding::Selection;
+use super::read::{Found, PERSON_COLUMNS, PersonColumns, Room, weight};
+use super::scoring::Scorer;
+use super::{Coding, Responses, Score, doubts};
+use crate::values::ids::{ItemId, MAX_ITEMS, too_many_items};
+use indexmap::IndexSet;
+use std::collections::HashMap;
+use tables::DataError;
+use tables::sheet::{Row, Sheet};
+use tables::summary_row::names_summary;
+
+#[derive(Clone, Copy)]
+pub(super) struct Columns {
+    item: usize,
+    score: usize,
+}
+
+impl Columns {
+    /// `None` unless the header is that of the long form.
+    pub fn of(sheet: &Sheet, coding: &Coding) -> Result<Option<Self>, DataError> {
+        let Some(item) = sheet.column(&["item"])? else {
+            return Ok(None);
+        };
+        let mut names = ["score", "response", "resp", "answer"];
+        // A file may have both, and a key is for the raw answer.
+        names.rotate_left(usize::from(
+            coding.key.is_some() || !coding.full_credit.is_empty() || coding.only_counts,
+        ));
+        let score = sheet.column(&names)?;
+        Ok(score.map(|score| Self { item, score }))
+    }
+}
+
+/// One item's answers so far.
+struct Answers<'a, T> {
+    id: ItemId,
+    scorer: Scorer<'a>,
+    /// By person: whether there was a row, and its score.
+    given: Vec<Option<Option<T>>>,
+}
+
+/// The items in the order of their first rows.
+struct Items<'a, T> {
+    all: Vec<Answers<'a, T>>,
+    /// By each spelling that was met; `None` for an item that is passed over.
+    positions: HashMap<String, Option<usize>>,
+    /// The position after that of the last row, which is the next one in most files.
+    next: usize,
+}
+
+/// Persons come in the order of their first rows, and other columns are passed over.
+pub(super) fn read<T: Score>(
+    mut sheet: Sheet,
+    coding: &Coding,
+    person: &PersonColumns,
+    columns: Columns,
+) -> Result<Found<T>, DataError> {
+    let id_column = person
+        .id
+        .map_or_else(|| sheet.require(&PERSON_COLUMNS), Ok)?;
+    let selection = Selection::new(coding, Vec::new())?;
+    let mut items = Items::<T> {
+        all: Vec::new(),
+        positions: HashMap::new(),
+        next: 0,
+    };
+    let (mut persons, mut weights, mut at) = (IndexSet::<String>::new(), Vec::new(), 0);
+    let mut room = Room::default();
+    while let Some(row) = sheet.next_row()? {
+        let id = row.required(id_column)?;
+        if id == "NA" {
+            return Err(row.cell_error(
+                id_column,
+                "the person is `NA`; give each row its person's id",
+            ));
+        }
+        let is_at = |at: &usize| persons.get_index(*at).is_some_and(|it| it == id);
+        at = match [at, at + 1]
+            .into_iter()
+            .find(is_at)
+            .or_else(|| persons.get_index_of(id))
+        {
+            Some(at) => at,
+            None => persons.insert_full(id.to_owned()).0,
+        };
+        room.make::<T>(persons.len(), items.all.len() + 1)?;
+        let Some(answers) = items.of(&row, columns.item, coding, &selection)? else {
+            continue;
+        };
+        let score = answers.scorer.score(&row, columns.score)?;
+        answers.given.resize(answers.given.len().max(at + 1), None);
+        if answers.given[at]
+            .replace(score.map(T::from_points))
+            .is_some()
+        {
+            return Err(row.error(format!(
+                "the person `{id}` has a second row for {}; keep one",
+                answers.id
+            )));
+        }
+        if let (Some(column), Some(_)) = (person.weight, score) {
+            let weight = weight(&row, column)?;
+            weights.resize(persons.len(), None);
+            if *weights[at].get_or_insert(weight) != weight {
+                return Err(row.cell_error(
+                    column,
+                    format!("the person `{id}` has another weight in an earlier row; give each person one"),
+                ));
+            }
+        }
+    }
+
+    if let Some(name) = persons.last().filter(|name| names_summary(name)) {
+        return Err(DataError::Whole(format!(
+            "the rows of `{name}` are no person's, if they hold totals or means; remove them"
+        )));
+    }
+    doubts::check(
+        &sheet,
+        &Vec::from_iter(items.all.iter().map(|it| &it.scorer)),
+    )?;
+    let arranged = selection.arrange(&Vec::from_iter(items.all.iter().map(|it| it.id.clone())))?;
+    let mut cells = Vec::with_capacity(persons.len() * arranged.len());
+    for person in 0..persons.len() {
+        let score = |(item, _): &(usize, _)| (*items.all[*item].given.get(person)?)?;
+        cells.extend(arranged.iter().map(score));
+    }
+    weights.resize(persons.len(), None);
+    let weights = weights.into_iter().map(Option::unwrap_or_default);
+    let codes = (arranged.iter())
+        .map(|(item, _)| std::mem::take(&mut items.all[*item].scorer.tallies))
+        .collect();
+    Ok(Found {
+        responses: Responses {
+            items: arranged.into_iter().map(|(_, id)| id).collect(),
+            persons: persons.into_iter().collect(),
+            cells,
+            weights: person.weight.map(|_| weights.collect()),
+            absent: selection.into_absent(),
+        },
+        empty_rows: 0,
+        codes,
+    })
+}
+
+impl<'a, T> Items<'a, T> {
+    /// The answers to a row's item, unless it is passed over.
+    fn of(
+        &mut self,
+        row: &Row,
+        column: usize,
+        coding: &'a Coding,
+        selection: &Selection,
+    ) -> Result<Option<&mut Answers<'a, T>>, DataError> {
+        let name = row.required(column)?;
+        let position = match self.all.get(self.next) {
+            Some(answers) if answers.id.as_str() == name => Some(self.next),
+            _ => match self.positions.get(name) {
+                Some(&position) => position,
+                None => {
+                    let position = self.add(ItemId::new(name), coding, selection)?;
+                    self.positions.insert(name.to_owned(), position);
+                    position
+                }
+            },
+        };
+        if self.all.len() > MAX_ITEMS {
+            return Err(row.error(too_many_items()));
+        }
+        self.next = position.map_or(self.next, |position| position + 1);
+        Ok(position.map(|position| &mut self.all[position]))
+    }
+
+    fn add(
+        &mut self,
+        id: ItemId,
+        coding: &'a Coding,
+        selection: &Selection,
+    ) -> Result<Option<usize>, DataError> {
+        if selection.passes_over(&id) {
+            return Ok(None);
+        }
+        let folded = id.folded();
+        if let Some(known) = self.all.iter().position(|it| it.id.folded() == folded) {
+            return Ok(Some(known));
+        }
+        self.all.push(Answers {
+            scorer: Scorer::new(coding, &id, selection.is_absent(&id))?,
+            id,
+            given: Vec::new(),
+        });
+        Ok(Some(self.all.len() - 1))
+    }
+}

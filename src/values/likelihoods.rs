@@ -1,5 +1,6 @@
 //! Each person's log-likelihood under a response model.
 
+use flow::engine::{AnyError, Format};
 use numerics::response::weights;
 use tables::DataError;
 use tables::row;
@@ -151,5 +152,19 @@ impl Likelihoods {
 
     fn ids(&self) -> impl Iterator<Item = &String> {
         self.scored.iter().map(|it| &it.person)
+    }
+}
+
+impl Format for Likelihoods {
+    const NAME: &'static str = "likelihoods";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_csv()?)
     }
 }

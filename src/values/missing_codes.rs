@@ -1,9 +1,8 @@
 //! Tells the codes that stand for a missing answer from the answers among which they stand.
 
-use super::responses::Scale;
+use super::scale::Scale;
 use ndarray::{ArrayView1, ArrayView2, Axis, Slice};
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 
 /// How often each whole number was given.
 pub type Counts = BTreeMap<i16, usize>;
@@ -44,10 +43,6 @@ pub fn whole(number: f64) -> Option<i16> {
 }
 
 impl Scale {
-    pub fn points(self) -> RangeInclusive<i16> {
-        self.0..=self.1
-    }
-
     /// The run of numbers that holds the most answers. Only a long scale, or a midpoint, may have points that no one chose.
     pub fn commonest_run(counts: &Counts) -> Option<Self> {
         let counts = Vec::from_iter(counts.iter().map(|(&code, &count)| (code, count)));
@@ -122,13 +117,6 @@ impl Scale {
             .into_iter()
             .find(is_in_doubt)
             .map(|(end, _)| end)
-    }
-
-    pub fn without_end(self, end: i16) -> Self {
-        Self(
-            self.0 + i16::from(end == self.0),
-            self.1 - i16::from(end == self.1),
-        )
     }
 }
 

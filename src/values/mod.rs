@@ -25,10 +25,10 @@ mod plain_scores;
 pub mod q;
 pub mod q_errors;
 mod raw_ratings;
-pub mod response_formats;
 pub mod response_model;
 pub mod responses;
 mod rows;
+pub mod scale;
 pub mod scores;
 pub mod summarise;
 pub mod text_formats;
@@ -39,9 +39,11 @@ use flow::engine::Catalog;
 use tables::DataError;
 
 pub fn register(catalog: Catalog) -> Catalog {
-    response_formats::register(factor_formats::register(text_formats::register(
-        formats::register(catalog),
-    )))
+    factor_formats::register(text_formats::register(formats::register(catalog)))
+        .format::<responses::Responses>()
+        .format::<model_summary::ModelSummary>()
+        .format::<response_model::ResponseModel>()
+        .format::<likelihoods::Likelihoods>()
 }
 
 /// The canonical bytes of a JSON output.

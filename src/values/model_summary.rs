@@ -1,5 +1,7 @@
 //! A fitted response model in one row, by which models are compared.
 
+use super::json_bytes;
+use flow::engine::{AnyError, Format};
 use numerics::response::gdina::Form;
 use serde::{Deserialize, Serialize};
 use tables::table::{Cell, Table};
@@ -133,5 +135,21 @@ impl ModelSummary {
             ]);
         }
         Table::single(cells)
+    }
+}
+
+pub(super) const NOT_A_MODEL: &str = "this is not a fitted response model; refer to a `gdina` or `irt` stage, or to the file of it that `itemflow ops` lists in this format";
+
+impl Format for ModelSummary {
+    const NAME: &'static str = "response model";
+    const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
     }
 }

@@ -1,7 +1,10 @@
 //! A fitted response model's estimates, as they pass between stages.
 
 use super::ids::{ItemId, match_ids};
+use super::json_bytes;
+use super::model_summary::NOT_A_MODEL;
 use super::person_scores::PersonScores;
+use flow::engine::{AnyError, Format};
 use indexmap::IndexMap;
 use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
 use serde::{Deserialize, Serialize};
@@ -128,4 +131,17 @@ fn ordered<T: Clone>(estimates: &IndexMap<ItemId, T>, items: Named) -> Result<Ve
     let places = match_ids(items, (&own, "the response model"))
         .map_err(|error| DataError::Whole(format!("{error}. {DECLARE_ABSENT}")))?;
     Ok(places.into_iter().map(|at| estimates[at].clone()).collect())
+}
+
+impl Format for ResponseModel {
+    const NAME: &'static str = "response estimates";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
 }

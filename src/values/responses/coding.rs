@@ -1,13 +1,12 @@
 //! What a pipeline says about a file of responses, and which of its items that leaves.
 
-use super::{Code, Codes};
+use super::{Code, Codes, Scale};
 use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::values::items::ItemBank;
 use base::wording::first_few;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fmt;
 use tables::DataError;
 use tables::sheet::Reading;
 
@@ -55,11 +54,6 @@ impl Answers {
     }
 }
 
-/// The lowest and the highest point of a rating scale.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(expecting = "the lowest and the highest rating, such as [1, 5]")]
-pub struct Scale(pub i16, pub i16);
-
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(
     untagged,
@@ -78,18 +72,6 @@ pub enum KeySource {
 
 impl Key {
     pub const BANK: Self = Self::From(KeySource::Bank);
-}
-
-impl Scale {
-    pub fn is_binary(self) -> bool {
-        self == Self(0, 1)
-    }
-}
-
-impl fmt::Display for Scale {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} to {}", self.0, self.1)
-    }
 }
 
 /// Finds whether a file's column, or its row in long form, is for an item in use.

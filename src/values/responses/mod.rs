@@ -3,6 +3,7 @@
 mod codes;
 mod coding;
 mod doubts;
+mod format;
 mod long;
 mod read;
 mod rule;
@@ -10,8 +11,9 @@ mod scoring;
 mod stray_rows;
 mod write;
 
+pub use super::scale::Scale;
 pub use codes::{Code, Codes};
-pub use coding::{Answers, Coding, Key, Scale};
+pub use coding::{Answers, Coding, Key};
 pub use read::Found;
 
 use super::ids::ItemId;

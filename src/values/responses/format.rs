@@ -1,0 +1,37 @@
+//! Lets responses pass between stages, and reads a user's file of them.
+
+use super::{Coding, MIN_ANSWERS, Responses};
+use crate::values::formats::reading;
+use flow::engine::{AnyError, Format};
+use serde_json::Value;
+use std::io::{BufRead, Write};
+
+impl Format for Responses {
+    const NAME: &'static str = "responses";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 3;
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Ok(Self::from_csv(bytes, &Coding::default())?.0)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+        let coding = Coding {
+            reading: reading(settings)?,
+            ..Coding::default()
+        };
+        Ok(Self::from_csv(bytes, &coding)?
+            .0
+            .with_at_least(MIN_ANSWERS)?)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_csv()?)
+    }
+
+    /// A user's file gets the defaults of the `responses` op.
+    fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        let (everyone, _) = Self::from_csv(from, &Coding::default())?;
+        Ok(everyone.with_at_least(MIN_ANSWERS)?.write(to, None)?)
+    }
+}

@@ -1,4 +1,4 @@
-//! `itemflow diff`.
+//! `itemflow diff`: shows how two pipelines or runs differ, stage by stage.
 
 use super::output::{counted, say, say_json};
 use super::place::CacheArgs;
@@ -94,7 +94,8 @@ fn show_stage(title: &str, stage: &StageDifference, all: bool) {
         .iter()
         .filter(|it| it.0 > 0)
         .map(|(count, state)| format!("{} {state}", counted(*count, "task")));
-    let notes: Vec<String> = stage.changes.iter().cloned().chain(counts).collect();
+    let changes = stage.changes.iter().map(ToString::to_string);
+    let notes: Vec<String> = changes.chain(counts).collect();
     say(format!(
         "{title}: {}",
         if notes.is_empty() {

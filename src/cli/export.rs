@@ -1,4 +1,4 @@
-//! `itemflow export`.
+//! `itemflow export`: writes a run with its provenance, for sharing.
 
 use super::output::{counted, say};
 use super::place::CacheArgs;

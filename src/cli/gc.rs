@@ -1,4 +1,4 @@
-//! `itemflow gc`.
+//! `itemflow gc`: frees space in the cache.
 
 use super::output::{counted, duration, say, tell};
 use super::place::CacheArgs;

@@ -1,4 +1,4 @@
-//! `itemflow graph`.
+//! `itemflow graph`: draws a pipeline's stages and what each reads.
 
 use super::output::{counted, say};
 use super::study::Overrides;

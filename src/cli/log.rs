@@ -1,4 +1,4 @@
-//! `itemflow log`.
+//! `itemflow log`: lists past runs, or shows one.
 
 use super::output::{duration, say, say_json};
 use super::place::CacheArgs;

@@ -1,4 +1,4 @@
-//! `itemflow plan`.
+//! `itemflow plan`: says what a run would do, and why.
 
 use super::output::{counted, duration, listed, say, say_json, tell};
 use super::place::CacheArgs;
@@ -23,7 +23,7 @@ pub fn plan(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
             .max()
             .unwrap_or_default();
         for (title, stage) in &plan.stages {
-            let reasons = Vec::from_iter(stage.reasons.iter().cloned());
+            let reasons = Vec::from_iter(stage.reasons.iter().map(ToString::to_string));
             let reasons = if reasons.is_empty() {
                 String::new()
             } else {

@@ -1,4 +1,4 @@
-//! `itemflow run`.
+//! `itemflow run`: runs pipelines and publishes their results.
 
 use super::interrupt::stop_on_signals;
 use super::output::{BAR, say, say_json, tell};

@@ -1,4 +1,4 @@
-//! `itemflow push` and `itemflow pull`.
+//! `itemflow push` and `itemflow pull`: move results between caches.
 
 use super::output::{counted, listed, say, tell};
 use super::place::CacheArgs;

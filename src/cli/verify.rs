@@ -1,4 +1,4 @@
-//! `itemflow verify`.
+//! `itemflow verify`: checks the cache and the published results.
 
 use super::output::{counted, say, say_json};
 use super::place::CacheArgs;

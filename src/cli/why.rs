@@ -1,4 +1,4 @@
-//! `itemflow why`.
+//! `itemflow why`: tells where a result came from.
 
 use super::output::{counted, duration, listed, say, say_json};
 use super::place::CacheArgs;

@@ -22,5 +22,4 @@ pub fn catalog() -> Catalog {
     subjects
         .iter()
         .fold(formats, |catalog, register| register(catalog))
-        .foreseeing(shared::foresight::foresee)
 }

@@ -8,7 +8,7 @@ use crate::values::fit::{Fit, ParameterCount};
 use crate::values::ids::ItemId;
 use flow::engine::present::FigureSpec;
 use flow::engine::present::{Results, TaskView};
-use flow::engine::{Gathered, Invalid, Labels, Op, Output, Task, TaskError};
+use flow::engine::{Gathered, Handle, Invalid, Labels, Op, Output, Task, TaskError};
 use ndarray::s;
 use numerics::factor::design::Structure;
 use numerics::factor::markers::{MarkerRule, TIE_BAND, adopt};
@@ -70,6 +70,10 @@ impl Op for Adopt {
 
     fn check(&self) -> Result<(), Invalid> {
         check_tie_band(self.tie_band)
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.fits)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

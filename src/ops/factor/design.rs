@@ -1,5 +1,6 @@
 //! The `design` op.
 
+use crate::ops::shared::preflight::{check_framework, check_same_items};
 use crate::values::anchors::Anchors;
 use crate::values::design::Design;
 use crate::values::fit::Fit;
@@ -7,7 +8,9 @@ use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::values::items::{Item, ItemBank};
 use crate::values::q::QMatrix;
 use crate::values::vectors::Vectors;
-use flow::engine::{Input, InputOr, Invalid, Keywords, Op, Output, Task, TaskError};
+use flow::engine::{
+    Handle, Input, InputOr, Invalid, Keywords, Op, Output, PreflightTask, Task, TaskError,
+};
 use ndarray::Axis;
 use numerics::factor::central::{NEAR_DUPLICATE, central_anchors};
 use numerics::factor::design::{MAX_FACTORS, backbone};
@@ -81,7 +84,7 @@ pub fn save_design(task: &Task, design: &Design) -> Result<(), TaskError> {
 impl Op for MakeDesign {
     const NAME: &'static str = "design";
     const REVISION: u32 = 2;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         DESIGN,
         DESIGN_TABLE,
@@ -145,6 +148,20 @@ impl Op for MakeDesign {
         )?;
         Invalid::unless(self.depth != Some(0), "depth", "must be at least 1")?;
         check_factor_count(self.factors, "factors")
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        if let Some(name) = &self.framework {
+            check_framework(task, &self.items, name)?;
+        }
+        let Some(q) = &self.q else { return Ok(()) };
+        check_same_items(task, (&self.items, "the bank"), (q, "the Q matrix"), |_| {
+            true
+        })
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.items)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -3,10 +3,11 @@
 use crate::ops::shared::correlations::every_correlation;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
+use crate::ops::shared::preflight::check_scores;
 use crate::values::exploratory::Rotation;
 use crate::values::scores::Scores;
 use flow::engine::present::FigureSpec;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::table::Table;
@@ -44,6 +45,10 @@ impl Op for Efa {
 
     fn cost(&self) -> f64 {
         0.05
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_scores(task, &self.scores)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -3,6 +3,7 @@
 use crate::ops::factor::design::check_factor_count;
 use crate::ops::shared::convergence::convergence;
 use crate::ops::shared::map_figure::{fitted, map_spec};
+use crate::ops::shared::preflight::{check_same_items, check_scores};
 use crate::ops::shared::unidentified::unavailable;
 use crate::values::design::{Design, wide_table, with_added_names};
 use crate::values::fit::{Fit, Outcome};
@@ -10,7 +11,7 @@ use crate::values::items::ItemBank;
 use crate::values::scores::{Scores, Unit};
 use base::memory::reserve;
 use flow::engine::present::{FigureSpec, Results, StageView};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::factor::design::Structure;
 use numerics::factor::estimator::{EstimateError, Settings, estimate, peak_bytes};
 use numerics::factor::identification::{check_design, check_selection};
@@ -147,6 +148,20 @@ impl Op for Factor {
 
     fn cost(&self) -> f64 {
         3e-4 * self.k.map_or(8.0, |k| k as f64).powi(2)
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_scores(task, &self.scores)?;
+        check_same_items(
+            task,
+            (&self.scores, "the scores"),
+            (&self.design, "the design"),
+            |_| true,
+        )
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.scores)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -2,13 +2,14 @@
 
 use crate::ops::shared::bank_inputs::check_count;
 use crate::ops::shared::correlations::every_correlation;
+use crate::ops::shared::preflight::{check_responses, check_scores};
 use crate::ops::shared::response_fit::default;
 use crate::ops::shared::sample::{load_unweighted, size};
 use crate::ops::shared::sections::MAP;
 use crate::values::responses::Responses;
 use crate::values::scores::{Scores, Unit};
 use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array2;
 use numerics::factor::parallel::{ParallelAnalysis, Settings};
 use report::document::Figure;
@@ -92,6 +93,11 @@ impl Op for Parallel {
 
     fn cost(&self) -> f64 {
         2e-3 * self.replications as f64
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_responses(task, self.responses.as_ref())?;
+        (self.scores.as_ref()).map_or(Ok(()), |it| check_scores(task, it))
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -1,12 +1,13 @@
 //! The `compare_pairs` op.
 
 use crate::ops::shared::bank_inputs::{load_cosines, load_sorted_bank, places_in};
+use crate::ops::shared::preflight::{check_framework, check_same_items};
 use crate::ops::shared::sections::TEXT_AGAINST_RATINGS;
 use crate::values::items::ItemBank;
 use crate::values::scores::{Scores, Unit};
 use crate::values::vectors::Vectors;
 use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array2;
 use numerics::factor::keyed_pairs::{Columns, KeyedItem, KeyedPair, PairKind, keyed_pairs};
 use numerics::statistics::correlation::{pairs, pearson, spearman};
@@ -99,6 +100,16 @@ impl Op for ComparePairs {
 
     fn cost(&self) -> f64 {
         0.05
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_framework(task, &self.items, &self.framework)?;
+        check_same_items(
+            task,
+            (&self.items, "the bank"),
+            (&self.ratings, "the ratings"),
+            |_| true,
+        )
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -6,7 +6,7 @@ use crate::values::ids::ItemId;
 use crate::values::items::ItemBank;
 use crate::values::q::QMatrix;
 use base::wording::first_few;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::Array2;
 use numerics::factor::design::Constraint;
 use schemars::JsonSchema;
@@ -32,7 +32,7 @@ pub struct MakeQ {
 impl Op for MakeQ {
     const NAME: &'static str = "q_matrix";
     const REVISION: u32 = 1;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute.").open(),
         Output::of::<Table>(
@@ -58,6 +58,10 @@ impl Op for MakeQ {
             "fit",
             "give either `fit`, or both `items` and `framework`",
         )
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(self.fit.as_ref()?)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

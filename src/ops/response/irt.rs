@@ -12,7 +12,7 @@ use crate::values::person_scores::PersonScores;
 use crate::values::response_model::{self, ResponseModel, TwoPlItem};
 use crate::values::responses::Responses;
 use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use indexmap::IndexMap;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{Controls, footprint, irt};
@@ -114,6 +114,10 @@ impl Op for Irt {
 
     fn cost(&self) -> f64 {
         0.03
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

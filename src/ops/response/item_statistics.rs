@@ -7,7 +7,7 @@ use crate::values::ids::IdIndex;
 use crate::values::items::ItemBank;
 use crate::values::response_model::ResponseModel;
 use crate::values::responses::Responses;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::row;
@@ -53,6 +53,10 @@ impl Op for ItemStatistics {
         .open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["frameworks"];
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
+    }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let (bank, sample) = (

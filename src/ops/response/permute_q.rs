@@ -1,7 +1,7 @@
 //! The `permute_q` op.
 
 use crate::values::q::QMatrix;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Op, Output, Task, TaskError};
 use numerics::statistics::random::{permutation, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,10 @@ impl Op for PermuteQ {
     const OUTPUTS: &'static [Output] =
         &[Output::of::<QMatrix>("q.csv", "The permuted Q matrix.").open()];
     const OPEN_PARAMETERS: &'static [&'static str] = &["seed"];
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.q)
+    }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let q = task.load(&self.q)?;

@@ -9,7 +9,7 @@ use crate::values::response_model::{ResponseModel, curves};
 use crate::values::responses::Responses;
 use base::memory::{self, Reservation};
 use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::{Array2, Axis, s};
 use numerics::linalg::product;
 use numerics::response::footprint;
@@ -114,6 +114,10 @@ impl Op for ResidualGeometry {
 
     fn cost(&self) -> f64 {
         2e-5 * self.permutations as f64
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

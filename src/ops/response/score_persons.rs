@@ -6,7 +6,7 @@ use crate::ops::shared::sample::Sample;
 use crate::values::likelihoods::{Likelihoods, Scored};
 use crate::values::response_model::ResponseModel;
 use crate::values::responses::Responses;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,10 @@ impl Op for ScorePersons {
     const NAME: &'static str = "score_persons";
     const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[SUMMARY, MASTERY, THETA, LIKELIHOODS];
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
+    }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let model = load_converged(task, &self.fit)?;

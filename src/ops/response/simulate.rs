@@ -7,7 +7,7 @@ use crate::values::q::QMatrix;
 use crate::values::responses::Responses;
 use base::wording::grouped;
 use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
 use numerics::response::simulate::{Plan, Rule, Simulated, simulate};
 use numerics::response::{AttributeSet, Requirements, footprint};
 use report::finding::Finding;
@@ -156,6 +156,10 @@ impl Op for Simulate {
 
     fn cost(&self) -> f64 {
         2e-6 * self.persons as f64
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.q)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

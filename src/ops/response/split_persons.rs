@@ -2,7 +2,7 @@
 
 use crate::ops::shared::response_fit::default;
 use crate::values::responses::Responses;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::statistics::random::{deal, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,10 @@ impl Op for SplitPersons {
             "fold",
             format!("must be from 1 to `folds`, which is {}", self.folds),
         )
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

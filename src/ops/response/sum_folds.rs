@@ -3,7 +3,7 @@
 use crate::ops::shared::likelihood_outputs::{LIKELIHOODS, SUMMARY};
 use crate::values::likelihoods::Likelihoods;
 use crate::values::responses::Responses;
-use flow::engine::{Gathered, Input, Op, Output, Task, TaskError};
+use flow::engine::{Gathered, Input, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,10 @@ impl Op for SumFolds {
     const NAME: &'static str = "sum_folds";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[SUMMARY, LIKELIHOODS];
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        task.load(&self.responses).map(drop)
+    }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let (mut parts, mut reasons) = (Vec::new(), Vec::new());

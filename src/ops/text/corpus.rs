@@ -67,7 +67,7 @@ impl Fields {
 impl Op for Corpus {
     const NAME: &'static str = "corpus";
     const REVISION: u32 = 2;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
         Output::of::<Table>(

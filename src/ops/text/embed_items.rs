@@ -5,7 +5,7 @@ use crate::values::item_text::{DEFAULT_TEMPLATE, Template};
 use crate::values::items::ItemBank;
 use crate::values::vectors::Vectors;
 use encoder::{Amounts, Blueprint, Framing, Pooling, Precision, TextVector};
-use flow::engine::{Input, Invalid, Model, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Model, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -106,6 +106,18 @@ impl Op for EmbedItems {
         }
         let vector = encoder.text_vector(text, pooling, framing)?;
         Ok(postcard::to_stdvec(&vector)?)
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        let (bank, template) = (task.load(&self.items)?, Template::parse(&self.template)?);
+        for item in bank.iter().flat_map(|bank| &bank.items) {
+            (template.fill(item, self.spell_out_key)).map_err(|it| task.blame(&self.items, it))?;
+        }
+        Ok(())
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.items)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -1,10 +1,11 @@
 //! The `marginal_shape` op.
 
+use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::load_unweighted;
 use crate::values::ids::ItemId;
 use crate::values::responses::Responses;
 use crate::values::scores::Scores;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array1;
 use numerics::statistics::moments::{Shape, Spread};
 use schemars::JsonSchema;
@@ -41,6 +42,10 @@ impl Op for MarginalShape {
             "scores",
             "give either `scores` or `responses`",
         )
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_responses(task, self.responses.as_ref())
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -1,11 +1,12 @@
 //! The `profile_concentration` op.
 
+use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::{load_unweighted, size};
 use crate::values::booklets::booklets;
 use crate::values::ids::match_ids;
 use crate::values::responses::Responses;
 use crate::values::scores::Scores;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::{ArrayView2, Axis};
 use numerics::statistics::concentration::Concentration;
 use schemars::JsonSchema;
@@ -45,6 +46,10 @@ impl Op for ProfileConcentration {
 
     fn cost(&self) -> f64 {
         0.02
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_responses(task, self.responses.as_ref())
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -6,7 +6,7 @@ use crate::values::vectors::Vectors;
 use crate::values::words::WordList;
 use base::wording::span;
 use flow::engine::present::Results;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Op, Output, Task, TaskError};
 use numerics::linalg::product;
 use report::finding::Finding;
 use schemars::JsonSchema;
@@ -65,6 +65,10 @@ impl Op for Score {
 
     fn cost(&self) -> f64 {
         0.1
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.items)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

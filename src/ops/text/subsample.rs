@@ -3,7 +3,7 @@
 use crate::values::scores::Scores;
 use crate::values::words::WordList;
 use encoder::text::sample_words;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::Axis;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,6 +57,10 @@ impl Op for Subsample {
 
     fn cost(&self) -> f64 {
         0.02
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(self.scores.as_ref()?)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

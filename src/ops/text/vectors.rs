@@ -19,7 +19,7 @@ pub struct ReadVectors {
 impl Op for ReadVectors {
     const NAME: &'static str = "vectors";
     const REVISION: u32 = 2;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "The labelled vectors.").open(),
         Output::of::<Table>("summary.csv", "The number of vectors, and their dimension.").open(),

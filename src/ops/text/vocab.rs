@@ -34,7 +34,7 @@ fn default_min_df() -> usize {
 impl Op for Vocab {
     const NAME: &'static str = "vocab";
     const REVISION: u32 = 1;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<WordList>(
             "words.csv",

@@ -2,10 +2,10 @@
 
 use super::Snapshot;
 use super::cells::{TableChange, compare_tables};
-use super::snapshot::{Entry, Read};
+use super::snapshot::{TaskSnapshot, Upstream};
 use crate::engine::Catalog;
 use crate::engine::present::{Notes, StageFinding};
-use crate::store::{Labels, Record, Store};
+use crate::store::{Change, Labels, Record, Store};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,7 +24,7 @@ pub struct Difference {
 #[derive(Default, Serialize)]
 pub struct StageDifference {
     /// In its own parameters, files and wiring.
-    pub changes: IndexSet<String>,
+    pub changes: IndexSet<Change>,
     pub only_in_a: usize,
     pub only_in_b: usize,
     /// Tasks of both that one side has no result for.
@@ -46,16 +46,14 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
             .chain(tasks_b.values())
             .flat_map(|task| task.reads.values().flatten());
         let follows =
-            reads.any(|read| matches!(read, Read::Stage(read) if diverged.contains(read)));
+            reads.any(|read| matches!(read, Upstream::Stage(read) if diverged.contains(read)));
         let moved = !stage.tables.is_empty() || !stage.others.is_empty();
         let all_done = tasks_a
             .values()
             .chain(tasks_b.values())
             .all(|task| task.fault.is_none());
         if moved && all_done && !follows && stage.changes.is_empty() {
-            stage
-                .changes
-                .insert("other results from the same parameters and inputs".into());
+            stage.changes.insert(Change::Unexplained);
         }
         let differs = moved || !stage.changes.is_empty() || stage.only_in_a + stage.only_in_b > 0;
         if differs || follows {
@@ -100,8 +98,8 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
 fn compare_stage(
     store: &Store,
     title: &str,
-    a: &BTreeMap<Labels, Entry>,
-    b: &BTreeMap<Labels, Entry>,
+    a: &BTreeMap<Labels, TaskSnapshot>,
+    b: &BTreeMap<Labels, TaskSnapshot>,
 ) -> StageDifference {
     let mut stage = StageDifference {
         only_in_b: b.keys().filter(|it| !a.contains_key(it)).count(),
@@ -122,7 +120,7 @@ fn compare_stage(
                 &mut stage,
             ),
             _ if before.fault != now.fault => {
-                let state = |it: &Entry| {
+                let state = |it: &TaskSnapshot| {
                     it.fault.unwrap_or(if it.record.is_some() {
                         "done"
                     } else {
@@ -140,7 +138,7 @@ fn compare_stage(
     stage
 }
 
-fn own_changes(a: &Entry, b: &Entry) -> Vec<String> {
+fn own_changes(a: &TaskSnapshot, b: &TaskSnapshot) -> Vec<Change> {
     let Some((before, now)) = a.ingredients.as_ref().zip(b.ingredients.as_ref()) else {
         return Vec::new();
     };
@@ -157,7 +155,7 @@ fn own_changes(a: &Entry, b: &Entry) -> Vec<String> {
         }
         let (reads_a, reads_b) = (a.reads.get(name), b.reads.get(name));
         if named(reads_a) != named(reads_b) {
-            changes.push(format!("{name} {} → {}", named(reads_a), named(reads_b)));
+            changes.push(Change::setting(name, named(reads_a), named(reads_b)));
         } else if let (Some(reads), Some(members_a), Some(members_b)) =
             (reads_b, members_a, members_b)
         {
@@ -166,18 +164,18 @@ fn own_changes(a: &Entry, b: &Entry) -> Vec<String> {
                 .zip(members_a.iter().zip(members_b))
                 .filter(|(_, (a, b))| a != b);
             changes.extend(members.filter_map(|(read, _)| match read {
-                Read::External(file) => Some(format!("{file} changed")),
-                Read::Stage(_) => None,
+                Upstream::External(file) => Some(Change::content(file.clone())),
+                Upstream::Stage(_) => None,
             }));
         }
     }
     changes
 }
 
-fn named(reads: Option<&Vec<Read>>) -> String {
+fn named(reads: Option<&Vec<Upstream>>) -> String {
     let names = reads.into_iter().flatten().map(|read| match read {
-        Read::Stage(title) => format!("@{title}"),
-        Read::External(name) => name.clone(),
+        Upstream::Stage(title) => format!("@{title}"),
+        Upstream::External(name) => name.clone(),
     });
     let names = Vec::from_iter(names.collect::<IndexSet<_>>());
     if names.is_empty() {

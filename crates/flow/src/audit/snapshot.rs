@@ -8,21 +8,21 @@ use std::collections::{BTreeMap, HashSet};
 
 /// Stages in the order in which they can run, each with its tasks.
 #[derive(Default)]
-pub struct Snapshot(pub(super) IndexMap<String, BTreeMap<Labels, Entry>>);
+pub struct Snapshot(pub(super) IndexMap<String, BTreeMap<Labels, TaskSnapshot>>);
 
-pub struct Entry {
+pub struct TaskSnapshot {
     /// Without the inputs that are not known. A task that failed has none.
     pub ingredients: Option<Ingredients>,
     pub record: Option<Record>,
     /// "failed" or "skipped", for a task of a run.
     pub fault: Option<&'static str>,
     /// What each member of each input is.
-    pub reads: BTreeMap<String, Vec<Read>>,
+    pub reads: BTreeMap<String, Vec<Upstream>>,
     pub internal: Vec<String>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
-pub enum Read {
+pub enum Upstream {
     Stage(String),
     External(String),
 }
@@ -36,7 +36,7 @@ impl Snapshot {
             .flat_map(|tasks| tasks.values())
             .filter(|task| !task.reads.contains_key(OUTLINE_INPUT));
         let reads =
-            HashSet::<&Read>::from_iter(reads.flat_map(|task| task.reads.values().flatten()));
+            HashSet::<&Upstream>::from_iter(reads.flat_map(|task| task.reads.values().flatten()));
         StageFinding::of(self.0.iter().filter_map(|(title, tasks)| {
             let made_by = &tasks.values().next()?.ingredients.as_ref()?;
             let op = catalog
@@ -49,7 +49,7 @@ impl Snapshot {
             let results = Results {
                 store,
                 tasks: finished.collect::<Option<_>>()?,
-                is_final: !reads.contains(&Read::Stage(title.clone())),
+                is_final: !reads.contains(&Upstream::Stage(title.clone())),
             };
             Some((title.as_str(), &**op, results))
         }))
@@ -60,10 +60,10 @@ impl Snapshot {
         for (task, surveyed) in engine::survey(graph, store, &mut store.index()?)? {
             let (node, stage) = (&graph[task], graph.stage_of(task));
             let read = |(_, source): &(Labels, Source)| match source {
-                Source::Output { task, .. } => Read::Stage(graph.stage_of(*task).title.clone()),
-                Source::External(external) => Read::External(external.to_string()),
+                Source::Output { task, .. } => Upstream::Stage(graph.stage_of(*task).title.clone()),
+                Source::External(external) => Upstream::External(external.to_string()),
             };
-            let entry = Entry {
+            let entry = TaskSnapshot {
                 ingredients: Some(surveyed.ingredients),
                 fault: None,
                 record: surveyed.stored.map(|stored| stored.record.clone()),
@@ -92,14 +92,14 @@ impl Snapshot {
     pub fn of_run(history: &History, store: &Store) -> Self {
         let mut snapshot = Self::default();
         let read = |origin: &Origin| match origin {
-            Origin::Task(id) => Read::Stage(
+            Origin::Task(id) => Upstream::Stage(
                 history
                     .tasks
                     .get(id)
                     .map(|it| it.title.clone())
                     .unwrap_or_default(),
             ),
-            Origin::Source(id) => Read::External(
+            Origin::Source(id) => Upstream::External(
                 history
                     .sources
                     .get(id)
@@ -109,7 +109,7 @@ impl Snapshot {
         };
         for task in history.tasks.values() {
             let record = task.record().and_then(|id| store.record(id));
-            let entry = Entry {
+            let entry = TaskSnapshot {
                 ingredients: record.as_ref().map(|record| record.ingredients.clone()),
                 record,
                 reads: task

@@ -1,7 +1,27 @@
 //! What the engine tells whoever is watching.
 
-use super::{End, TaskId};
-use crate::store::RecordId;
+use super::TaskId;
+use crate::store::{RecordId, StoredRecord};
+use std::sync::Arc;
+
+/// How a task ended.
+#[derive(Clone)]
+pub enum End {
+    /// It has outputs, or is unavailable.
+    Done(Arc<StoredRecord>),
+    Failed(String),
+    /// Something that it reads failed.
+    Skipped,
+}
+
+impl End {
+    pub fn stored(&self) -> Option<&Arc<StoredRecord>> {
+        match self {
+            Self::Done(stored) => Some(stored),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {

@@ -20,7 +20,7 @@ pub struct StageId(usize);
 
 #[derive(Default)]
 pub struct Graph {
-    tasks: DiGraph<Node, ()>,
+    tasks: DiGraph<TaskNode, ()>,
     stages: Vec<Stage>,
     pub pipelines: Vec<Pipeline>,
     /// The text of each pipeline file that was read.
@@ -54,7 +54,7 @@ pub struct Stage {
     pub tasks: Vec<TaskId>,
 }
 
-pub struct Node {
+pub struct TaskNode {
     pub stage: StageId,
     pub labels: Labels,
     /// The axes whose labels its private parameters are made from.
@@ -124,7 +124,7 @@ impl Graph {
         StageId(self.stages.len() - 1)
     }
 
-    pub fn add_task(&mut self, node: Node) -> TaskId {
+    pub fn add_task(&mut self, node: TaskNode) -> TaskId {
         let sources = node.inputs.values().flat_map(|binding| &binding.members);
         let reads: BTreeSet<TaskId> = sources
             .filter_map(|(_, source)| match source {
@@ -213,9 +213,9 @@ impl Graph {
 }
 
 impl Index<TaskId> for Graph {
-    type Output = Node;
+    type Output = TaskNode;
 
-    fn index(&self, task: TaskId) -> &Node {
+    fn index(&self, task: TaskId) -> &TaskNode {
         &self.tasks[task]
     }
 }

@@ -1,69 +1,47 @@
 //! Runs a graph of tasks against the cache. It knows ops only through the [`Op`] trait.
 
-mod capacity;
-mod catalog;
 mod events;
-mod executor;
-mod file_hashes;
 mod graph;
-mod input;
+mod job;
 mod journal;
 mod last_lines;
-mod lookup;
-mod memo;
-mod models;
 mod op;
-mod outdated;
 mod plan;
 mod preflight;
 pub mod present;
-mod preview;
 mod privacy;
 mod process;
-mod protected;
 mod publish;
-mod queue;
-mod recompute;
-mod rehearsal;
-mod resolve;
 mod resources;
-mod results_folder;
 mod run;
 mod scheduler;
 mod script;
 pub mod slurm;
 mod sources;
 mod summary;
-mod survey;
-mod table_format;
-mod task;
-mod tools;
 pub mod transfer;
-mod work_folder;
-mod worker;
 
 pub use crate::store::Labels;
-pub use catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of};
-pub use events::{Event, Listener};
-pub use graph::{Binding, External, Graph, Node, Pipeline, Source, Stage, StageId, TaskId};
-pub use input::{
-    Gathered, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
-};
+pub use events::{End, Event, Listener};
+pub use graph::{Binding, External, Graph, Pipeline, Source, Stage, StageId, TaskId, TaskNode};
+pub use job::recompute::{Recomputed, recompute};
+pub use job::survey::{Surveyed, survey};
 pub use last_lines::last_lines;
+pub use op::catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of};
+pub use op::input::{
+    Gathered, Handle, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
+};
+pub use op::preflight_task::PreflightTask;
+use op::resolved::extension_of;
+pub use op::task::{Member, Task};
+pub use op::work_folder::WorkFolder;
 pub use op::{AnyError, Format, Invalid, Op, Output, TaskError};
 pub use plan::{Forecast, Plan, plan};
-pub use preview::Preview;
 pub use privacy::{PRIVATE, Privacy, RedactedLog, hide_overrides, redact_log};
 pub use process::Ending;
-pub use recompute::{Recomputed, recompute};
-use resolve::extension_of;
+pub use publish::results_folder::{Changes, update_folder};
 pub use resources::{Memory, Resources};
-pub use results_folder::{Changes, update_folder};
 pub use run::{Run, RunOptions, run};
-pub use scheduler::End;
 pub(crate) use script::input_folder;
+pub use script::tools::Tools;
 pub use summary::{Counts, Summary};
-pub use survey::{Surveyed, survey};
-pub use task::{Member, Task};
-pub use tools::Tools;
-pub use work_folder::WorkFolder;

@@ -1,11 +1,11 @@
 //! Says what a run would do, why, and about how long it would take.
 
-use super::protected::Protected;
-use super::rehearsal::Rehearsal;
+use super::job::survey::survey_from;
+use super::preflight::ScratchCache;
+use super::publish::protected::Protected;
 use super::sources::{Mode, Sources};
-use super::survey::survey_from;
 use super::{Graph, Source, TaskId};
-use crate::store::{Ingredients, Store, StoreError};
+use crate::store::{Change, Ingredients, Store, StoreError};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::HashSet;
@@ -21,7 +21,7 @@ pub struct Forecast {
     /// Tasks that have no earlier time to go by.
     pub untimed: usize,
     #[serde(skip_serializing_if = "IndexSet::is_empty")]
-    pub reasons: IndexSet<String>,
+    pub reasons: IndexSet<Change>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -37,11 +37,11 @@ pub struct Plan {
 pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let mut index = store.current_index()?;
     let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
-    let rehearsal = Rehearsal::new()?;
-    let sources = Sources::resolve(graph, store, &mut index, Mode::Rehearse(&rehearsal.store));
+    let scratch = ScratchCache::new()?;
+    let sources = Sources::resolve(graph, store, &mut index, Mode::Preflight(&scratch.store));
     let tasks = survey_from(graph, &sources, |key| store.find(key))?;
     let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
-    plan.faults = rehearsal.faults(
+    plan.faults = scratch.faults(
         graph,
         store,
         &sources,
@@ -75,7 +75,7 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
             });
         let (reasons, before) = compared
             .min_by_key(|(reasons, _)| reasons.len())
-            .unwrap_or((vec!["not run before".into()], None));
+            .unwrap_or((vec![Change::NeverRun], None));
         forecast.reasons.extend(reasons);
         let alike = if before.is_some() {
             before
@@ -100,13 +100,13 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
 }
 
 /// How the task differs from the last one of its name. `now` lacks the inputs that are not yet known.
-fn reasons(graph: &Graph, task: TaskId, now: &Ingredients, before: &Ingredients) -> Vec<String> {
+fn reasons(graph: &Graph, task: TaskId, now: &Ingredients, before: &Ingredients) -> Vec<Change> {
     let mut reasons = now.changes_since(before);
     let gone = before
         .inputs
         .keys()
         .filter(|name| !graph[task].inputs.contains_key(*name));
-    reasons.extend(gone.map(|name| format!("`{name}` is no longer set")));
+    reasons.extend(gone.map(|name| Change::InputRemoved(name.clone())));
     for (name, binding) in &graph[task].inputs {
         let named = |at: usize| match &binding.members[at].1 {
             _ if graph.stage_of(task).op.reads_outline => "the rest of the pipeline".into(),
@@ -116,17 +116,17 @@ fn reasons(graph: &Graph, task: TaskId, now: &Ingredients, before: &Ingredients)
         match (now.inputs.get(name), before.inputs.get(name)) {
             (None, _) => {
                 let waited: IndexSet<String> = (0..binding.members.len()).map(named).collect();
-                reasons.extend(waited.iter().map(|source| format!("if {source} changes")));
+                reasons.extend(waited.into_iter().map(Change::Pending));
             }
             (Some(now), Some(before)) if now.len() == before.len() => {
                 let changed = (0..now.len()).filter(|&at| now[at] != before[at]);
-                reasons.extend(changed.map(|at| format!("{} changed", named(at))));
+                reasons.extend(changed.map(|at| Change::content(named(at))));
             }
-            _ => reasons.push(format!("`{name}` has other members")),
+            _ => reasons.push(Change::InputMembers(name.clone())),
         }
     }
     if reasons.is_empty() {
-        reasons.push("its result is no longer in the cache".into());
+        reasons.push(Change::Evicted);
     }
     reasons
 }

@@ -1,23 +1,26 @@
-//! Finds the faults in users' files before any long work begins: runs the ops that only read those files,
-//! and lets the others look at what is then known.
+//! The preflight finds the faults in users' files before any long work begins, and in a plan. It runs
+//! the ops that only read those files, and lets the others check what is then known.
 
-use super::preview::{Known, Preview};
-use super::resolve;
+use super::job::resolve;
+use super::job::worker::Worker;
+use super::job::{Done, Job};
+use super::op::resolved::{Place, Resolved};
 use super::sources::Sources;
-use super::worker::{Done, Job, Worker};
-use super::{End, Event, Graph, Listener, TaskId};
-use crate::store::{Key, Store, StoredRecord};
+use super::{Binding, End, Event, Graph, Listener, PreflightTask, TaskError, TaskId};
+use crate::store::{Content, IoContext, Key, RunId, Store, StoreError, StoredRecord};
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
+use tempfile::TempDir;
 
 #[derive(Default)]
 pub struct Preflight {
     records: HashMap<TaskId, Arc<StoredRecord>>,
     /// How long each task took that ran.
     seconds: HashMap<TaskId, f64>,
-    pub faults: BTreeMap<TaskId, String>,
+    faults: BTreeMap<TaskId, String>,
 }
 
 impl Preflight {
@@ -41,40 +44,31 @@ impl Preflight {
     }
 
     /// Looks for faults in these tasks. Results are looked up in `cache`, and written only to the worker's store.
-    pub fn of(worker: &Worker, cache: &Store, sources: &Sources, tasks: &BTreeSet<TaskId>) -> Self {
+    fn of(worker: &Worker, cache: &Store, sources: &Sources, tasks: &BTreeSet<TaskId>) -> Self {
         let mut preflight = Self::default();
-        for wave in preliminary_waves(worker.graph) {
+        for wave in waves(worker.graph) {
             preflight.run_wave(worker, cache, sources, &wave);
         }
-        let known = preflight.known(worker, cache, sources);
-        let open = tasks
-            .iter()
-            .filter(|task| !preflight.records.contains_key(task));
-        let foreseen = open.filter_map(|&task| {
-            let foresee = worker.graph.stage_of(task).op.foresee?;
-            Some((
-                task,
-                foresee(&Preview::of(&known, task)).err()?.into_message(),
-            ))
-        });
-        for (task, fault) in Vec::from_iter(foreseen) {
-            preflight.faults.entry(task).or_insert(fault);
+        let (graph, records) = (worker.graph, &preflight.records);
+        let file_of = |binding: &Binding| {
+            let members = resolve::members(graph, sources, binding, |it| records.get(&it));
+            let [(_, only)] = <[_; 1]>::try_from(members.ok()??).ok()?;
+            let is_file = matches!(only.content, Content::File { .. });
+            (is_file && fetch(&only, cache, worker.store)).then_some(only)
+        };
+        for &id in tasks.iter().filter(|task| !records.contains_key(task)) {
+            let task = PreflightTask {
+                graph,
+                store: worker.store,
+                memo: &worker.memo,
+                file_of: &file_of,
+                id,
+            };
+            if let Err(fault) = graph[id].action.preflight(&task) {
+                preflight.faults.entry(id).or_insert(fault.into_message());
+            }
         }
         preflight
-    }
-
-    fn known<'a>(
-        &'a self,
-        worker: &'a Worker,
-        cache: &'a Store,
-        sources: &'a Sources,
-    ) -> Known<'a> {
-        Known {
-            worker,
-            cache,
-            sources,
-            records: &self.records,
-        }
     }
 
     fn run_wave(&mut self, worker: &Worker, cache: &Store, sources: &Sources, wave: &[TaskId]) {
@@ -84,14 +78,13 @@ impl Preflight {
                 (alike.entry(job.key).or_insert((job, Vec::new())).1).push(task);
             }
         }
-        let known = self.known(worker, cache, sources);
         let perform = |job: &Job| {
             if let Some(stored) = cache.find(job.key) {
                 return Ok(Some((Arc::new(stored), None)));
             }
             let started = Instant::now();
             let mut members = job.inputs.values().flatten();
-            if !members.all(|(_, member)| known.fetch(member)) {
+            if !members.all(|(_, member)| fetch(member, cache, worker.store)) {
                 return Ok(None);
             }
             worker.perform(job).map(|done| match done {
@@ -166,6 +159,62 @@ impl Listener for Timing<'_> {
     }
 }
 
+/// A cache that lasts as long as this value, so that a plan's preflight writes nothing to the real one.
+pub struct ScratchCache {
+    pub store: Store,
+    _folder: TempDir,
+}
+
+impl ScratchCache {
+    pub fn new() -> Result<Self, StoreError> {
+        let mut builder = tempfile::Builder::new();
+        // It holds copies of users' data, on what may be a shared machine.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = builder.prefix("itemflow-plan-").tempdir();
+        let folder = folder.doing("make a folder in", &std::env::temp_dir())?;
+        Ok(Self {
+            store: Store::create(folder.path())?,
+            _folder: folder,
+        })
+    }
+
+    /// Each fault that these tasks would meet, behind the name of the first task that has it.
+    pub fn faults(
+        &self,
+        graph: &Graph,
+        cache: &Store,
+        sources: &Sources,
+        tasks: &BTreeSet<TaskId>,
+    ) -> IndexSet<String> {
+        let worker = Worker {
+            graph,
+            store: &self.store,
+            run: &RunId::now(),
+            memo: Default::default(),
+            device: Default::default(),
+        };
+        let mut first_tasks = IndexMap::new();
+        for (task, fault) in Preflight::of(&worker, cache, sources, tasks).faults {
+            first_tasks.entry(fault).or_insert(task);
+        }
+        let named = |(fault, task)| format!("{}: {fault}", graph.task_name(task));
+        first_tasks.into_iter().map(named).collect()
+    }
+}
+
+/// Whether an input can be read from `store`, once it is copied there from the cache if need be.
+fn fetch(member: &Resolved, cache: &Store, store: &Store) -> bool {
+    let (Place::Cache, Content::File { blake3, .. }) = (&member.place, &member.content) else {
+        return true;
+    };
+    let copy = |to: &mut dyn std::io::Write| {
+        cache.get_stream(*blake3, |from| std::io::copy(from, to))??;
+        Ok::<_, TaskError>(())
+    };
+    store.size_of(*blake3).is_some() || store.put_stream(copy).is_ok()
+}
+
 /// `None` while an input is unknown or faulty.
 fn job(
     graph: &Graph,
@@ -185,12 +234,12 @@ fn are_cached(graph: &Graph, cache: &Store, sources: &Sources, tasks: Vec<TaskId
     })
 }
 
-/// The preliminary tasks that read only files and each other. Each wave reads only those before it.
-fn preliminary_waves(graph: &Graph) -> Vec<Vec<TaskId>> {
+/// The tasks that run in the preflight, which read only files and each other. Each wave reads only those before it.
+fn waves(graph: &Graph) -> Vec<Vec<TaskId>> {
     let (mut wave_of, mut waves) = (HashMap::<TaskId, usize>::new(), Vec::<Vec<TaskId>>::new());
     for task in graph.needed() {
         let after = |wave: usize, read| Some(wave.max(wave_of.get(&read)? + 1));
-        if graph.stage_of(task).op.preliminary
+        if graph.stage_of(task).op.runs_in_preflight
             && let Some(wave) = graph.reads(task).try_fold(0, after)
         {
             wave_of.insert(task, wave);

@@ -121,12 +121,12 @@ mod watchdog {
     }
 
     /// A child's process group, which is killed when this is dropped.
-    pub struct Group(u32);
+    pub struct ProcessGroup(u32);
 
-    pub fn spawn_watched(command: &mut Command) -> io::Result<(Child, Group)> {
+    pub fn spawn_watched(command: &mut Command) -> io::Result<(Child, ProcessGroup)> {
         change(|_| {})?;
         let child = spawn(command)?;
-        let group = Group(child.id());
+        let group = ProcessGroup(child.id());
         change(|live| live.extend([group.0]))?;
         Ok((child, group))
     }
@@ -157,7 +157,7 @@ mod watchdog {
             .write_all_at(String::from_iter(groups.chain(["\n".into()])).as_bytes(), 0)
     }
 
-    impl Group {
+    impl ProcessGroup {
         pub fn kill(&self) {
             if let Ok(leader) = libc::pid_t::try_from(self.0) {
                 // SAFETY: `killpg` takes two integers and touches no memory.
@@ -166,7 +166,7 @@ mod watchdog {
         }
     }
 
-    impl Drop for Group {
+    impl Drop for ProcessGroup {
         fn drop(&mut self) {
             self.kill();
             change(|live| live.retain(|group| *group != self.0)).ok();

@@ -1,18 +1,18 @@
 //! A run from start to finish: sources, tasks, the log, and publishing.
 
-use super::capacity::Capacity;
-use super::executor::Executor;
-use super::file_hashes::FileHashes;
+use super::job::worker::Worker;
 use super::journal::{self, Journal};
-use super::outdated::Currency;
 use super::preflight::Preflight;
-use super::protected::Protected;
 use super::publish::Publisher;
-use super::results_folder::Changes;
+use super::publish::outdated::Freshness;
+use super::publish::protected::Protected;
+use super::publish::results_folder::Changes;
 use super::scheduler::Scheduler;
+use super::scheduler::capacity::Capacity;
+use super::scheduler::executor::Executor;
 use super::slurm::{Cluster, Dispatcher};
+use super::sources::file_hashes::FileHashes;
 use super::sources::{Mode, Sources};
-use super::worker::Worker;
 use super::{End, Graph, Listener, Memory, Summary, TaskId};
 use crate::store::{Invocation, RunEnd, RunEntry, Store, StoreError};
 use base::device::Device;
@@ -88,7 +88,7 @@ pub fn run(
             log: &log,
             sources: &sources,
             protected: &protected,
-            currency: pool.install(|| Currency::new(graph, store, &mut index)),
+            freshness: pool.install(|| Freshness::new(graph, store, &mut index)),
         };
         let mut journal = Journal::new(graph, store, &log, &sources, listener);
         let preflight = pool.install(|| Preflight::before_long_work(&worker, &sources, &mut ran));

@@ -19,7 +19,7 @@ pub struct Group {
     pub members: Vec<(Labels, TaskId)>,
 }
 
-type Lookup = HashMap<Vec<String>, Vec<Rc<Group>>>;
+type GroupsByLabels = HashMap<Vec<String>, Vec<Rc<Group>>>;
 
 /// A reference, resolved to tasks and one of their outputs.
 pub struct Selection {
@@ -34,7 +34,7 @@ struct Shape {
     axes: Vec<String>,
     groups: Vec<Rc<Group>>,
     /// For each set of axes that a reader shares, the groups by their labels on it.
-    lookups: RefCell<HashMap<Vec<String>, Lookup>>,
+    lookups: RefCell<HashMap<Vec<String>, GroupsByLabels>>,
 }
 
 pub fn labels_of(point: &Point) -> Labels {
@@ -125,7 +125,7 @@ impl Selection {
             };
             let mut lookups = shape.lookups.borrow_mut();
             let lookup = lookups.entry(shared.clone()).or_insert_with(|| {
-                let mut lookup = Lookup::new();
+                let mut lookup = GroupsByLabels::new();
                 for group in &shape.groups {
                     lookup
                         .entry(on_shared(&group.point))

@@ -15,7 +15,7 @@ use super::tree::{Node, Span, Table};
 use crate::engine::present::OUTLINE_INPUT;
 use crate::engine::{self, Binding, Catalog, Graph, InputKind, Stage, StageId, TaskId};
 use indexmap::IndexSet;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -55,8 +55,6 @@ pub struct Builder<'a> {
     expanded: HashMap<(usize, String), Rc<Expanded>>,
     /// The stages being expanded, outermost first, with their titles.
     open: IndexSet<(usize, String)>,
-    /// The place in `open` of the stage at which the last cycle closed.
-    cycle_start: Option<usize>,
 }
 
 impl Scope {
@@ -90,7 +88,6 @@ impl<'a> Builder<'a> {
             scopes,
             expanded,
             open,
-            cycle_start: None,
         }
     }
 
@@ -151,7 +148,6 @@ impl<'a> Builder<'a> {
             error.suggest(name, scope.document.stages().map(|(name, _)| name))
         })?;
         if let (start, false) = self.open.insert_full((scope.id, scope.title(name))) {
-            self.cycle_start = Some(start);
             let cycle: Vec<&str> = self
                 .open
                 .iter()
@@ -224,7 +220,7 @@ impl<'a> Builder<'a> {
             let tool_folders = parameters
                 .map(|name| draft.folder_of(&declared, name))
                 .collect();
-            let task = self.graph.add_task(engine::Node {
+            let task = self.graph.add_task(engine::TaskNode {
                 stage: id,
                 labels,
                 private_axes: draft.private_axes(&declared)?,
@@ -259,25 +255,57 @@ impl<'a> Builder<'a> {
             .document
             .stages()
             .map(|(name, node)| (name.as_str(), &node.key));
-        let (depth, mut tasks) = (self.open.len(), Vec::new());
+        let mut tasks = Vec::new();
         for candidates in [targets, all.collect()] {
             for (name, at) in candidates {
-                self.cycle_start = None;
-                match self.stage(scope, name, at) {
-                    Ok(stage) if self.graph[stage.id].op.reads_outline => {}
-                    Ok(stage) => tasks.extend(&self.graph[stage.id].tasks),
-                    Err(_) if self.cycle_start.is_some_and(|start| start < depth) => {
-                        self.open.truncate(depth)
+                if !self.reads_open_stage(scope, name)? {
+                    let id = self.stage(scope, name, at)?.id;
+                    if !self.graph[id].op.reads_outline {
+                        tasks.extend(&self.graph[id].tasks);
                     }
-                    Err(error) => return Err(error),
                 }
             }
             if !tasks.is_empty() {
                 break;
             }
         }
-        self.cycle_start = None;
         Ok(self.graph.with_ancestors(tasks))
+    }
+
+    /// Whether a stage is being expanded, or refers to one that is, directly or through others.
+    fn reads_open_stage(&mut self, scope: &Rc<Scope>, name: &str) -> Result<bool> {
+        let (mut waiting, mut seen) = (vec![(Rc::clone(scope), name.to_owned())], HashSet::new());
+        while let Some((scope, name)) = waiting.pop() {
+            if self.open.contains(&(scope.id, scope.title(&name))) {
+                return Ok(true);
+            }
+            let identity = (scope.id, name.clone());
+            if !self.expanded.contains_key(&identity)
+                && seen.insert(identity)
+                && let Some(node) = scope.document.stage(&name)
+            {
+                let declared = Declared::new(&name, node, &scope.vars, self.catalog)?;
+                for (text, at) in declared.references()? {
+                    let reference = Reference::parse(&text, &at)?;
+                    let home = self.scope_of(&reference, &scope, &at)?;
+                    waiting.push((home, reference.stage.to_owned()));
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The scope of the stage that a reference names.
+    fn scope_of(
+        &mut self,
+        reference: &Reference,
+        from: &Rc<Scope>,
+        at: &Span,
+    ) -> Result<Rc<Scope>> {
+        match reference.pipeline {
+            Some(name) => self.scope(&self.reach(from, name, at)?, &[], true),
+            None => Ok(Rc::clone(from)),
+        }
     }
 
     fn select(
@@ -295,10 +323,7 @@ impl<'a> Builder<'a> {
             let error = at.error("this input takes one task, so it cannot gather");
             return Err(error.help("leave out the `*`, and this stage gets a task for each label"));
         }
-        let scope = match reference.pipeline {
-            Some(name) => self.scope(&self.reach(scope, name, at)?, &[], true)?,
-            None => Rc::clone(scope),
-        };
+        let scope = self.scope_of(&reference, scope, at)?;
         let stage = self.stage(&scope, reference.stage, at)?;
         let file = output_for(
             self.catalog,

@@ -7,7 +7,7 @@ use super::error::Result;
 use super::inputs;
 use super::join::{Selection, labels_of};
 use super::template::evaluate;
-use super::tree::{Node, Source, Table, Value};
+use super::tree::{Node, Source, Span, Table, Value};
 use crate::engine::{Catalog, InputKind, OpSpec, Resources};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
@@ -95,20 +95,8 @@ impl<'a> Declared<'a> {
         unchanged: Option<&Source>,
         select: Select,
     ) -> Result<Vec<Draft>> {
-        let (_, var_axes) = axes::uses(self.node, self.vars)?;
-        let own_axes: Vec<_> = axes::of(self.settings)?.collect();
-        let contexts = Expander {
-            vars: self.vars,
-            op: None,
-        }
-        .expand(vec![Context::default()], &var_axes)?;
         let mut drafts = Vec::new();
-        for context in (Expander {
-            vars: self.vars,
-            op: Some(&self.op),
-        })
-        .expand(contexts, &own_axes)?
-        {
+        for context in self.contexts()? {
             let slots = self.slots(&context, select)?;
             drafts.extend(Draft::joined(
                 context,
@@ -159,6 +147,33 @@ impl<'a> Declared<'a> {
         plain
             .chain(labelled)
             .map(|(name, node)| (name.as_str(), node))
+    }
+
+    /// The text and place of each reference that the stage makes under any of its labels.
+    pub fn references(&self) -> Result<Vec<(String, Span)>> {
+        let mut references = Vec::new();
+        for context in self.contexts()? {
+            for (name, node) in self.parameters(&context) {
+                let Some(kind) = self.op.parameter(name).and_then(|it| it.input.as_ref()) else {
+                    continue;
+                };
+                for leaf in inputs::leaves(node, kind, self.vars, &context)? {
+                    if let Value::Reference(text) = &leaf.node.value {
+                        references.push((text.to_string(), leaf.node.at.clone()));
+                    }
+                }
+            }
+        }
+        Ok(references)
+    }
+
+    /// One context for each combination of the labels of the vars' axes and the stage's own.
+    fn contexts(&self) -> Result<Vec<Context>> {
+        let (vars, op) = (self.vars, Some(&*self.op));
+        let (_, var_axes) = axes::uses(self.node, vars)?;
+        let own_axes: Vec<_> = axes::of(self.settings)?.collect();
+        let of_vars = Expander { vars, op: None }.expand(vec![Context::default()], &var_axes)?;
+        Expander { vars, op }.expand(of_vars, &own_axes)
     }
 
     fn without_axes(&self, node: &Node) -> Result<Node> {

@@ -1,6 +1,6 @@
 //! Everything that a result depends on. The same record is hashed for the key and shown to users.
 
-use super::{Digest, Key, Labels, Reason};
+use super::{Change, Digest, Key, Labels, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -69,32 +69,22 @@ impl Ingredients {
         Ok(Digest::of(&serde_json::to_vec(&recipe)?))
     }
 
-    /// What differs from an earlier task, inputs aside, in users' terms.
-    pub fn changes_since(&self, earlier: &Self) -> Vec<String> {
+    /// What differs from an earlier task, inputs aside.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<Change> {
         if self.op != earlier.op {
-            return vec![format!("op {} → {}", earlier.op, self.op)];
+            return vec![Change::setting("op", earlier.op.clone(), self.op.clone())];
         }
         let shown = |value: Option<&Value>| match value {
             Some(Value::String(text)) if !text.contains(char::is_whitespace) => text.clone(),
             value => value.map_or("unset".into(), Value::to_string),
         };
-        let names: BTreeSet<_> = self
-            .parameters
-            .keys()
-            .chain(earlier.parameters.keys())
-            .collect();
-        let mut changes: Vec<String> = names
-            .into_iter()
-            .map(|name| {
-                (
-                    name,
-                    earlier.parameters.get(name),
-                    self.parameters.get(name),
-                )
-            })
-            .filter(|(_, before, now)| before != now)
-            .map(|(name, before, now)| format!("{name} {} → {}", shown(before), shown(now)))
-            .collect();
+        let mut changes = Vec::new();
+        for name in BTreeSet::from_iter(self.parameters.keys().chain(earlier.parameters.keys())) {
+            let (before, now) = (earlier.parameters.get(name), self.parameters.get(name));
+            if before != now {
+                changes.push(Change::setting(name, shown(before), shown(now)));
+            }
+        }
         if self.revision == earlier.revision {
             let names = BTreeSet::from_iter(self.tools.keys().chain(earlier.tools.keys()));
             changes.extend(names.into_iter().filter_map(|name| {
@@ -102,35 +92,25 @@ impl Ingredients {
             }));
         }
         if self.revision != earlier.revision || self.built_in != earlier.built_in {
-            changes.push(format!(
-                "this version of itemflow computes `{}` differently",
-                self.op
-            ));
+            changes.push(Change::Revision(self.op.clone()));
         }
         changes
     }
 }
 
-/// How one of a script's tools differs, with the first few packages that do.
-fn tool_change(name: &str, before: Option<&String>, now: Option<&String>) -> Option<String> {
-    const MOST_NAMED: usize = 5;
+/// How one of a script's tools differs, and in which packages.
+fn tool_change(name: &str, before: Option<&String>, now: Option<&String>) -> Option<Change> {
     let (before, now) = match (before, now) {
         (Some(before), Some(now)) if before != now => (before, now),
-        (None, Some(_)) => return Some(format!("{name} now counts")),
-        (Some(_), None) => return Some(format!("{name} no longer counts")),
+        (None, Some(_)) => return Some(Change::ToolAdded(name.into())),
+        (Some(_), None) => return Some(Change::ToolRemoved(name.into())),
         _ => return None,
     };
     let [before, now] = [before, now].map(|it| BTreeSet::from_iter(it.lines()));
     let packages =
         (before.symmetric_difference(&now)).filter_map(|it| Some(it.split_once('\t')?.0));
-    let packages = Vec::from_iter(BTreeSet::from_iter(packages));
-    Some(match packages.split_at(packages.len().min(MOST_NAMED)) {
-        ([], _) => format!("{name} changed"),
-        (named, []) => format!("{name} changed ({})", named.join(", ")),
-        (named, rest) => format!(
-            "{name} changed ({} and {} more)",
-            named.join(", "),
-            rest.len()
-        ),
+    Some(Change::Content {
+        of: name.into(),
+        packages: Vec::from_iter(BTreeSet::from_iter(packages.map(String::from))),
     })
 }

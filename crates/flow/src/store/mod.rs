@@ -1,6 +1,7 @@
 //! The cache on disk. Immutable files are the truth: objects named by their hash, records from a
 //! key to objects, and a log of each run. SQLite only indexes them.
 
+mod change;
 mod damage;
 mod gc;
 mod hash;
@@ -19,6 +20,7 @@ mod runs;
 mod stamp;
 mod sweep;
 
+pub use change::Change;
 pub use damage::Damage;
 pub use gc::{Garbage, Limits};
 pub use hash::{Digest, Hashing, Key};

@@ -6,6 +6,7 @@ mod tables;
 
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::identification::Named;
+use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{
     ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_item_sizes, check_settings, default,
     save_summary, task_error,
@@ -19,7 +20,7 @@ use crate::values::response_model::{Estimates, ResponseModel};
 use crate::values::responses::Responses;
 use ::tables::table::Table;
 use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
     StandardErrors,
@@ -191,6 +192,10 @@ impl Op for Gdina {
 
     fn cost(&self) -> f64 {
         0.05 * self.starts as f64
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_q_fits_responses(task, &self.q, &self.responses)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

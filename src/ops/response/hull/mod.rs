@@ -5,6 +5,7 @@ mod outputs;
 mod revision;
 
 use crate::ops::shared::identification::Named;
+use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{
     MAX_STARTS, Outcome, check_item_sizes, check_settings, default, task_error,
 };
@@ -16,7 +17,7 @@ use crate::values::json_bytes;
 use crate::values::q::QMatrix;
 use crate::values::responses::Responses;
 use flow::engine::present::{FigureSpec, Results};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use flow::engine::{Handle, Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::response::Controls;
 use numerics::response::gdina::{
     self, Distribution, Form, ItemModel, MAX_ITEM_ATTRIBUTES, Settings,
@@ -160,6 +161,14 @@ impl Op for Hull {
 
     fn cost(&self) -> f64 {
         0.3 * (self.starts * self.searches.min(3)) as f64
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        check_q_fits_responses(task, &self.q, &self.responses)
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Some(&self.q)
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {

@@ -88,7 +88,7 @@ enum Doubt {
 impl Op for ReadResponses {
     const NAME: &'static str = "responses";
     const REVISION: u32 = 2;
-    const PRELIMINARY: bool = true;
+    const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>(
             "responses.csv",

@@ -3,6 +3,7 @@
 mod interpreter;
 mod program;
 mod reach;
+pub mod tools;
 mod tree;
 mod words;
 

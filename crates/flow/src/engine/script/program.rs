@@ -1,7 +1,7 @@
 //! A task's program and what it reads where it lies, which must be as in the key for as long as the task runs.
 
 use super::tree::{Keep, Tree, digest_of};
-use crate::engine::file_hashes::FileHashes;
+use crate::engine::sources::file_hashes::FileHashes;
 use crate::store::{Digest, FileStamp};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};

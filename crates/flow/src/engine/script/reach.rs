@@ -5,7 +5,7 @@ use super::program::{Program, Watched, is_vacant};
 use super::tree::{Keep, Tree, digest_of, names_in};
 use super::words::{Words, file_name, is_code};
 use crate::engine::Tools;
-use crate::engine::file_hashes::FileHashes;
+use crate::engine::sources::file_hashes::FileHashes;
 use crate::store::{Digest, Manifest, Store, real_path};
 use indexmap::IndexSet;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

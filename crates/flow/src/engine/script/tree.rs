@@ -1,7 +1,7 @@
 //! The files at or below a path, and one digest of their contents.
 
 use super::words::is_code;
-use crate::engine::file_hashes::FileHashes;
+use crate::engine::sources::file_hashes::FileHashes;
 use crate::store::{CACHE_MARKER, Digest, FileStamp};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,8 +1,8 @@
 //! The files by which a coordinator and one array's workers talk. Each has a single writer.
 
-use crate::engine::resolve::{Inputs, Place};
+use crate::engine::job::{Job, JobKind};
+use crate::engine::op::resolved::{Inputs, Place};
 use crate::engine::script::Program;
-use crate::engine::worker::{Job, Step};
 use crate::engine::{Graph, Labels};
 use crate::store::{
     Content, Digest, Ingredients, IoContext, Key, Object, RunId, Store, StoreError,
@@ -91,8 +91,8 @@ impl Order {
             inputs: job.inputs.clone(),
             gathered: gathered.map(|(name, _)| name.clone()).collect(),
             program: job.program.clone(),
-            piece: match job.step {
-                Step::Shard { piece, .. } => Some(piece),
+            piece: match job.kind {
+                JobKind::Shard { piece, .. } => Some(piece),
                 _ => None,
             },
         }
@@ -102,7 +102,7 @@ impl Order {
 /// The objects that a job reads from the cache.
 pub fn objects_read(job: &Job) -> Vec<Digest> {
     let mut objects = Vec::new();
-    if let Step::Shard { piece, .. } = job.step {
+    if let JobKind::Shard { piece, .. } = job.kind {
         objects.push(piece.blake3);
     }
     for (_, member) in job.inputs.values().flatten() {

@@ -6,9 +6,10 @@ use super::commands::State;
 use super::placement::{Pace, Shape, stays_local};
 use super::watch::Watch;
 use super::{Cluster, packing};
-use crate::engine::executor::{Executor, Finished};
-use crate::engine::resolve::Place;
-use crate::engine::worker::{Job, Step, Worker};
+use crate::engine::job::worker::Worker;
+use crate::engine::job::{Job, JobKind};
+use crate::engine::op::resolved::Place;
+use crate::engine::scheduler::executor::{Executor, Finished};
 use crate::engine::{Event, Listener, Stage, StageId, TaskId};
 use crate::store::{Digest, Index, Sent, StoreError};
 use base::device::Device;
@@ -225,7 +226,7 @@ impl Executor for Dispatcher<'_> {
         let id = self.here.graph[job.task].stage;
         let stage = &self.here.graph[id];
         // Splitting and merging load no model.
-        if stage.op.shard_inputs.is_some() && !matches!(job.step, Step::Shard { .. }) {
+        if stage.op.shard_inputs.is_some() && !matches!(job.kind, JobKind::Shard { .. }) {
             return Some(job);
         }
         if !self.stages.contains_key(&id) {

@@ -2,9 +2,9 @@
 
 use super::batch::{BatchFolder, Report};
 use super::commands::{Fate, JobId, State};
-use crate::engine::executor::Finished;
+use crate::engine::job::{Done, Job};
 use crate::engine::last_lines;
-use crate::engine::worker::{Done, Job};
+use crate::engine::scheduler::executor::Finished;
 use crate::store::{Key, Store};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -2,8 +2,9 @@
 
 use super::SlurmError;
 use super::batch::{Batch, BatchFolder, Order, Report, objects_read};
-use crate::engine::worker::{Job, Step, Worker};
-use crate::engine::{Binding, Catalog, Graph, Node, Resources, Stage};
+use crate::engine::job::worker::Worker;
+use crate::engine::job::{Job, JobKind};
+use crate::engine::{Binding, Catalog, Graph, Resources, Stage, TaskNode};
 use crate::store::Store;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -163,7 +164,7 @@ fn rebuild(
             members: Vec::new(),
         };
         let inputs = order.inputs.keys().map(|it| (it.clone(), binding(it)));
-        let task = graph.add_task(Node {
+        let task = graph.add_task(TaskNode {
             private_axes: Default::default(),
             stage,
             labels: order.labels,
@@ -178,9 +179,9 @@ fn rebuild(
             ingredients: order.ingredients,
             inputs: order.inputs,
             program: order.program,
-            step: match order.piece {
-                Some(piece) => Step::Shard { piece, cost: 0.0 },
-                None => Step::Run(Vec::new()),
+            kind: match order.piece {
+                Some(piece) => JobKind::Shard { piece, cost: 0.0 },
+                None => JobKind::Run(Vec::new()),
             },
         })
     };

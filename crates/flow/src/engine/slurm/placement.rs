@@ -2,7 +2,7 @@
 
 use super::packing::Fill;
 use super::site::Site;
-use crate::engine::worker::{Job, Step};
+use crate::engine::job::{Job, JobKind};
 use crate::engine::{Graph, InputKind, Memory, Resources, Stage, TaskId};
 use base::device::Device;
 use std::time::Duration;
@@ -143,8 +143,8 @@ fn total_cost(graph: &Graph, stage: &Stage) -> f64 {
 }
 
 fn cost(graph: &Graph, job: &Job) -> f64 {
-    match job.step {
-        Step::Shard { cost, .. } => cost,
+    match job.kind {
+        JobKind::Shard { cost, .. } => cost,
         _ => graph[job.task].action.cost(),
     }
 }

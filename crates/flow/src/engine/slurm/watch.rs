@@ -4,7 +4,7 @@ use super::array::Array;
 use super::commands::{self, State};
 use super::element::Harvest;
 use super::{Cluster, SlurmError};
-use crate::engine::worker::Job;
+use crate::engine::job::Job;
 use crate::store::{RunId, Store};
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};

@@ -1,7 +1,7 @@
 //! Adds a parcel to a cache, replacing nothing that is there.
 
 use super::{Parcel, Supply, TransferError};
-use crate::engine::models::stored_lock;
+use crate::engine::sources::models::stored_lock;
 use crate::store::{
     Hashing, History, LoggedEnd, LoggedTask, Mark, Object, RecordId, RunId, Store, StoreError,
     is_below,

@@ -1,9 +1,9 @@
 //! Picks out what a graph needs of a cache, with the lineage of it and nothing else.
 
 use super::Parcel;
+use crate::engine::job::survey::survey_from;
 use crate::engine::privacy::Screen;
 use crate::engine::sources::{Mode, Sources};
-use crate::engine::survey::survey_from;
 use crate::engine::{Catalog, Graph, Privacy, Source, TaskId, hide_overrides, redact_log};
 use crate::store::{
     Content, Digest, History, Object, Origin, RecordId, Store, StoreError, StoredRecord,

@@ -1,10 +1,14 @@
 //! Decides what each pipeline's results folder is to hold, before the work and after it.
 
-use super::file_hashes::FileHashes;
-use super::outdated::{Currency, Current};
-use super::protected::Protected;
-use super::results_folder::{Changes, Folder};
+pub mod outdated;
+pub mod protected;
+pub mod results_folder;
+
+use self::outdated::{Current, Freshness};
+use self::protected::Protected;
+use self::results_folder::{Changes, Folder};
 use super::sources::Sources;
+use super::sources::file_hashes::FileHashes;
 use super::{End, Event, Graph, Listener, Pipeline, TaskId};
 use crate::store::{LoggedTask, Manifest, RunEntry, RunLog, Store, StoreError};
 use rayon::prelude::*;
@@ -17,7 +21,7 @@ pub struct Publisher<'a> {
     pub log: &'a RunLog,
     pub sources: &'a Sources,
     pub protected: &'a Protected,
-    pub currency: Currency<'a>,
+    pub freshness: Freshness<'a>,
 }
 
 impl Publisher<'_> {
@@ -39,7 +43,7 @@ impl Publisher<'_> {
             .graph
             .pipelines
             .iter()
-            .zip(self.currency.current(self.sources)?);
+            .zip(self.freshness.current(self.sources)?);
         for (pipeline, current) in pipelines.filter(|it| Manifest::path(&it.0.out).exists()) {
             self.folder(pipeline)?
                 .update(&[], |_| None, Some(&current), changes)?;
@@ -63,7 +67,7 @@ impl Publisher<'_> {
             |it: &Pipeline| !it.partial && it.tasks.iter().all(|task| done(task).is_some());
         let complete = Vec::from_iter(self.graph.pipelines.iter().map(is_complete));
         let current: Vec<Current> = match complete.contains(&false) {
-            true => self.currency.current(self.sources)?,
+            true => self.freshness.current(self.sources)?,
             false => Vec::new(),
         };
         let publish = |(position, pipeline): (usize, &Pipeline)| {

@@ -1,13 +1,12 @@
 //! Does one job on a worker thread, and commits its result. Workers never open the index.
 
-use super::memo::Memo;
-use super::models::{devices, drop_replaced_overrides};
-use super::present::{self, Finished, Notes, Results};
-use super::resolve::{self, Inputs};
-use super::script::Program;
-use super::task::Written;
-use super::{Graph, Labels, Output, Task, TaskError, TaskId};
-use crate::store::{Ingredients, Key, Object, Outcome, Record, RunId, Store, StoredRecord};
+use super::{Done, Job, JobKind, resolve};
+use crate::engine::op::memo::Memo;
+use crate::engine::op::task::Written;
+use crate::engine::present::{self, Finished, Notes, Results};
+use crate::engine::sources::models::{devices, drop_replaced_overrides};
+use crate::engine::{Graph, Labels, Output, Task, TaskError, TaskId};
+use crate::store::{Ingredients, Object, Outcome, Record, RunId, Store};
 use base::device::Device;
 use std::any::Any;
 use std::mem;
@@ -17,30 +16,6 @@ use std::time::Instant;
 
 /// The one output of a shard.
 const SHARD_RESULT: &str = "result";
-
-pub struct Job {
-    pub task: TaskId,
-    pub key: Key,
-    pub ingredients: Ingredients,
-    pub inputs: Inputs,
-    pub program: Option<Program>,
-    pub step: Step,
-}
-
-pub enum Step {
-    Split,
-    Shard {
-        piece: Object,
-        cost: f64,
-    },
-    /// Runs the op, on its shards' results if it has any.
-    Run(Vec<Arc<StoredRecord>>),
-}
-
-pub enum Done {
-    Split(Vec<Job>),
-    Recorded(Arc<StoredRecord>),
-}
 
 /// What a job came to, before it is committed.
 pub enum Computed {
@@ -54,16 +29,6 @@ pub struct Worker<'a> {
     pub run: &'a RunId,
     pub memo: Memo,
     pub device: Device,
-}
-
-impl Job {
-    fn shards(&self) -> &[Arc<StoredRecord>] {
-        if let Step::Run(shards) = &self.step {
-            shards
-        } else {
-            &[]
-        }
-    }
 }
 
 impl Worker<'_> {
@@ -123,16 +88,16 @@ impl Worker<'_> {
             None => self.call(job, &task),
         };
         let written = mem::take(&mut *task.written());
-        let outcome = match (ended, &job.step) {
-            (Ok(()), Step::Split) => {
+        let outcome = match (ended, &job.kind) {
+            (Ok(()), JobKind::Split) => {
                 let shards = written
                     .shards
                     .into_iter()
                     .map(|(piece, cost)| self.shard(job, piece, cost));
                 return Ok(Computed::Split(shards.collect::<Result<_, _>>()?));
             }
-            (Ok(()), Step::Shard { .. }) => Outcome::Outputs(written.outputs),
-            (Ok(()), Step::Run(_)) => self.complete(job.task, written)?,
+            (Ok(()), JobKind::Shard { .. }) => Outcome::Outputs(written.outputs),
+            (Ok(()), JobKind::Run(_)) => self.complete(job.task, written)?,
             (Err(TaskError::Unavailable(reason)), _) => Outcome::Unavailable(reason),
             (Err(failure), _) => return Err(failure),
         };
@@ -168,10 +133,10 @@ impl Worker<'_> {
 
     fn call(&self, job: &Job, task: &Task) -> Result<(), TaskError> {
         let action = &self.graph[job.task].action;
-        match job.step {
-            Step::Split => action.split(task),
-            Step::Run(_) => action.run(task),
-            Step::Shard { piece, .. } => {
+        match job.kind {
+            JobKind::Split => action.split(task),
+            JobKind::Run(_) => action.run(task),
+            JobKind::Shard { piece, .. } => {
                 let result = action.run_shard(task, &self.store.get(piece.blake3)?)?;
                 task.written()
                     .outputs
@@ -199,14 +164,14 @@ impl Worker<'_> {
             .inputs
             .retain(|name, _| inputs.contains_key(name));
         drop_replaced_overrides(&mut ingredients);
-        let (key, step) = (ingredients.key()?, Step::Shard { piece, cost });
+        let (key, kind) = (ingredients.key()?, JobKind::Shard { piece, cost });
         Ok(Job {
             task: whole.task,
             key,
             ingredients,
             inputs,
             program: whole.program.clone(),
-            step,
+            kind,
         })
     }
 }

@@ -1,7 +1,7 @@
 //! This machine's cores and memory, as the running jobs hold them.
 
-use super::worker::Job;
-use super::{Graph, Memory, TaskId};
+use crate::engine::job::Job;
+use crate::engine::{Graph, Memory, TaskId};
 use bytesize::ByteSize;
 use std::collections::HashMap;
 

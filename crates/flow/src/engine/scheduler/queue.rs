@@ -1,7 +1,7 @@
 //! The order in which ready jobs start.
 
-use super::worker::{Job, Step};
-use super::{Graph, TaskId};
+use crate::engine::job::{Job, JobKind};
+use crate::engine::{Graph, TaskId};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -35,10 +35,12 @@ impl<'a> Queue<'a> {
     }
 
     pub fn push(&mut self, job: Job) {
-        let seconds = match (&job.step, self.graph[job.task].action.cost()) {
-            (Step::Shard { cost, .. }, whole) => self.chain_after[job.task.index()] + whole + cost,
-            (Step::Split, _) | (_, ..INSTANT_SECONDS) => f64::INFINITY,
-            (Step::Run(_), cost) => self.chain_after[job.task.index()] + cost,
+        let seconds = match (&job.kind, self.graph[job.task].action.cost()) {
+            (JobKind::Shard { cost, .. }, whole) => {
+                self.chain_after[job.task.index()] + whole + cost
+            }
+            (JobKind::Split, _) | (_, ..INSTANT_SECONDS) => f64::INFINITY,
+            (JobKind::Run(_), cost) => self.chain_after[job.task.index()] + cost,
         };
         self.arrivals += 1;
         self.jobs

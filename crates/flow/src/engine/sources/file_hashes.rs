@@ -1,6 +1,6 @@
 //! Hashes users' files, without reading again those that cannot have changed.
 
-use super::AnyError;
+use crate::engine::AnyError;
 use crate::store::{Digest, FileStamp, Index};
 use std::fs::{File, Metadata};
 use std::io::{self, Read};

@@ -1,13 +1,19 @@
 //! One pass over the graph: finds each ready task's key, and runs those that the cache lacks.
 
-use super::capacity::Capacity;
-use super::executor::Executor;
-use super::lookup::{Lookup, job_for};
-use super::queue::Queue;
+pub mod capacity;
+pub mod executor;
+mod lookup;
+mod queue;
+
+use self::capacity::Capacity;
+use self::executor::Executor;
+use self::lookup::{Lookup, job_for};
+use self::queue::Queue;
+use super::job::worker::Worker;
+use super::job::{Done, Job, JobKind};
 use super::sources::Sources;
-use super::worker::{Done, Job, Step, Worker};
-use super::{Event, Listener, TaskId};
-use crate::store::{Key, StoredRecord};
+use super::{End, Event, Listener, TaskId};
+use crate::store::Key;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
@@ -17,24 +23,6 @@ const TICK: Duration = Duration::from_millis(200);
 /// Fewer look-ups than this are done sooner than the pool wakes.
 const FEWEST_SHARED: usize = 8;
 const MOST_ADMITTED: usize = 1024;
-
-#[derive(Clone)]
-pub enum End {
-    /// It has outputs, or is unavailable.
-    Done(Arc<StoredRecord>),
-    Failed(String),
-    /// Something that it reads failed.
-    Skipped,
-}
-
-impl End {
-    pub fn stored(&self) -> Option<&Arc<StoredRecord>> {
-        match self {
-            Self::Done(stored) => Some(stored),
-            _ => None,
-        }
-    }
-}
 
 /// Who wants a key's result. Equal keys are computed once, for all who want them.
 enum Waiter {
@@ -221,7 +209,7 @@ impl<'a> Scheduler<'a> {
     fn next_job(&mut self, capacity: &mut Capacity) -> Option<Job> {
         loop {
             let job = self.queue.peek()?;
-            if !matches!(job.step, Step::Shard { .. }) || self.is_wanted(job.key) {
+            if !matches!(job.kind, JobKind::Shard { .. }) || self.is_wanted(job.key) {
                 return capacity.take(job).then(|| self.queue.pop())?;
             }
             self.waiters.remove(&job.key);
@@ -238,7 +226,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn finish(&mut self, job: Job, done: Result<Done, String>, seconds: f64) {
-        if let Step::Shard { cost, .. } = job.step {
+        if let JobKind::Shard { cost, .. } = job.kind {
             self.listener.notify(Event::ShardDone {
                 task: job.task,
                 cost,
@@ -270,7 +258,7 @@ impl<'a> Scheduler<'a> {
         let mut new_cost = 0.0;
         for shard in shards {
             let is_new = !self.waiters.contains_key(&shard.key);
-            let cost = if let Step::Shard { cost, .. } = shard.step {
+            let cost = if let JobKind::Shard { cost, .. } = shard.kind {
                 cost
             } else {
                 0.0
@@ -325,7 +313,7 @@ impl<'a> Scheduler<'a> {
                     _ => None,
                 });
             self.queue.push(Job {
-                step: Step::Run(results.collect()),
+                kind: JobKind::Run(results.collect()),
                 ..job
             });
         }

@@ -1,8 +1,8 @@
 //! Ties a model's name or folder to the hashes of its files, and holds it to them when it is loaded.
 
 use super::file_hashes::FileHashes;
-use super::resolve::Place;
-use super::{AnyError, TaskError};
+use crate::engine::op::resolved::Place;
+use crate::engine::{AnyError, TaskError};
 use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
 use base::device::Device;
 use hub::{HubError, ModelLock, ModelName, Overrides};

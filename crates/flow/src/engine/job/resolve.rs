@@ -1,98 +1,14 @@
 //! Turns a task's references into contents, and those into the ingredients of its key.
 
-use super::memo::Memo;
-use super::models::ModelPlace;
-use super::present::Outline;
-use super::script::Program;
-use super::sources::Sources;
-use super::worker::{Job, Step};
-use super::{Binding, Format, Graph, Labels, Source, TaskError, TaskId};
-use crate::store::{Content, Hashing, Ingredient, Ingredients, Reason, Store, StoredRecord};
-use serde::{Deserialize, Serialize};
+use super::{Job, JobKind};
+use crate::engine::op::resolved::{Inputs, Members, Place, Resolved, extension_of};
+use crate::engine::present::Outline;
+use crate::engine::script::Program;
+use crate::engine::sources::Sources;
+use crate::engine::{Binding, Graph, Labels, Source, TaskId};
+use crate::store::{Content, Ingredient, Ingredients, Reason, StoredRecord};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufRead;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// One member of an input: what enters the key, and where to read it.
-#[derive(Serialize, Deserialize)]
-pub struct Resolved {
-    pub content: Content,
-    pub place: Place,
-    /// What to call it in a failure. It never reaches a result.
-    pub origin: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Place {
-    Cache,
-    Disk(PathBuf),
-    Model(ModelPlace),
-    /// It never leaves the process that made it.
-    #[serde(skip)]
-    Outline(Outline),
-}
-
-pub type Members = Vec<(Labels, Arc<Resolved>)>;
-pub type Inputs = BTreeMap<String, Members>;
-
-impl Resolved {
-    /// Streams the bytes to `read`, and withholds its result unless they are those in the key.
-    pub fn stream<R>(
-        &self,
-        store: &Store,
-        read: impl FnOnce(&mut dyn BufRead, &str) -> Result<R, TaskError>,
-    ) -> Result<R, TaskError> {
-        let Content::File { blake3, extension } = &self.content else {
-            return Err(self.blame(TaskError::failed("this is not a file")));
-        };
-        let read = |reader: &mut dyn BufRead| read(reader, extension);
-        let result = match &self.place {
-            Place::Disk(path) => {
-                match File::open(path).and_then(|file| Hashing::read_all(file, read)) {
-                    Ok((result, found)) if found == *blake3 => result,
-                    Ok(_) => Err(TaskError::failed(
-                        "the file changed during the run; run again",
-                    )),
-                    Err(error) => Err(error.into()),
-                }
-            }
-            _ => store
-                .get_stream(*blake3, read)
-                .unwrap_or_else(|error| Err(error.into())),
-        };
-        result.map_err(|cause| self.blame(cause))
-    }
-
-    pub fn decode<T: Format>(&self, store: &Store) -> Result<T, TaskError> {
-        self.stream(store, |reader, extension| {
-            let mut bytes = Vec::new();
-            reader.read_to_end(&mut bytes)?;
-            Ok(T::read(&bytes, extension)?)
-        })
-    }
-
-    /// As [`Resolved::decode`], sharing the value with others who read the same bytes.
-    pub fn load<T: Format>(&self, store: &Store, memo: &Memo) -> Result<Arc<T>, TaskError> {
-        memo.get(format!("{:?}", self.content), || self.decode(store))
-    }
-
-    pub fn blame(&self, cause: TaskError) -> TaskError {
-        match cause {
-            TaskError::Failed(message) => TaskError::Failed(format!("{}: {message}", self.origin)),
-            unavailable => unavailable,
-        }
-    }
-}
-
-pub fn extension_of(name: impl AsRef<Path>) -> String {
-    name.as_ref()
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-}
 
 /// A task's inputs and ingredients, as far as they are known.
 pub struct Prepared {
@@ -166,10 +82,10 @@ impl Prepared {
         }
         let key = ingredients.key().map_err(|error| error.to_string())?;
         let sharded = graph.stage_of(task).op.shard_inputs.is_some();
-        let step = if sharded {
-            Step::Split
+        let kind = if sharded {
+            JobKind::Split
         } else {
-            Step::Run(Vec::new())
+            JobKind::Run(Vec::new())
         };
         Ok(Job {
             task,
@@ -177,13 +93,13 @@ impl Prepared {
             ingredients,
             inputs,
             program,
-            step,
+            kind,
         })
     }
 }
 
 /// An input's members, or `None` while one of them is not known.
-pub(super) fn members<'a>(
+pub(crate) fn members<'a>(
     graph: &Graph,
     sources: &Sources,
     binding: &Binding,

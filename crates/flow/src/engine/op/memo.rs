@@ -1,6 +1,6 @@
 //! Shares decoded inputs between tasks, so that a sweep parses its scores once and shards load their model once.
 
-use super::TaskError;
+use crate::engine::TaskError;
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, Weak};

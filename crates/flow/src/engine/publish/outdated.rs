@@ -1,8 +1,8 @@
 //! Tells the published files that are still current from those that are not, for a run that may not do every task.
 
-use super::sources::{Mode, Sources};
-use super::survey::survey_of;
-use super::{Graph, Pipeline, TaskId};
+use crate::engine::job::survey::survey_of;
+use crate::engine::sources::{Mode, Sources};
+use crate::engine::{Graph, Pipeline, TaskId};
 use crate::store::{
     Digest, Index, Key, RecordId, Store, StoreError, StoredRecord, UNAVAILABLE_FILE,
 };
@@ -11,7 +11,7 @@ use std::collections::HashMap;
 /// The hash that each file below a results folder would have if its task ran now, as far as the cache knows.
 pub type Current = HashMap<String, Digest>;
 
-pub struct Currency<'a> {
+pub struct Freshness<'a> {
     graph: &'a Graph,
     store: &'a Store,
     /// The tasks of stages that have files in a results folder.
@@ -20,7 +20,7 @@ pub struct Currency<'a> {
     sources: Option<Sources>,
 }
 
-impl<'a> Currency<'a> {
+impl<'a> Freshness<'a> {
     pub fn new(graph: &'a Graph, store: &'a Store, index: &mut Index) -> Self {
         let shown = graph.pipelines.iter().flat_map(|it| shown_tasks(graph, it));
         let shown = Vec::from_iter(shown);

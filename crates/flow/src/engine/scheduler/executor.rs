@@ -1,7 +1,7 @@
 //! What the scheduler asks of a second place to run jobs, beside its own threads.
 
-use super::Listener;
-use super::worker::{Done, Job};
+use crate::engine::Listener;
+use crate::engine::job::{Done, Job};
 
 /// A job, what came of it, and the seconds that it took.
 pub type Finished = (Job, Result<Done, String>, f64);

@@ -1,10 +1,10 @@
 //! A fresh folder in which an outside program runs, holding copies of its task's inputs.
 
 use super::input::Handle;
-use super::process::{self, Ending};
-use super::resolve::{Members, Resolved};
-use super::script::is_vacant;
-use super::{NamedFiles, Task, TaskError, Tools};
+use super::resolved::{Members, Resolved};
+use crate::engine::process::{self, Ending};
+use crate::engine::script::is_vacant;
+use crate::engine::{NamedFiles, Task, TaskError, Tools};
 use crate::store::{Content, IoContext};
 use std::collections::BTreeSet;
 use std::fs::{self, File};

@@ -2,9 +2,11 @@
 
 use super::input::{Handle, OneFile};
 use super::memo::Memo;
-use super::present::{Caveat, Notes, OUTLINE_INPUT, Outline};
-use super::resolve::{Inputs, Place, Resolved};
-use super::{Format, Gathered, Graph, Input, Labels, Model, Output, RawFiles, TaskError, TaskId};
+use super::resolved::{Inputs, Place, Resolved};
+use crate::engine::present::{Caveat, Notes, OUTLINE_INPUT, Outline};
+use crate::engine::{
+    Format, Gathered, Graph, Input, Labels, Model, Output, RawFiles, TaskError, TaskId,
+};
 use crate::store::{Content, Object, Store, is_below};
 use base::device::Device;
 use serde::de::DeserializeOwned;
@@ -16,19 +18,19 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub struct Task<'a> {
-    pub(super) store: &'a Store,
-    pub(super) memo: &'a Memo,
-    pub(super) device: Device,
-    pub(super) graph: &'a Graph,
-    pub(super) id: TaskId,
-    pub(super) program: Option<&'a super::script::Program>,
-    pub(super) inputs: &'a Inputs,
-    pub(super) shard_results: &'a [Object],
-    pub(super) written: Mutex<Written>,
+    pub(crate) store: &'a Store,
+    pub(crate) memo: &'a Memo,
+    pub(crate) device: Device,
+    pub(crate) graph: &'a Graph,
+    pub(crate) id: TaskId,
+    pub(crate) program: Option<&'a crate::engine::script::Program>,
+    pub(crate) inputs: &'a Inputs,
+    pub(crate) shard_results: &'a [Object],
+    pub(crate) written: Mutex<Written>,
 }
 
 #[derive(Default)]
-pub(super) struct Written {
+pub(crate) struct Written {
     pub outputs: BTreeMap<String, Object>,
     /// Each shard's piece of the work, and its estimated cost.
     pub shards: Vec<(Object, f64)>,
@@ -222,7 +224,7 @@ impl Task<'_> {
             .map(|result| Ok(self.store.get(result.blake3)?))
     }
 
-    pub(super) fn written(&self) -> MutexGuard<'_, Written> {
+    pub(crate) fn written(&self) -> MutexGuard<'_, Written> {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -1,9 +1,8 @@
 //! Makes a ready task's job, and finds whether the cache has its result.
 
-use super::resolve;
-use super::sources::Sources;
-use super::worker::Job;
-use super::{End, Graph, TaskId};
+use crate::engine::job::{Job, resolve};
+use crate::engine::sources::Sources;
+use crate::engine::{End, Graph, TaskId};
 use crate::store::{Store, StoredRecord};
 use std::collections::BTreeMap;
 use std::sync::Arc;

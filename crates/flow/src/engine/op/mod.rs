@@ -1,7 +1,16 @@
 //! What an op is: a struct of parameters, the outputs that it may write, and a way to run.
 
+pub mod catalog;
+pub mod input;
+pub mod memo;
+pub mod preflight_task;
+pub mod resolved;
+mod table_format;
+pub mod task;
+pub mod work_folder;
+
 use super::present::{Caveat, FigureSpec, Notes, Results};
-use super::{Privacy, Task, Tools};
+use super::{Handle, PreflightTask, Privacy, Task, Tools};
 use crate::store::Reason;
 use report::finding::Finding;
 use schemars::JsonSchema;
@@ -42,12 +51,22 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// Whether the op reads its pipeline's [`super::present::Outline`], and so runs after the other stages. It has no other input.
     const READS_OUTLINE: bool = false;
 
-    /// Whether the op is quick and reads users' files, so that it runs before any long work, and in a plan too.
-    const PRELIMINARY: bool = false;
+    /// Whether the op is quick and reads users' files, so that it runs in the preflight: before any long work, and in a plan too.
+    const RUNS_IN_PREFLIGHT: bool = false;
 
     /// Refuses values that cannot work, before anything runs.
     fn check(&self) -> Result<(), Invalid> {
         Ok(())
+    }
+
+    /// Fails if the task is sure to, by what is known of its inputs before any long work, or in a plan.
+    fn preflight(&self, _task: &PreflightTask) -> Result<(), TaskError> {
+        Ok(())
+    }
+
+    /// The input whose items the result is about, so that a later op's [`Op::preflight`] can know them.
+    fn items_from(&self) -> Option<&dyn Handle> {
+        None
     }
 
     /// A rough guess of the seconds that a task takes, to start long ones first and to estimate

@@ -1,15 +1,15 @@
-//! The field types by which an op declares its inputs. Each is only a handle: [`super::Task`] reads it.
+//! The field types by which an op declares its inputs. Each is only a handle: [`crate::engine::Task`] reads it.
 
-use super::Format;
+use crate::engine::Format;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
 /// The keyword under which a parameter's schema holds its [`InputKind`].
-pub(super) const SCHEMA_KEYWORD: &str = "x-input";
+pub(crate) const SCHEMA_KEYWORD: &str = "x-input";
 /// The keyword under which an input's schema lists its [`Keywords`].
-pub(super) const SCHEMA_WORDS: &str = "x-keywords";
+pub(crate) const SCHEMA_WORDS: &str = "x-keywords";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,6 +101,13 @@ input_type! {
     /// A table of file name → reference or file, as raw bytes. Each entry is an input of its own, called
     /// `PARAMETER/NAME`, with a final `/` if it gathers.
     NamedFiles, InputKind::Named
+}
+
+impl<T> Input<T> {
+    pub(crate) fn named(name: &str) -> Self {
+        let (name, format) = (name.into(), PhantomData);
+        Self { name, format }
+    }
 }
 
 impl<T> OneFile for Input<T> {}

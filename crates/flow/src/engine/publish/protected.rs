@@ -1,6 +1,6 @@
 //! The files that a run's pipelines read, which publishing must leave where and as they are.
 
-use super::{External, Graph, Pipeline, Source};
+use crate::engine::{External, Graph, Pipeline, Source};
 use crate::store::{PRIVATE_FOLDER, StoreError, UNAVAILABLE_FILE, real_path};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;

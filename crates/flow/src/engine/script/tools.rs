@@ -1,7 +1,7 @@
 //! The outside programs that a task runs: finding them, and fingerprinting them for its key.
 
-use super::script::{Finder, Program, Reach, Words, file_name, is_code};
-use super::{AnyError, External, Graph, Source, TaskId, process};
+use super::{Finder, Program, Reach, Words, file_name, is_code};
+use crate::engine::{AnyError, External, Graph, Source, TaskId, process};
 use crate::store::real_path;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -58,7 +58,7 @@ pub struct FoundTools {
 }
 
 impl Tools {
-    pub(super) fn command(program: &Path, env: &BTreeMap<String, String>, cores: usize) -> Command {
+    pub(crate) fn command(program: &Path, env: &BTreeMap<String, String>, cores: usize) -> Command {
         let mut command = Command::new(program);
         let inherited = INHERITED
             .into_iter()
@@ -74,17 +74,17 @@ impl Tools {
         command
     }
 
-    pub(super) fn program_as_input(&self) -> &str {
+    pub(crate) fn program_as_input(&self) -> &str {
         self.program.trim_start_matches("./")
     }
 
     /// The value that the program gets for an inherited variable.
-    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+    pub(crate) fn variable(&self, name: &str) -> Option<OsString> {
         let declared = self.env.get(name).map(Into::into);
         declared.or_else(|| std::env::var_os(name))
     }
 
-    pub(super) fn locate(&self, name: impl AsRef<OsStr>, folder: &Path) -> Result<PathBuf, String> {
+    pub(crate) fn locate(&self, name: impl AsRef<OsStr>, folder: &Path) -> Result<PathBuf, String> {
         which::which_in(&name, self.variable("PATH"), folder).map_err(|_| {
             let name = name.as_ref().display();
             format!("cannot find a program `{name}`; install it, put it on PATH, or give its path")

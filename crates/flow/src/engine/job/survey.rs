@@ -1,9 +1,8 @@
 //! Works out as much of a graph as the cache already holds, without computing or storing anything.
 
-use super::resolve;
-use super::sources::{Mode, Sources};
-use super::worker::Job;
-use super::{Graph, TaskId};
+use super::{Job, resolve};
+use crate::engine::sources::{Mode, Sources};
+use crate::engine::{Graph, TaskId};
 use crate::store::{Index, Ingredients, Key, Store, StoreError, StoredRecord};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,7 +13,7 @@ pub struct Surveyed {
     pub stored: Option<Arc<StoredRecord>>,
     /// What is wrong with its files or programs.
     pub faults: Vec<String>,
-    pub(super) job: Option<Job>,
+    pub(crate) job: Option<Job>,
 }
 
 impl Surveyed {
@@ -34,7 +33,7 @@ pub fn survey(
 }
 
 /// `look_up` gives the record that is to stand for a key.
-pub(super) fn survey_from(
+pub(crate) fn survey_from(
     graph: &Graph,
     sources: &Sources,
     look_up: impl Fn(Key) -> Option<StoredRecord>,
@@ -43,7 +42,7 @@ pub(super) fn survey_from(
 }
 
 /// `wanted` holds all that its tasks read.
-pub(super) fn survey_of(
+pub(crate) fn survey_of(
     graph: &Graph,
     wanted: BTreeSet<TaskId>,
     sources: &Sources,

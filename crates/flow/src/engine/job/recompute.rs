@@ -1,7 +1,9 @@
 //! Runs cached tasks again and compares, leaving their records as they are.
 
-use super::worker::{Computed, Job, Step, Worker};
-use super::{Graph, Surveyed, TaskId};
+use super::survey::Surveyed;
+use super::worker::{Computed, Worker};
+use super::{Job, JobKind};
+use crate::engine::{Graph, TaskId};
 use crate::store::{Digest, Outcome, RunId, Store, StoredRecord};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -69,7 +71,7 @@ fn with_shards(
     job: Job,
     stored: StoredRecord,
 ) -> Result<Vec<(Job, StoredRecord)>, String> {
-    let Step::Split = job.step else {
+    let JobKind::Split = job.kind else {
         return Ok(vec![(job, stored)]);
     };
     let Computed::Split(shards) = worker.compute(&job)? else {
@@ -88,7 +90,7 @@ fn with_shards(
             .collect();
         pieces.push((
             Job {
-                step: Step::Run(results),
+                kind: JobKind::Run(results),
                 ..job
             },
             stored,

@@ -1,9 +1,11 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
-use super::present::{FigureSpec, Results};
-use super::preview::Foresee;
-use super::{AnyError, Format, InputKind, Invalid, Op, Output, Privacy, Task, TaskError, Tools};
+use crate::engine::present::{FigureSpec, Results};
+use crate::engine::{
+    AnyError, Format, Handle, InputKind, Invalid, Op, Output, PreflightTask, Privacy, Task,
+    TaskError, Tools,
+};
 use report::finding::Finding;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -13,15 +15,14 @@ use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 pub struct Catalog {
-    ops: BTreeMap<&'static str, Listed>,
+    ops: BTreeMap<&'static str, LazySpec>,
     formats: BTreeMap<&'static str, FormatSpec>,
-    foresee: Option<Foresee>,
 }
 
 /// An op whose spec is made on first use, since deriving every op's schema takes longer than many a run.
-struct Listed {
+struct LazySpec {
     position: usize,
-    make: fn(Option<Foresee>, usize) -> OpSpec,
+    make: fn(usize) -> OpSpec,
     spec: OnceLock<Arc<OpSpec>>,
 }
 
@@ -34,15 +35,14 @@ pub struct OpSpec {
     pub parameters: Vec<Parameter>,
     pub outputs: &'static [Output],
     pub figures: &'static [FigureSpec],
-    pub(super) findings: fn(&Results) -> Result<Vec<Finding>, TaskError>,
+    pub(crate) findings: fn(&Results) -> Result<Vec<Finding>, TaskError>,
     pub open_parameters: &'static [&'static str],
     pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
     pub open_shards: bool,
     pub passes_on: bool,
     pub reads_outline: bool,
-    pub preliminary: bool,
-    pub(super) foresee: Option<Foresee>,
+    pub runs_in_preflight: bool,
     parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
 }
 
@@ -71,6 +71,8 @@ pub struct FormatSpec {
 /// An op with its parameters set: [`Op`] as a trait object.
 pub trait Action: Send + Sync {
     fn parameters(&self) -> serde_json::Result<Value>;
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError>;
+    fn items_from(&self) -> Option<&dyn Handle>;
     fn cost(&self) -> f64;
     fn built_in(&self) -> Vec<(&'static str, String)>;
     fn named_outputs(&self) -> &[String];
@@ -91,7 +93,7 @@ impl Catalog {
     pub fn op<O: Op>(mut self) -> Self {
         self.ops.insert(
             O::NAME,
-            Listed {
+            LazySpec {
                 position: self.ops.len(),
                 make: OpSpec::of::<O>,
                 spec: OnceLock::new(),
@@ -112,22 +114,15 @@ impl Catalog {
         self
     }
 
-    /// Has `foresee` look at each task, in a plan and before a run's long work.
-    pub fn foreseeing(mut self, foresee: Foresee) -> Self {
-        self.foresee = Some(foresee);
-        self
-    }
-
     pub fn ops(&self) -> impl Iterator<Item = &Arc<OpSpec>> {
         self.ops.keys().filter_map(|name| self.find_op(name))
     }
 
     pub fn find_op(&self, name: &str) -> Option<&Arc<OpSpec>> {
-        let listed = self.ops.get(name)?;
+        let lazy = self.ops.get(name)?;
         Some(
-            listed
-                .spec
-                .get_or_init(|| Arc::new((listed.make)(self.foresee, listed.position))),
+            lazy.spec
+                .get_or_init(|| Arc::new((lazy.make)(lazy.position))),
         )
     }
 
@@ -141,7 +136,7 @@ impl Catalog {
 }
 
 impl OpSpec {
-    fn of<O: Op>(foresee: Option<Foresee>, position: usize) -> Self {
+    fn of<O: Op>(position: usize) -> Self {
         let schema = schema_of::<O>();
         let about = |schema: &Value| {
             schema["description"]
@@ -174,8 +169,7 @@ impl OpSpec {
             open_shards: O::OPEN_SHARDS,
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,
-            preliminary: O::PRELIMINARY,
-            foresee,
+            runs_in_preflight: O::RUNS_IN_PREFLIGHT,
             parse: parse::<O>,
         }
     }
@@ -251,6 +245,14 @@ fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
 impl<O: Op> Action for O {
     fn parameters(&self) -> serde_json::Result<Value> {
         serde_json::to_value(self)
+    }
+
+    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+        Op::preflight(self, task)
+    }
+
+    fn items_from(&self) -> Option<&dyn Handle> {
+        Op::items_from(self)
     }
 
     fn cost(&self) -> f64 {

@@ -1,6 +1,6 @@
 //! Lets a plain table pass between stages.
 
-use super::{AnyError, Format};
+use crate::engine::{AnyError, Format};
 use serde_json::Value;
 use std::collections::BTreeSet;
 use tables::table::{Cell, Table};

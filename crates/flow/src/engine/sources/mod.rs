@@ -1,16 +1,17 @@
 //! Finds the content of everything that no task makes: files, downloads, models and programs.
 
-use super::file_hashes::FileHashes;
-use super::models::{self, ModelOrigin};
-use super::resolve::{Place, Resolved, extension_of};
-use super::script;
-use super::tools::{FoundTools, Search};
-use super::{External, FormatSpec, Graph, Source, TaskError, TaskId};
+pub mod file_hashes;
+pub mod models;
+
+use self::file_hashes::FileHashes;
+use self::models::ModelOrigin;
+use super::op::resolved::{Place, Resolved, extension_of};
+use super::script::tools::{FoundTools, Search};
+use super::{External, FormatSpec, Graph, Source, TaskError, TaskId, script};
 use crate::store::{
     Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedPath, LoggedSource, Outcome,
     Record, RecordId, RunId, Store,
 };
-use hub;
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
@@ -26,8 +27,8 @@ const CANONICAL: &str = "canonical";
 pub enum Mode<'a> {
     /// Reads only: nothing is stored or fetched, and what would have to be stays unknown.
     Plan,
-    /// As a plan, but users' files are read into this store, for preliminary tasks.
-    Rehearse(&'a Store),
+    /// As a plan, but users' files are read into this store, for the preflight.
+    Preflight(&'a Store),
     Run {
         id: &'a RunId,
         refresh_models: bool,
@@ -70,7 +71,7 @@ impl Sources {
                 }
             }
         }
-        let finder = Finder {
+        let finder = SourceFinder {
             store,
             hashes: FileHashes::new(index),
             folders: Mutex::default(),
@@ -132,14 +133,14 @@ impl Sources {
     }
 }
 
-struct Finder<'a> {
+struct SourceFinder<'a> {
     store: &'a Store,
     hashes: FileHashes<'a>,
     folders: Mutex<HashMap<PathBuf, LoggedPath>>,
     mode: Mode<'a>,
 }
 
-impl Finder<'_> {
+impl SourceFinder<'_> {
     fn find(
         &self,
         id: usize,
@@ -229,7 +230,7 @@ impl Finder<'_> {
             External::WithSettings(file, _) => self.locate(file, format)?,
             External::ModelFolder(folder) => Some(models::in_folder(folder, &self.hashes)?),
             External::HubModel(name) => match self.mode {
-                Mode::Plan | Mode::Rehearse(_) => models::known(self.store, name)?,
+                Mode::Plan | Mode::Preflight(_) => models::known(self.store, name)?,
                 Mode::Run { refresh_models, .. } => {
                     Some(models::on_hub(self.store, name, refresh_models)?)
                 }
@@ -293,7 +294,7 @@ impl Finder<'_> {
             .and_then(|stored| Some((stored.record.output(CANONICAL)?, stored.id)));
         let (blake3, record) = match (known, self.mode) {
             (Some((object, record)), _) => (object.blake3, Some(record)),
-            (None, Mode::Rehearse(scratch)) => (scratch.put_stream(convert)?.blake3, None),
+            (None, Mode::Preflight(scratch)) => (scratch.put_stream(convert)?.blake3, None),
             (None, Mode::Plan) => {
                 let mut sink = Hashing::new(io::sink());
                 convert(&mut sink)?;

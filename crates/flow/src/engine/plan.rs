@@ -1,6 +1,6 @@
 //! Says what a run would do, why, and about how long it would take.
 
-use super::job::survey::survey_from;
+use super::job::survey::survey_of;
 use super::preflight::ScratchCache;
 use super::publish::protected::Protected;
 use super::sources::{Mode, Sources};
@@ -39,7 +39,7 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
     let scratch = ScratchCache::new()?;
     let sources = Sources::resolve(graph, store, &mut index, Mode::Preflight(&scratch.store));
-    let tasks = survey_from(graph, &sources, |key| store.find(key))?;
+    let tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key))?;
     let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
     plan.faults = scratch.faults(
         graph,

@@ -29,19 +29,10 @@ pub fn survey(
     index: &mut Index,
 ) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
     let sources = Sources::resolve(graph, store, index, Mode::Plan);
-    survey_from(graph, &sources, |key| store.find(key))
+    survey_of(graph, graph.needed(), &sources, |key| store.find(key))
 }
 
-/// `look_up` gives the record that is to stand for a key.
-pub(crate) fn survey_from(
-    graph: &Graph,
-    sources: &Sources,
-    look_up: impl Fn(Key) -> Option<StoredRecord>,
-) -> Result<BTreeMap<TaskId, Surveyed>, StoreError> {
-    survey_of(graph, graph.needed(), sources, look_up)
-}
-
-/// `wanted` holds all that its tasks read.
+/// `wanted` holds all that its tasks read. `look_up` gives the record that is to stand for a key.
 pub(crate) fn survey_of(
     graph: &Graph,
     wanted: BTreeSet<TaskId>,

@@ -68,9 +68,28 @@ pub struct FormatSpec {
     pub import: Import,
 }
 
-/// An op with its parameters set: [`Op`] as a trait object.
-pub trait Action: Send + Sync {
-    fn parameters(&self) -> serde_json::Result<Value>;
+/// Declares [`Action`] with these methods of [`Op`], and forwards each to the op.
+macro_rules! action {
+    ($(fn $method:ident(&self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
+        /// An op with its parameters set: [`Op`] as a trait object.
+        pub trait Action: Send + Sync {
+            fn parameters(&self) -> serde_json::Result<Value>;
+            $(fn $method(&self $(, $argument: $type)*) -> $result;)*
+        }
+
+        impl<O: Op> Action for O {
+            fn parameters(&self) -> serde_json::Result<Value> {
+                serde_json::to_value(self)
+            }
+
+            $(fn $method(&self $(, $argument: $type)*) -> $result {
+                Op::$method(self $(, $argument)*)
+            })*
+        }
+    };
+}
+
+action! {
     fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError>;
     fn items_from(&self) -> Option<&dyn Handle>;
     fn cost(&self) -> f64;
@@ -240,50 +259,4 @@ fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
     })?;
     op.check()?;
     Ok(Box::new(op))
-}
-
-impl<O: Op> Action for O {
-    fn parameters(&self) -> serde_json::Result<Value> {
-        serde_json::to_value(self)
-    }
-
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
-        Op::preflight(self, task)
-    }
-
-    fn items_from(&self) -> Option<&dyn Handle> {
-        Op::items_from(self)
-    }
-
-    fn cost(&self) -> f64 {
-        Op::cost(self)
-    }
-
-    fn built_in(&self) -> Vec<(&'static str, String)> {
-        Op::built_in(self)
-    }
-
-    fn named_outputs(&self) -> &[String] {
-        Op::named_outputs(self)
-    }
-
-    fn tools(&self) -> Option<Tools> {
-        Op::tools(self)
-    }
-
-    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
-        Op::vet_model(self, folder, memory)
-    }
-
-    fn split(&self, task: &Task) -> Result<(), TaskError> {
-        Op::split(self, task)
-    }
-
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {
-        Op::run_shard(self, task, shard)
-    }
-
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
-        Op::run(self, task)
-    }
 }

@@ -1,7 +1,7 @@
 //! Picks out what a graph needs of a cache, with the lineage of it and nothing else.
 
 use super::Parcel;
-use crate::engine::job::survey::survey_from;
+use crate::engine::job::survey::survey_of;
 use crate::engine::privacy::Screen;
 use crate::engine::sources::{Mode, Sources};
 use crate::engine::{Catalog, Graph, Privacy, Source, TaskId, hide_overrides, redact_log};
@@ -52,7 +52,7 @@ pub fn select(
     let (mut selection, mut screen) = (Selection::default(), Screen::default());
     let (mut objects, mut results) = (BTreeMap::new(), BTreeSet::new());
     let shares_all = matches!(share, Share::Everything);
-    for (task, surveyed) in survey_from(graph, &sources, look_up)? {
+    for (task, surveyed) in survey_of(graph, graph.needed(), &sources, look_up)? {
         let (stage, stored) = (graph.stage_of(task), surveyed.stored.as_deref());
         selection.faults.extend(surveyed.faults);
         let screened = screen.add_task(graph, task, stored.map(|it| &it.record));

@@ -1,8 +1,8 @@
 //! `itemflow init --items …`: the flags that name a user's own files, and the pipeline for them.
 
-use crate::cli::starter::{Declared, Named, OwnFiles, Starter};
+use crate::cli::starter::{Declared, GivenPath, OwnFiles, Starter};
 use crate::values::ids::ItemId;
-use crate::values::responses::Scale;
+use crate::values::scale::Scale;
 use flow::pipeline::{PipelineError, files_matching};
 use flow::store::real_path;
 use std::path::{Component, Path, PathBuf};
@@ -54,13 +54,13 @@ impl OwnArgs {
         let Some(items) = &self.items else {
             return Ok(None);
         };
-        let one = |path: &PathBuf| Named {
+        let one = |path: &PathBuf| GivenPath {
             written: as_seen_from(folder, path),
             files: vec![path.clone()],
         };
         let many = |path: &PathBuf| match path.is_file() {
             true => Ok(one(path)),
-            false => Ok(Named {
+            false => Ok(GivenPath {
                 files: files_matching(path).map_err(PipelineError::new)?,
                 ..one(path)
             }),

@@ -8,7 +8,7 @@ use tables::sheet::Sheet;
 use tables::table::{Table, write_csv};
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Scored {
+pub struct PersonLikelihood {
     pub person: String,
     /// `None` for someone with no scored answer.
     pub log_likelihood: Option<f64>,
@@ -21,12 +21,12 @@ pub struct Scored {
 /// Its persons are sorted by id, so that two models' lists can be paired.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Likelihoods {
-    scored: Vec<Scored>,
+    scored: Vec<PersonLikelihood>,
     /// Scaled as in a fit, and all 1 without sampling weights.
     weights: Vec<f64>,
 }
 
-/// One total less another, over the same persons.
+/// One total minus another, over the same persons.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Difference {
     pub total: f64,
@@ -34,8 +34,8 @@ pub struct Difference {
     pub standard_error: Option<f64>,
 }
 
-impl FromIterator<Scored> for Likelihoods {
-    fn from_iter<I: IntoIterator<Item = Scored>>(persons: I) -> Self {
+impl FromIterator<PersonLikelihood> for Likelihoods {
+    fn from_iter<I: IntoIterator<Item = PersonLikelihood>>(persons: I) -> Self {
         let mut scored = Vec::from_iter(persons);
         scored.sort_by(|one, other| by_id(&one.person).cmp(&by_id(&other.person)));
         let given: Vec<f64> = scored.iter().map(|it| it.weight.unwrap_or(1.0)).collect();
@@ -46,7 +46,7 @@ impl FromIterator<Scored> for Likelihoods {
     }
 }
 
-/// Sorts row numbers by value.
+/// Shorter ids come first, so that row numbers sort by value.
 fn by_id(person: &str) -> (usize, &str) {
     (person.len(), person)
 }
@@ -64,7 +64,7 @@ impl Likelihoods {
                 weight => Ok(weight),
             };
             let answers = answers_column.and_then(|column| row.as_number(column));
-            persons.push(Scored {
+            persons.push(PersonLikelihood {
                 person: row.required(person)?.to_owned(),
                 log_likelihood: (answers != Some(0.0))
                     .then(|| row.number(value))
@@ -124,8 +124,8 @@ impl Likelihoods {
         self.ids().eq(persons)
     }
 
-    /// `None` unless both list the same persons with the same weights.
-    pub fn less(&self, other: &Self) -> Option<Difference> {
+    /// This total minus the other's. `None` unless both list the same persons with the same weights.
+    pub fn difference(&self, other: &Self) -> Option<Difference> {
         let (total, persons) = (self.total() - other.total(), self.persons() as f64);
         let pairs = self.scored.iter().zip(&other.scored).zip(&self.weights);
         let deviations = pairs.map(|((one, other), weight)| {

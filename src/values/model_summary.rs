@@ -2,8 +2,9 @@
 
 use super::json_bytes;
 use flow::engine::{AnyError, Format};
-use numerics::response::gdina::Form;
+use numerics::response::gdina::{Distribution, Form};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tables::table::{Cell, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,7 +13,6 @@ pub struct ModelSummary {
     pub responses: String,
     pub persons: usize,
     /// Under sampling weights, Kish's effective sample size.
-    #[serde(default)]
     pub effective_persons: Option<f64>,
     pub items: usize,
     pub parameters: usize,
@@ -26,18 +26,23 @@ pub struct ModelSummary {
     /// The items that everyone or no one answered correctly.
     pub constant_items: Vec<String>,
     /// The items that no one answered, which have no parameters.
-    #[serde(default)]
     pub unanswered_items: Vec<String>,
-    /// Absent for the 2PL.
-    pub gdina: Option<GdinaSummary>,
+    pub family: Family,
 }
 
-/// What only G-DINA and its reduced forms have.
+/// The kind of response model, with what only that kind reports.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Family {
+    TwoPl,
+    Gdina(Box<GdinaSummary>),
+}
+
+/// What only G-DINA and its reduced forms have. The fields with a default are those that 0.2.0 did not write.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
-    #[serde(default)]
     pub form: Form,
-    pub distribution: String,
+    pub distribution: Distribution,
     pub attributes: usize,
     pub boundary_cells: usize,
     pub nonmonotone_items: usize,
@@ -63,10 +68,30 @@ pub struct GdinaSummary {
 }
 
 impl ModelSummary {
+    /// Also reads a file of 0.2.0, which has `gdina`, null for the 2PL, in place of `family`.
+    fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
+        let mut summary: Value = serde_json::from_slice(bytes)?;
+        match summary.get("gdina") {
+            Some(Value::Null) => summary["family"] = json!(Family::TwoPl),
+            Some(gdina) => summary["family"] = json!({ "gdina": gdina }),
+            None => {}
+        }
+        serde_json::from_value(summary)
+    }
+
     pub fn name(&self) -> String {
-        self.gdina
-            .as_ref()
-            .map_or("2PL".into(), |gdina| gdina.form.name())
+        match &self.family {
+            Family::TwoPl => "2PL".into(),
+            Family::Gdina(gdina) => gdina.form.name(),
+        }
+    }
+
+    /// `None` unless it is a diagnostic model.
+    pub fn gdina(&self) -> Option<&GdinaSummary> {
+        match &self.family {
+            Family::Gdina(gdina) => Some(gdina),
+            Family::TwoPl => None,
+        }
     }
 
     /// Whether the fit may be ranked. Boundary estimates disqualify nothing.
@@ -76,12 +101,12 @@ impl ModelSummary {
 
     /// The columns that lead every table of models.
     pub fn headline(&self) -> Vec<(&'static str, Cell)> {
-        let gdina = self.gdina.as_ref();
+        let gdina = self.gdina();
         vec![
             ("model", self.name().into()),
             (
                 "distribution",
-                gdina.map(|gdina| &gdina.distribution).into(),
+                gdina.map(|gdina| gdina.distribution.name()).into(),
             ),
             ("attributes", gdina.map(|gdina| gdina.attributes).into()),
             ("persons", self.persons.into()),
@@ -112,7 +137,7 @@ impl ModelSummary {
             self.effective_persons
                 .map(|size| ("effective_persons", size.into())),
         );
-        if let Some(gdina) = &self.gdina {
+        if let Some(gdina) = self.gdina() {
             cells.extend([
                 (
                     "items_without_attribute",
@@ -146,7 +171,7 @@ impl Format for ModelSummary {
     const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
+        Self::from_json(bytes).map_err(|_| NOT_A_MODEL.into())
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

@@ -27,7 +27,7 @@ impl PersonScores {
         }
     }
 
-    /// Writes a row for each person. It makes no cells, since there may be millions.
+    /// Writes a row for each person. It builds no `Table`, since there may be millions of persons.
     pub fn write_csv<'a>(
         &self,
         persons: impl Iterator<Item = Person<'a>>,

@@ -2,7 +2,8 @@
 
 use super::ids::ItemId;
 use super::missing_codes::{Counts, is_unmistakable, is_usual, pooled, whole};
-use super::responses::{Scale, WEIGHT_COLUMN};
+use super::responses::{GROUP_COLUMN, WEIGHT_COLUMN};
+use super::scale::Scale;
 use base::wording::first_few;
 use ndarray::{ArrayView1, ArrayView2};
 use tables::DataError;
@@ -15,6 +16,7 @@ pub(super) fn check(
     values: ArrayView2<f64>,
 ) -> Result<(), DataError> {
     let problem = weights(items)
+        .or_else(|| groups(items))
         .or_else(|| means(persons, values))
         .or_else(|| off_the_scale(items, values))
         .or_else(|| far_code(items, values, f64::MAX));
@@ -23,7 +25,9 @@ pub(super) fn check(
 
 /// What holds for a stage's output too. A scale that was declared may reach 99.
 pub(super) fn check_output(items: &[ItemId], values: ArrayView2<f64>) -> Result<(), DataError> {
-    let problem = weights(items).or_else(|| far_code(items, values, 0.0));
+    let problem = weights(items)
+        .or_else(|| groups(items))
+        .or_else(|| far_code(items, values, 0.0));
     problem.map_or(Ok(()), |problem| Err(DataError::Whole(problem)))
 }
 
@@ -34,6 +38,13 @@ fn weights(items: &[ItemId]) -> Option<String> {
     Some(format!(
         "the column `{name}` holds sampling weights, and factor models take none; {STAGE} \
          that has a `scale`, that column in `ignore`, and no `weight_column`"
+    ))
+}
+
+fn groups(items: &[ItemId]) -> Option<String> {
+    let name = items.iter().find(|item| item.as_str() == GROUP_COLUMN)?;
+    Some(format!(
+        "the column `{name}` holds the persons' groups, and is no item; {STAGE} that has a `scale`"
     ))
 }
 

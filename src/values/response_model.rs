@@ -21,7 +21,6 @@ pub struct ResponseModel {
     pub converged: bool,
     pub estimates: Estimates,
     /// The items that no one answered, whose estimates mean nothing.
-    #[serde(default)]
     pub unanswered: Vec<ItemId>,
 }
 
@@ -31,7 +30,6 @@ pub enum Estimates {
     TwoPl(IndexMap<ItemId, TwoPlItem>),
     Gdina {
         /// Numbered, if they are not named.
-        #[serde(default)]
         attributes: Vec<String>,
         items: IndexMap<ItemId, gdina::Item>,
         class_proportions: Vec<f64>,
@@ -46,11 +44,11 @@ pub struct TwoPlItem {
 }
 
 /// Items, with what to call them in a message.
-type Named<'a> = (&'a [ItemId], &'a str);
+type ItemList<'a> = (&'a [ItemId], &'a str);
 
 impl ResponseModel {
     /// The 2PL's estimates for these items, which must be its own.
-    pub fn two_pl(&self, items: Named) -> Result<Vec<TwoPlItem>, DataError> {
+    pub fn two_pl(&self, items: ItemList) -> Result<Vec<TwoPlItem>, DataError> {
         match &self.estimates {
             Estimates::TwoPl(estimates) => ordered(estimates, items),
             Estimates::Gdina { .. } => Err(DataError::Whole(
@@ -83,7 +81,7 @@ impl ResponseModel {
     }
 
     /// What the model says of each pattern of answers to these items.
-    pub fn score(&self, items: Named, patterns: &Patterns) -> Result<PersonScores, DataError> {
+    pub fn score(&self, items: ItemList, patterns: &Patterns) -> Result<PersonScores, DataError> {
         let scores = match &self.estimates {
             Estimates::TwoPl(estimates) => {
                 irt::abilities(&curves(&ordered(estimates, items)?), patterns)
@@ -126,7 +124,10 @@ pub fn curves(items: &[TwoPlItem]) -> Vec<irt::Item> {
     items.iter().map(|item| item.curve).collect()
 }
 
-fn ordered<T: Clone>(estimates: &IndexMap<ItemId, T>, items: Named) -> Result<Vec<T>, DataError> {
+fn ordered<T: Clone>(
+    estimates: &IndexMap<ItemId, T>,
+    items: ItemList,
+) -> Result<Vec<T>, DataError> {
     let own: Vec<ItemId> = estimates.keys().cloned().collect();
     let places = match_ids(items, (&own, "the response model"))
         .map_err(|error| DataError::Whole(format!("{error}. {DECLARE_ABSENT}")))?;

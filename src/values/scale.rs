@@ -11,6 +11,8 @@ use std::ops::RangeInclusive;
 pub struct Scale(pub i16, pub i16);
 
 impl Scale {
+    pub const BINARY: Self = Self(0, 1);
+
     pub fn points(self) -> RangeInclusive<i16> {
         self.0..=self.1
     }
@@ -23,7 +25,7 @@ impl Scale {
     }
 
     pub fn is_binary(self) -> bool {
-        self == Self(0, 1)
+        self == Self::BINARY
     }
 }
 

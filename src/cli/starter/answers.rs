@@ -3,7 +3,8 @@
 use crate::values::ids::ItemId;
 use crate::values::items::{Item, ItemBank};
 use crate::values::missing_codes::{Counts, is_mark, is_usual, pooled, whole};
-use crate::values::responses::{Code, Coding, Found, Key, Scale};
+use crate::values::responses::{Code, Coding, Key, ResponseFile, Responses};
+use crate::values::scale::Scale;
 use base::wording::first_few;
 use indexmap::IndexSet;
 use ndarray::Array2;
@@ -96,9 +97,9 @@ impl Answers {
             only_counts: true,
             ..Coding::default()
         };
-        let Found {
+        let ResponseFile {
             responses, codes, ..
-        } = Found::<bool>::read(bytes, &anything)?;
+        } = ResponseFile::read(bytes, &anything)?;
         let (in_bank, mut contents) = (bank.index()?, Contents::default());
         let mut is_given = vec![false; bank.items.len()];
         for (item, codes) in responses.items.iter().zip(&codes) {
@@ -218,15 +219,12 @@ impl Answers {
             absent: &self.absent,
             ..Coding::default()
         };
-        let ratings = Found::<i16>::read(bytes, &coding)?.responses;
+        let ratings = Responses::from_csv(bytes, &coding)?;
         if coding.scale.is_some() {
             bank.reversed()?;
         }
         if coding.scale.is_some() && declared.is_none() {
-            let cells = ratings
-                .cells
-                .iter()
-                .map(|it| it.map_or(f64::NAN, f64::from));
+            let cells = ratings.scores().map(|it| it.map_or(f64::NAN, f64::from));
             let shape = (ratings.persons.len(), ratings.items.len());
             let values = Array2::from_shape_vec(shape, cells.collect()).unwrap_or_default();
             if let Some(end) = scale.doubtful_end(&counts, values.view()) {

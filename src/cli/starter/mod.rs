@@ -37,20 +37,20 @@ const USUAL_FIELDS: [&str; 8] = [
 const MANY_FILES: usize = 100;
 
 /// A file, a folder or a pattern that the user named.
-pub struct Named {
+pub struct GivenPath {
     /// As the pipeline is to write it.
     pub written: String,
     pub files: Vec<PathBuf>,
 }
 
 pub struct OwnFiles {
-    pub items: Named,
+    pub items: GivenPath,
     pub sheet: Option<String>,
     pub columns: Vec<(String, String)>,
     pub framework: Option<String>,
-    pub corpus: Vec<Named>,
+    pub corpus: Vec<GivenPath>,
     pub field: Option<String>,
-    pub responses: Option<Named>,
+    pub responses: Option<GivenPath>,
     pub declared: Declared,
     pub drop: BTreeSet<ItemId>,
 }
@@ -179,7 +179,7 @@ impl OwnFiles {
     }
 }
 
-impl Named {
+impl GivenPath {
     fn read<T>(
         &self,
         help: &'static str,

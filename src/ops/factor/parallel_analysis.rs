@@ -190,13 +190,12 @@ impl Parallel {
                 let responses = load_unweighted(task, responses)?;
                 let shape = (responses.persons.len(), responses.items.len());
                 // The answers as numbers and standardized; with gaps, each core also draws and pairs its own.
-                let has_gaps = responses.cells.contains(&None);
+                let has_gaps = responses.scores().any(|it| it.is_none());
                 let copies = 3 + 4 * usize::from(has_gaps) * rayon::current_num_threads();
                 let job = format!("a parallel analysis of {}", size(shape.0, shape.1));
-                base::memory::reserve(job, (8 * copies * responses.cells.len()) as u64)?;
+                base::memory::reserve(job, (8 * copies * shape.0 * shape.1) as u64)?;
                 let cells = responses
-                    .cells
-                    .iter()
+                    .scores()
                     .map(|cell| cell.map_or(f64::NAN, f64::from));
                 let values = Array2::from_shape_vec(shape, cells.collect())?;
                 let (persons, items) = (responses.persons.clone(), responses.items.clone());

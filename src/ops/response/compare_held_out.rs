@@ -1,4 +1,4 @@
-//! The `compare_held_out` op.
+//! The `compare_held_out` op, which ranks response models by their held-out log-likelihood.
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::ranking::{self, Labelled, eligible, ranks, verdict};
@@ -184,7 +184,7 @@ fn name(labels: &Labels) -> String {
 }
 
 fn difference(one: Scored, other: Scored) -> Result<Difference, TaskError> {
-    one.1.less(other.1).ok_or_else(|| {
+    one.1.difference(other.1).ok_or_else(|| {
         TaskError::failed(format!(
             "{} and {} were scored on different persons or weights, so they cannot be ranked; give every model the same responses",
             name(one.0),

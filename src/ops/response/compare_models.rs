@@ -1,4 +1,4 @@
-//! The `compare_models` op.
+//! The `compare_models` op, which ranks response models by AIC and BIC.
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::ranking::{self, AIC, BIC, Labelled, eligible, favourite, ranks, verdict};
@@ -92,7 +92,7 @@ fn findings(eligible: &[Labelled], models: usize) -> Vec<Finding> {
         eligible
             .iter()
             .copied()
-            .filter(|(_, fit)| fit.gdina.is_some()),
+            .filter(|(_, fit)| fit.gdina().is_some()),
     );
     let sentences = match verdict(&cdms).filter(|_| cdms.len() < eligible.len()) {
         Some(among) => vec![

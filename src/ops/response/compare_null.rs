@@ -1,4 +1,4 @@
-//! The `compare_null` op.
+//! The `compare_null` op, which sets a fit's log-likelihood against those of null models.
 
 use crate::ops::shared::labelled::stack;
 use crate::values::model_summary::ModelSummary;

@@ -1,13 +1,15 @@
-//! The `irt` op.
+//! The `irt` op, which fits the two-parameter logistic model.
 
+use crate::ops::shared::em_controls::{EmControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
-use crate::ops::shared::identification::Named;
+use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::response_fit::{
-    ESTIMATES, MODEL_SUMMARY, Outcome, THETA, check_controls, default, save_summary, task_error,
+    ESTIMATES, FitStatistics, MODEL_SUMMARY, THETA, save_summary, task_error,
 };
 use crate::ops::shared::sample::Sample;
 use crate::values::ids::ItemId;
 use crate::values::json_bytes;
+use crate::values::model_summary::Family;
 use crate::values::person_scores::PersonScores;
 use crate::values::response_model::{self, ResponseModel, TwoPlItem};
 use crate::values::responses::Responses;
@@ -15,7 +17,7 @@ use flow::engine::present::Results;
 use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use indexmap::IndexMap;
 use numerics::response::identification::{self, Caution, Unidentified};
-use numerics::response::{Controls, footprint, irt};
+use numerics::response::{footprint, irt};
 use report::finding::Finding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -29,24 +31,14 @@ use tables::table::Table;
 pub struct Irt {
     /// The responses. From a plain file, persons with fewer than two answers are dropped.
     responses: Input<Responses>,
-    /// EM has converged when a plain step moves no slope or intercept by this much.
-    #[serde(default = "default::tolerance")]
-    tolerance: f64,
-    /// The most EM steps.
-    #[serde(default = "default::max_iterations")]
-    max_iterations: usize,
-    /// Lets a fit that has not converged by then go on, to five times as many steps.
-    #[serde(default = "default::longer_run")]
-    longer_run: bool,
-    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
-    #[serde(default = "default::accelerate")]
-    accelerate: bool,
+    #[serde(flatten)]
+    em: EmControls,
 }
 
 #[derive(Serialize)]
 struct FitResult<'a> {
     #[serde(flatten)]
-    outcome: Outcome,
+    statistics: FitStatistics,
     items: IndexMap<&'a ItemId, Option<Estimates>>,
 }
 
@@ -73,17 +65,6 @@ impl Estimates {
     }
 }
 
-impl Irt {
-    fn controls(&self) -> Controls {
-        Controls {
-            tolerance: self.tolerance,
-            max_iterations: self.max_iterations,
-            longer_run: self.longer_run,
-            accelerate: self.accelerate,
-        }
-    }
-}
-
 impl Op for Irt {
     const NAME: &'static str = "irt";
     const REVISION: u32 = 4;
@@ -105,11 +86,10 @@ impl Op for Irt {
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] =
-        &["tolerance", "max_iterations", "longer_run", "accelerate"];
+    const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(EmControls);
 
     fn check(&self) -> Result<(), Invalid> {
-        check_controls(&self.controls())
+        self.em.check()
     }
 
     fn cost(&self) -> f64 {
@@ -122,19 +102,13 @@ impl Op for Irt {
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let sample = Sample::load(task, &self.responses, None)?;
-        let (patterns, named) = (
-            &sample.patterns,
-            Named {
-                sample: &sample,
-                attributes: &[],
-            },
-        );
-        let mut cautions = identification::two_pl(patterns).map_err(|it| named.unavailable(it))?;
+        let (patterns, data) = (&sample.patterns, ModelData::new(&sample, &[]));
+        let mut cautions = identification::two_pl(patterns).map_err(|it| data.unavailable(it))?;
         let job = format!("a 2PL of {}", sample.size());
         let _memory = base::memory::reserve(job, footprint::two_pl(patterns))?;
-        let fit = irt::fit(patterns, &self.controls()).map_err(task_error)?;
+        let fit = irt::fit(patterns, &self.em.controls()).map_err(task_error)?;
         if fit.items.iter().all(|item| item.on_boundary) {
-            return Err(named.unavailable(Unidentified::NoFiniteSlope));
+            return Err(data.unavailable(Unidentified::NoFiniteSlope));
         }
         let errors = fit.standard_errors();
         cautions.extend(fit.runaway_slopes().map(Caution::RunawaySlopes));
@@ -142,7 +116,7 @@ impl Op for Irt {
             (errors.is_none() && fit.convergence.converged).then_some(Caution::NoStandardErrors),
         );
         let mut result = FitResult {
-            outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
+            statistics: FitStatistics::new(fit.criteria, fit.convergence, self.em.tolerance),
             items: IndexMap::new(),
         };
         let mut curves = IndexMap::new();
@@ -184,9 +158,14 @@ impl Op for Irt {
             estimates: response_model::Estimates::TwoPl(curves),
         };
         task.save(ESTIMATES.file, &model)?;
-        let summary = sample.summary(&result.outcome, errors.is_some(), boundary_items);
+        let summary = sample.summary(
+            Family::TwoPl,
+            &result.statistics,
+            errors.is_some(),
+            boundary_items,
+        );
         save_summary(task, &summary)?;
-        task.keep(&FitStatus::new(named, &summary, cautions))?;
+        task.keep(&FitStatus::new(data, &summary, cautions))?;
         task.save("items.csv", &items)?;
         let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(task_error)?;
         sample.save_scores(task, &PersonScores::Theta(abilities), &model)?;

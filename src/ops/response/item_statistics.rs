@@ -1,4 +1,4 @@
-//! The `item_statistics` op.
+//! The `item_statistics` op, which lists each item's categories, proportion correct and 2PL estimates.
 
 use crate::ops::shared::bank_inputs::{BANK, places_in};
 use crate::ops::shared::response_fit::load_converged;

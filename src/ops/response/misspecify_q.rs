@@ -1,4 +1,4 @@
-//! The `misspecify_q` op.
+//! The `misspecify_q` op, which plants random errors in a Q matrix.
 
 use crate::ops::shared::response_fit::default;
 use crate::values::ids::{IdIndex, ItemId};

@@ -1,4 +1,4 @@
-//! The `permute_q` op.
+//! The `permute_q` op, which shuffles a Q matrix's rows, to make a null model.
 
 use crate::values::q::QMatrix;
 use flow::engine::{Handle, Input, Op, Output, Task, TaskError};

@@ -1,4 +1,4 @@
-//! The `predict_parameters` op.
+//! The `predict_parameters` op, which predicts items' difficulty and slope from their text, with cross-validation.
 
 use crate::ops::shared::bank_inputs::{
     BANK, check_count, load_item_vectors, load_sorted_bank, places_in,

@@ -1,4 +1,4 @@
-//! The `residual_geometry` op.
+//! The `residual_geometry` op, which asks whether a 2PL's residual correlations follow the map.
 
 use crate::ops::shared::bank_inputs::{BANK, check_count, load_sorted_bank, places_in};
 use crate::ops::shared::response_fit::{default, load_converged, task_error};

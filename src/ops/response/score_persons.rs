@@ -1,9 +1,9 @@
-//! The `score_persons` op.
+//! The `score_persons` op, which scores persons under a model that is already fitted.
 
 use crate::ops::shared::likelihood_outputs::{LIKELIHOODS, SUMMARY};
 use crate::ops::shared::response_fit::{MASTERY, THETA, load_converged};
 use crate::ops::shared::sample::Sample;
-use crate::values::likelihoods::{Likelihoods, Scored};
+use crate::values::likelihoods::{Likelihoods, PersonLikelihood};
 use crate::values::response_model::ResponseModel;
 use crate::values::responses::Responses;
 use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
@@ -43,7 +43,7 @@ impl Op for ScorePersons {
         let weights = sample.responses.weights();
         let scored = |(place, (person, pattern)): (usize, (&str, usize))| {
             let answers = sample.patterns.items_of(pattern).len();
-            Scored {
+            PersonLikelihood {
                 person: person.to_owned(),
                 log_likelihood: (answers > 0).then(|| scores.log_likelihood(pattern)),
                 answers: Some(answers),

@@ -1,4 +1,4 @@
-//! The `simulate` op.
+//! The `simulate` op, which draws responses from a known G-DINA model.
 
 use crate::ops::shared::attribute_names::{listed, names};
 use crate::ops::shared::response_fit::default;

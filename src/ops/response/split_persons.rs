@@ -1,4 +1,4 @@
-//! The `split_persons` op.
+//! The `split_persons` op, which splits the persons into a training set and a held-out fold.
 
 use crate::ops::shared::response_fit::default;
 use crate::values::responses::Responses;

@@ -1,4 +1,4 @@
-//! The `sum_folds` op.
+//! The `sum_folds` op, which joins the folds' held-out log-likelihoods.
 
 use crate::ops::shared::likelihood_outputs::{LIKELIHOODS, SUMMARY};
 use crate::values::likelihoods::Likelihoods;

@@ -1,7 +1,7 @@
 //! What a response model's op keeps of a fit, and the findings that it makes of that.
 
 use crate::ops::shared::convergence::convergence;
-use crate::ops::shared::identification::{Named, quoted};
+use crate::ops::shared::identification::{ModelData, quoted};
 use crate::values::ids::ItemId;
 use crate::values::model_summary::ModelSummary;
 use base::wording::{counted, grouped};
@@ -45,10 +45,9 @@ pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>, Task
 }
 
 impl FitStatus {
-    pub fn new(named: Named, summary: &ModelSummary, cautions: Vec<Caution>) -> Self {
+    pub fn new(data: ModelData, summary: &ModelSummary, cautions: Vec<Caution>) -> Self {
         let search = summary
-            .gdina
-            .as_ref()
+            .gdina()
             .filter(|it| it.starts > 1 && it.times_reached == 1);
         Self {
             converged: summary.converged,
@@ -60,8 +59,8 @@ impl FitStatus {
                 restarts: it.restarts,
                 spread: it.start_spread,
             }),
-            items: named.sample.items().to_vec(),
-            attributes: named.attributes.to_vec(),
+            items: data.sample.items().to_vec(),
+            attributes: data.attributes.to_vec(),
         }
     }
 

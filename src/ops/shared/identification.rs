@@ -8,14 +8,18 @@ use numerics::response::gdina::Settings;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{Requirements, footprint};
 
-/// The names of a model's items and attributes, for its reasons.
+/// What a model is fitted to: the sample, and the names of any attributes, which the messages quote.
 #[derive(Clone, Copy)]
-pub struct Named<'a> {
+pub struct ModelData<'a> {
     pub sample: &'a Sample,
     pub attributes: &'a [String],
 }
 
-impl Named<'_> {
+impl<'a> ModelData<'a> {
+    pub fn new(sample: &'a Sample, attributes: &'a [String]) -> Self {
+        Self { sample, attributes }
+    }
+
     /// The cautions on a G-DINA fit of this Q. Unavailable if the fit would mean nothing.
     pub fn identify(
         self,

@@ -5,6 +5,7 @@ pub mod attribute_names;
 pub mod bank_inputs;
 pub mod convergence;
 pub mod correlations;
+pub mod em_controls;
 pub mod exploratory;
 pub mod fit_findings;
 pub mod gathered_fits;

@@ -1,7 +1,7 @@
 //! Ranks response models by AIC and BIC, and draws how far each is from the best.
 
 use crate::ops::shared::sections::RESPONSE_MODELS;
-use crate::values::model_summary::ModelSummary;
+use crate::values::model_summary::{Family, ModelSummary};
 use flow::engine::present::{FigureSpec, StageView};
 use flow::engine::{Labels, Member, TaskError};
 use report::document::Figure;
@@ -52,8 +52,10 @@ pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
 }
 
 fn name((labels, fit): Labelled) -> String {
-    let model = fit.gdina.as_ref().map(|gdina| gdina.form.name());
-    labels.task_name(model.as_deref().unwrap_or("the 2PL"))
+    match fit.family {
+        Family::TwoPl => labels.task_name("the 2PL"),
+        Family::Gdina(_) => labels.task_name(&fit.name()),
+    }
 }
 
 /// The name of the fit with the lowest criterion, if there is any fit.
@@ -61,17 +63,11 @@ pub fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
     let best = *fits
         .iter()
         .min_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)))?;
-    Some(
-        match fits
-            .iter()
-            .filter(|(_, fit)| criterion(fit) == criterion(best.1))
-            .count()
-            - 1
-        {
-            0 => name(best),
-            ties => format!("{} (tied with {ties} more)", name(best)),
-        },
-    )
+    let is_tied = |(_, fit): &&Labelled| criterion(fit) == criterion(best.1);
+    Some(match fits.iter().filter(is_tied).count() - 1 {
+        0 => name(best),
+        ties => format!("{} (tied with {ties} more)", name(best)),
+    })
 }
 
 pub fn verdict(fits: &[Labelled]) -> Option<String> {

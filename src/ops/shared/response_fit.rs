@@ -1,18 +1,15 @@
-//! What the ops of the response models share: their controls, and parts of their results.
+//! What the ops of the response models share: their outputs, their errors and the statistics of a fit.
 
 use crate::values::ids::ItemId;
 use crate::values::model_summary::ModelSummary;
 use crate::values::response_model::ResponseModel;
 use base::wording::grouped;
-use flow::engine::{Input, Invalid, Output, Task, TaskError};
-use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES, Settings};
-use numerics::response::{Controls, Convergence, Criteria, Requirements, ResponseError};
+use flow::engine::{Input, Output, Task, TaskError};
+use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES};
+use numerics::response::{Convergence, Criteria, Requirements, ResponseError};
 use serde::Serialize;
 use std::sync::Arc;
 use tables::table::Table;
-
-pub const MAX_STARTS: usize = 1_000;
-const MAX_RESTARTS: usize = 10_000;
 
 pub const MODEL_SUMMARY: Output =
     Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.").open();
@@ -37,66 +34,9 @@ pub const THETA: Output = Output::of::<Table>(
 
 /// The defaults of parameters, for serde.
 pub mod default {
-    use super::{Controls, Settings};
-
-    pub fn tolerance() -> f64 {
-        Controls::default().tolerance
-    }
-
-    pub fn max_iterations() -> usize {
-        Controls::default().max_iterations
-    }
-
-    pub fn longer_run() -> bool {
-        Controls::default().longer_run
-    }
-
-    pub fn accelerate() -> bool {
-        Controls::default().accelerate
-    }
-
-    pub fn starts() -> usize {
-        Settings::default().starts
-    }
-
-    pub fn restarts() -> usize {
-        Settings::default().restarts
-    }
-
-    pub fn monotone() -> bool {
-        Settings::default().form.monotone
-    }
-
     pub fn seed() -> u64 {
-        Settings::default().seed
+        numerics::response::gdina::Settings::default().seed
     }
-}
-
-pub fn check_controls(controls: &Controls) -> Result<(), Invalid> {
-    Invalid::unless(
-        controls.tolerance > 0.0 && controls.tolerance < 1.0,
-        "tolerance",
-        "must be above 0 and below 1",
-    )?;
-    Invalid::unless(
-        controls.max_iterations > 0,
-        "max_iterations",
-        "must be at least 1",
-    )
-}
-
-pub fn check_settings(settings: &Settings) -> Result<(), Invalid> {
-    check_controls(&settings.controls)?;
-    Invalid::unless(
-        settings.restarts <= MAX_RESTARTS,
-        "restarts",
-        format!("must be at most the limit of {MAX_RESTARTS}"),
-    )?;
-    Invalid::unless(
-        (1..=MAX_STARTS).contains(&settings.starts),
-        "starts",
-        format!("must be from 1 to the limit of {MAX_STARTS}"),
-    )
 }
 
 /// Refuses an item that has too many attributes for the model.
@@ -117,7 +57,7 @@ pub fn check_item_sizes(
     )))
 }
 
-/// A numerical breakdown is a finding; anything else is a fault in the input.
+/// A numerical breakdown makes the task unavailable; anything else is a fault in the input.
 pub fn task_error(error: ResponseError) -> TaskError {
     match error {
         ResponseError::Breakdown => TaskError::unavailable(error),
@@ -142,7 +82,7 @@ pub fn save_summary(task: &Task, summary: &ModelSummary) -> Result<(), TaskError
 
 /// How a fit ended, under the names that every `result.json` uses.
 #[derive(Clone, Copy, Serialize)]
-pub struct Outcome {
+pub struct FitStatistics {
     #[serde(rename = "logL")]
     pub log_likelihood: f64,
     pub n_parameters: usize,
@@ -155,7 +95,7 @@ pub struct Outcome {
     pub converged: bool,
 }
 
-impl Outcome {
+impl FitStatistics {
     pub fn new(criteria: Criteria, convergence: Convergence, tolerance: f64) -> Self {
         Self {
             log_likelihood: criteria.log_likelihood,

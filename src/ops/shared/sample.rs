@@ -1,9 +1,9 @@
 //! Responses made ready for a response model, with their weights and their absent items.
 
-use crate::ops::shared::response_fit::{MASTERY, Outcome, THETA};
+use crate::ops::shared::response_fit::{FitStatistics, MASTERY, THETA};
 use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::values::items::ItemBank;
-use crate::values::model_summary::ModelSummary;
+use crate::values::model_summary::{Family, ModelSummary};
 use crate::values::person_scores::{Person, PersonScores};
 use crate::values::q::QMatrix;
 use crate::values::response_model::{DECLARE_ABSENT, ResponseModel};
@@ -53,7 +53,7 @@ impl Sample {
             responses = Arc::new(kept.map_err(|error| task.blame(input, error))?);
         }
         Self::new(responses, is_dropped, &[])
-            .map_err(|task_error| task.blame(input, task_error.into_message()))
+            .map_err(|error| task.blame(input, error.into_message()))
     }
 
     /// Takes any answers to these items as missing.
@@ -63,7 +63,7 @@ impl Sample {
         ignored: &[ItemId],
     ) -> Result<Self, TaskError> {
         Self::new(task.load(input)?, |_| false, ignored)
-            .map_err(|task_error| task.blame(input, task_error.into_message()))
+            .map_err(|error| task.blame(input, error.into_message()))
     }
 
     fn new(
@@ -81,18 +81,16 @@ impl Sample {
                 .filter(|_| ignored.position(item).is_none())
         };
         let columns: Vec<Option<usize>> = items.iter().map(column).collect();
-        let (persons, answers) = (
-            responses.persons.len(),
-            responses.cells.iter().flatten().count(),
-        );
+        let binary = responses.binary()?;
+        let (persons, answers) = (responses.persons.len(), binary.iter().flatten().count());
         let _memory = memory::reserve(
             format!("sorting the answers of {}", size(persons, items.len())),
             footprint::patterns(persons, items.len(), answers),
         )?;
         let cells: Cow<[_]> = if columns.iter().copied().eq((0..items.len()).map(Some)) {
-            Cow::Borrowed(&responses.cells)
+            Cow::Borrowed(binary)
         } else {
-            let rows = responses.rows();
+            let rows = binary.chunks(responses.items.len().max(1));
             rows.flat_map(|row| columns.iter().map(|&column| row[column?]))
                 .collect()
         };
@@ -122,14 +120,16 @@ impl Sample {
         ids.zip(self.patterns.pattern_of_person().iter().copied())
     }
 
-    /// Reads a Q for this sample's items, passing over those that the bank has dropped.
-    pub fn load_q(
-        &self,
+    /// Reads the responses, with the attributes and the rows of a Q for their items. The bank's dropped items are passed over.
+    pub fn load_with_q(
         task: &Task,
+        responses: &Input<Responses>,
         input: &Input<QMatrix>,
         bank: &Option<Input<ItemBank>>,
-    ) -> Result<(Vec<String>, Requirements), TaskError> {
-        let (q, bank) = (task.load(input)?, task.load_optional(bank)?);
+    ) -> Result<(Self, Vec<String>, Requirements), TaskError> {
+        let bank = task.load_optional(bank)?;
+        let sample = Self::load(task, responses, bank.as_deref())?;
+        let q = task.load(input)?;
         let is_kept = |item: &ItemId| !bank.as_ref().is_some_and(|bank| bank.is_dropped(item));
         let (items, rows): (Vec<_>, Vec<_>) = q
             .items()
@@ -138,17 +138,17 @@ impl Sample {
             .zip(q.rows())
             .filter(|(item, _)| is_kept(item))
             .unzip();
-        let places = match_ids((self.items(), "the responses"), (&items, "the Q matrix"))
+        let places = match_ids((sample.items(), "the responses"), (&items, "the Q matrix"))
             .map_err(|error| task.blame(input, format!("{error}. {DECLARE_ABSENT}")))?;
         let requirements = Requirements::new(
             q.attributes().len(),
             places.into_iter().map(|place| rows[place]),
         )
         .map_err(|error| task.blame(input, error))?;
-        Ok((q.attributes().to_vec(), requirements))
+        Ok((sample, q.attributes().to_vec(), requirements))
     }
 
-    /// As a message gives it.
+    /// The persons and items, in words.
     pub fn size(&self) -> String {
         size(self.patterns.persons(), self.items.len())
     }
@@ -164,7 +164,8 @@ impl Sample {
 
     pub fn summary(
         &self,
-        outcome: &Outcome,
+        family: Family,
+        statistics: &FitStatistics,
         has_standard_errors: bool,
         boundary_items: usize,
     ) -> ModelSummary {
@@ -175,18 +176,18 @@ impl Sample {
             persons: patterns.persons(),
             effective_persons: patterns.effective_persons(),
             items: patterns.items() - unanswered_items.len(),
-            parameters: outcome.n_parameters,
-            log_likelihood: outcome.log_likelihood,
-            aic: outcome.aic,
-            bic: outcome.bic,
-            iterations: outcome.iterations,
-            converged: outcome.converged,
+            parameters: statistics.n_parameters,
+            log_likelihood: statistics.log_likelihood,
+            aic: statistics.aic,
+            bic: statistics.bic,
+            iterations: statistics.iterations,
+            converged: statistics.converged,
             has_standard_errors,
             boundary_items,
             constant_items: self
                 .items_where(|item| patterns.is_answered(item) && patterns.is_constant(item)),
             unanswered_items,
-            gdina: None,
+            family,
         }
     }
 

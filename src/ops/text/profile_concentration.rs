@@ -70,7 +70,7 @@ impl Op for ProfileConcentration {
             let responses = load_unweighted(task, input)?;
             let (persons, items) = (responses.persons.len(), responses.items.len());
             // The answers as numbers, and four standardized copies.
-            let bytes = 40 * responses.cells.iter().flatten().count() as u64;
+            let bytes = 40 * responses.scores().flatten().count() as u64;
             let job = format!("comparing the profiles of {}", size(persons, items));
             let _memory = base::memory::reserve(job, bytes)?;
             let listed = [&responses.items, responses.absent()].concat();

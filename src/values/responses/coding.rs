@@ -1,8 +1,9 @@
 //! What a pipeline says about a file of responses, and which of its items that leaves.
 
-use super::{Code, Codes, Scale};
+use super::codes::{Code, Codes};
 use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
 use crate::values::items::ItemBank;
+use crate::values::scale::Scale;
 use base::wording::first_few;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub struct Coding<'a> {
     /// The column of person ids. By default `person`, `id` or an unnamed first one, if there is one.
     pub id_column: Option<&'a str>,
     pub weight_column: Option<&'a str>,
+    pub group_column: Option<&'a str>,
     /// More codes for a missing answer.
     pub missing: &'a [Code],
     pub key: Option<&'a Key>,

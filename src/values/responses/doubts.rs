@@ -1,7 +1,7 @@
 //! Looks at all the answers to the items, and refuses a file whose scores would rest on a guess.
 
-use super::Answers;
 use super::codes::Given;
+use super::coding::Answers;
 use super::rule::{Rule, letter_number};
 use super::scoring::Scorer;
 use crate::values::missing_codes::{is_mark, is_unmistakable, is_usual};

@@ -12,7 +12,7 @@ impl Format for Responses {
     const REVISION: u32 = 3;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        Ok(Self::from_csv(bytes, &Coding::default())?.0)
+        Ok(Self::from_csv(bytes, &Coding::default())?)
     }
 
     fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
@@ -20,9 +20,7 @@ impl Format for Responses {
             reading: reading(settings)?,
             ..Coding::default()
         };
-        Ok(Self::from_csv(bytes, &coding)?
-            .0
-            .with_at_least(MIN_ANSWERS)?)
+        Ok(Self::from_csv(bytes, &coding)?.with_at_least(MIN_ANSWERS)?)
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {
@@ -31,7 +29,7 @@ impl Format for Responses {
 
     /// A user's file gets the defaults of the `responses` op.
     fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
-        let (everyone, _) = Self::from_csv(from, &Coding::default())?;
-        Ok(everyone.with_at_least(MIN_ANSWERS)?.write(to, None)?)
+        let everyone = Self::from_csv(from, &Coding::default())?;
+        Ok(everyone.with_at_least(MIN_ANSWERS)?.write_canonical(to)?)
     }
 }

@@ -1,10 +1,12 @@
 //! Reads responses in long form: a row for each answer.
 
-use super::coding::Selection;
-use super::read::{Found, PERSON_COLUMNS, PersonColumns, Room, weight};
+use super::cells::{CellMemory, Cells};
+use super::coding::{Coding, Selection};
+use super::person_columns::{ID_COLUMNS, PersonColumns, group, weight};
 use super::scoring::Scorer;
-use super::{Coding, Responses, Score, doubts};
+use super::{ResponseFile, Responses, doubts};
 use crate::values::ids::{ItemId, MAX_ITEMS, too_many_items};
+use crate::values::scale::Scale;
 use indexmap::IndexSet;
 use std::collections::HashMap;
 use tables::DataError;
@@ -34,7 +36,7 @@ impl Columns {
 }
 
 /// One item's answers so far.
-struct Answers<'a, T> {
+struct ItemAnswers<'a, T> {
     id: ItemId,
     scorer: Scorer<'a>,
     /// By person: whether there was a row, and its score.
@@ -43,7 +45,7 @@ struct Answers<'a, T> {
 
 /// The items in the order of their first rows.
 struct Items<'a, T> {
-    all: Vec<Answers<'a, T>>,
+    all: Vec<ItemAnswers<'a, T>>,
     /// By each spelling that was met; `None` for an item that is passed over.
     positions: HashMap<String, Option<usize>>,
     /// The position after that of the last row, which is the next one in most files.
@@ -51,15 +53,29 @@ struct Items<'a, T> {
 }
 
 /// Persons come in the order of their first rows, and other columns are passed over.
-pub(super) fn read<T: Score>(
-    mut sheet: Sheet,
+pub(super) fn read(
+    sheet: Sheet,
     coding: &Coding,
+    scale: Scale,
     person: &PersonColumns,
     columns: Columns,
-) -> Result<Found<T>, DataError> {
-    let id_column = person
-        .id
-        .map_or_else(|| sheet.require(&PERSON_COLUMNS), Ok)?;
+) -> Result<ResponseFile, DataError> {
+    match scale {
+        Scale::BINARY => read_as(sheet, coding, scale, person, columns, |points| points == 1),
+        _ => read_as(sheet, coding, scale, person, columns, |points| points),
+    }
+}
+
+/// Until every row is read, a score is held as `narrow` makes it, so that a binary one takes a byte.
+fn read_as<T: Copy + Into<i16>>(
+    mut sheet: Sheet,
+    coding: &Coding,
+    scale: Scale,
+    person: &PersonColumns,
+    columns: Columns,
+    narrow: impl Fn(i16) -> T,
+) -> Result<ResponseFile, DataError> {
+    let id_column = person.id.map_or_else(|| sheet.require(&ID_COLUMNS), Ok)?;
     let selection = Selection::new(coding, Vec::new())?;
     let mut items = Items::<T> {
         all: Vec::new(),
@@ -67,7 +83,7 @@ pub(super) fn read<T: Score>(
         next: 0,
     };
     let (mut persons, mut weights, mut at) = (IndexSet::<String>::new(), Vec::new(), 0);
-    let mut room = Room::default();
+    let (mut groups, mut memory) = (Vec::new(), CellMemory::default());
     while let Some(row) = sheet.next_row()? {
         let id = row.required(id_column)?;
         if id == "NA" {
@@ -85,16 +101,27 @@ pub(super) fn read<T: Score>(
             Some(at) => at,
             None => persons.insert_full(id.to_owned()).0,
         };
-        room.make::<T>(persons.len(), items.all.len() + 1)?;
+        memory.reserve(scale, persons.len(), items.all.len() + 1)?;
+        let differs = |column: usize, what: &str| {
+            let problem = format!(
+                "the person `{id}` has another {what} in an earlier row; give each person one"
+            );
+            row.cell_error(column, problem)
+        };
+        if let Some(column) = person.group {
+            groups.resize(persons.len(), None);
+            if let Some(group) = group(&row, column)?
+                && *groups[at].get_or_insert_with(|| group.clone()) != group
+            {
+                return Err(differs(column, "group"));
+            }
+        }
         let Some(answers) = items.of(&row, columns.item, coding, &selection)? else {
             continue;
         };
         let score = answers.scorer.score(&row, columns.score)?;
         answers.given.resize(answers.given.len().max(at + 1), None);
-        if answers.given[at]
-            .replace(score.map(T::from_points))
-            .is_some()
-        {
+        if answers.given[at].replace(score.map(&narrow)).is_some() {
             return Err(row.error(format!(
                 "the person `{id}` has a second row for {}; keep one",
                 answers.id
@@ -104,10 +131,7 @@ pub(super) fn read<T: Score>(
             let weight = weight(&row, column)?;
             weights.resize(persons.len(), None);
             if *weights[at].get_or_insert(weight) != weight {
-                return Err(row.cell_error(
-                    column,
-                    format!("the person `{id}` has another weight in an earlier row; give each person one"),
-                ));
+                return Err(differs(column, "weight"));
             }
         }
     }
@@ -122,22 +146,24 @@ pub(super) fn read<T: Score>(
         &Vec::from_iter(items.all.iter().map(|it| &it.scorer)),
     )?;
     let arranged = selection.arrange(&Vec::from_iter(items.all.iter().map(|it| it.id.clone())))?;
-    let mut cells = Vec::with_capacity(persons.len() * arranged.len());
+    let mut cells = Cells::with_capacity(scale, persons.len() * arranged.len());
     for person in 0..persons.len() {
         let score = |(item, _): &(usize, _)| (*items.all[*item].given.get(person)?)?;
-        cells.extend(arranged.iter().map(score));
+        (arranged.iter()).for_each(|item| cells.push(score(item).map(T::into)));
     }
     weights.resize(persons.len(), None);
     let weights = weights.into_iter().map(Option::unwrap_or_default);
     let codes = (arranged.iter())
         .map(|(item, _)| std::mem::take(&mut items.all[*item].scorer.tallies))
         .collect();
-    Ok(Found {
+    Ok(ResponseFile {
         responses: Responses {
             items: arranged.into_iter().map(|(_, id)| id).collect(),
             persons: persons.into_iter().collect(),
+            scale,
             cells,
             weights: person.weight.map(|_| weights.collect()),
+            groups: person.group.map(|_| groups),
             absent: selection.into_absent(),
         },
         empty_rows: 0,
@@ -153,7 +179,7 @@ impl<'a, T> Items<'a, T> {
         column: usize,
         coding: &'a Coding,
         selection: &Selection,
-    ) -> Result<Option<&mut Answers<'a, T>>, DataError> {
+    ) -> Result<Option<&mut ItemAnswers<'a, T>>, DataError> {
         let name = row.required(column)?;
         let position = match self.all.get(self.next) {
             Some(answers) if answers.id.as_str() == name => Some(self.next),
@@ -186,7 +212,7 @@ impl<'a, T> Items<'a, T> {
         if let Some(known) = self.all.iter().position(|it| it.id.folded() == folded) {
             return Ok(Some(known));
         }
-        self.all.push(Answers {
+        self.all.push(ItemAnswers {
             scorer: Scorer::new(coding, &id, selection.is_absent(&id))?,
             id,
             given: Vec::new(),

@@ -1,25 +1,30 @@
-//! Scored responses: a row per person, and a score or nothing per item.
+//! Scored responses: a row per person, and per item a category or nothing. Binary responses have two categories.
 
+mod cells;
 mod codes;
 mod coding;
 mod doubts;
 mod format;
 mod long;
+mod person_columns;
 mod read;
 mod rule;
 mod scoring;
 mod stray_rows;
+mod wide;
 mod write;
 
-pub use super::scale::Scale;
 pub use codes::{Code, Codes};
 pub use coding::{Answers, Coding, Key};
-pub use read::Found;
 
 use super::ids::ItemId;
 use super::items::ItemBank;
+use super::scale::Scale;
+use cells::Cells;
+use indexmap::IndexMap;
 use ndarray::Array1;
-use std::io::Read;
+use scoring::Tally;
+use std::collections::HashSet;
 use tables::DataError;
 
 /// The fewest answers that keep a person in the sample, unless a pipeline says otherwise.
@@ -27,64 +32,84 @@ pub const MIN_ANSWERS: usize = 2;
 
 /// The names by which the canonical form marks its columns that hold no answers.
 pub(super) const WEIGHT_COLUMN: &str = "[weight]";
+pub(super) const GROUP_COLUMN: &str = "[group]";
 const SCALE_COLUMN: &str = "[scale]";
 const ABSENT_PREFIX: &str = "[absent] ";
 
 /// Its items are in id order, however they were given.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Responses<T = bool> {
+pub struct Responses {
     pub items: Vec<ItemId>,
     /// Each person's id, or else the number of their row in the file, counted from 1 below the header.
     pub persons: Vec<String>,
-    /// By person, and then by item.
-    pub cells: Vec<Option<T>>,
+    /// The lowest and the highest category. The ratings of reversed items are already turned round.
+    scale: Scale,
+    cells: Cells,
     weights: Option<Vec<f64>>,
+    groups: Option<Vec<Option<String>>>,
     absent: Vec<ItemId>,
 }
 
-/// Points of a rating scale, with reversed items turned round.
-pub type Ratings = Responses<i16>;
-
-/// What a cell holds: right or wrong, or a rating.
-pub trait Score: Copy + Into<i16> {
-    fn from_points(points: i16) -> Self;
-}
-
-impl Score for bool {
-    fn from_points(points: i16) -> Self {
-        points == 1
-    }
-}
-
-impl Score for i16 {
-    fn from_points(points: i16) -> Self {
-        points
-    }
+/// What a file of responses held.
+pub struct ResponseFile {
+    pub responses: Responses,
+    /// The rows that were wholly empty, and the persons whose weight is 0.
+    pub empty_rows: usize,
+    /// For each item, the codes that were given.
+    pub codes: Vec<IndexMap<String, Tally>>,
 }
 
 impl Responses {
-    /// Also returns the number of rows that were wholly empty.
-    pub fn from_csv(source: impl Read, coding: &Coding) -> Result<(Self, usize), DataError> {
-        Found::read(source, coding).map(|found| (found.responses, found.empty_rows))
-    }
-
-    /// The answers that were given to an item, as 0 and 1.
-    pub fn answers_to(&self, item: usize) -> Array1<f64> {
-        let answers = self.rows().filter_map(|row| row[item]);
-        answers.map(f64::from).collect()
-    }
-}
-
-impl<T: Score> Responses<T> {
-    /// With no weights, and no item absent.
-    pub fn new(items: Vec<ItemId>, persons: Vec<String>, cells: Vec<Option<T>>) -> Self {
+    /// Binary responses by person and then by item, with no weights, no groups and no item absent.
+    pub fn new(items: Vec<ItemId>, persons: Vec<String>, cells: Vec<Option<bool>>) -> Self {
         Self {
             items,
             persons,
-            cells,
+            scale: Scale::BINARY,
+            cells: Cells::Binary(cells),
             weights: None,
+            groups: None,
             absent: Vec::new(),
         }
+    }
+
+    /// By person and then by item, as the binary models take them. More than two categories are refused.
+    pub fn binary(&self) -> Result<&[Option<bool>], DataError> {
+        match &self.cells {
+            Cells::Binary(cells) => Ok(cells),
+            Cells::Polytomous(_) => Err(not_binary(self.scale)),
+        }
+    }
+
+    /// By person, and then by item.
+    pub fn scores(&self) -> impl Iterator<Item = Option<i16>> {
+        self.cells.scores(0..self.persons.len() * self.items.len())
+    }
+
+    pub fn score(&self, person: usize, item: usize) -> Option<i16> {
+        let at = person * self.items.len() + item;
+        self.cells.scores(at..at + 1).next()?
+    }
+
+    /// The scores of those who answered an item.
+    pub fn answers_to(&self, item: usize) -> Array1<f64> {
+        let answers = (0..self.persons.len()).filter_map(|person| self.score(person, item));
+        answers.map(f64::from).collect()
+    }
+
+    /// Each person's scores.
+    pub fn rows(&self) -> impl Iterator<Item = impl Iterator<Item = Option<i16>>> {
+        let width = self.items.len();
+        (0..self.persons.len()).map(move |at| self.cells.scores(at * width..(at + 1) * width))
+    }
+
+    /// Each person's group, or `None` for someone in no group.
+    pub fn groups(&self) -> Option<&[Option<String>]> {
+        self.groups.as_deref()
+    }
+
+    pub fn group_count(&self) -> Option<usize> {
+        Some(HashSet::<_>::from_iter(self.groups()?.iter().flatten()).len())
     }
 
     /// Each person's sampling weight, as given: finite and positive, with any sum.
@@ -101,15 +126,11 @@ impl<T: Score> Responses<T> {
         self.absent.iter().any(|it| it.folded() == id.folded())
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &[Option<T>]> {
-        self.cells.chunks(self.items.len().max(1))
-    }
-
     /// Drops the persons with fewer answers, and refuses to drop everyone.
     pub fn with_at_least(self, answers: usize) -> Result<Self, DataError> {
         let stays: Vec<bool> = self
             .rows()
-            .map(|row| row.iter().flatten().count() >= answers)
+            .map(|row| row.flatten().count() >= answers)
             .collect();
         if !stays.contains(&true) {
             return Err(DataError::Whole(format!(
@@ -124,17 +145,20 @@ impl<T: Score> Responses<T> {
         let kept = bank.kept(&self.items);
         let fewest = self
             .rows()
-            .map(|row| row.iter().flatten().count())
+            .map(|row| row.flatten().count())
             .min()
             .unwrap_or_default();
+        let mut cells = Cells::with_capacity(self.scale, self.persons.len() * kept.len());
+        for person in 0..self.persons.len() {
+            (kept.iter()).for_each(|&item| cells.push(self.score(person, item)));
+        }
         Self {
             items: kept.iter().map(|&item| self.items[item].clone()).collect(),
             persons: self.persons.clone(),
-            cells: self
-                .rows()
-                .flat_map(|row| kept.iter().map(|&item| row[item]))
-                .collect(),
+            scale: self.scale,
+            cells,
             weights: self.weights.clone(),
+            groups: self.groups.clone(),
             absent: self.absent.clone(),
         }
         .with_at_least(fewest.clamp(1, MIN_ANSWERS))
@@ -146,18 +170,31 @@ impl<T: Score> Responses<T> {
     }
 
     fn retaining(mut self, stays: impl Fn(usize) -> bool) -> Self {
-        let (width, mut kept) = (self.items.len(), 0);
-        for person in (0..self.persons.len()).filter(|&person| stays(person)) {
-            self.persons.swap(kept, person);
-            (self.cells).copy_within(person * width..(person + 1) * width, kept * width);
-            if let Some(weights) = &mut self.weights {
-                weights[kept] = weights[person];
-            }
-            kept += 1;
+        let kept = Vec::from_iter((0..self.persons.len()).filter(|&person| stays(person)));
+        match &mut self.cells {
+            Cells::Binary(cells) => keep_rows(cells, self.items.len(), &kept),
+            Cells::Polytomous(cells) => keep_rows(cells, self.items.len(), &kept),
         }
-        self.persons.truncate(kept);
-        self.cells.truncate(kept * width);
-        (self.weights.iter_mut()).for_each(|weights| weights.truncate(kept));
+        keep_rows(&mut self.persons, 1, &kept);
+        (self.weights.iter_mut()).for_each(|weights| keep_rows(weights, 1, &kept));
+        (self.groups.iter_mut()).for_each(|groups| keep_rows(groups, 1, &kept));
         self
     }
+}
+
+/// Keeps these rows, which are in rising order, without a second copy of the table.
+fn keep_rows<T>(values: &mut Vec<T>, width: usize, rows: &[usize]) {
+    for (to, &from) in rows.iter().enumerate().filter(|&(to, &from)| to < from) {
+        let (before, rest) = values.split_at_mut(from * width);
+        before[to * width..][..width].swap_with_slice(&mut rest[..width]);
+    }
+    values.truncate(rows.len() * width);
+}
+
+fn not_binary(scale: impl std::fmt::Display) -> DataError {
+    DataError::Whole(format!(
+        "these are ratings from {scale}, and `gdina`, `hull`, `irt` and the other ops that take \
+         `responses` need answers scored 0 or 1; give ratings to `factor` as its `scores`, \
+         or score them with `full_credit` in place of `scale`"
+    ))
 }

@@ -1,9 +1,10 @@
 //! The rule by which one item is scored: as it stands, as a rating, by a key or by codes.
 
-use super::codes::Given;
-use super::{Answers, Code, Coding, Key, Scale};
+use super::codes::{Code, Given};
+use super::coding::{Answers, Coding, Key};
 use crate::values::ids::ItemId;
 use crate::values::item_text::option_texts;
+use crate::values::scale::Scale;
 use tables::DataError;
 
 /// How many options an item is taken to have if the bank lists none.

@@ -1,8 +1,8 @@
 //! Turns what a file holds for one item into scores. Each code is judged once, and counted.
 
 use super::codes::Given;
+use super::coding::{Answers, Coding};
 use super::rule::{Options, Rule};
-use super::{Answers, Coding};
 use crate::values::ids::ItemId;
 use crate::values::missing_codes::{is_mark, is_usual};
 use base::wording::shortened;

@@ -14,9 +14,15 @@ pub(super) fn is_moodle_mean(row: &Row) -> bool {
     MOODLE_MEANS.contains(&row.raw(0))
 }
 
-/// The row's first cell, if it is no answer and says that the row sums up others.
-pub(super) fn summary_name<'a>(row: &Row<'a>, items: &[(usize, Scorer)]) -> Option<&'a str> {
-    let (column, text) = row.first_filled()?;
+/// The row's first cell, if it is no answer or group and says that the row sums up others.
+pub(super) fn summary_name<'a>(
+    row: &Row<'a>,
+    items: &[(usize, Scorer)],
+    group: Option<usize>,
+) -> Option<&'a str> {
+    let (column, text) = row
+        .first_filled()
+        .filter(|(column, _)| Some(*column) != group)?;
     (names_summary(text) && items.iter().all(|(at, _)| *at != column)).then_some(text)
 }
 

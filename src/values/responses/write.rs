@@ -1,29 +1,32 @@
 //! Writes responses in canonical form, and ratings as scores.
 
-use super::{ABSENT_PREFIX, Responses, SCALE_COLUMN, Scale, Score, WEIGHT_COLUMN};
+use super::{ABSENT_PREFIX, GROUP_COLUMN, Responses, SCALE_COLUMN, WEIGHT_COLUMN};
 use std::io::{self, Write};
 use tables::table::{Cell, guard};
 
 impl Responses {
     pub fn to_csv(&self) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.write(&mut bytes, None)?;
+        self.write_canonical(&mut bytes)?;
         Ok(bytes)
     }
-}
 
-impl<T: Score> Responses<T> {
-    /// The canonical form: `person` and the items, then any columns for the absent items, the scale and the weights.
-    pub fn write(&self, to: &mut dyn Write, scale: Option<Scale>) -> io::Result<()> {
+    /// The canonical form: `person` and the items, then any columns for the absent items, the scale, the weights and the groups.
+    pub fn write_canonical(&self, to: &mut dyn Write) -> io::Result<()> {
         let absent = (self.absent.iter()).map(|id| (format!("{ABSENT_PREFIX}{id}"), String::new()));
-        let scale = scale.filter(|scale| !scale.is_binary());
+        let scale = Some(self.scale).filter(|scale| !scale.is_binary());
         let scale = scale.map(|scale| (SCALE_COLUMN.to_owned(), scale.to_string()));
-        self.write_with(to, &Vec::from_iter(absent.chain(scale)), self.weights())
+        self.write_with(
+            to,
+            &Vec::from_iter(absent.chain(scale)),
+            self.weights(),
+            self.groups(),
+        )
     }
 
     /// Only `person` and the items.
     pub fn write_scores(&self, to: &mut dyn Write) -> io::Result<()> {
-        self.write_with(to, &[], None)
+        self.write_with(to, &[], None, None)
     }
 
     /// `constants` are columns with one value, which needs no quotes.
@@ -32,11 +35,13 @@ impl<T: Score> Responses<T> {
         to: &mut dyn Write,
         constants: &[(String, String)],
         weights: Option<&[f64]>,
+        groups: Option<&[Option<String>]>,
     ) -> io::Result<()> {
         let mut line = Vec::from(b"person");
         let names = (self.items.iter().map(|item| item.as_str()))
             .chain(constants.iter().map(|(name, _)| name.as_str()))
-            .chain(weights.map(|_| WEIGHT_COLUMN));
+            .chain(weights.map(|_| WEIGHT_COLUMN))
+            .chain(groups.map(|_| GROUP_COLUMN));
         for name in names {
             line.push(b',');
             push_text(&mut line, name);
@@ -48,7 +53,7 @@ impl<T: Score> Responses<T> {
             push_text(&mut line, person);
             for cell in row {
                 line.push(b',');
-                match cell.map(Into::<i16>::into) {
+                match cell {
                     None => {}
                     Some(digit @ 0..=9) => line.push(b'0' + digit as u8),
                     Some(points) => write!(line, "{points}")?,
@@ -59,6 +64,10 @@ impl<T: Score> Responses<T> {
             }
             if let Some(weights) = weights {
                 write!(line, ",{}", Cell::from(weights[at]).text())?;
+            }
+            if let Some(groups) = groups {
+                line.push(b',');
+                push_text(&mut line, groups[at].as_deref().unwrap_or_default());
             }
             line.push(b'\n');
             to.write_all(&line)?;

@@ -79,11 +79,71 @@ fn weights_and_absent_items_pass_through_the_canonical_form() {
         canonical
     );
 
-    let (responses, _) = Responses::from_csv(canonical.as_bytes(), &Coding::default()).unwrap();
+    let responses = Responses::from_csv(canonical.as_bytes(), &Coding::default()).unwrap();
     assert_eq!(responses.to_csv().unwrap(), canonical.as_bytes());
     let second = responses.of_persons(|person| person == 1);
     assert_eq!(second.weights(), Some(&[2000.0][..]));
     assert_eq!(second.absent()[0].as_str(), "b");
+}
+
+#[test]
+fn groups_pass_through_the_canonical_form_and_the_folds() {
+    let wide = "g,id,a,b,c\n\"x, y\",p,1,0,1\nlost,q,,,\nNA,r,0,1,1\n-1,s,1,1,0\nAverage,t,0,0,1\n";
+    let project = with(wide);
+    let split = "[stage.s]\nop = 'split_persons'\nresponses = '@r'\nfolds = 2\nfold = 1";
+    run(&project, &stage(&format!("group_column = 'G'\n{split}")));
+    assert_eq!(project.rows("out/r/summary.csv")[0]["groups"], "3");
+    let groups = |file: &str| {
+        let responses = Responses::from_csv(project.read(file).as_bytes(), &Coding::default());
+        let responses = responses.unwrap();
+        let groups = responses.groups().unwrap().to_vec();
+        Vec::from_iter(responses.persons.into_iter().zip(groups))
+    };
+    let expected = [
+        ("p", Some("x, y")),
+        ("r", None),
+        ("s", Some("-1")),
+        ("t", Some("Average")),
+    ]
+    .map(|(person, group)| (person.to_owned(), group.map(str::to_owned)));
+    assert_eq!(groups("out/r/responses.csv"), expected);
+    let mut folds = [groups("out/s/training.csv"), groups("out/s/held_out.csv")].concat();
+    folds.sort();
+    assert_eq!(folds, expected);
+
+    run(&project, &stage("ignore = ['g']"));
+    assert!(!project.read("out/r/summary.csv").contains("groups"));
+
+    let long = "id,item,score,g\np,a,1,\np,b,0,x\nq,c,1,y\n";
+    let canonical = read(long, "group_column = 'g'");
+    assert_eq!(canonical, "person,a,b,c,[group]\np,1,0,,x\nq,,,1,y\n");
+    assert_says(
+        &refusal(
+            &with(&format!("{long}p,c,1,z\n")),
+            &stage("group_column = 'g'"),
+        ),
+        &["the person `p` has another group"],
+    );
+}
+
+#[test]
+fn an_ill_typed_parameter_is_named_even_if_ops_share_it() {
+    let catalog = itemflow::ops::catalog();
+    for name in ["gdina", "hull", "irt", "efa", "pseudo_factor"] {
+        let op = catalog.find_op(name).unwrap();
+        let required = op.parameters.iter().filter(|it| it.required);
+        let valid = serde_json::Map::from_iter(required.map(|it| match it.input {
+            Some(_) => (it.name.clone(), it.name.clone().into()),
+            None => (it.name.clone(), 2.into()),
+        }));
+        assert!(op.configure(valid.clone()).is_ok(), "{name}");
+        for parameter in op.parameters.iter().filter(|it| it.input.is_none()) {
+            let mut values = valid.clone();
+            values.insert(parameter.name.clone(), "x".into());
+            let blamed = op.configure(values).err().unwrap().parameter;
+            assert_eq!(blamed, parameter.name, "{name}");
+        }
+    }
 }
 
 #[test]

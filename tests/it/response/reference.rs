@@ -96,12 +96,12 @@ fn plain_hull_matches(case: &Case) {
 /// Through the library, since the op reports only a search that ends stable.
 fn first_pass_matches(case: &Case) {
     let q = QMatrix::from_csv(case.project.read("q.csv").as_bytes()).unwrap();
-    let (responses, _) = Responses::from_csv(
+    let responses = Responses::from_csv(
         case.project.read("responses.csv").as_bytes(),
         &Coding::default(),
     )
     .unwrap();
-    let patterns = Patterns::new(q.items().len(), &responses.cells).unwrap();
+    let patterns = Patterns::new(q.items().len(), responses.binary().unwrap()).unwrap();
     let attributes = q.attributes().len();
     let saturated = &case.expected["saturated"];
     let controls = Controls {

@@ -1,13 +1,13 @@
 //! The tables of a G-DINA fit's items. One that no one answered has rows without estimates.
 
-use super::Report;
+use super::FittedModel;
 use crate::ops::shared::attribute_names::{listed, names};
 use numerics::response::AttributeSet;
 use numerics::response::gdina::{Errors, ItemModel};
 use tables::row;
 use tables::table::{Cell, Table};
 
-impl Report<'_> {
+impl FittedModel<'_> {
     pub fn probabilities(&self) -> Table {
         let mut table = self.with_errors(
             &["item", "group", "mastered", "probability"],

@@ -1,15 +1,15 @@
-//! The `gdina` op.
+//! The `gdina` op, which fits a cognitive diagnostic model under a Q matrix.
 
 mod item_tables;
 mod result;
 mod tables;
 
+use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
-use crate::ops::shared::identification::Named;
+use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{
-    ESTIMATES, MASTERY, MODEL_SUMMARY, Outcome, check_item_sizes, check_settings, default,
-    save_summary, task_error,
+    ESTIMATES, FitStatistics, MASTERY, MODEL_SUMMARY, check_item_sizes, save_summary, task_error,
 };
 use crate::ops::shared::sample::Sample;
 use crate::values::items::ItemBank;
@@ -21,14 +21,16 @@ use crate::values::responses::Responses;
 use ::tables::table::Table;
 use flow::engine::present::Results;
 use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
+use numerics::response::Requirements;
 use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
     StandardErrors,
 };
-use numerics::response::{Controls, Requirements};
 use report::finding::Finding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+const MAX_RESTARTS: usize = 10_000;
 
 /// Fits G-DINA, DINA, DINO or the additive model, with standard errors, diagnostics and classification.
 ///
@@ -44,52 +46,37 @@ pub struct Gdina {
     /// How every item's chance of success depends on its attributes.
     #[serde(default)]
     model: ItemModel,
-    /// Holds each item's chance of success from falling when one more attribute is mastered. `false` is R's model.
-    #[serde(default = "default::monotone")]
-    monotone: bool,
     /// The distribution of the attributes.
     #[serde(default)]
     distribution: Distribution,
-    /// EM has converged when a plain step moves no probability by this much.
-    #[serde(default = "default::tolerance")]
-    tolerance: f64,
-    /// The most EM steps.
-    #[serde(default = "default::max_iterations")]
-    max_iterations: usize,
-    /// Lets a fit that has not converged by then go on, to five times as many steps.
-    #[serde(default = "default::longer_run")]
-    longer_run: bool,
-    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
-    #[serde(default = "default::accelerate")]
-    accelerate: bool,
-    /// The number of starts: a fixed one, and the rest seeded. The best at a tolerance of 1e-4 is carried on.
-    #[serde(default = "default::starts")]
-    starts: usize,
+    #[serde(flatten)]
+    controls: GdinaControls,
     /// The most rounds of restarts, while the starts are at different maxima. A large model gets fewer.
-    #[serde(default = "default::restarts")]
+    #[serde(default = "restarts")]
     restarts: usize,
-    /// Seeds the starts after the first, and the restarts.
-    #[serde(default = "default::seed")]
-    seed: u64,
     /// The higher-order intercepts of the fixed start, one per column of the Q matrix. Zeros by default.
     #[serde(default)]
     start_intercepts: Vec<f64>,
 }
 
+fn restarts() -> usize {
+    Settings::default().restarts
+}
+
 /// A fit with all that is reported of it.
-struct Report<'a> {
+struct FittedModel<'a> {
     sample: &'a Sample,
     attributes: &'a [String],
     q: &'a Requirements,
     form: Form,
-    outcome: Outcome,
+    statistics: FitStatistics,
     errors: Option<StandardErrors>,
     diagnostics: Diagnostics,
     classification: Classification,
     fit: Fit<'a>,
 }
 
-impl Report<'_> {
+impl FittedModel<'_> {
     /// `None` for an item that no one answered.
     fn success(&self, item: usize) -> Option<&[f64]> {
         (self.sample.patterns.is_answered(item)).then(|| self.fit.success(item))
@@ -101,28 +88,12 @@ impl Report<'_> {
 }
 
 impl Gdina {
-    fn form(&self) -> Form {
-        Form {
-            model: self.model,
-            monotone: self.monotone,
-        }
-    }
-
     fn settings(&self) -> Settings {
         Settings {
-            form: self.form(),
             distribution: self.distribution,
-            controls: Controls {
-                tolerance: self.tolerance,
-                max_iterations: self.max_iterations,
-                longer_run: self.longer_run,
-                accelerate: self.accelerate,
-            },
-            starts: self.starts,
-            first_start: 0,
             restarts: self.restarts,
-            seed: self.seed,
             start_intercepts: self.start_intercepts.clone(),
+            ..self.controls.settings(self.model)
         }
     }
 }
@@ -163,22 +134,21 @@ impl Op for Gdina {
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &[
+    const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(
+        GdinaControls,
         "model",
-        "monotone",
         "distribution",
-        "tolerance",
-        "max_iterations",
-        "longer_run",
-        "accelerate",
-        "starts",
         "restarts",
-        "seed",
-        "start_intercepts",
-    ];
+        "start_intercepts"
+    );
 
     fn check(&self) -> Result<(), Invalid> {
-        check_settings(&self.settings())?;
+        self.controls.check()?;
+        Invalid::unless(
+            self.restarts <= MAX_RESTARTS,
+            "restarts",
+            format!("must be at most the limit of {MAX_RESTARTS}"),
+        )?;
         let in_bounds = self
             .start_intercepts
             .iter()
@@ -191,7 +161,7 @@ impl Op for Gdina {
     }
 
     fn cost(&self) -> f64 {
-        0.05 * self.starts as f64
+        0.05 * self.controls.starts as f64
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
@@ -199,12 +169,8 @@ impl Op for Gdina {
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
-        let sample = Sample::load(
-            task,
-            &self.responses,
-            task.load_optional(&self.items)?.as_deref(),
-        )?;
-        let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        let (sample, attributes, q) =
+            Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
         if given != 0 && given != attributes.len() {
@@ -213,13 +179,11 @@ impl Op for Gdina {
                 attributes.len()
             )));
         }
-        let named = Named {
-            sample: &sample,
-            attributes: &attributes,
-        };
-        let mut cautions = named.identify(&q, &self.settings())?;
-        let _memory = named.reserve(&q, &self.settings())?;
-        let fit = gdina::fit(&sample.patterns, &q, &self.settings())
+        let data = ModelData::new(&sample, &attributes);
+        let settings = self.settings();
+        let mut cautions = data.identify(&q, &settings)?;
+        let _memory = data.reserve(&q, &settings)?;
+        let fit = gdina::fit(&sample.patterns, &q, &settings)
             .map_err(task_error)?
             .oriented();
         let model = ResponseModel {
@@ -232,36 +196,40 @@ impl Op for Gdina {
             },
         };
         task.save(ESTIMATES.file, &model)?;
-        let report = Report {
+        let fitted = FittedModel {
             sample: &sample,
             attributes: &attributes,
             q: &q,
-            form: self.form(),
-            outcome: Outcome::new(fit.criteria, fit.convergence, self.tolerance),
+            form: settings.form,
+            statistics: FitStatistics::new(
+                fit.criteria,
+                fit.convergence,
+                settings.controls.tolerance,
+            ),
             errors: fit.standard_errors(),
             diagnostics: fit.diagnostics(),
             classification: fit.classification(),
             fit,
         };
-        let summary = report.summary(self.distribution);
+        let summary = fitted.summary(self.distribution);
         save_summary(task, &summary)?;
-        task.save("probabilities.csv", &report.probabilities())?;
-        task.save("items.csv", &report.items())?;
-        task.save("attributes.csv", &report.attributes())?;
-        task.save("classes.csv", &report.classes())?;
-        task.save("starts.csv", &report.starts())?;
+        task.save("probabilities.csv", &fitted.probabilities())?;
+        task.save("items.csv", &fitted.items())?;
+        task.save("attributes.csv", &fitted.attributes())?;
+        task.save("classes.csv", &fitted.classes())?;
+        task.save("starts.csv", &fitted.starts())?;
         cautions.extend(
-            report
+            fitted
                 .errors
-                .as_ref()
-                .and_then(|it| report.fit.low_rank(it)),
+                .iter()
+                .filter_map(|it| fitted.fit.low_rank(it)),
         );
-        task.keep(&FitStatus::new(named, &summary, cautions))?;
+        task.keep(&FitStatus::new(data, &summary, cautions))?;
         if self.model != ItemModel::Gdina {
-            task.save("effects.csv", &report.effects())?;
+            task.save("effects.csv", &fitted.effects())?;
         }
-        task.write("result.json", &json_bytes(&report.result())?)?;
-        let scores = PersonScores::Mastery(attributes.clone(), report.classification);
+        task.write("result.json", &json_bytes(&fitted.result())?)?;
+        let scores = PersonScores::Mastery(attributes.clone(), fitted.classification);
         sample.save_scores(task, &scores, &model)
     }
 

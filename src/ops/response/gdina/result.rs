@@ -1,8 +1,8 @@
 //! The `result.json` of a G-DINA fit.
 
-use super::Report;
+use super::FittedModel;
 use crate::ops::shared::attribute_names::{Keyed, by_digits, by_name, names};
-use crate::ops::shared::response_fit::Outcome;
+use crate::ops::shared::response_fit::FitStatistics;
 use crate::values::ids::ItemId;
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct FitResult<'a> {
     #[serde(flatten)]
-    outcome: Outcome,
+    statistics: FitStatistics,
     items: IndexMap<&'a ItemId, Option<Item>>,
     information_size: usize,
     information_rank: Option<usize>,
@@ -58,7 +58,7 @@ struct Diagnostics {
     pair_rms: Option<f64>,
 }
 
-impl Report<'_> {
+impl FittedModel<'_> {
     pub fn result(&self) -> FitResult<'_> {
         let (errors, classification, diagnostics) = (
             self.errors.as_ref(),
@@ -79,7 +79,7 @@ impl Report<'_> {
         };
         let named = |values| by_name(values, self.attributes);
         FitResult {
-            outcome: self.outcome,
+            statistics: self.statistics,
             items: self.sample.items().iter().zip((0..).map(item)).collect(),
             information_size: self.fit.information_size(),
             information_rank: errors.map(|errors| errors.information_rank),

@@ -1,19 +1,19 @@
 //! The summary of a G-DINA fit, and its tables of attributes, classes and starts.
 
-use super::Report;
+use super::FittedModel;
 use crate::ops::shared::attribute_names::listed;
-use crate::values::model_summary::{GdinaSummary, ModelSummary};
+use crate::values::model_summary::{Family, GdinaSummary, ModelSummary};
 use numerics::response::AttributeSet;
 use numerics::response::gdina::Distribution;
 use tables::row;
 use tables::table::Table;
 
-impl Report<'_> {
+impl FittedModel<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {
         let diagnostics = &self.diagnostics;
         let gdina = GdinaSummary {
             form: self.form,
-            distribution: distribution.name().into(),
+            distribution,
             attributes: self.attributes.len(),
             boundary_cells: diagnostics.boundary_cells(),
             nonmonotone_items: diagnostics.nonmonotone_items(),
@@ -33,14 +33,12 @@ impl Report<'_> {
                 .sample
                 .items_where(|item| self.q.rows()[item].is_empty()),
         };
-        ModelSummary {
-            gdina: Some(gdina),
-            ..self.sample.summary(
-                &self.outcome,
-                self.errors.is_some(),
-                diagnostics.boundary_items(),
-            )
-        }
+        self.sample.summary(
+            Family::Gdina(Box::new(gdina)),
+            &self.statistics,
+            self.errors.is_some(),
+            diagnostics.boundary_items(),
+        )
     }
 
     pub fn attributes(&self) -> Table {

@@ -1,10 +1,10 @@
-//! How far Hull's searches agree, cell by cell and in a sentence.
+//! How far Hull's searches agree, cell by cell.
 
-use super::outputs::Report;
+use super::outputs::Validation;
 use tables::row;
 use tables::table::Table;
 
-impl Report<'_> {
+impl Validation<'_> {
     pub fn agreement(&self) -> Table {
         let mut table = Table::new(["item", "attribute", "initial", "share", "agreement"]);
         let count = self.searches.all().len();

@@ -4,11 +4,10 @@ mod agreement;
 mod outputs;
 mod revision;
 
-use crate::ops::shared::identification::Named;
+use crate::ops::shared::em_controls::{GdinaControls, check_starts, open_parameters};
+use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::preflight::check_q_fits_responses;
-use crate::ops::shared::response_fit::{
-    MAX_STARTS, Outcome, check_item_sizes, check_settings, default, task_error,
-};
+use crate::ops::shared::response_fit::{FitStatistics, check_item_sizes, task_error};
 use crate::ops::shared::sample::Sample;
 use crate::ops::shared::sections::Q_MATRICES;
 use crate::values::ids::ItemId;
@@ -18,12 +17,9 @@ use crate::values::q::QMatrix;
 use crate::values::responses::Responses;
 use flow::engine::present::{FigureSpec, Results};
 use flow::engine::{Handle, Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
-use numerics::response::Controls;
-use numerics::response::gdina::{
-    self, Distribution, Form, ItemModel, MAX_ITEM_ATTRIBUTES, Settings,
-};
+use numerics::response::gdina::{self, Distribution, ItemModel, MAX_ITEM_ATTRIBUTES, Settings};
 use numerics::response::hull::{Ending, Search, Searches};
-use outputs::Report;
+use outputs::Validation;
 use report::finding::Finding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,27 +47,8 @@ pub struct Hull {
     /// The most searches. They stop once one result recurs. With 1 there is no such check, as in cdmTools.
     #[serde(default = "searches")]
     searches: usize,
-    /// Holds each item's chance of success from falling when one more attribute is mastered. `false` is R's model.
-    #[serde(default = "default::monotone")]
-    monotone: bool,
-    /// EM has converged when a plain step moves no probability by this much.
-    #[serde(default = "default::tolerance")]
-    tolerance: f64,
-    /// The most EM steps.
-    #[serde(default = "default::max_iterations")]
-    max_iterations: usize,
-    /// Lets a fit that has not converged by then go on, to five times as many steps.
-    #[serde(default = "default::longer_run")]
-    longer_run: bool,
-    /// Extrapolates EM, never lowering the likelihood. `false` is plain EM.
-    #[serde(default = "default::accelerate")]
-    accelerate: bool,
-    /// The number of starts of each fit, all seeded but one in the first search. The best at a tolerance of 1e-4 is carried on.
-    #[serde(default = "default::starts")]
-    starts: usize,
-    /// Seeds the starts after the first.
-    #[serde(default = "default::seed")]
-    seed: u64,
+    #[serde(flatten)]
+    controls: GdinaControls,
 }
 
 fn max_steps() -> usize {
@@ -80,27 +57,6 @@ fn max_steps() -> usize {
 
 fn searches() -> usize {
     10
-}
-
-impl Hull {
-    fn settings(&self) -> Settings {
-        Settings {
-            form: Form {
-                model: ItemModel::Gdina,
-                monotone: self.monotone,
-            },
-            controls: Controls {
-                tolerance: self.tolerance,
-                max_iterations: self.max_iterations,
-                longer_run: self.longer_run,
-                accelerate: self.accelerate,
-            },
-            starts: self.starts,
-            restarts: 0,
-            seed: self.seed,
-            ..Settings::default()
-        }
-    }
 }
 
 impl Op for Hull {
@@ -131,17 +87,8 @@ impl Op for Hull {
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &[
-        "max_steps",
-        "searches",
-        "monotone",
-        "tolerance",
-        "max_iterations",
-        "longer_run",
-        "accelerate",
-        "starts",
-        "seed",
-    ];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        open_parameters!(GdinaControls, "max_steps", "searches");
     const FIGURES: &'static [FigureSpec] = &[FigureSpec {
         name: "q",
         title: "Before and after Hull",
@@ -150,17 +97,13 @@ impl Op for Hull {
     }];
 
     fn check(&self) -> Result<(), Invalid> {
-        check_settings(&self.settings())?;
-        Invalid::unless(
-            (1..=MAX_STARTS).contains(&self.searches),
-            "searches",
-            format!("must be from 1 to the limit of {MAX_STARTS}"),
-        )?;
+        self.controls.check()?;
+        check_starts(self.searches, "searches")?;
         Invalid::unless(self.max_steps > 0, "max_steps", "must be at least 1")
     }
 
     fn cost(&self) -> f64 {
-        0.3 * (self.starts * self.searches.min(3)) as f64
+        0.3 * (self.controls.starts * self.searches.min(3)) as f64
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
@@ -172,20 +115,13 @@ impl Op for Hull {
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
-        let sample = Sample::load(
-            task,
-            &self.responses,
-            task.load_optional(&self.items)?.as_deref(),
-        )?;
-        let (attributes, q) = sample.load_q(task, &self.q, &self.items)?;
+        let (sample, attributes, q) =
+            Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
-        let (patterns, settings) = (&sample.patterns, self.settings());
-        let named = Named {
-            sample: &sample,
-            attributes: &attributes,
-        };
-        named.identify_start(&q, &settings)?;
-        let _memory = named.reserve(&q, &settings)?;
+        let (patterns, settings) = (&sample.patterns, self.controls.settings(ItemModel::Gdina));
+        let data = ModelData::new(&sample, &attributes);
+        data.identify_start(&q, &settings)?;
+        let _memory = data.reserve(&q, &settings)?;
         let searches = Searches::run(patterns, &q, &settings, self.max_steps, self.searches)
             .map_err(task_error)?;
         let search = searches.commonest();
@@ -194,7 +130,7 @@ impl Op for Hull {
         }
         let is_revision = searches.is_revision();
         if is_revision {
-            named.identify(&search.last().q, &settings)?;
+            data.identify(&search.last().q, &settings)?;
         }
         let settings = Settings {
             distribution: Distribution::HigherOrder,
@@ -203,25 +139,30 @@ impl Op for Hull {
         let higher_order = (is_revision && !search.refits.is_empty())
             .then(|| gdina::fit(patterns, &search.last().q, &settings).ok())
             .flatten()
-            .map(|fit| Outcome::new(fit.criteria, fit.convergence, self.tolerance));
+            .map(|fit| {
+                FitStatistics::new(fit.criteria, fit.convergence, self.controls.em.tolerance)
+            });
 
-        let report = Report {
+        let validation = Validation {
             items: sample.items(),
             attributes: &attributes,
             searches: &searches,
             search,
-            tolerance: self.tolerance,
+            tolerance: self.controls.em.tolerance,
         };
         if is_revision {
-            task.save("q.csv", &report.revised_q()?)?;
-            task.save("edits.csv", &report.edits())?;
+            task.save("q.csv", &validation.revised_q()?)?;
+            task.save("edits.csv", &validation.edits())?;
         }
-        task.keep(&revision::Revision::of(&report))?;
-        task.save("summary.csv", &report.summary())?;
-        task.save("agreement.csv", &report.agreement())?;
-        task.save("path.csv", &report.path())?;
-        task.save("first_pass.csv", &report.first_pass())?;
-        task.write("result.json", &json_bytes(&report.result(higher_order))?)
+        task.keep(&revision::Revision::of(&validation))?;
+        task.save("summary.csv", &validation.summary())?;
+        task.save("agreement.csv", &validation.agreement())?;
+        task.save("path.csv", &validation.path())?;
+        task.save("first_pass.csv", &validation.first_pass())?;
+        task.write(
+            "result.json",
+            &json_bytes(&validation.result(higher_order))?,
+        )
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {

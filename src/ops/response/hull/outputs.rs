@@ -1,7 +1,7 @@
 //! The tables and the `result.json` of a Hull search that settled.
 
 use crate::ops::shared::attribute_names::{Keyed, by_digits, listed};
-use crate::ops::shared::response_fit::Outcome;
+use crate::ops::shared::response_fit::FitStatistics;
 use crate::values::ids::ItemId;
 use crate::values::q::QMatrix;
 use indexmap::IndexMap;
@@ -12,7 +12,8 @@ use tables::DataError;
 use tables::row;
 use tables::table::Table;
 
-pub struct Report<'a> {
+/// Hull's searches, with the names that its outputs need.
+pub struct Validation<'a> {
     pub items: &'a [ItemId],
     pub attributes: &'a [String],
     pub searches: &'a Searches,
@@ -37,12 +38,12 @@ pub struct SearchResult<'a> {
     refit_tolerance: f64,
     revised_q: Option<IndexMap<&'a ItemId, String>>,
     edits: Option<Vec<RowEdit<'a>>>,
-    path: Vec<Step<'a>>,
+    path: Vec<Refit<'a>>,
     first_pass: IndexMap<&'a ItemId, Option<Evidence>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    revised_saturated: Option<Outcome>,
+    revised_saturated: Option<FitStatistics>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    revised_higher_order: Option<Outcome>,
+    revised_higher_order: Option<FitStatistics>,
 }
 
 #[derive(Serialize)]
@@ -53,11 +54,11 @@ struct RowEdit<'a> {
 }
 
 #[derive(Serialize)]
-struct Step<'a> {
+struct Refit<'a> {
     step: usize,
     edits: Vec<RowEdit<'a>>,
     #[serde(flatten)]
-    outcome: Outcome,
+    statistics: FitStatistics,
 }
 
 #[derive(Serialize)]
@@ -68,7 +69,7 @@ struct Evidence {
     suggested: String,
 }
 
-impl Report<'_> {
+impl Validation<'_> {
     pub fn revised_q(&self) -> Result<QMatrix, DataError> {
         let memberships = |row: &AttributeSet| {
             (0..self.attributes.len())
@@ -168,10 +169,10 @@ impl Report<'_> {
         table
     }
 
-    pub fn result(&self, revised_higher_order: Option<Outcome>) -> SearchResult<'_> {
+    pub fn result(&self, revised_higher_order: Option<FitStatistics>) -> SearchResult<'_> {
         let (search, is_revision) = (self.search, self.searches.is_revision());
-        let outcome =
-            |stage: &Stage| Outcome::new(stage.criteria, stage.convergence, self.tolerance);
+        let statistics =
+            |stage: &Stage| FitStatistics::new(stage.criteria, stage.convergence, self.tolerance);
         let steps = (1..).zip(search.stages().zip(&search.refits));
         let evidence = search
             .first_pass
@@ -191,14 +192,14 @@ impl Report<'_> {
             }),
             edits: is_revision.then(|| self.row_edits(&search.initial, search.last())),
             path: steps
-                .map(|(step, (before, after))| Step {
+                .map(|(step, (before, after))| Refit {
                     step,
                     edits: self.row_edits(before, after),
-                    outcome: outcome(after),
+                    statistics: statistics(after),
                 })
                 .collect(),
             first_pass: self.items.iter().zip(evidence).collect(),
-            revised_saturated: search.refits.last().filter(|_| is_revision).map(outcome),
+            revised_saturated: search.refits.last().filter(|_| is_revision).map(statistics),
             revised_higher_order,
         }
     }

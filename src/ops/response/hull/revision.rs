@@ -1,6 +1,6 @@
 //! What Hull changed, as findings and as a figure.
 
-use super::outputs::Report;
+use super::outputs::Validation;
 use crate::values::ids::ItemId;
 use crate::values::q::QMatrix;
 use base::wording::{counted, span};
@@ -27,21 +27,21 @@ pub struct Revision {
 }
 
 impl Revision {
-    pub fn of(report: &Report) -> Self {
+    pub fn of(validation: &Validation) -> Self {
         let mut edits = BTreeMap::<_, BTreeSet<_>>::new();
-        for (item, attribute, _) in report.changes() {
+        for (item, attribute, _) in validation.changes() {
             edits
                 .entry(item.clone())
                 .or_default()
                 .insert(attribute.clone());
         }
         Self {
-            edits: report.searches.is_revision().then_some(edits),
-            items: report.items.len(),
-            cells: report.items.len() * report.attributes.len(),
-            disputed_cells: report.disputed_cells(),
-            searches: report.searches.all().len(),
-            times_reached: report.searches.times_reached(report.search),
+            edits: validation.searches.is_revision().then_some(edits),
+            items: validation.items.len(),
+            cells: validation.items.len() * validation.attributes.len(),
+            disputed_cells: validation.disputed_cells(),
+            searches: validation.searches.all().len(),
+            times_reached: validation.searches.times_reached(validation.search),
         }
     }
 

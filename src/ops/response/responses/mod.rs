@@ -1,12 +1,11 @@
-//! The `responses` op.
+//! The `responses` op, which reads and scores a user's file of answers or ratings.
 
 mod tables;
 
 use crate::values::ids::ItemId;
 use crate::values::items::{ItemBank, KEYING};
-use crate::values::responses::{
-    Answers, Code, Coding, Found, Key, MIN_ANSWERS, Responses, Scale, Score,
-};
+use crate::values::responses::{Answers, Code, Coding, Key, MIN_ANSWERS, ResponseFile, Responses};
+use crate::values::scale::Scale;
 use crate::values::scores::Scores;
 use ::tables::sheet::Reading;
 use ::tables::table::Table;
@@ -38,35 +37,37 @@ pub struct ReadResponses {
     id_column: Option<String>,
     /// The column of sampling weights. Persons whose weight is 0 are dropped, and counted.
     weight_column: Option<String>,
+    /// The column of the persons' groups, such as a country. It is kept with the responses; no model uses it yet.
+    group_column: Option<String>,
     /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
     /// A letter also matches its option's number, B being 2.
     key: Option<Key>,
     /// With `key`: whether the file names a chosen option by its position or by its text. It is asked for where answers could be either.
     answers: Option<Answers>,
     /// The codes that score 1, such as `["10:19"]`, for items that have no key. Of the bank's keys only letters then count.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     full_credit: Vec<Code>,
     /// Codes that score 0, even if SPSS has them as missing. With `full_credit`, a code in no list is then refused.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     no_credit: Vec<Code>,
     /// Declares ratings, by the lowest and the highest point: `[1, 6]`. The stage can then stand as `scores`.
     scale: Option<Scale>,
     /// With `scale`: turns round the ratings of items whose `keying` in the bank is -1.
-    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    #[serde(default = "yes")]
     reverse: bool,
     /// Items that this file lacks. Response models pass over their rows of a Q matrix.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(default)]
     absent: BTreeSet<ItemId>,
     /// The sheet, if a workbook has several that hold data.
     sheet: Option<String>,
     /// The file's names for columns, such as `{ item = "question", score = "points" }` or `{ I1 = "V001" }`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default)]
     columns: BTreeMap<String, String>,
     /// Columns to pass over, such as `["age", "Remarks"]`.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(default)]
     ignore: BTreeSet<String>,
     /// Passes over whatever is not an item of the bank.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default)]
     ignore_others: bool,
 }
 
@@ -97,7 +98,7 @@ impl Op for ReadResponses {
         .personal(),
         Output::of::<Table>(
             "summary.csv",
-            "The counts of persons kept and dropped, items and answers.",
+            "The counts of persons kept and dropped, items, answers and any groups.",
         ).open(),
         Output::of::<Table>(
             "items.csv",
@@ -193,28 +194,6 @@ impl Op for ReadResponses {
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
-        match self.scale {
-            Some(_) => self.read::<i16>(task),
-            None => self.read::<bool>(task),
-        }
-    }
-
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
-        results.each(|doubt| {
-            vec![Finding::caution(match doubt {
-                Doubt::NeverRight(items) => format!("No answer to {} earned credit: check the scoring in codes.csv.", first_few(items)),
-                Doubt::NotReversed => "No item was reversed, since no bank with a column `keying` was given. `reverse = false` says that this is meant.".into(),
-            })]
-        })
-    }
-}
-
-impl ReadResponses {
-    fn scores_answers(&self) -> bool {
-        self.key.is_some() || !self.full_credit.is_empty()
-    }
-
-    fn read<T: Score>(&self, task: &Task) -> Result<(), TaskError> {
         let bank = task.load_optional(&self.items)?;
         let absent = Vec::from_iter(self.absent.iter().cloned());
         let coding = Coding {
@@ -225,6 +204,7 @@ impl ReadResponses {
             },
             id_column: self.id_column.as_deref(),
             weight_column: self.weight_column.as_deref(),
+            group_column: self.group_column.as_deref(),
             missing: &self.missing,
             key: self.key.as_ref(),
             full_credit: &self.full_credit,
@@ -238,15 +218,15 @@ impl ReadResponses {
             only_counts: false,
         };
         let (found, rows) = task.stream(&self.file, |file, _| {
-            let mut found = Found::<T>::read(file, &coding)?;
+            let mut found = ResponseFile::read(file, &coding)?;
             let rows = found.responses.persons.len() + found.empty_rows;
             found.responses = found.responses.with_at_least(self.min_answers)?;
             Ok((found, rows))
         })?;
         let responses = &found.responses;
-        let described = tables::Described::new(responses, &coding)?;
+        let descriptives = tables::Descriptives::new(responses, &coding)?;
         if self.scores_answers() {
-            let items = described
+            let items = descriptives
                 .never_right()
                 .map_err(|error| task.blame(&self.file, error))?;
             if !items.is_empty() {
@@ -263,8 +243,23 @@ impl ReadResponses {
         if self.scale.is_some() {
             task.write_stream("scores.csv", |to| Ok(responses.write_scores(to)?))?;
         }
-        task.write_stream("responses.csv", |to| Ok(responses.write(to, self.scale)?))?;
-        task.save("items.csv", &described.items())?;
-        task.save("summary.csv", &described.summary(rows, self.min_answers))
+        task.write_stream("responses.csv", |to| Ok(responses.write_canonical(to)?))?;
+        task.save("items.csv", &descriptives.items())?;
+        task.save("summary.csv", &descriptives.summary(rows, self.min_answers))
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+        results.each(|doubt| {
+            vec![Finding::caution(match doubt {
+                Doubt::NeverRight(items) => format!("No answer to {} earned credit: check the scoring in codes.csv.", first_few(items)),
+                Doubt::NotReversed => "No item was reversed, since no bank with a column `keying` was given. `reverse = false` says that this is meant.".into(),
+            })]
+        })
+    }
+}
+
+impl ReadResponses {
+    fn scores_answers(&self) -> bool {
+        self.key.is_some() || !self.full_credit.is_empty()
     }
 }

@@ -1,26 +1,27 @@
 //! The tables that describe what a `responses` stage read.
 
 use crate::values::ids::ItemId;
-use crate::values::responses::{Coding, Found, Responses, Scale, Score};
+use crate::values::responses::{Coding, ResponseFile, Responses};
+use crate::values::scale::Scale;
 use tables::DataError;
 use tables::row;
 use tables::table::Table;
 
-pub struct Described<'a, T> {
-    responses: &'a Responses<T>,
+pub struct Descriptives<'a> {
+    responses: &'a Responses,
     scale: Option<Scale>,
     /// Per item: the number of answers, and the sum of their scores.
     totals: Vec<(usize, i64)>,
     reversed: Vec<bool>,
 }
 
-impl<'a, T: Score> Described<'a, T> {
-    pub fn new(responses: &'a Responses<T>, coding: &Coding) -> Result<Self, DataError> {
+impl<'a> Descriptives<'a> {
+    pub fn new(responses: &'a Responses, coding: &Coding) -> Result<Self, DataError> {
         let mut totals = vec![(0, 0); responses.items.len()];
         for row in responses.rows() {
             for ((answers, sum), cell) in totals.iter_mut().zip(row) {
                 *answers += usize::from(cell.is_some());
-                *sum += i64::from(cell.map_or(0, Into::<i16>::into));
+                *sum += i64::from(cell.unwrap_or(0));
             }
         }
         let mut reversed = vec![false; totals.len()];
@@ -77,6 +78,11 @@ impl<'a, T: Score> Described<'a, T> {
         if let Some(weights) = responses.weights() {
             cells.push(("sum_of_weights", weights.iter().sum::<f64>().into()));
         }
+        cells.extend(
+            responses
+                .group_count()
+                .map(|count| ("groups", count.into())),
+        );
         if !responses.absent().is_empty() {
             cells.push(("absent_items", responses.absent().len().into()));
         }
@@ -96,7 +102,7 @@ impl<'a, T: Score> Described<'a, T> {
     }
 }
 
-pub fn codes<T>(found: &Found<T>) -> Table {
+pub fn codes(found: &ResponseFile) -> Table {
     let mut table = Table::new(["item", "code", "count", "score"]);
     for (item, codes) in found.responses.items.iter().zip(&found.codes) {
         let mut codes = Vec::from_iter(

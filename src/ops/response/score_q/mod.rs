@@ -1,4 +1,4 @@
-//! The `score_q` op.
+//! The `score_q` op, which scores estimated Q matrices against the true one.
 
 mod recovery;
 

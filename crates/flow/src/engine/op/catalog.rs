@@ -253,10 +253,24 @@ pub fn schema_of<T: schemars::JsonSchema>() -> Value {
 }
 
 fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
-    let op: O = serde_path_to_error::deserialize(values).map_err(|error| {
+    let op: O = serde_path_to_error::deserialize(&values).map_err(|error| {
         let parameter = error.path().iter().next().map(ToString::to_string);
+        let parameter = parameter.or_else(|| flattened_at_fault::<O>(&values, error.inner()));
         Invalid::new(&parameter.unwrap_or_default(), error.inner())
     })?;
     op.check()?;
     Ok(Box::new(op))
+}
+
+/// Serde gives no path to a field of a flattened struct, so parameters are taken away until the error changes.
+fn flattened_at_fault<O: Op>(values: &Value, error: &serde_json::Error) -> Option<String> {
+    let mut rest = values.as_object()?.clone();
+    // The inputs stay, since to lack one is another error.
+    let mut others = (values.as_object()?.iter()).filter(|(name, value)| *value != *name);
+    let (name, _) = others.find(|(name, _)| {
+        rest.remove(*name);
+        let parsed = serde_json::from_value::<O>(rest.clone().into());
+        !parsed.is_err_and(|it| it.to_string() == error.to_string())
+    })?;
+    Some(name.clone())
 }

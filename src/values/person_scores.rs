@@ -44,32 +44,24 @@ impl PersonScores {
                 let names = Vec::from_iter(names[3..].iter().map(|name| guard(name)));
                 writer.serialize(("person", names, "map_class", "answers"))?;
                 let blanks = vec![""; attributes.len() + 1];
-                for Person {
-                    id,
-                    answers,
-                    pattern,
-                } in persons
-                {
-                    let Some(pattern) = pattern else {
-                        writer.serialize((guard(id), &blanks, answers))?;
+                for person in persons {
+                    let (id, answers) = (guard(person.id), person.answers);
+                    let Some(pattern) = person.pattern else {
+                        writer.serialize((id, &blanks, answers))?;
                         continue;
                     };
                     let mastery = found.mastery.row(pattern).to_slice();
                     let class = found.likeliest[pattern].digits(attributes.len());
-                    writer.serialize((guard(id), mastery, class, answers))?;
+                    writer.serialize((id, mastery, class, answers))?;
                 }
             }
             Self::Theta(abilities) => {
                 writer.serialize(["person", "theta", "sd", "answers"])?;
-                for Person {
-                    id,
-                    answers,
-                    pattern,
-                } in persons
-                {
-                    let ability = pattern.map(|pattern| abilities[pattern]);
+                for person in persons {
+                    let (id, answers) = (guard(person.id), person.answers);
+                    let ability = person.pattern.map(|pattern| abilities[pattern]);
                     let (mean, deviation) = ability.map(|it| (it.mean, it.deviation)).unzip();
-                    writer.serialize((guard(id), mean, deviation, answers))?;
+                    writer.serialize((id, mean, deviation, answers))?;
                 }
             }
         }

@@ -32,7 +32,7 @@ struct Model<'a> {
 }
 
 /// A model that has a held-out log-likelihood.
-type Scored<'a> = (&'a Labels, &'a Likelihoods);
+type CrossValidated<'a> = (&'a Labels, &'a Likelihoods);
 
 impl Op for CompareHeldOut {
     const NAME: &'static str = "compare_held_out";
@@ -55,7 +55,7 @@ impl Op for CompareHeldOut {
         let (held_out, fits) = (task.gather(&self.held_out)?, task.gather(&self.fits)?);
         let models = paired(&held_out, &fits)?;
         let eligible = eligible(&fits)?;
-        let mut scored: Vec<Scored> = (models.iter())
+        let mut scored: Vec<CrossValidated> = (models.iter())
             .filter_map(|model| Some((model.labels, model.held_out.as_ref().ok()?)))
             .collect();
         scored.sort_by(|one, other| other.1.total().total_cmp(&one.1.total()));
@@ -128,7 +128,7 @@ fn paired<'a>(
 
 impl Model<'_> {
     /// `scored` has the best first.
-    fn row(&self, scored: &[Scored], eligible: &[Labelled]) -> Result<Table, TaskError> {
+    fn row(&self, scored: &[CrossValidated], eligible: &[Labelled]) -> Result<Table, TaskError> {
         let (fit, held_out) = (self.fit.as_ref().ok(), self.held_out.as_ref().ok());
         if let (Some(fit), Some(held_out)) = (fit, held_out)
             && fit.persons != held_out.persons()
@@ -183,7 +183,7 @@ fn name(labels: &Labels) -> String {
     labels.task_name("model")
 }
 
-fn difference(one: Scored, other: Scored) -> Result<Difference, TaskError> {
+fn difference(one: CrossValidated, other: CrossValidated) -> Result<Difference, TaskError> {
     one.1.difference(other.1).ok_or_else(|| {
         TaskError::failed(format!(
             "{} and {} were scored on different persons or weights, so they cannot be ranked; give every model the same responses",

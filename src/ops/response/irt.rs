@@ -2,7 +2,6 @@
 
 use crate::ops::shared::em_controls::{EmControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
-use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::response_fit::{
     ESTIMATES, FitStatistics, MODEL_SUMMARY, THETA, save_summary, task_error,
 };
@@ -102,13 +101,13 @@ impl Op for Irt {
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
         let sample = Sample::load(task, &self.responses, None)?;
-        let (patterns, data) = (&sample.patterns, ModelData::new(&sample, &[]));
-        let mut cautions = identification::two_pl(patterns).map_err(|it| data.unavailable(it))?;
+        let patterns = &sample.patterns;
+        let mut cautions = identification::two_pl(patterns).map_err(|it| sample.unavailable(it))?;
         let job = format!("a 2PL of {}", sample.size());
         let _memory = base::memory::reserve(job, footprint::two_pl(patterns))?;
         let fit = irt::fit(patterns, &self.em.controls()).map_err(task_error)?;
         if fit.items.iter().all(|item| item.on_boundary) {
-            return Err(data.unavailable(Unidentified::NoFiniteSlope));
+            return Err(sample.unavailable(Unidentified::NoFiniteSlope));
         }
         let errors = fit.standard_errors();
         cautions.extend(fit.runaway_slopes().map(Caution::RunawaySlopes));
@@ -131,25 +130,20 @@ impl Op for Irt {
         let mut boundary_items = 0;
         for (place, (id, &curve)) in sample.items().iter().zip(&fit.items).enumerate() {
             let errors = errors.as_ref().and_then(|errors| errors[place]);
-            let estimates @ Estimates {
-                a,
-                d,
-                b,
-                se_a,
-                se_d,
-                se_b,
-            } = Estimates::new(&curve, errors.map(|errors| errors.plain));
+            let it = Estimates::new(&curve, errors.map(|errors| errors.plain));
+            let (se_a, se_b) = (it.se_a, it.se_b);
             let answers = sample.patterns.answered(place);
             let mut cells = row![id, answers];
             if answers > 0 {
-                cells.extend(row![a, d, b, se_a, se_d, se_b, curve.on_boundary]);
+                cells.extend(row![it.a, it.d, it.b, se_a, it.se_d, se_b]);
+                cells.push(curve.on_boundary.into());
                 boundary_items += usize::from(curve.on_boundary);
             }
             if let Some(errors) = errors.and_then(|errors| errors.sandwich) {
                 cells.extend(row![errors.slope, errors.intercept, errors.difficulty]);
             }
             items.push(cells);
-            result.items.insert(id, (answers > 0).then_some(estimates));
+            result.items.insert(id, (answers > 0).then_some(it));
             curves.insert(id.clone(), TwoPlItem { curve, se_a, se_b });
         }
         let model = ResponseModel {
@@ -165,7 +159,7 @@ impl Op for Irt {
             boundary_items,
         );
         save_summary(task, &summary)?;
-        task.keep(&FitStatus::new(data, &summary, cautions))?;
+        task.keep(&FitStatus::new(&sample, &summary, cautions))?;
         task.save("items.csv", &items)?;
         let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(task_error)?;
         sample.save_scores(task, &PersonScores::Theta(abilities), &model)?;

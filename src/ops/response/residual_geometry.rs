@@ -135,25 +135,29 @@ impl Op for ResidualGeometry {
             "constant_pairs",
         ]);
         let mut item_sets = summary.clone();
-        let mut add = |reading: &SetResult, name: &str, open_name: &str| {
-            summary.push(reading.cells(name));
-            item_sets.push(reading.cells(open_name));
+        let mut add = |result: &SetResult, name: &str, open_name: &str| {
+            summary.push(result.cells(name));
+            item_sets.push(result.cells(open_name));
         };
-        let all = self.read(&geometry, |_| true);
+        let all = self.correlate(&geometry, |_| true);
         add(&all, "all items", "all items");
         let stems = &geometry.stems;
         for (stem, name) in stems.categories.iter().enumerate() {
             let first = stems.category_of.iter().position(|&it| it == Some(stem));
             let first = &bank.items[first.unwrap_or_default()].id;
             add(
-                &self.read(&geometry, |other| other != Some(stem)),
+                &self.correlate(&geometry, |other| other != Some(stem)),
                 &format!("without {name}"),
                 &format!("without the stem of {first}"),
             );
         }
         if stems.categories.len() > 1 {
             let name = "without any shared stem";
-            add(&self.read(&geometry, |stem| stem.is_none()), name, name);
+            add(
+                &self.correlate(&geometry, |stem| stem.is_none()),
+                name,
+                name,
+            );
         }
         let mut pairs = Table::new(["item", "other", "persons", "residual_correlation", "cosine"]);
         for pair in &geometry.pairs {
@@ -229,7 +233,7 @@ impl ResidualGeometry {
     }
 
     /// Among the items whose stem, or lack of one, passes a test.
-    fn read(&self, geometry: &Geometry, stays: impl Fn(Option<usize>) -> bool) -> SetResult {
+    fn correlate(&self, geometry: &Geometry, stays: impl Fn(Option<usize>) -> bool) -> SetResult {
         let stem_of = &geometry.stems.category_of;
         let kept = Vec::from_iter((0..stem_of.len()).filter(|&item| stays(stem_of[item])));
         let (mut pairs, mut constant_pairs) = (Vec::new(), 0);

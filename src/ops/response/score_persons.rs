@@ -1,7 +1,8 @@
 //! The `score_persons` op, which scores persons under a model that is already fitted.
 
-use crate::ops::shared::likelihood_outputs::{LIKELIHOODS, SUMMARY};
-use crate::ops::shared::response_fit::{MASTERY, THETA, load_converged};
+use crate::ops::shared::response_fit::{
+    LIKELIHOOD_SUMMARY, LIKELIHOODS, MASTERY, THETA, load_converged,
+};
 use crate::ops::shared::sample::Sample;
 use crate::values::likelihoods::{Likelihoods, PersonLikelihood};
 use crate::values::response_model::ResponseModel;
@@ -25,7 +26,7 @@ pub struct ScorePersons {
 impl Op for ScorePersons {
     const NAME: &'static str = "score_persons";
     const REVISION: u32 = 3;
-    const OUTPUTS: &'static [Output] = &[SUMMARY, MASTERY, THETA, LIKELIHOODS];
+    const OUTPUTS: &'static [Output] = &[LIKELIHOOD_SUMMARY, MASTERY, THETA, LIKELIHOODS];
 
     fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
         task.load(&self.responses).map(drop)
@@ -54,7 +55,7 @@ impl Op for ScorePersons {
         let unscored: Vec<&str> = model.unanswered.iter().map(|item| item.as_str()).collect();
         let summary =
             (likelihoods.summary()).with_constant("unscored_items", unscored.join("; ").into());
-        task.save(SUMMARY.file, &summary)?;
+        task.save(LIKELIHOOD_SUMMARY.file, &summary)?;
         task.save(LIKELIHOODS.file, &likelihoods)
     }
 }

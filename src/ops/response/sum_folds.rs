@@ -1,6 +1,6 @@
 //! The `sum_folds` op, which joins the folds' held-out log-likelihoods.
 
-use crate::ops::shared::likelihood_outputs::{LIKELIHOODS, SUMMARY};
+use crate::ops::shared::response_fit::{LIKELIHOOD_SUMMARY, LIKELIHOODS};
 use crate::values::likelihoods::Likelihoods;
 use crate::values::responses::Responses;
 use flow::engine::{Gathered, Input, Op, Output, PreflightTask, Task, TaskError};
@@ -21,7 +21,7 @@ pub struct SumFolds {
 impl Op for SumFolds {
     const NAME: &'static str = "sum_folds";
     const REVISION: u32 = 2;
-    const OUTPUTS: &'static [Output] = &[SUMMARY, LIKELIHOODS];
+    const OUTPUTS: &'static [Output] = &[LIKELIHOOD_SUMMARY, LIKELIHOODS];
 
     fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
         task.load(&self.responses).map(drop)
@@ -51,7 +51,7 @@ impl Op for SumFolds {
                 responses.persons.len()
             )));
         }
-        task.save(SUMMARY.file, &whole.summary())?;
+        task.save(LIKELIHOOD_SUMMARY.file, &whole.summary())?;
         task.save(LIKELIHOODS.file, &whole)
     }
 }

@@ -1,7 +1,8 @@
 //! What a response model's op keeps of a fit, and the findings that it makes of that.
 
 use crate::ops::shared::convergence::convergence;
-use crate::ops::shared::identification::{ModelData, quoted};
+use crate::ops::shared::identification::quoted;
+use crate::ops::shared::sample::Sample;
 use crate::values::ids::ItemId;
 use crate::values::model_summary::ModelSummary;
 use base::wording::{counted, grouped};
@@ -45,7 +46,7 @@ pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>, Task
 }
 
 impl FitStatus {
-    pub fn new(data: ModelData, summary: &ModelSummary, cautions: Vec<Caution>) -> Self {
+    pub fn new(sample: &Sample, summary: &ModelSummary, cautions: Vec<Caution>) -> Self {
         let search = summary
             .gdina()
             .filter(|it| it.starts > 1 && it.times_reached == 1);
@@ -59,8 +60,8 @@ impl FitStatus {
                 restarts: it.restarts,
                 spread: it.start_spread,
             }),
-            items: data.sample.items().to_vec(),
-            attributes: data.attributes.to_vec(),
+            items: sample.items().to_vec(),
+            attributes: sample.attributes.clone(),
         }
     }
 

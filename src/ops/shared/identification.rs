@@ -8,55 +8,48 @@ use numerics::response::gdina::Settings;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{Requirements, footprint};
 
-/// What a model is fitted to: the sample, and the names of any attributes, which the messages quote.
-#[derive(Clone, Copy)]
-pub struct ModelData<'a> {
-    pub sample: &'a Sample,
-    pub attributes: &'a [String],
-}
-
-impl<'a> ModelData<'a> {
-    pub fn new(sample: &'a Sample, attributes: &'a [String]) -> Self {
-        Self { sample, attributes }
-    }
-
+impl Sample {
     /// The cautions on a G-DINA fit of this Q. Unavailable if the fit would mean nothing.
     pub fn identify(
-        self,
+        &self,
         q: &Requirements,
         settings: &Settings,
     ) -> Result<Vec<Caution>, TaskError> {
-        identification::gdina(&self.sample.patterns, q, settings).map_err(|it| self.unavailable(it))
+        identification::gdina(&self.patterns, q, settings).map_err(|it| self.unavailable(it))
     }
 
     /// As `identify`, for a Q that is yet to be revised, which may give an attribute more items.
-    pub fn identify_start(self, q: &Requirements, settings: &Settings) -> Result<(), TaskError> {
-        match identification::gdina(&self.sample.patterns, q, settings) {
+    pub fn identify_start(&self, q: &Requirements, settings: &Settings) -> Result<(), TaskError> {
+        match identification::gdina(&self.patterns, q, settings) {
             Ok(_) | Err(Unidentified::OneItem { .. }) => Ok(()),
             Err(cause) => Err(self.unavailable(cause)),
         }
     }
 
     /// Sets aside the memory of a G-DINA fit.
-    pub fn reserve(self, q: &Requirements, settings: &Settings) -> Result<Reservation, TaskError> {
+    pub fn reserve_gdina(
+        &self,
+        q: &Requirements,
+        settings: &Settings,
+    ) -> Result<Reservation, TaskError> {
         let job = format!(
             "a fit of {} with {} ({} classes)",
-            self.sample.size(),
+            self.size(),
             counted(q.attributes(), "attribute"),
             grouped(q.classes())
         );
-        let bytes = footprint::gdina(&self.sample.patterns, q, settings);
+        let bytes = footprint::gdina(&self.patterns, q, settings);
         Ok(memory::reserve(job, bytes)?)
     }
 
-    pub fn unavailable(self, cause: Unidentified) -> TaskError {
+    pub fn unavailable(&self, cause: Unidentified) -> TaskError {
         TaskError::unavailable(format!(
             "the model is not identified: {}",
             self.cause(&cause)
         ))
     }
 
-    fn cause(self, cause: &Unidentified) -> String {
+    fn cause(&self, cause: &Unidentified) -> String {
         match cause {
             &Unidentified::TooFewPersons {
                 persons,
@@ -83,43 +76,35 @@ impl<'a> ModelData<'a> {
                 freedom,
             } => format!(
                 "too few items were answered together: the response patterns of {} can determine at most {}, and the model has {}",
-                self.items(items),
+                quoted(self.items(), items),
                 counted(*freedom, "parameter"),
                 grouped(*parameters)
             ),
             &Unidentified::NoItem(attribute) => format!(
                 "no item that anyone answered has the Q matrix's attribute {}",
-                self.attributes(&[attribute])
+                quoted(&self.attributes, &[attribute])
             ),
             &Unidentified::OnlyConstantItems(attribute) => format!(
                 "every item of the attribute {} is constant: all who answered it got it right, or all got it wrong",
-                self.attributes(&[attribute])
+                quoted(&self.attributes, &[attribute])
             ),
             &Unidentified::OneItem { attribute, item } => format!(
                 "only one item, {}, measures the attribute {}, so its mastery cannot be told from guessing and slipping; \
                  give the attribute more items, or remove it from the Q matrix",
-                self.items(&[item]),
-                self.attributes(&[attribute])
+                quoted(self.items(), &[item]),
+                quoted(&self.attributes, &[attribute])
             ),
             &Unidentified::SameColumn([one, other]) => format!(
                 "the attributes {} and {} have the same column in the Q matrix, over the items whose answers vary, \
                  so nothing tells them apart; merge them, or add items that require only one",
-                self.attributes(&[one]),
-                self.attributes(&[other])
+                quoted(&self.attributes, &[one]),
+                quoted(&self.attributes, &[other])
             ),
             Unidentified::NoFiniteSlope => {
                 "every slope grows without bound, since the items order the persons without error"
                     .into()
             }
         }
-    }
-
-    fn items(self, places: &[usize]) -> String {
-        quoted(self.sample.items(), places)
-    }
-
-    fn attributes(self, places: &[usize]) -> String {
-        quoted(self.attributes, places)
     }
 }
 

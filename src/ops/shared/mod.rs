@@ -11,7 +11,6 @@ pub mod fit_findings;
 pub mod gathered_fits;
 pub mod identification;
 pub mod labelled;
-pub mod likelihood_outputs;
 pub mod map_agreement;
 pub mod map_figure;
 pub mod preflight;

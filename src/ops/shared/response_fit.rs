@@ -1,6 +1,7 @@
 //! What the ops of the response models share: their outputs, their errors and the statistics of a fit.
 
 use crate::values::ids::ItemId;
+use crate::values::likelihoods::Likelihoods;
 use crate::values::model_summary::ModelSummary;
 use crate::values::response_model::ResponseModel;
 use base::wording::grouped;
@@ -29,6 +30,18 @@ pub const MASTERY: Output = Output::of::<Table>(
 pub const THETA: Output = Output::of::<Table>(
     "theta.csv",
     "Per person, from an `irt` fit: the posterior mean (EAP) of θ, its standard deviation and the number of answers.",
+)
+.personal();
+
+pub const LIKELIHOOD_SUMMARY: Output = Output::of::<Table>(
+    "summary.csv",
+    "One row: the persons and their total log-likelihood.",
+)
+.open();
+
+pub const LIKELIHOODS: Output = Output::of::<Likelihoods>(
+    "persons.csv",
+    "Each person's log-likelihood and number of scored answers.",
 )
 .personal();
 

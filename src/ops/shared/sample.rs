@@ -19,6 +19,8 @@ pub struct Sample {
     pub responses: Arc<Responses>,
     /// In id order. One that is declared absent is an item that no one answered.
     items: Vec<ItemId>,
+    /// Those of the Q matrix, if one was loaded.
+    pub attributes: Vec<String>,
     pub patterns: Patterns,
 }
 
@@ -97,6 +99,7 @@ impl Sample {
         Ok(Self {
             patterns: Patterns::weighted(items.len(), &cells, responses.weights())?,
             items,
+            attributes: Vec::new(),
             responses,
         })
     }
@@ -126,9 +129,9 @@ impl Sample {
         responses: &Input<Responses>,
         input: &Input<QMatrix>,
         bank: &Option<Input<ItemBank>>,
-    ) -> Result<(Self, Vec<String>, Requirements), TaskError> {
+    ) -> Result<(Self, Requirements), TaskError> {
         let bank = task.load_optional(bank)?;
-        let sample = Self::load(task, responses, bank.as_deref())?;
+        let mut sample = Self::load(task, responses, bank.as_deref())?;
         let q = task.load(input)?;
         let is_kept = |item: &ItemId| !bank.as_ref().is_some_and(|bank| bank.is_dropped(item));
         let (items, rows): (Vec<_>, Vec<_>) = q
@@ -145,7 +148,8 @@ impl Sample {
             places.into_iter().map(|place| rows[place]),
         )
         .map_err(|error| task.blame(input, error))?;
-        Ok((sample, q.attributes().to_vec(), requirements))
+        sample.attributes = q.attributes().to_vec();
+        Ok((sample, requirements))
     }
 
     /// The persons and items, in words.

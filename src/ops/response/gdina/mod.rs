@@ -6,7 +6,6 @@ mod tables;
 
 use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
-use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{
     ESTIMATES, FitStatistics, MASTERY, MODEL_SUMMARY, check_item_sizes, save_summary, task_error,
@@ -169,20 +168,18 @@ impl Op for Gdina {
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
-        let (sample, attributes, q) =
-            Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
+        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
-        if given != 0 && given != attributes.len() {
+        if given != 0 && given != sample.attributes.len() {
             return Err(TaskError::failed(format!(
                 "`start_intercepts` has {given} values and the Q matrix has {} attributes; give one for each",
-                attributes.len()
+                sample.attributes.len()
             )));
         }
-        let data = ModelData::new(&sample, &attributes);
         let settings = self.settings();
-        let mut cautions = data.identify(&q, &settings)?;
-        let _memory = data.reserve(&q, &settings)?;
+        let mut cautions = sample.identify(&q, &settings)?;
+        let _memory = sample.reserve_gdina(&q, &settings)?;
         let fit = gdina::fit(&sample.patterns, &q, &settings)
             .map_err(task_error)?
             .oriented();
@@ -190,7 +187,7 @@ impl Op for Gdina {
             converged: fit.convergence.converged,
             unanswered: sample.unanswered(),
             estimates: Estimates::Gdina {
-                attributes: attributes.clone(),
+                attributes: sample.attributes.clone(),
                 items: sample.items().iter().cloned().zip(fit.items()).collect(),
                 class_proportions: fit.class_proportions().to_vec(),
             },
@@ -198,7 +195,7 @@ impl Op for Gdina {
         task.save(ESTIMATES.file, &model)?;
         let fitted = FittedModel {
             sample: &sample,
-            attributes: &attributes,
+            attributes: &sample.attributes,
             q: &q,
             form: settings.form,
             statistics: FitStatistics::new(
@@ -224,12 +221,12 @@ impl Op for Gdina {
                 .iter()
                 .filter_map(|it| fitted.fit.low_rank(it)),
         );
-        task.keep(&FitStatus::new(data, &summary, cautions))?;
+        task.keep(&FitStatus::new(&sample, &summary, cautions))?;
         if self.model != ItemModel::Gdina {
             task.save("effects.csv", &fitted.effects())?;
         }
         task.write("result.json", &json_bytes(&fitted.result())?)?;
-        let scores = PersonScores::Mastery(attributes.clone(), fitted.classification);
+        let scores = PersonScores::Mastery(sample.attributes.clone(), fitted.classification);
         sample.save_scores(task, &scores, &model)
     }
 

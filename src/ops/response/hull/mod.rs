@@ -5,7 +5,6 @@ mod outputs;
 mod revision;
 
 use crate::ops::shared::em_controls::{GdinaControls, check_starts, open_parameters};
-use crate::ops::shared::identification::ModelData;
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{FitStatistics, check_item_sizes, task_error};
 use crate::ops::shared::sample::Sample;
@@ -115,22 +114,20 @@ impl Op for Hull {
     }
 
     fn run(&self, task: &Task) -> Result<(), TaskError> {
-        let (sample, attributes, q) =
-            Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
+        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
         let (patterns, settings) = (&sample.patterns, self.controls.settings(ItemModel::Gdina));
-        let data = ModelData::new(&sample, &attributes);
-        data.identify_start(&q, &settings)?;
-        let _memory = data.reserve(&q, &settings)?;
+        sample.identify_start(&q, &settings)?;
+        let _memory = sample.reserve_gdina(&q, &settings)?;
         let searches = Searches::run(patterns, &q, &settings, self.max_steps, self.searches)
             .map_err(task_error)?;
         let search = searches.commonest();
-        if let Some(reason) = why_unavailable(search, sample.items(), &attributes) {
+        if let Some(reason) = why_unavailable(search, sample.items(), &sample.attributes) {
             return Err(TaskError::unavailable_for(search.ending, reason));
         }
         let is_revision = searches.is_revision();
         if is_revision {
-            data.identify(&search.last().q, &settings)?;
+            sample.identify(&search.last().q, &settings)?;
         }
         let settings = Settings {
             distribution: Distribution::HigherOrder,
@@ -145,7 +142,7 @@ impl Op for Hull {
 
         let validation = Validation {
             items: sample.items(),
-            attributes: &attributes,
+            attributes: &sample.attributes,
             searches: &searches,
             search,
             tolerance: self.controls.em.tolerance,

@@ -71,7 +71,7 @@ fn the_model_files_that_0_2_0_wrote_are_read() {
         file("irt-summary.json"),
     );
     project.write("p.toml", text);
-    assert_eq!(project.run(&["p.toml"])["unavailable"], 0);
+    assert_eq!(project.run(&["p.toml", "--out", "out"])["unavailable"], 0);
     assert_eq!(project.rows("out/theta/theta.csv").len(), 2);
     assert_eq!(project.rows("out/mastery/mastery.csv").len(), 2);
     let models = project.rows("out/models/table.csv");

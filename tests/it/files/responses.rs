@@ -111,7 +111,8 @@ fn groups_pass_through_the_canonical_form_and_the_folds() {
     folds.sort();
     assert_eq!(folds, expected);
 
-    run(&project, &stage("ignore = ['g']"));
+    project.write("r.csv", "a,b,c\n1,0,1\n");
+    run(&project, &stage(""));
     assert!(!project.read("out/r/summary.csv").contains("groups"));
 
     let long = "id,item,score,g\np,a,1,\np,b,0,x\nq,c,1,y\n";

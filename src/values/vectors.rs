@@ -1,10 +1,12 @@
 //! Labelled vectors of words or items, as safetensors or CSV.
 
 use base::wording::first_few;
-use candle_core::{DType, Device, Tensor};
+use bytemuck::{Pod, pod_collect_to_vec};
+use half::{bf16, f16};
 use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
-use safetensors::SafeTensors;
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
 use std::collections::BTreeSet;
 use tables::DataError;
 use tables::limits::parsing;
@@ -155,12 +157,21 @@ impl Vectors {
         let labels = header.metadata().as_ref().and_then(|all| all.get(LABELS));
         let labels = labels.ok_or_else(|| expected(&"there are no labels"))?;
         let labels: Vec<String> = serde_json::from_str(labels).map_err(|error| expected(&error))?;
-        let matrix = || {
-            let file = candle_core::safetensors::SliceSafetensors::new(bytes)?;
-            let matrix = file.load(TENSOR, &Device::Cpu)?.to_dtype(DType::F64)?;
-            candle_core::Result::Ok((matrix.dims2()?.0, matrix.flatten_all()?.to_vec1()?))
+        let matrix = SafeTensors::deserialize(bytes).and_then(|file| file.tensor(TENSOR));
+        let matrix = matrix.map_err(|error| expected(&error))?;
+        let values = to_f64(&matrix).ok_or_else(|| {
+            expected(&format!(
+                "unsupported safetensor dtype {:?}",
+                matrix.dtype()
+            ))
+        })?;
+        let shape = matrix.shape();
+        let &[rows, _] = shape else {
+            let rank = shape.len();
+            return Err(expected(&format!(
+                "unexpected rank, expected: 2, got: {rank} ({shape:?})"
+            )));
         };
-        let (rows, values) = parsing(|| matrix().map_err(|error| expected(&error)))?;
         if rows != labels.len() {
             return Err(expected(&format!(
                 "there are {} labels for {rows} rows",
@@ -172,16 +183,45 @@ impl Vectors {
 
     /// In f32 if that loses nothing, as with an encoder's vectors, and else in f64.
     pub fn to_safetensors(&self) -> Result<Vec<u8>, DataError> {
-        let (values, shape) = (self.values.iter().copied(), self.values.dim());
-        let matrix = if values.clone().all(|x| f64::from(x as f32) == x) {
-            Tensor::from_vec(values.map(|x| x as f32).collect(), shape, &Device::Cpu)
+        let values = self.values.iter().copied();
+        let (dtype, bytes) = if values.clone().all(|x| f64::from(x as f32) == x) {
+            (
+                Dtype::F32,
+                pod_collect_to_vec(&Vec::from_iter(values.map(|x| x as f32))),
+            )
         } else {
-            Tensor::from_vec(values.collect(), shape, &Device::Cpu)
+            (Dtype::F64, pod_collect_to_vec(&Vec::from_iter(values)))
         };
+        let matrix = TensorView::new(dtype, self.values.shape().to_vec(), &bytes).map_err(whole)?;
         let metadata = [(LABELS.to_owned(), serde_json::to_string(&self.labels)?)];
-        safetensors::serialize([(TENSOR, matrix.map_err(whole)?)], Some(metadata.into()))
-            .map_err(whole)
+        safetensors::serialize([(TENSOR, matrix)], Some(metadata.into())).map_err(whole)
     }
+}
+
+/// A tensor's numbers, or `None` if their type is not supported.
+fn to_f64(tensor: &TensorView) -> Option<Vec<f64>> {
+    fn each<T: Pod>(bytes: &[u8], widen: impl Fn(T) -> f64) -> Vec<f64> {
+        pod_collect_to_vec(bytes).into_iter().map(widen).collect()
+    }
+    let bytes = tensor.data();
+    Some(match tensor.dtype() {
+        Dtype::F64 => pod_collect_to_vec(bytes),
+        Dtype::F32 => each::<f32>(bytes, f64::from),
+        Dtype::F16 => each(bytes, |bits| f16::from_bits(bits).to_f64()),
+        Dtype::BF16 => each(bytes, |bits| bf16::from_bits(bits).to_f64()),
+        // Its bits fit in an f16, whose exponent's bias is larger by 8.
+        Dtype::F8_E4M3 => each(bytes, |bits: u8| match u16::from(bits) {
+            0x7f | 0xff => f64::NAN,
+            bits => f16::from_bits(((bits & 0x80) << 8) | ((bits & 0x7f) << 7)).to_f64() * 256.0,
+        }),
+        Dtype::U8 => each::<u8>(bytes, f64::from),
+        Dtype::U16 => each::<u16>(bytes, f64::from),
+        Dtype::U32 => each::<u32>(bytes, f64::from),
+        Dtype::I16 => each::<i16>(bytes, f64::from),
+        Dtype::I32 => each::<i32>(bytes, f64::from),
+        Dtype::I64 => each(bytes, |x: i64| x as f64),
+        _ => return None,
+    })
 }
 
 fn repeated(label: &str) -> String {

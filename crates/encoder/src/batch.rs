@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Adds `weight` times one token's state to the vector numbered `target`.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Tap {
+pub(super) struct WeightedToken {
     pub token: usize,
     pub target: usize,
     pub weight: f64,
@@ -14,7 +14,7 @@ pub(super) struct Tap {
 pub(super) struct Passage {
     pub ids: Vec<u32>,
     /// Sorted by token; not empty.
-    pub taps: Vec<Tap>,
+    pub terms: Vec<WeightedToken>,
 }
 
 /// Says what the rows of a packed matrix are.
@@ -44,26 +44,26 @@ pub(super) struct Batch {
     /// Where the wanted tokens are among all.
     pub wanted_rows: Vec<u32>,
     /// With tokens numbered among the wanted.
-    pub taps: Vec<Tap>,
+    pub terms: Vec<WeightedToken>,
 }
 
 impl Batch {
     pub fn pack(passages: &[Passage]) -> Self {
         let mut batch = Self::default();
-        for Passage { ids, taps } in passages {
-            let by_token = || taps.chunk_by(|a, b| a.token == b.token);
-            for taps in by_token() {
+        for Passage { ids, terms } in passages {
+            let by_token = || terms.chunk_by(|a, b| a.token == b.token);
+            for terms in by_token() {
                 let token = batch.wanted_rows.len();
                 batch
-                    .taps
-                    .extend(taps.iter().map(|tap| Tap { token, ..*tap }));
+                    .terms
+                    .extend(terms.iter().map(|term| WeightedToken { token, ..*term }));
                 batch
                     .wanted_rows
-                    .push((batch.ids.len() + taps[0].token) as u32);
+                    .push((batch.ids.len() + terms[0].token) as u32);
             }
             batch
                 .wanted
-                .push_passage(by_token().map(|taps| taps[0].token));
+                .push_passage(by_token().map(|terms| terms[0].token));
             batch.all.push_passage(0..ids.len());
             batch.ids.extend(ids);
         }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 
-use super::limits::LONGEST_TEXT;
 use base::device::{Device, DeviceError};
 use hub::HubError;
 
@@ -71,10 +70,10 @@ pub enum EncoderError {
     OutOfMemory(usize),
     #[error(
         "a text has {}, and the most is {}. Cut it into shorter documents, such as its paragraphs",
-        .0.display().si(),
-        LONGEST_TEXT.display().si()
+        length.display().si(),
+        most.display().si()
     )]
-    TooLong(ByteSize),
+    TooLong { length: ByteSize, most: ByteSize },
     #[error(transparent)]
     Memory(#[from] base::memory::TooLarge),
     #[error("the model's tokenizer failed: {0}")]
@@ -115,5 +114,5 @@ pub(super) fn unsupported(feature: impl Display, supported: &'static str) -> Enc
     }
 }
 
-/// For the models, whose `Result` is candle's.
-pub(super) type Loaded<T> = std::result::Result<T, EncoderError>;
+/// Named apart from `Result`, which in the models' files is candle's.
+pub(super) type EncoderResult<T> = std::result::Result<T, EncoderError>;

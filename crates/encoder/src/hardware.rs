@@ -1,9 +1,9 @@
-//! What an encoder runs on, and how much memory that has.
+//! What an encoder runs on, in what precision, and how much memory that has.
 
 use candle_core::DType;
+use serde::{Deserialize, Serialize};
 
-use super::error::Loaded;
-use super::{EncoderError, Precision};
+use super::error::{EncoderError, EncoderResult};
 use base::device::Device;
 
 #[derive(Clone)]
@@ -18,15 +18,34 @@ pub enum Hardware {
     },
 }
 
+/// The numbers that a model works with.
+#[derive(
+    Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// All arithmetic in 32 bits.
+    #[default]
+    F32,
+    /// Weights rounded to 16 bits. A GPU also computes in 16 bits; the CPU still does in 32.
+    Bf16,
+}
+
+impl Precision {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 /// The memory that a model may take.
-pub(super) struct Room {
+pub(super) struct MemoryLimit {
     pub bytes: u64,
-    /// Whose it is, for messages.
+    /// Whose memory it is, for messages.
     pub holder: &'static str,
 }
 
 impl Hardware {
-    pub fn open(device: Device) -> Loaded<Self> {
+    pub fn open(device: Device) -> EncoderResult<Self> {
         let opened = match device.built()? {
             Device::Cpu => return Ok(Self::Cpu),
             Device::Cuda(number) => candle_core::Device::new_cuda(number.into()),
@@ -55,18 +74,18 @@ impl Hardware {
         }
     }
 
-    /// Apple's GPUs share the machine's memory.
-    pub(super) fn room(&self) -> Loaded<Room> {
+    /// A CUDA device's free memory, or else the machine's, which Apple's GPUs share.
+    pub(super) fn memory_limit(&self) -> EncoderResult<MemoryLimit> {
         #[cfg(feature = "cuda")]
         if let candle_core::Device::Cuda(gpu) = self.device() {
             let memory = gpu.cuda_stream().context().mem_get_info();
             let (free, _) = memory.map_err(candle_core::Error::wrap)?;
-            return Ok(Room {
+            return Ok(MemoryLimit {
                 bytes: free as u64,
                 holder: "the GPU, besides what is loaded on it,",
             });
         }
-        Ok(Room {
+        Ok(MemoryLimit {
             bytes: base::memory::limit(),
             holder: "this machine or job",
         })

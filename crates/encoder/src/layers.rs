@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use candle_core::Tensor;
 
-use super::error::Loaded;
+use super::error::EncoderResult;
 use super::weights::Weights;
 
 /// x ↦ x·Wᵀ + b.
@@ -19,7 +19,7 @@ impl Linear {
         name: &str,
         [inputs, outputs]: [usize; 2],
         has_bias: bool,
-    ) -> Loaded<Self> {
+    ) -> EncoderResult<Self> {
         let bias = || weights.for_arithmetic(&format!("{name}.bias"), &[outputs]);
         Ok(Self {
             weight: weights.compact(&format!("{name}.weight"), &[outputs, inputs])?,
@@ -36,7 +36,7 @@ pub(super) struct LayerNorm {
 }
 
 impl LayerNorm {
-    pub fn load(weights: &Weights, parent: &str, size: usize, epsilon: f32) -> Loaded<Self> {
+    pub fn load(weights: &Weights, parent: &str, size: usize, epsilon: f32) -> EncoderResult<Self> {
         let path = |name: &str| format!("{parent}.LayerNorm.{name}");
         // Google's original checkpoints keep TensorFlow's names.
         let (weight, bias) = match weights.has(&path("gamma")) {
@@ -58,7 +58,7 @@ pub(super) struct RmsNorm {
 }
 
 impl RmsNorm {
-    pub fn load(weights: &Weights, name: &str, size: usize, epsilon: f32) -> Loaded<Self> {
+    pub fn load(weights: &Weights, name: &str, size: usize, epsilon: f32) -> EncoderResult<Self> {
         let weight = weights.for_arithmetic(&format!("{name}.weight"), &[size])?;
         Ok(Self { weight, epsilon })
     }

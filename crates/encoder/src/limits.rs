@@ -3,10 +3,10 @@
 use base::memory::{Reservation, reserve};
 use bytesize::ByteSize;
 
-use super::EncoderError;
+use super::error::EncoderError;
 
 /// Five times a very long novel.
-pub(super) const LONGEST_TEXT: ByteSize = ByteSize::mb(16);
+const LONGEST_TEXT: ByteSize = ByteSize::mb(16);
 /// A token has its span, its place in two windows, and its share in a word's mean.
 const BYTES_PER_TOKEN: u64 = 100;
 /// A value is held as a sum, as a mean and as the bytes that are stored.
@@ -15,7 +15,10 @@ const BYTES_PER_VALUE: u64 = 24;
 /// Refuses a document or an item that is too long.
 pub fn check_length(text: &str) -> Result<(), EncoderError> {
     match ByteSize(text.len() as u64) {
-        length if length > LONGEST_TEXT => Err(EncoderError::TooLong(length)),
+        length if length > LONGEST_TEXT => Err(EncoderError::TooLong {
+            length,
+            most: LONGEST_TEXT,
+        }),
         _ => Ok(()),
     }
 }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::backend::Backend;
 use super::batch::Batch;
-use super::error::{Loaded, unsupported};
-use super::settings::read;
+use super::config::{Sizes, read};
+use super::error::{EncoderResult, unsupported};
 use super::weights::Weights;
 use super::{bert, qwen3};
 use hub::CONFIG;
@@ -20,19 +20,8 @@ pub(super) enum Network {
     Qwen3(qwen3::Qwen3),
 }
 
-pub(super) struct Sizes {
-    /// The numbers in its matrices. A float, since config.json may claim any size.
-    pub weights: f64,
-    pub vocabulary: usize,
-    /// The most tokens in a passage.
-    pub positions: usize,
-    pub hidden: usize,
-    pub inner: usize,
-    pub heads: usize,
-}
-
 impl Architecture {
-    pub fn read(folder: &Path, model_type: &str) -> Loaded<Self> {
+    pub fn read(folder: &Path, model_type: &str) -> EncoderResult<Self> {
         match model_type {
             "bert" | "mpnet" | "roberta" | "xlm-roberta" => {
                 Ok(Self::Bert(read::<bert::Config>(folder, CONFIG)?.checked()?))
@@ -59,7 +48,7 @@ impl Architecture {
         matches!(self, Self::Qwen3(_))
     }
 
-    pub fn load(&self, weights: Weights) -> Loaded<Network> {
+    pub fn load(&self, weights: Weights) -> EncoderResult<Network> {
         Ok(match self {
             Self::Bert(config) => Network::Bert(bert::Bert::load(config, weights)?),
             Self::Qwen3(config) => Network::Qwen3(qwen3::Qwen3::load(config, weights)?),

@@ -3,12 +3,14 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Passage, Tap};
+use super::batch::{Passage, WeightedToken};
+use super::encoder::{Encoder, Framing};
+use super::error::EncoderError;
 use super::limits::{reserve_tokens, reserve_vectors};
+use super::settings::Pooling;
 use super::tokens::Tokens;
 use super::windows::{Window, Windowing};
 use super::word_sums::{Amounts, LemmaSum, WordSums};
-use super::{Encoder, EncoderError, Framing, Pooling};
 use crate::text::Document;
 
 #[derive(Serialize, Deserialize)]
@@ -39,13 +41,13 @@ impl Encoder {
                 .tokenize(self.prompt(framing), &document.text)?;
             let windowing = self.windowing(&tokens, framing)?;
             reserved.push(reserve_tokens(tokens.text.len())?);
-            let taps = word_taps(document, copies, &tokens, &mut counts);
+            let terms = word_weights(document, copies, &tokens, &mut counts);
             let windows = windowing.cut(tokens.text.len());
             amounts += Amounts::of(copies, tokens.text.len(), windows.len());
             passages.extend(
                 windows
                     .iter()
-                    .filter_map(|window| word_passage(&tokens, &windowing, window, &taps)),
+                    .filter_map(|window| word_passage(&tokens, &windowing, window, &terms)),
             );
         }
 
@@ -92,14 +94,14 @@ impl Encoder {
             };
             let weight = window.owned.len() as f64 / (length * pooled.len()) as f64;
             let target = 0;
-            let taps = pooled
-                .map(|token| Tap {
+            let terms = pooled
+                .map(|token| WeightedToken {
                     token,
                     target,
                     weight,
                 })
                 .collect();
-            Passage { ids, taps }
+            Passage { ids, terms }
         };
         let passages: Vec<_> = self
             .windowing(&tokens, framing)?
@@ -118,14 +120,14 @@ impl Encoder {
     }
 }
 
-/// The taps, sorted by token, that add `copies` of each lemma's mean to its place in `counts`.
-fn word_taps<'a>(
+/// The weighted tokens, sorted by token, that add `copies` of each lemma's mean to its place in `counts`.
+fn word_weights<'a>(
     document: &'a Document,
     copies: usize,
     tokens: &Tokens,
     counts: &mut IndexMap<&'a str, usize>,
-) -> Vec<Tap> {
-    let mut taps = Vec::new();
+) -> Vec<WeightedToken> {
+    let mut terms = Vec::new();
     for (lemma, spans) in &document.lemmas {
         let overlaps = spans.iter().map(|&span| tokens.overlapping(span));
         // A tokenizer may drop characters that it does not know.
@@ -138,37 +140,37 @@ fn word_taps<'a>(
         *entry.or_default() += copies;
         for occurrence in &occurrences {
             let weight = copies as f64 / (occurrences.len() * occurrence.len()) as f64;
-            taps.extend(occurrence.clone().map(|token| Tap {
+            terms.extend(occurrence.clone().map(|token| WeightedToken {
                 token,
                 target,
                 weight,
             }));
         }
     }
-    taps.sort_by_key(|tap| tap.token);
-    taps
+    terms.sort_by_key(|term| term.token);
+    terms
 }
 
-/// The window with the taps that it owns, unless it owns none.
+/// The window with the weighted tokens that it owns, unless it owns none.
 fn word_passage(
     tokens: &Tokens,
     windowing: &Windowing,
     window: &Window,
-    taps: &[Tap],
+    terms: &[WeightedToken],
 ) -> Option<Passage> {
-    let first_from = |token| taps.partition_point(|tap| tap.token < token);
-    let owned = &taps[first_from(window.owned.start)..first_from(window.owned.end)];
-    let in_window = |tap: &Tap| Tap {
-        token: tap.token - window.seen.start + tokens.opening.len(),
-        ..*tap
+    let first_from = |token| terms.partition_point(|term| term.token < token);
+    let owned = &terms[first_from(window.owned.start)..first_from(window.owned.end)];
+    let in_window = |term: &WeightedToken| WeightedToken {
+        token: term.token - window.seen.start + tokens.opening.len(),
+        ..*term
     };
-    let taps: Vec<Tap> = owned.iter().map(in_window).collect();
-    let last = taps.last()?.token;
+    let terms: Vec<WeightedToken> = owned.iter().map(in_window).collect();
+    let last = terms.last()?.token;
     let mut ids = window_ids(tokens, window);
     if windowing.causal {
         ids.truncate(last + 1);
     }
-    Some(Passage { ids, taps })
+    Some(Passage { ids, terms })
 }
 
 fn window_ids(tokens: &Tokens, window: &Window) -> Vec<u32> {

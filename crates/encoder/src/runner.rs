@@ -4,11 +4,13 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use super::backend::{Batched, Fused, SCORES_PER_TOKEN};
+use super::backend::batched::{Batched, SCORES_PER_TOKEN};
+use super::backend::fused::Fused;
 use super::batch::{Batch, Passage, fitting};
-use super::error::Loaded;
-use super::network::{Network, Sizes};
-use super::{EncoderError, Hardware, Precision};
+use super::config::Sizes;
+use super::error::{EncoderError, EncoderResult};
+use super::hardware::{Hardware, Precision};
+use super::network::Network;
 
 /// Enough rows to run matrix products at full rate, and few enough to stay in the CPU's cache.
 const CPU_BATCH_TOKENS: usize = 800;
@@ -58,10 +60,10 @@ impl Runner {
         network: &Network,
         mut passages: &[Passage],
         mut take: impl FnMut(Batch, Vec<f32>),
-    ) -> Loaded<()> {
+    ) -> EncoderResult<()> {
         while !passages.is_empty() {
             let encoded = match self {
-                Self::Cpu(backend) => side_by_side(backend, network, passages)?,
+                Self::Cpu(backend) => encode_in_parallel(backend, network, passages)?,
                 Self::Device(queue) => {
                     let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
                     vec![queue.first_batch(network, passages)?]
@@ -78,8 +80,12 @@ impl Runner {
 
 type Encoded = (Batch, Vec<f32>);
 
-/// The first few batches, shared among the idle threads.
-fn side_by_side(on: &Fused, network: &Network, mut passages: &[Passage]) -> Loaded<Vec<Encoded>> {
+/// Encodes the first few batches, on whichever threads are idle.
+fn encode_in_parallel(
+    on: &Fused,
+    network: &Network,
+    mut passages: &[Passage],
+) -> EncoderResult<Vec<Encoded>> {
     let mut batches = Vec::new();
     while !passages.is_empty() && batches.len() < CPU_BATCHES_AT_ONCE {
         let (batch, rest) = passages.split_at(fitting(passages, CPU_BATCH_TOKENS));
@@ -95,8 +101,8 @@ fn side_by_side(on: &Fused, network: &Network, mut passages: &[Passage]) -> Load
 }
 
 impl Queue {
-    /// A batch that runs out of memory is halved, and so are all after it.
-    fn first_batch(&mut self, network: &Network, passages: &[Passage]) -> Loaded<Encoded> {
+    /// Encodes the first batch. If it runs out of memory it is halved, and so are all after it.
+    fn first_batch(&mut self, network: &Network, passages: &[Passage]) -> EncoderResult<Encoded> {
         loop {
             let batch = Batch::pack(&passages[..fitting(passages, self.batch_tokens)]);
             match network.states(&self.backend, &batch) {

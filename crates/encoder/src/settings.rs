@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::config::read;
 use super::error::{EncoderError, unsupported};
 use super::network::Architecture;
 use hub::{CONFIG, LONGEST_DEFAULT_WINDOW, Overrides, POOLING_CONFIG, SENTENCE_CONFIG, read_json};
@@ -22,10 +22,10 @@ pub(super) struct Settings {
     /// How many of a state's first values a vector has.
     pub dimension: usize,
     /// Whether config.json says that the weights are stored in 16 bits.
-    pub said_to_be_half: bool,
+    pub stated_as_half: bool,
     /// The length that sentence-transformers gives the model, which may be less than it can take.
     trained_length: Option<usize>,
-    /// Judged only when asked for, since word vectors need no pooling.
+    /// Checked only when asked for, since word vectors need no pooling.
     pooling: Option<BTreeMap<String, Value>>,
 }
 
@@ -51,7 +51,7 @@ impl Settings {
         let sentence: SentenceConfig = read_json(folder, SENTENCE_CONFIG)?.unwrap_or_default();
         Ok(Self {
             architecture,
-            said_to_be_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
+            stated_as_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
             lower_case: sentence.do_lower_case,
             prompt: overrides.prompt.clone().unwrap_or_default(),
             dimension: overrides.dimension.unwrap_or(hidden).min(hidden),
@@ -116,27 +116,4 @@ pub enum Pooling {
     Cls,
     /// The last token.
     Last,
-}
-
-/// The numbers that a model works with.
-#[derive(
-    Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Precision {
-    /// All arithmetic in 32 bits.
-    #[default]
-    F32,
-    /// Weights rounded to 16 bits. A GPU also computes in 16 bits; the CPU still does in 32.
-    Bf16,
-}
-
-impl Precision {
-    pub fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-pub(super) fn read<T: DeserializeOwned>(folder: &Path, file: &str) -> Result<T, EncoderError> {
-    read_json(folder, file)?.ok_or_else(|| EncoderError::bad_file(file, "it is missing"))
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use tokenizers::Encoding;
 use tokenizers::normalizers::{Lowercase, NormalizerWrapper, Sequence};
 
-use super::{EncoderError, check_length};
+use super::error::EncoderError;
+use super::limits::check_length;
 use crate::text::Span;
 use hub::{TOKENIZER, TokenizerOverrides};
 

@@ -8,8 +8,7 @@ use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::{Dtype, Metadata};
 
 use super::error::{EncoderError, unsupported};
-use super::{Hardware, Precision};
-use hub;
+use super::hardware::{Hardware, Precision};
 
 const BYTES_AT_ONCE: usize = 4 << 20;
 

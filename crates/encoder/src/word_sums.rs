@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::EncoderError;
+use super::error::EncoderError;
 use super::limits::reserve_vectors;
 
 /// How much text went through the model.

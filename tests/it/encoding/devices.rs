@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::encoder::{analyze, corpus, vector};
 use super::fixtures::{
-    TINY_MODELS, assert_close, candle_cpu, expected, fixture, in_windows, load, on_both_backends,
-    reference_project, widen,
+    TINY_MODELS, assert_close, candle_cpu, expected, fixture, in_windows, load, load_on_cpu,
+    on_both_backends, reference_project, widen,
 };
 use crate::support::assert_says;
 
@@ -55,7 +55,7 @@ fn a_batch_that_runs_out_of_memory_is_halved_until_one_text_is_left() {
     let with_room = |values| load(&folder, candle_cpu(values), Precision::F32);
     let texts = Vec::from_iter((0..300).map(|number| format!("Cut {number} ribbons x{number}")));
     let documents = analyze(texts.iter().map(String::as_str));
-    let wanted = all_word_vectors(&Encoder::load(&folder).unwrap(), &documents, 64);
+    let wanted = all_word_vectors(&load_on_cpu(&folder).unwrap(), &documents, 64);
     // The widest layer has 64 values for a token, so this is room for 100 tokens of some thousands.
     let halved = all_word_vectors(&with_room(6400), &documents, 64);
     assert_close(halved, &wanted, "in halved batches");

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::fixtures::{
     MINILM, MPNET, assert_close, copy_model, copy_tiny_model, edit_json, expected, fixture,
-    in_windows, on_both_backends, widen,
+    in_windows, load_on_cpu, on_both_backends, widen,
 };
 
 pub fn analyze<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Document> {
@@ -40,7 +40,7 @@ pub fn vector(sums: &WordSums, lemma: &str) -> Vec<f64> {
 }
 
 fn tiny() -> Encoder {
-    Encoder::load(&fixture("qwen3-tiny")).unwrap()
+    load_on_cpu(&fixture("qwen3-tiny")).unwrap()
 }
 
 fn assert_agrees_with_transformers(folder: &Path, model: &str) {
@@ -237,7 +237,7 @@ fn what_would_give_wrong_vectors_is_refused_by_name() {
 }
 
 fn refusal(model: &Path) -> String {
-    let pooling = Encoder::load(model).and_then(|encoder| encoder.pooling());
+    let pooling = load_on_cpu(model).and_then(|encoder| encoder.pooling());
     pooling.unwrap_err().to_string()
 }
 
@@ -294,7 +294,7 @@ fn a_long_text_is_the_weighted_mean_of_its_windows() {
 #[test]
 fn a_text_that_is_tokenized_in_pieces_keeps_its_tokens_and_their_places() {
     for model in ["bert-tiny", "qwen3-tiny", "xlm-roberta-tiny"] {
-        let encoder = Encoder::load(&fixture(model)).unwrap();
+        let encoder = load_on_cpu(&fixture(model)).unwrap();
         let encode = |repeats| {
             let text = format!("{}ribbon", "the café a ".repeat(repeats));
             let mut documents = analyze(["ribbon"]);

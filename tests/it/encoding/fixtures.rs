@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use encoder::{Blueprint, Encoder, Framing, Hardware, Precision};
+use encoder::{Blueprint, Encoder, EncoderError, Framing, Hardware, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -157,4 +157,11 @@ pub fn load(folder: &Path, hardware: Hardware, precision: Precision) -> Encoder 
 
 pub fn on_both_backends(folder: &Path) -> [Encoder; 2] {
     [Hardware::Cpu, candle_cpu(usize::MAX)].map(|hardware| load(folder, hardware, Precision::F32))
+}
+
+/// In f32, after the checks of a model's folder.
+pub fn load_on_cpu(folder: &Path) -> Result<Encoder, EncoderError> {
+    hub::model_files(folder)?;
+    let overrides = hub::Overrides::read(folder)?;
+    Blueprint::read(folder, &overrides, Hardware::Cpu, Precision::F32)?.load()
 }

@@ -136,3 +136,25 @@ fn occurrences_from_another_lemmatizer_are_embedded_and_checked() {
         &["line 1", "bytes of UTF-8"],
     );
 }
+
+#[test]
+fn vectors_in_every_type_of_number_are_read_as_candle_reads_them() {
+    use candle_core::{DType::*, Device, Tensor};
+    let numbers = Tensor::new(&[[0.004_f32, -1.5, 3.0], [96.0, -0.3, 7.0]], &Device::Cpu).unwrap();
+    for dtype in [F64, F32, F16, BF16, F8E4M3, U8, U32, I16, I32, I64] {
+        let matrix = numbers.to_dtype(dtype).unwrap();
+        let labels = [("labels".to_owned(), r#"["a", "b"]"#.to_owned())];
+        let bytes = safetensors::serialize([("vectors", &matrix)], Some(labels.into())).unwrap();
+        let wanted: Vec<Vec<f64>> = matrix.to_dtype(F64).unwrap().to_vec2().unwrap();
+        let read = Vectors::from_safetensors(&bytes).unwrap();
+        assert_eq!(
+            read.values().as_slice().unwrap(),
+            wanted.concat(),
+            "{dtype:?}"
+        );
+        if dtype == F32 {
+            let rewritten = Vectors::from_safetensors(&read.to_safetensors().unwrap()).unwrap();
+            assert_eq!(rewritten.values(), read.values());
+        }
+    }
+}

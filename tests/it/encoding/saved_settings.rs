@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use encoder::{Encoder, Framing, Pooling};
+use encoder::{Framing, Pooling};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::encoder::{analyze, vector};
 use super::fixtures::{
-    assert_close, copy_model, edit_json, fixture, in_windows, reference_project, widen,
+    assert_close, copy_model, edit_json, fixture, in_windows, load_on_cpu, reference_project, widen,
 };
 use crate::support::{Project, assert_says};
 
@@ -61,7 +61,7 @@ fn vectors_and_windows_are_those_of_sentence_transformers() {
         let what = format!("{} {}", case.model, case.edits);
         let folder = tempfile::tempdir().unwrap();
         copy_edited(&case.model, folder.path(), &case.edits);
-        let encoder = Encoder::load(folder.path()).unwrap();
+        let encoder = load_on_cpu(folder.path()).unwrap();
         let pooling = encoder.pooling().unwrap();
         let encode = |text: &str, framing| encoder.text_vector(text, pooling, framing).unwrap();
         for (text, wanted) in &case.texts {
@@ -88,7 +88,7 @@ fn vectors_and_windows_are_those_of_sentence_transformers() {
 
 #[test]
 fn the_prompt_opens_every_window_and_is_no_part_of_the_text() {
-    let encoder = Encoder::load(&fixture("bert-tiny")).unwrap();
+    let encoder = load_on_cpu(&fixture("bert-tiny")).unwrap();
     // [CLS], the prompt's three tokens and [SEP] leave room for four tokens of text.
     let framing = Framing {
         window: Some(9),
@@ -213,7 +213,7 @@ fn a_setting_that_is_not_followed_is_refused_by_name() {
         let folder = tempfile::tempdir().unwrap();
         copy_edited("bert-tiny", folder.path(), &edits);
         assert_says(
-            &Encoder::load(folder.path()).err().unwrap().to_string(),
+            &load_on_cpu(folder.path()).err().unwrap().to_string(),
             &[named],
         );
     }

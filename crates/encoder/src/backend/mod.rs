@@ -1,26 +1,24 @@
 //! The operations that a forward pass is written in, and their two implementations.
 
-mod batched;
-mod fused;
+pub(super) mod batched;
+pub(super) mod fused;
 
 use candle_core::{Result, Tensor};
 
 use super::batch::Rows;
 use super::layers::{Attention, LayerNorm, Linear, RmsNorm};
-pub(super) use batched::{Batched, SCORES_PER_TOKEN};
-pub(super) use fused::Fused;
 
 /// An operation may overwrite a matrix that it takes by value.
 pub(super) trait Backend {
     /// A row for each token.
     type Matrix;
     /// Which keys each query sees. It is worked out once, for all the layers.
-    type Sight<'a>;
+    type Mask<'a>;
 
-    /// From its rows, one after another.
+    /// A matrix from its rows, one after another.
     fn matrix(&self, values: Vec<f32>, width: usize) -> Result<Self::Matrix>;
 
-    /// Its rows, one after another.
+    /// A matrix's rows, one after another.
     fn values(&self, matrix: Self::Matrix) -> Result<Vec<f32>>;
 
     /// The given rows of a table of weights.
@@ -54,17 +52,17 @@ pub(super) trait Backend {
     /// Turns each head's pairs (xᵢ, xᵢ₊ₙ/₂). A row of `angles` holds the cosines, then the sines.
     fn rotate(&self, heads: Self::Matrix, angles: &Self::Matrix) -> Result<Self::Matrix>;
 
-    fn sight<'a>(
+    fn mask<'a>(
         &self,
         attention: &'a Attention,
         queries: &'a Rows,
         keys: &'a Rows,
-    ) -> Result<Self::Sight<'a>>;
+    ) -> Result<Self::Mask<'a>>;
 
     /// softmax(q·Kᵀ / √d + bias)·V, head by head, each passage attending to itself alone.
     fn attend(
         &self,
-        sight: &Self::Sight<'_>,
+        mask: &Self::Mask<'_>,
         queries: Self::Matrix,
         keys: &Self::Matrix,
         values: &Self::Matrix,

@@ -4,9 +4,11 @@ use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-use super::mpnet;
-use crate::error::{EncoderError, Loaded, require};
-use crate::network::Sizes;
+use crate::config::Sizes;
+use crate::error::{EncoderError, EncoderResult, require};
+
+/// MPNet's buckets of distances: half for keys up to the query, and half for those after it.
+pub const BUCKETS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -39,7 +41,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn checked(self) -> Loaded<Self> {
+    pub fn checked(self) -> EncoderResult<Self> {
         let activation = &self.hidden_act;
         require(
             activation == "gelu",
@@ -56,9 +58,9 @@ impl Config {
             "absolute",
         )?;
         require(!self.is_decoder, "BERT as a decoder", "BERT as an encoder")?;
-        let buckets = (self.relative_attention_num_buckets).unwrap_or(mpnet::BUCKETS);
+        let buckets = (self.relative_attention_num_buckets).unwrap_or(BUCKETS);
         require(
-            self.family != Family::Mpnet || buckets == mpnet::BUCKETS,
+            self.family != Family::Mpnet || buckets == BUCKETS,
             format!("{buckets} buckets of relative positions"),
             "32",
         )?;

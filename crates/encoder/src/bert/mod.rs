@@ -8,7 +8,7 @@ use candle_core::{Result, Tensor};
 
 use super::backend::Backend;
 use super::batch::Batch;
-use super::error::Loaded;
+use super::error::EncoderResult;
 use super::layers::{Attention, LayerNorm, Linear};
 use super::weights::Weights;
 pub(super) use config::Config;
@@ -36,7 +36,7 @@ struct Layer {
 }
 
 impl Bert {
-    pub fn load(config: &Config, weights: Weights) -> Loaded<Self> {
+    pub fn load(config: &Config, weights: Weights) -> EncoderResult<Self> {
         let weights = weights.with_optional_prefix(match config.family {
             Family::Bert => "bert.",
             Family::Roberta => "roberta.",
@@ -56,7 +56,7 @@ impl Bert {
             positions,
             padding: config.padding(),
             norm: LayerNorm::load(&weights, "embeddings", hidden, config.epsilon())?,
-            layers: layers.collect::<Loaded<_>>()?,
+            layers: layers.collect::<EncoderResult<_>>()?,
             attention: Attention {
                 heads,
                 key_heads: heads,
@@ -71,15 +71,15 @@ impl Bert {
         let positions = on.look_up(&self.positions, &self.position_rows(batch))?;
         let placed = on.add(on.look_up(&self.words, &batch.ids)?, &positions)?;
         let mut hidden = on.layer_norm(&self.norm, placed)?;
-        let mut sight = on.sight(&self.attention, &batch.all, &batch.all)?;
+        let mut mask = on.mask(&self.attention, &batch.all, &batch.all)?;
         for (number, layer) in (1..).zip(&self.layers) {
             let keys = on.linear(&layer.key, &hidden)?;
             let values = on.linear(&layer.value, &hidden)?;
             if number == self.layers.len() {
                 hidden = on.select(&hidden, &batch.wanted_rows)?;
-                sight = on.sight(&self.attention, &batch.wanted, &batch.all)?;
+                mask = on.mask(&self.attention, &batch.wanted, &batch.all)?;
             }
-            let mixed = on.attend(&sight, on.linear(&layer.query, &hidden)?, &keys, &values)?;
+            let mixed = on.attend(&mask, on.linear(&layer.query, &hidden)?, &keys, &values)?;
             hidden = on.add_linear(hidden, &layer.mix, &mixed)?;
             hidden = on.layer_norm(&layer.attention_norm, hidden)?;
 
@@ -106,7 +106,7 @@ impl Bert {
 }
 
 impl Layer {
-    fn load(config: &Config, weights: &Weights, number: usize) -> Loaded<Self> {
+    fn load(config: &Config, weights: &Weights, number: usize) -> EncoderResult<Self> {
         let (hidden, inner) = (config.hidden_size.get(), config.intermediate_size.get());
         let path = |name: &str| format!("encoder.layer.{number}.{name}");
         let linear = |name: &str, shape| Linear::load(weights, &path(name), shape, true);

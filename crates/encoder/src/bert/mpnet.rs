@@ -2,17 +2,15 @@
 
 use candle_core::DType;
 
-use super::Config;
-use crate::error::Loaded;
+use super::config::{BUCKETS, Config};
+use crate::error::EncoderResult;
 use crate::layers::DistanceBias;
 use crate::weights::Weights;
 
-/// Half of them for keys up to the query, and half for those after it.
-pub const BUCKETS: usize = 32;
 /// Shorter distances have a bucket each.
 const EXACT: usize = BUCKETS / 4;
 
-pub fn distance_bias(config: &Config, weights: &Weights) -> Loaded<DistanceBias> {
+pub fn distance_bias(config: &Config, weights: &Weights) -> EncoderResult<DistanceBias> {
     let (heads, reach) = (config.num_attention_heads.get(), config.sizes().positions);
     let table = weights.compact("encoder.relative_attention_bias.weight", &[BUCKETS, heads])?;
     let table: Vec<Vec<f32>> = table.to_dtype(DType::F32)?.to_vec2()?;

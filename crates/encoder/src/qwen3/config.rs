@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use serde::Deserialize;
 
-use crate::error::{EncoderError, Loaded, require};
-use crate::network::Sizes;
+use crate::config::Sizes;
+use crate::error::{EncoderError, EncoderResult, require};
 
 #[derive(Deserialize)]
 pub struct Config {
@@ -42,7 +42,7 @@ struct Rope {
 }
 
 impl Config {
-    pub fn checked(self) -> Loaded<Self> {
+    pub fn checked(self) -> EncoderResult<Self> {
         let activation = &self.hidden_act;
         require(
             activation == "silu",
@@ -99,7 +99,7 @@ impl Config {
         }
     }
 
-    pub fn rope_theta(&self) -> Loaded<f32> {
+    pub fn rope_theta(&self) -> EncoderResult<f32> {
         let nested = self
             .rope_parameters
             .as_ref()

@@ -8,7 +8,7 @@ use candle_core::{Result, Tensor};
 
 use super::backend::Backend;
 use super::batch::Batch;
-use super::error::Loaded;
+use super::error::EncoderResult;
 use super::layers::{Attention, Linear, RmsNorm};
 use super::weights::Weights;
 pub(super) use config::Config;
@@ -36,13 +36,13 @@ struct Layer {
 }
 
 impl Qwen3 {
-    pub fn load(config: &Config, weights: Weights) -> Loaded<Self> {
+    pub fn load(config: &Config, weights: Weights) -> EncoderResult<Self> {
         let weights = weights.with_optional_prefix("model.");
         let hidden = config.hidden_size.get();
         let layers = (0..config.num_hidden_layers.get()).map(|n| Layer::load(config, &weights, n));
         Ok(Self {
             words: weights.compact("embed_tokens.weight", &[config.vocab_size.get(), hidden])?,
-            layers: layers.collect::<Loaded<_>>()?,
+            layers: layers.collect::<EncoderResult<_>>()?,
             norm: RmsNorm::load(&weights, "norm", hidden, config.rms_norm_eps)?,
             rope_theta: config.rope_theta()?,
             attention: Attention {
@@ -61,7 +61,7 @@ impl Qwen3 {
         let angles = on.matrix(rotary_angles(longest, size, self.rope_theta), size)?;
         let key_angles = on.select(&angles, &batch.all.positions)?;
         let mut query_angles = on.select(&angles, &batch.all.positions)?;
-        let mut sight = on.sight(&self.attention, &batch.all, &batch.all)?;
+        let mut mask = on.mask(&self.attention, &batch.all, &batch.all)?;
         let mut hidden = on.look_up(&self.words, &batch.ids)?;
         for (number, layer) in (1..).zip(&self.layers) {
             let mut normed = on.rms_norm(&layer.attention_norm, &hidden)?;
@@ -72,10 +72,10 @@ impl Qwen3 {
                 hidden = on.select(&hidden, &batch.wanted_rows)?;
                 normed = on.select(&normed, &batch.wanted_rows)?;
                 query_angles = on.select(&angles, &batch.wanted.positions)?;
-                sight = on.sight(&self.attention, &batch.wanted, &batch.all)?;
+                mask = on.mask(&self.attention, &batch.wanted, &batch.all)?;
             }
             let queries = on.rms_norm(&layer.query_norm, &on.linear(&layer.query, &normed)?)?;
-            let mixed = on.attend(&sight, on.rotate(queries, &query_angles)?, &keys, &values)?;
+            let mixed = on.attend(&mask, on.rotate(queries, &query_angles)?, &keys, &values)?;
             hidden = on.add_linear(hidden, &layer.mix, &mixed)?;
 
             normed = on.rms_norm(&layer.inner_norm, &hidden)?;
@@ -88,7 +88,7 @@ impl Qwen3 {
 }
 
 impl Layer {
-    fn load(config: &Config, weights: &Weights, number: usize) -> Loaded<Self> {
+    fn load(config: &Config, weights: &Weights, number: usize) -> EncoderResult<Self> {
         let (hidden, inner) = (config.hidden_size.get(), config.intermediate_size.get());
         let head = config.head_dim.get();
         let queries = config.num_attention_heads.get().saturating_mul(head);

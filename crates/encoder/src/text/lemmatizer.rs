@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use moult::PartOfSpeech;
 
+use super::occurrences::{Document, Span};
 use super::words::{normal_form, without_clitic, words};
-use super::{Document, Span};
 
 /// Names the built-in dictionary, whose tables cannot be listed: the `moult` package and its
 /// SHA-256. A test holds this to the lock file.
@@ -18,13 +18,13 @@ pub fn built_in_stop_words() -> &'static [&'static str] {
 }
 
 /// A word's lemma, and how many of the word's bytes spell it.
-type Reading = (String, usize);
+type LemmaMatch = (String, usize);
 
 pub struct Lemmatizer {
     stop_words: HashSet<String>,
     dictionary: Option<HashMap<String, String>>,
     /// By the word as written; `None` for a stop word.
-    seen: HashMap<String, Option<Reading>>,
+    seen: HashMap<String, Option<LemmaMatch>>,
 }
 
 impl Lemmatizer {
@@ -57,12 +57,12 @@ impl Lemmatizer {
     pub fn analyze(&mut self, text: String) -> Document {
         let mut lemmas: BTreeMap<String, Vec<Span>> = BTreeMap::new();
         for (start, word) in words(&text) {
-            let reading = self.seen.get(word).cloned().unwrap_or_else(|| {
-                let reading = self.read(word);
-                self.seen.insert(word.to_owned(), reading.clone());
-                reading
+            let found = self.seen.get(word).cloned().unwrap_or_else(|| {
+                let found = self.look_up(word);
+                self.seen.insert(word.to_owned(), found.clone());
+                found
             });
-            if let Some((lemma, length)) = reading {
+            if let Some((lemma, length)) = found {
                 lemmas
                     .entry(lemma)
                     .or_default()
@@ -72,7 +72,7 @@ impl Lemmatizer {
         Document { text, lemmas }
     }
 
-    fn read(&self, word: &str) -> Option<Reading> {
+    fn look_up(&self, word: &str) -> Option<LemmaMatch> {
         let host = without_clitic(word);
         let form = normal_form(host);
         // Stop words go before the dictionary sees them, or "was" would become a noun's singular.

@@ -6,7 +6,7 @@ use super::matching::{Agreement, Match, Matching, congruence, match_columns};
 use crate::statistics::correlation::pearson;
 use ndarray::{Array2, Axis, s};
 
-/// A solution, with what it takes to read it.
+/// A solution, with what is needed to tell its selected cells and its group factors.
 #[derive(Clone, Copy)]
 pub struct Map<'a> {
     pub solution: &'a Solution,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// A gain is little when it is under this share of the largest, unless the user says otherwise.
 pub const GAIN_THRESHOLD: f64 = 0.2;
 
-/// The reading of each criterion. Together they are the count set.
+/// The number of factors that each criterion gives. Together they are the count set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     pub elbo: Option<usize>,
@@ -13,7 +13,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// g_CP: the least distance from `k` to a reading.
+    /// g_CP: the least distance from `k` to the count set.
     pub fn distance(self, k: usize) -> Option<usize> {
         self.elbo
             .into_iter()
@@ -43,7 +43,7 @@ pub fn relative_gains(criterion: &[Option<f64>]) -> Vec<Option<f64>> {
 }
 
 /// The first step under `threshold` after the last of the largest gains. A missing gain on the way
-/// might have been that step, so it leaves no reading.
+/// might have been that step, so then there is none.
 pub fn first_small_step(relative_gains: &[Option<f64>], threshold: f64) -> Option<usize> {
     let peak = relative_gains.iter().rposition(|&gain| gain == Some(1.0))?;
     let mut later = relative_gains.iter().enumerate().skip(peak + 1);

@@ -77,7 +77,7 @@ pub fn check_design(
         }
     }
     for (item, loadings) in constraints.rows().into_iter().map(count).enumerate() {
-        // Its mean and its uniqueness are parameters too.
+        // An item's mean and uniqueness are parameters too.
         let (rows, parameters) = (scores.rows_with(item, item), loadings + 2);
         if rows < parameters {
             return Err(Unidentified::FewRows {

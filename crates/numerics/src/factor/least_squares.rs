@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 /// The bound of R's `psych::fa` and `stats::factanal`. An item that reaches it is a Heywood case.
 pub const LEAST_UNIQUENESS: f64 = 0.005;
-const MAX_SHORT_STEPS: usize = 2_000;
+const MAX_GAUSS_NEWTON_STEPS: usize = 2_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Extraction {
@@ -31,7 +31,7 @@ pub enum ExtractionError {
 
 /// Minimises the squares of P − ΛΛᵀ − Ψ by turns: Λ is the leading principal axes of P − Ψ, and Ψ is the
 /// diagonal of P − ΛΛᵀ. It starts from the squared multiple correlations, and ends when no uniqueness
-/// changes by `tolerance`. A turn takes time in J³, so now and then shorter steps go ahead of it.
+/// changes by `tolerance`. A turn takes time in J³, so cheaper Gauss–Newton steps follow turns 1, 2, 4, 8, ….
 pub fn extract(
     correlations: ArrayView2<f64>,
     factors: usize,
@@ -66,8 +66,8 @@ pub fn extract(
             });
         }
         if iterations.is_power_of_two()
-            && let Some(ahead) = go_ahead(correlations, &loadings, tolerance, max_iterations)
-            && misfit(correlations, &ahead) <= misfit(correlations, &loadings)
+            && let Some(ahead) = accelerate(correlations, &loadings, tolerance, max_iterations)
+            && residual_squares(correlations, &ahead) <= residual_squares(correlations, &loadings)
         {
             uniqueness = uniqueness_of(&ahead);
         }
@@ -81,22 +81,22 @@ fn uniqueness_of(loadings: &Array2<f64>) -> Array1<f64> {
 }
 
 /// The sum of the squares of P − ΛΛᵀ − Ψ.
-fn misfit(correlations: ArrayView2<f64>, loadings: &Array2<f64>) -> f64 {
+fn residual_squares(correlations: ArrayView2<f64>, loadings: &Array2<f64>) -> f64 {
     let mut excess = product(loadings.view(), loadings.t()) - correlations;
     excess.diag_mut().scaled_add(1.0, &uniqueness_of(loadings));
     excess.pow2().sum()
 }
 
-/// Repeats [`short_step`] with Nesterov's momentum, which starts anew whenever it points uphill.
-fn go_ahead(
+/// Repeats [`gauss_newton_step`] with Nesterov's momentum, which starts anew whenever it points uphill.
+fn accelerate(
     correlations: ArrayView2<f64>,
     start: &Array2<f64>,
     tolerance: f64,
     max_steps: usize,
 ) -> Option<Array2<f64>> {
     let (mut loadings, mut ahead, mut run) = (start.clone(), start.clone(), 0.0);
-    for _ in 0..max_steps.min(MAX_SHORT_STEPS) {
-        let step = short_step(correlations, &ahead)?;
+    for _ in 0..max_steps.min(MAX_GAUSS_NEWTON_STEPS) {
+        let step = gauss_newton_step(correlations, &ahead)?;
         let next = ahead + &step;
         let moved = &next - loadings;
         run = if (&step * &moved).sum() > 0.0 {
@@ -115,7 +115,7 @@ fn go_ahead(
 }
 
 /// Half a Gauss–Newton step, in time J²K: ½(D − ½ΛWΛᵀD), where W = (ΛᵀΛ)⁻¹ and D = (P − Ψ)ΛW − Λ.
-fn short_step(correlations: ArrayView2<f64>, loadings: &Array2<f64>) -> Option<Array2<f64>> {
+fn gauss_newton_step(correlations: ArrayView2<f64>, loadings: &Array2<f64>) -> Option<Array2<f64>> {
     let inverse = inverse_positive_definite(product(loadings.t(), loadings.view()).view())?;
     let dual = product(loadings.view(), inverse.view());
     let unique = &dual * &uniqueness_of(loadings).insert_axis(Axis(1));

@@ -41,26 +41,26 @@ pub fn oblimin(loadings: ArrayView2<f64>) -> Option<Rotated> {
 }
 
 fn descend(unrotated: ArrayView2<f64>) -> Option<Rotated> {
-    let mut position = Position::new(unrotated, Array2::eye(unrotated.ncols()))?;
+    let mut iterate = Iterate::new(unrotated, Array2::eye(unrotated.ncols()))?;
     let mut step = 1.0;
     for _ in 0..MAX_ITERATIONS {
-        let slope = position.gradient.pow2().sum();
-        if slope.sqrt() < TOLERANCE * position.rotated.criterion.max(1.0) {
-            return Some(position.rotated);
+        let slope = iterate.gradient.pow2().sum();
+        if slope.sqrt() < TOLERANCE * iterate.rotated.criterion.max(1.0) {
+            return Some(iterate.rotated);
         }
         step *= 4.0;
         // Armijo's rule: halve the step until it gains half of what the slope promises.
-        position = (0..MAX_HALVINGS).find_map(|_| {
+        iterate = (0..MAX_HALVINGS).find_map(|_| {
             step /= 2.0;
-            let next = Position::new(unrotated, &position.axes - &position.gradient * step)?;
-            let gain = position.rotated.criterion - next.rotated.criterion;
+            let next = Iterate::new(unrotated, &iterate.axes - &iterate.gradient * step)?;
+            let gain = iterate.rotated.criterion - next.rotated.criterion;
             (gain > 0.5 * slope * step).then_some(next)
         })?;
     }
     None
 }
 
-struct Position {
+struct Iterate {
     /// T, whose columns have length 1. The loadings are Λ = A T⁻ᵀ, and Φ = TᵀT.
     axes: Array2<f64>,
     rotated: Rotated,
@@ -68,7 +68,7 @@ struct Position {
     gradient: Array2<f64>,
 }
 
-impl Position {
+impl Iterate {
     fn new(unrotated: ArrayView2<f64>, axes: Array2<f64>) -> Option<Self> {
         let axes = &axes / axes.pow2().sum_axis(Axis(0)).sqrt();
         let phi = product(axes.t(), axes.view());

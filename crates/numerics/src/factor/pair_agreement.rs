@@ -9,7 +9,7 @@ use ndarray::{Array1, Axis, s};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PairAgreement {
     pub pairs: usize,
-    /// Between the correlations ΛΦΛᵀ that the two maps imply.
+    /// The correlation between the item correlations ΛΦΛᵀ that the two maps imply.
     pub correlation: Option<f64>,
     /// The share of the pairs that both maps put on one factor or neither does: Rand's index.
     pub placement: Option<f64>,
@@ -22,7 +22,7 @@ impl PairAgreement {
     pub fn new(one: Map, other: Map, rows: &[(usize, usize)]) -> Self {
         let (own_rows, their_rows): (Vec<usize>, Vec<usize>) = rows.iter().copied().unzip();
         let homes: Vec<(usize, usize)> = (rows.iter())
-            .map(|&(own, theirs)| (home(one, own), home(other, theirs)))
+            .map(|&(own, theirs)| (primary_factor(one, own), primary_factor(other, theirs)))
             .collect();
         let alike = pairs(rows.len())
             .filter(|&(a, b)| (homes[a].0 == homes[b].0) == (homes[a].1 == homes[b].1));
@@ -44,7 +44,7 @@ fn implied(map: Map, rows: &[usize]) -> Array1<f64> {
 }
 
 /// The group factor on which an item has its largest absolute loading.
-fn home(map: Map, row: usize) -> usize {
+fn primary_factor(map: Map, row: usize) -> usize {
     let sizes = (map.solution.loadings.slice(s![row, map.general_columns..])).abs();
     let largest = (0..sizes.len()).min_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
     largest.unwrap_or_default()

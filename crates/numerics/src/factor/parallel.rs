@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::{ChiSquared, StandardNormal};
 use rayon::prelude::*;
 
-/// Of the one-factor extractions. It moves an eigenvalue far less than the draws do.
+/// The tolerance of the one-factor extractions. It moves an eigenvalue far less than the random draws do.
 const TOLERANCE: f64 = 1e-5;
 const MAX_ITERATIONS: usize = 20_000;
 /// Replications run side by side only as far as they fit in this many bytes.

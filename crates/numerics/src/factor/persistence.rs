@@ -66,7 +66,7 @@ pub enum Layer {
     L2,
     /// Every candidate fails.
     L3,
-    /// Unresolved, or persistent with no count reading.
+    /// Unresolved, or persistent with no count from ELBO or BIC.
     #[serde(rename = "unclassified")]
     Unclassified,
 }
@@ -93,7 +93,7 @@ pub struct Comparison {
 
 /// What one profile finds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Reading {
+pub struct ProfileResult {
     pub cutoff: f64,
     pub horizon: usize,
     /// Every candidate that persists.
@@ -209,12 +209,12 @@ impl Profile {
     }
 
     /// Goes down through the candidates to the first that does not fail.
-    pub fn read(
+    pub fn evaluate(
         self,
         candidates: Range<usize>,
         comparisons: &[Comparison],
         counts: Counts,
-    ) -> Reading {
+    ) -> ProfileResult {
         let verdicts: Vec<_> = candidates
             .map(|k| (k, self.persists(k, comparisons)))
             .collect();
@@ -234,7 +234,7 @@ impl Profile {
             .filter(|(_, persists)| *persists == Some(true))
             .map(|&(k, _)| k)
             .collect();
-        Reading {
+        ProfileResult {
             cutoff: self.cutoff,
             horizon: self.horizon,
             persistent,
@@ -245,7 +245,7 @@ impl Profile {
     }
 }
 
-impl Reading {
+impl ProfileResult {
     pub fn profile(&self) -> Profile {
         Profile {
             cutoff: self.cutoff,
@@ -256,11 +256,11 @@ impl Reading {
 
 /// The count for Step 2. Of the K_p within `max_g_cp` of the count set, it is the one that most
 /// profiles give, then the nearest to that set, then the smallest.
-pub fn choose_count(readings: &[Reading], max_g_cp: usize) -> Option<usize> {
+pub fn choose_count(results: &[ProfileResult], max_g_cp: usize) -> Option<usize> {
     let eligible = || {
-        readings
+        results
             .iter()
-            .filter_map(|reading| reading.k.zip(reading.g_cp))
+            .filter_map(|result| result.k.zip(result.g_cp))
             .filter(|&(_, g_cp)| g_cp <= max_g_cp)
     };
     let votes = |k: usize| eligible().filter(|&(other, _)| other == k).count();

@@ -110,6 +110,12 @@ pub fn product(left: ArrayView2<f64>, right: ArrayView2<f64>) -> Array2<f64> {
     result
 }
 
+/// The inner product, summed in order.
+#[inline]
+pub(crate) fn dot(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(a, b)| a * b).sum()
+}
+
 fn finite(matrix: ArrayView2<'_, f64>) -> Option<ArrayView2<'_, f64>> {
     (!matrix.is_empty() && matrix.iter().all(|cell| cell.is_finite())).then_some(matrix)
 }

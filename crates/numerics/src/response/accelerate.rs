@@ -5,7 +5,7 @@
 //! boundary is then an ordinary one, and an overshoot bounces back where a clamp would stick.
 //! A move that lowers the likelihood is shortened, and in the end replaced by the EM step.
 
-use super::em::{Convergence, Domain, Model, Step};
+use super::em::{Convergence, Domain, Model, StepResult};
 use super::tiles::{self, add_scaled, dot};
 
 /// Plain steps come first, so that the search sets out toward the maximum that EM would.
@@ -35,32 +35,35 @@ pub fn maximise(
             converged: false,
         };
     }
-    let mut climb = Climb::new(model, parameters);
+    let mut accelerator = Accelerator::new(model, parameters);
     let has_converged = |point: &Point| point.step.movement < tolerance;
-    while !has_converged(&climb.here)
-        && climb.here.step.log_likelihood.is_finite()
-        && climb.iterations < limit
+    while !has_converged(&accelerator.current)
+        && accelerator.current.step.log_likelihood.is_finite()
+        && accelerator.iterations < limit
     {
         // The last E-step is kept for the plain step that a failed extrapolation falls back on.
-        let attempts = ATTEMPTS.min(limit - climb.iterations - 1);
-        if climb.iterations < PLAIN_STEPS || !climb.extrapolate(attempts) {
-            climb.history.clear();
-            climb.direction.copy_from_slice(&climb.here.em_direction);
-            climb.try_direction();
+        let attempts = ATTEMPTS.min(limit - accelerator.iterations - 1);
+        if accelerator.iterations < PLAIN_STEPS || !accelerator.extrapolate(attempts) {
+            accelerator.history.clear();
+            accelerator
+                .direction
+                .copy_from_slice(&accelerator.current.em_direction);
+            accelerator.try_direction();
         }
-        std::mem::swap(&mut climb.here, &mut climb.trial);
+        std::mem::swap(&mut accelerator.current, &mut accelerator.trial);
     }
-    parameters.copy_from_slice(&climb.here.em_values);
+    parameters.copy_from_slice(&accelerator.current.em_values);
     Convergence {
-        iterations: climb.iterations,
-        converged: has_converged(&climb.here) && climb.here.step.log_likelihood.is_finite(),
+        iterations: accelerator.iterations,
+        converged: has_converged(&accelerator.current)
+            && accelerator.current.step.log_likelihood.is_finite(),
     }
 }
 
-struct Climb<'a, M> {
+struct Accelerator<'a, M> {
     model: &'a mut M,
     domains: Vec<Domain>,
-    here: Point,
+    current: Point,
     trial: Point,
     direction: Vec<f64>,
     history: History,
@@ -68,21 +71,21 @@ struct Climb<'a, M> {
     iterations: usize,
 }
 
-impl<'a, M: Model> Climb<'a, M> {
+impl<'a, M: Model> Accelerator<'a, M> {
     fn new(model: &'a mut M, parameters: &[f64]) -> Self {
         let domains = model.domains();
         let size = parameters.len();
-        let mut here = Point::new(size);
+        let mut current = Point::new(size);
         for ((coordinate, domain), &value) in
-            here.coordinates.iter_mut().zip(&domains).zip(parameters)
+            current.coordinates.iter_mut().zip(&domains).zip(parameters)
         {
             *coordinate = domain.coordinate(value);
         }
-        here.evaluate(model, &domains);
+        current.evaluate(model, &domains);
         Self {
             model,
             domains,
-            here,
+            current,
             trial: Point::new(size),
             direction: vec![0.0; size],
             history: History::new(size),
@@ -95,27 +98,27 @@ impl<'a, M: Model> Climb<'a, M> {
     fn try_direction(&mut self) -> f64 {
         self.trial
             .coordinates
-            .copy_from_slice(&self.here.coordinates);
+            .copy_from_slice(&self.current.coordinates);
         tiles::add(&mut self.trial.coordinates, &self.direction);
         self.trial.evaluate(self.model, &self.domains);
         self.iterations += 1;
-        self.trial.step.log_likelihood - self.here.step.log_likelihood
+        self.trial.step.log_likelihood - self.current.step.log_likelihood
     }
 
-    /// Whether it found a trial point that is no worse than this one.
+    /// Tries up to `attempts` lengths of a quasi-Newton move. Returns whether one kept or raised the likelihood.
     fn extrapolate(&mut self, attempts: usize) -> bool {
-        let was_cut = self.aim();
+        let was_cut = self.choose_direction();
         for attempt in 0..attempts {
-            let slope = dot(&self.direction, &self.here.gradient);
+            let slope = dot(&self.direction, &self.current.gradient);
             if slope.is_nan() || slope <= 0.0 {
                 break;
             }
             let gain = self.try_direction();
-            if gain >= -ROUNDING * self.here.step.log_likelihood.abs() {
+            if gain >= -ROUNDING * self.current.step.log_likelihood.abs() {
                 self.should_stretch = attempt == 0
                     && !was_cut
                     && dot(&self.direction, &self.trial.gradient) > STILL_STEEP * slope;
-                self.history.record(&self.here, &self.trial);
+                self.history.record(&self.current, &self.trial);
                 return true;
             }
             // The peak of the parabola with this slope and gain.
@@ -125,23 +128,23 @@ impl<'a, M: Model> Climb<'a, M> {
     }
 
     /// Sets the direction, and says whether it had to be cut to `LONGEST_MOVE`.
-    fn aim(&mut self) -> bool {
+    fn choose_direction(&mut self) -> bool {
         if std::mem::take(&mut self.should_stretch) {
             self.scale_direction(STRETCH);
         } else {
             tiles::vectorised(
                 #[inline(always)]
-                || self.history.direction(&self.here, &mut self.direction),
+                || self.history.direction(&self.current, &mut self.direction),
             );
         }
         let extrapolated =
-            (0..self.direction.len()).filter(|&index| !self.here.is_left_to_em(index));
+            (0..self.direction.len()).filter(|&index| !self.current.is_left_to_em(index));
         let longest = extrapolated
             .map(|index| self.direction[index].abs())
             .fold(0.0, f64::max);
         self.scale_direction((LONGEST_MOVE / longest).min(1.0));
-        for index in (0..self.direction.len()).filter(|&index| self.here.is_left_to_em(index)) {
-            self.direction[index] = self.here.em_direction[index];
+        for index in (0..self.direction.len()).filter(|&index| self.current.is_left_to_em(index)) {
+            self.direction[index] = self.current.em_direction[index];
         }
         longest >= LONGEST_MOVE
     }
@@ -185,7 +188,7 @@ struct Point {
     values: Vec<f64>,
     /// The derivative of each value in its coordinate.
     rates: Vec<f64>,
-    step: Step,
+    step: StepResult,
     /// Where the EM step leads, as values and as a change of coordinates.
     em_values: Vec<f64>,
     em_direction: Vec<f64>,
@@ -200,7 +203,7 @@ impl Point {
             coordinates: zeros(),
             values: zeros(),
             rates: zeros(),
-            step: Step::default(),
+            step: StepResult::default(),
             em_values: zeros(),
             em_direction: zeros(),
             gradient: zeros(),
@@ -218,7 +221,7 @@ impl Point {
             model.restrict(&mut self.em_values);
             for (index, domain) in domains.iter().enumerate() {
                 if self.em_values[index] != self.values[index] {
-                    self.coordinates[index] += self.way_to_em_value(index, *domain);
+                    self.coordinates[index] += self.em_change(index, *domain);
                     (self.values[index], self.rates[index]) = domain.value(self.coordinates[index]);
                 }
             }
@@ -232,11 +235,11 @@ impl Point {
         );
         for (index, domain) in domains.iter().enumerate() {
             self.gradient[index] *= self.rates[index];
-            self.em_direction[index] = self.way_to_em_value(index, *domain);
+            self.em_direction[index] = self.em_change(index, *domain);
         }
     }
 
-    fn way_to_em_value(&self, index: usize, domain: Domain) -> f64 {
+    fn em_change(&self, index: usize, domain: Domain) -> f64 {
         let change =
             domain.coordinate(self.em_values[index]) - domain.coordinate(self.values[index]);
         // Past a bound the angle runs backwards.

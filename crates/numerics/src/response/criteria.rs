@@ -4,7 +4,7 @@
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Criteria {
     pub log_likelihood: f64,
-    /// Estimates on a boundary count too.
+    /// The number of free parameters, those estimated on a boundary included.
     pub parameters: usize,
     pub aic: f64,
     pub bic: f64,

@@ -51,8 +51,8 @@ pub(super) enum Domain {
 
 /// What one EM step found.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Step {
-    /// At the point that the step left.
+pub(super) struct StepResult {
+    /// At the point where the step began.
     pub log_likelihood: f64,
     /// The largest change in anything that the stopping rule watches.
     pub movement: f64,
@@ -63,7 +63,7 @@ pub(super) trait Model {
     fn domains(&self) -> Vec<Domain>;
 
     /// One E-step at `from`, and the M-step into `to`.
-    fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step;
+    fn step(&mut self, from: &[f64], to: &mut [f64]) -> StepResult;
 
     /// Whether the model allows fewer points than its domains do.
     fn is_restricted(&self) -> bool {

@@ -20,7 +20,7 @@ pub struct Expectation<'a> {
     /// π_c, zero in the padding.
     pub prior: Vec<f64>,
     /// The chance of each answer in each class, by `Answer::row`.
-    pub chances: ClassTable,
+    pub probabilities: ClassTable,
     /// The expected number of persons in each class who gave each answer.
     pub counts: ClassTable,
     /// The expected number of persons in each class.
@@ -38,12 +38,12 @@ impl<'a> Expectation<'a> {
     pub fn new(patterns: &'a Patterns, classes: usize) -> Self {
         let answers = 2 * patterns.items();
         let terms = answers + patterns.products().shared.len();
-        let chances = ClassTable::zeros(answers, classes);
+        let probabilities = ClassTable::zeros(answers, classes);
         Self {
             patterns,
-            prior: vec![0.0; chances.width()],
-            class_sizes: vec![0.0; chances.width()],
-            chances,
+            prior: vec![0.0; probabilities.width()],
+            class_sizes: vec![0.0; probabilities.width()],
+            probabilities,
             counts: ClassTable::zeros(answers, classes),
             values: ClassTable::zeros(terms, LANES),
             masses: ClassTable::zeros(terms, LANES),
@@ -52,7 +52,7 @@ impl<'a> Expectation<'a> {
         }
     }
 
-    /// Fills `counts` and `class_sizes` from `prior` and `chances`, and returns the log-likelihood.
+    /// Fills `counts` and `class_sizes` from `prior` and `probabilities`, and returns the log-likelihood.
     pub fn run(&mut self) -> f64 {
         pulp::Arch::new().dispatch(Run(self))
     }
@@ -60,9 +60,9 @@ impl<'a> Expectation<'a> {
     #[inline(always)]
     fn load_terms(&mut self, tile: usize) {
         let values = tiles_mut(self.values.values_mut());
-        let answers = self.chances.rows();
+        let answers = self.probabilities.rows();
         for (row, value) in values[..answers].iter_mut().enumerate() {
-            *value = tiles(self.chances.row(row))[tile];
+            *value = tiles(self.probabilities.row(row))[tile];
         }
         for (product, &[left, right]) in self.patterns.products().shared.iter().enumerate() {
             values[answers + product] = multiply(values[left as usize], &[right], values);
@@ -107,7 +107,7 @@ impl<'a> Expectation<'a> {
     #[inline(always)]
     fn distribute_posteriors(&mut self) {
         let products = self.patterns.products();
-        let answers = self.chances.rows();
+        let answers = self.probabilities.rows();
         let last = self.prior.len() / LANES - 1;
         for tile in (0..=last).rev() {
             // The first pass left the last tile loaded.
@@ -151,8 +151,8 @@ impl<'a> Expectation<'a> {
     fn run_in_logarithms(&mut self) -> f64 {
         let posterior = self
             .in_logarithms
-            .get_or_insert_with(|| Posterior::new(&self.prior, &self.chances));
-        posterior.set_model(&self.prior, &self.chances);
+            .get_or_insert_with(|| Posterior::new(&self.prior, &self.probabilities));
+        posterior.set_model(&self.prior, &self.probabilities);
         self.counts.values_mut().fill(0.0);
         self.class_sizes.fill(0.0);
         let mut total = CompensatedSum::default();

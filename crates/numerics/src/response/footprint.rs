@@ -19,7 +19,7 @@ pub fn patterns(persons: usize, items: usize, answers: usize) -> u64 {
 pub fn gdina(patterns: &Patterns, q: &Requirements, settings: &Settings) -> u64 {
     let (items, cells) = (patterns.items() as u64, cells(q));
     let parameters = cells + q.classes() as u64;
-    // The chances, the counts and the chances' logarithms; the items' groups take up to half as much as one of them.
+    // The probabilities, the counts and the probabilities' logarithms; the items' groups take up to half as much as one of them.
     let table = class_table(patterns.items(), q.classes());
     let model = 7 * table / 2 + NUMBER * NUMBERS_PER_PARAMETER * parameters;
     let at_once = settings.starts.clamp(1, rayon::current_num_threads()) as u64;

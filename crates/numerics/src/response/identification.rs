@@ -27,9 +27,9 @@ pub enum Unidentified {
     },
     /// No item that anyone answered requires this attribute.
     NoItem(usize),
-    /// Only constant items do.
+    /// Only constant items require this attribute.
     OnlyConstantItems(usize),
-    /// One item does. Under free class proportions, its guess and slip trade off against the attribute's prevalence.
+    /// Only one item requires it. Under free class proportions, its guess and slip trade off against the attribute's prevalence.
     OneItem { attribute: usize, item: usize },
     /// The same items require both attributes.
     SameColumn([usize; 2]),
@@ -109,7 +109,7 @@ pub fn gdina(
         return Err(Unidentified::SameColumn(pair));
     }
     check_freedom(patterns, parameters_with(&varying), varying.clone())?;
-    // Last, since a search for a better Q can mend this cause alone.
+    // Checked last, since it is the only cause that a search for a better Q can mend.
     if let Some(attribute) = columns.iter().position(|it| is_saturated && it.len() == 1) {
         let item = columns[attribute][0];
         return Err(Unidentified::OneItem { attribute, item });

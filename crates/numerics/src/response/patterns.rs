@@ -44,7 +44,7 @@ pub struct Patterns {
     pattern_of_person: Vec<usize>,
     /// By `Answer::row`: the persons who gave it, and the sum of their weights.
     tallies: Vec<(usize, f64)>,
-    /// Planned by the first fit; scoring needs none.
+    /// The plan of shared products. It is made by the first fit, since scoring needs none.
     products: OnceLock<Products>,
 }
 
@@ -190,7 +190,7 @@ impl Patterns {
                 bytes.extend(answer.0.to_le_bytes());
             }
             bytes.extend(u16::MAX.to_le_bytes());
-            // BLAKE3 is quick only on long stretches.
+            // The input is buffered, since BLAKE3 is quick only on long runs of bytes.
             if bytes.len() >= 1 << 16 {
                 hasher.update(&bytes);
                 bytes.clear();

@@ -7,25 +7,25 @@ use crate::linalg::exp_in_place;
 /// The logarithms of a latent class model, and room for one posterior.
 pub struct Posterior {
     log_prior: Vec<f64>,
-    log_chances: ClassTable,
+    log_probabilities: ClassTable,
     posterior: Vec<f64>,
 }
 
 impl Posterior {
-    pub fn new(prior: &[f64], chances: &ClassTable) -> Self {
+    pub fn new(prior: &[f64], probabilities: &ClassTable) -> Self {
         let mut posterior = Self {
-            log_prior: vec![f64::NEG_INFINITY; chances.width()],
-            log_chances: ClassTable::zeros(chances.rows(), chances.width()),
-            posterior: vec![0.0; chances.width()],
+            log_prior: vec![f64::NEG_INFINITY; probabilities.width()],
+            log_probabilities: ClassTable::zeros(probabilities.rows(), probabilities.width()),
+            posterior: vec![0.0; probabilities.width()],
         };
-        posterior.set_model(prior, chances);
+        posterior.set_model(prior, probabilities);
         posterior
     }
 
-    pub fn set_model(&mut self, prior: &[f64], chances: &ClassTable) {
+    pub fn set_model(&mut self, prior: &[f64], probabilities: &ClassTable) {
         let of_prior = self.log_prior.iter_mut().zip(prior);
-        let of_chances = self.log_chances.values_mut().iter_mut();
-        for (logarithm, value) in of_prior.chain(of_chances.zip(chances.values())) {
+        let of_chances = self.log_probabilities.values_mut().iter_mut();
+        for (logarithm, value) in of_prior.chain(of_chances.zip(probabilities.values())) {
             *logarithm = value.ln();
         }
     }
@@ -41,7 +41,7 @@ impl Posterior {
                     for answer in answers {
                         tiles::add(
                             &mut sum,
-                            &tiles::tiles(self.log_chances.row(answer.row()))[tile],
+                            &tiles::tiles(self.log_probabilities.row(answer.row()))[tile],
                         );
                     }
                     peaks = std::array::from_fn(|lane| peaks[lane].max(sum[lane]));

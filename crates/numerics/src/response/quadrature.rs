@@ -16,7 +16,7 @@ impl Quadrature {
         Self { nodes, weights }
     }
 
-    /// The chances of failure and of success at each node under logistic(slope · t + intercept),
+    /// The probabilities of failure and of success at each node under logistic(slope · t + intercept),
     /// each accurate when the other is near one.
     pub fn curve(&self, slope: f64, intercept: f64) -> [Vec<f64>; 2] {
         let logit = |node: &f64| (slope * node + intercept).clamp(-300.0, 300.0);

@@ -71,7 +71,7 @@ pub fn simulate(q: &Requirements, plan: &Plan) -> Simulated {
         })
         .unzip();
     let blocks = plan.blocks.max(1);
-    let block_of_item = deal(q, blocks);
+    let block_of_item = assign_blocks(q, blocks);
 
     let mut cells = Vec::with_capacity(plan.persons * q.rows().len());
     let draw_person = |person: usize| {
@@ -122,8 +122,8 @@ fn draw_item(row: AttributeSet, plan: &Plan, generator: &mut impl Rng) -> Vec<f6
     (0..1 << row.len()).map(success).collect()
 }
 
-/// Deals the items to the blocks like cards, sorted by their attributes, so that every block gets a mix.
-fn deal(q: &Requirements, blocks: usize) -> Vec<usize> {
+/// Sorts the items by their attributes and assigns them to the blocks in turn, so that every block gets a mix.
+fn assign_blocks(q: &Requirements, blocks: usize) -> Vec<usize> {
     let mut items: Vec<usize> = (0..q.rows().len()).collect();
     items.sort_by_key(|&item| q.rows()[item].index());
     let mut block_of_item = vec![0; items.len()];

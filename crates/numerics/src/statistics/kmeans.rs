@@ -3,14 +3,14 @@
 use super::random::stream;
 use crate::linalg::svd;
 use ndarray::{Array2, ArrayView2, Axis};
-use rand::RngCore;
+use rand::rngs::SmallRng;
+use rand::{Rng, RngCore, SeedableRng};
 use rayon::prelude::*;
-use smartcore::cluster::kmeans::{KMeans, KMeansParameters};
-use smartcore::linalg::basic::matrix::DenseMatrix;
 use std::collections::HashSet;
 
 /// A transfer must gain more than rounding error, or the transfers might never end.
 const LEAST_GAIN: f64 = 1e-14;
+const MAX_LLOYD_STEPS: usize = 101;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clustering {
@@ -29,17 +29,12 @@ pub fn kmeans(points: ArrayView2<f64>, k: usize, starts: usize, seed: u64) -> Op
         return None;
     }
     let points = principal_coordinates(points)?;
-    let (rows, columns) = points.dim();
-    let matrix = DenseMatrix::new(rows, columns, points.iter().copied().collect(), false).ok()?;
+    let values = Vec::from_iter(points.iter().copied());
+    let rows = Vec::from_iter(values.chunks(points.ncols()));
     let run = |start| {
-        let parameters = KMeansParameters {
-            k,
-            seed: Some(stream("itemflow k-means starts", seed, start).next_u64()),
-            ..KMeansParameters::default()
-        };
-        let model = KMeans::<f64, u32, _, Vec<u32>>::fit(&matrix, parameters).ok()?;
-        let predicted = model.predict(&matrix).ok()?;
-        let mut clusters = Vec::from_iter(predicted.into_iter().map(|cluster| cluster as usize));
+        let seed = stream("itemflow k-means starts", seed, start).next_u64();
+        let mut clusters = plus_plus(&rows, k, SmallRng::seed_from_u64(seed));
+        lloyd(&rows, &mut clusters, k);
         transfer(points.view(), &mut clusters, k);
         Some((start, Clustering::new(points.view(), &clusters, k)?))
     };
@@ -51,12 +46,75 @@ pub fn kmeans(points: ArrayView2<f64>, k: usize, starts: usize, seed: u64) -> Op
     Some(best)
 }
 
-/// The same configuration, with a sum of squares of 1 and no more dimensions than points.
+/// The points centred, rotated and scaled: their sum of squares is 1, in no more dimensions than points.
 fn principal_coordinates(points: ArrayView2<f64>) -> Option<Array2<f64>> {
     let points = &points / points.fold(0.0, |largest, value| value.abs().max(largest));
     let parts = svd((&points - points.mean_axis(Axis(0))?).view())?;
     let size = parts.values.dot(&parts.values).sqrt();
     (size > 0.0).then(|| parts.left * (parts.values / size))
+}
+
+/// k-means++ (Arthur & Vassilvitskii, 2007): each centre is a point, drawn with a probability in
+/// proportion to its squared distance from the nearest earlier centre. Returns each point's nearest.
+fn plus_plus(points: &[&[f64]], k: usize, mut generator: SmallRng) -> Vec<usize> {
+    let (mut clusters, mut nearest) = (vec![0; points.len()], vec![f64::MAX; points.len()]);
+    let mut centre = generator.random_range(0..points.len());
+    for cluster in 0..k {
+        assign_nearer(points, points[centre], cluster, &mut clusters, &mut nearest);
+        let drawn = generator.random::<f64>() * nearest.iter().sum::<f64>();
+        let mut cumulative = 0.0;
+        let reaches = |distance: &f64| {
+            cumulative += distance;
+            cumulative >= drawn
+        };
+        centre = nearest.iter().position(reaches).unwrap_or(0);
+    }
+    clusters
+}
+
+/// Lloyd's steps: each centre moves to its points' mean, and each point to its nearest centre,
+/// until none moves. An empty cluster keeps its centre.
+fn lloyd(points: &[&[f64]], clusters: &mut [usize], k: usize) {
+    let mut centres = vec![Vec::new(); k];
+    for _ in 0..MAX_LLOYD_STEPS {
+        let (before, mut nearest) = (clusters.to_vec(), vec![f64::MAX; points.len()]);
+        for (cluster, centre) in centres.iter_mut().enumerate() {
+            let (mut sum, mut size) = (vec![0.0; points[0].len()], 0.0);
+            for (point, _) in points.iter().zip(&before).filter(|it| *it.1 == cluster) {
+                sum.iter_mut().zip(*point).for_each(|(sum, x)| *sum += x);
+                size += 1.0;
+            }
+            if size > 0.0 {
+                *centre = sum.into_iter().map(|sum| sum / size).collect();
+            }
+            if !centre.is_empty() {
+                assign_nearer(points, centre, cluster, clusters, &mut nearest);
+            }
+        }
+        if *clusters == *before {
+            break;
+        }
+    }
+}
+
+/// Gives `cluster` the points whose squared distance from its centre is below their `nearest` so far.
+fn assign_nearer(
+    points: &[&[f64]],
+    centre: &[f64],
+    cluster: usize,
+    clusters: &mut [usize],
+    nearest: &mut [f64],
+) {
+    for ((point, own), nearest) in points.iter().zip(clusters).zip(nearest) {
+        let distance: f64 = point
+            .iter()
+            .zip(centre)
+            .map(|(x, y)| (x - y) * (x - y))
+            .sum();
+        if distance < *nearest {
+            (*own, *nearest) = (cluster, distance);
+        }
+    }
 }
 
 /// Moves single points for as long as that lowers the sum of squares. Lloyd's steps stop short of this

@@ -19,7 +19,7 @@ pub fn permutation(count: usize, mut generator: ChaCha8Rng) -> Vec<usize> {
 }
 
 /// A random fold, counted from 0, for each of `count` units. The folds' sizes differ by one at most.
-pub fn deal(count: usize, folds: usize, generator: ChaCha8Rng) -> Vec<usize> {
+pub fn assign_folds(count: usize, folds: usize, generator: ChaCha8Rng) -> Vec<usize> {
     let places = permutation(count, generator).into_iter();
     places.map(|place| place % folds.max(1)).collect()
 }

@@ -84,7 +84,7 @@ impl Problem<'_> {
         (total > 0.0).then(|| 1.0 - error / total)
     }
 
-    /// Of the centred rows, in units of the sum of the features' variances.
+    /// The centred rows' inner products, in units of the sum of the features' variances.
     fn inner_products(&self) -> Option<Array2<f64>> {
         let largest = (self.features).fold(0.0, |largest, value| value.abs().max(largest));
         let features = &self.features / largest;

@@ -9,7 +9,10 @@ use std::ops::Range;
 use candle_core::{Result, Tensor};
 use candle_nn::ops::softmax_last_dim;
 
-use super::{Attention, Backend, Batched, Rows};
+use super::device::Batched;
+use crate::backend::Backend;
+use crate::batch::Rows;
+use crate::layers::Attention;
 
 /// A long passage's queries are taken in pieces, so that scores grow with its length and not with
 /// its square.
@@ -17,7 +20,7 @@ const QUERIES_AT_ONCE: usize = 256;
 /// Bounds the scores that a head holds at once, for each token of the batch.
 pub(crate) const SCORES_PER_TOKEN: usize = QUERIES_AT_ONCE;
 
-pub(crate) struct Sight<'a> {
+pub(crate) struct Mask<'a> {
     attention: &'a Attention,
     groups: Vec<Group>,
     /// For each query and head, its row among all the groups' results.
@@ -42,14 +45,22 @@ struct Group {
     bias: Tensor,
 }
 
-impl<'a> Sight<'a> {
-    pub fn new(on: &Batched, attention: &'a Attention, asking: &Rows, seen: &Rows) -> Result<Self> {
+impl<'a> Mask<'a> {
+    pub fn new(
+        backend: &Batched,
+        attention: &'a Attention,
+        query_rows: &Rows,
+        key_rows: &Rows,
+    ) -> Result<Self> {
         let (heads, sharing) = (attention.heads, attention.heads / attention.key_heads);
-        let (pieces, biases) = (pieces(attention, asking, seen), biases(on, attention)?);
+        let (pieces, biases) = (
+            pieces(attention, query_rows, key_rows),
+            biases(backend, attention)?,
+        );
         let hidden = biases.dim(1)? - 1;
-        let mut results = vec![0_u32; asking.positions.len() * heads];
+        let mut results = vec![0_u32; query_rows.positions.len() * heads];
         let (mut groups, mut result) = (Vec::new(), 0);
-        for (pieces, most_queries, most_keys) in groups_of(&pieces, seen.positions.len()) {
+        for (pieces, most_queries, most_keys) in groups_of(&pieces, key_rows.positions.len()) {
             let (mut queries, mut keys, mut columns) = (Vec::new(), Vec::new(), Vec::new());
             for key_head in 0..attention.key_heads {
                 for piece in pieces {
@@ -66,7 +77,7 @@ impl<'a> Sight<'a> {
             }
             for piece in pieces {
                 for row in padded(&piece.queries, most_queries) {
-                    let position = asking.positions[row];
+                    let position = query_rows.positions[row];
                     let visible = attention.visible(position, piece.keys.len());
                     match &attention.bias {
                         Some(bias) => {
@@ -77,24 +88,24 @@ impl<'a> Sight<'a> {
                     columns.extend(repeat_n(hidden as u32, most_keys - visible));
                 }
             }
-            let bias = biases.index_select(&Tensor::new(columns, &on.device)?, 1)?;
+            let bias = biases.index_select(&Tensor::new(columns, &backend.device)?, 1)?;
             groups.push(Group {
                 size: (pieces.len(), most_queries, most_keys),
-                queries: Tensor::new(queries, &on.device)?,
-                keys: Tensor::new(keys, &on.device)?,
+                queries: Tensor::new(queries, &backend.device)?,
+                keys: Tensor::new(keys, &backend.device)?,
                 bias: bias.reshape(((), pieces.len(), 1, most_queries, most_keys))?,
             });
         }
         Ok(Self {
             attention,
             groups,
-            results: Tensor::new(results, &on.device)?,
+            results: Tensor::new(results, &backend.device)?,
         })
     }
 
     pub fn attend(
         &self,
-        on: &Batched,
+        backend: &Batched,
         queries: Tensor,
         keys: &Tensor,
         values: &Tensor,
@@ -102,7 +113,7 @@ impl<'a> Sight<'a> {
         let (key_heads, size) = (self.attention.key_heads, self.attention.head_size);
         let queries = (queries / (size as f64).sqrt())?;
         let mix = |group: &Group| {
-            let (pieces, asking, seen) = group.size;
+            let (pieces, query_rows, key_rows) = group.size;
             let gather = |matrix: &Tensor, rows: &Tensor| {
                 let heads = matrix.reshape(((), size))?.index_select(rows, 0)?;
                 heads.reshape((key_heads * pieces, (), size))
@@ -111,11 +122,11 @@ impl<'a> Sight<'a> {
                 gather(&queries, &group.queries)?,
                 gather(keys, &group.keys)?,
             );
-            let scores = on.product(&queries, &keys.t()?)?;
-            let by_head = scores.reshape((key_heads, pieces, (), asking, seen))?;
+            let scores = backend.product(&queries, &keys.t()?)?;
+            let by_head = scores.reshape((key_heads, pieces, (), query_rows, key_rows))?;
             let shares = softmax_last_dim(&by_head.broadcast_add(&group.bias)?)?;
             let values = gather(values, &group.keys)?;
-            let mixed = on.product(&shares.reshape(scores.shape())?, &values)?;
+            let mixed = backend.product(&shares.reshape(scores.shape())?, &values)?;
             mixed.reshape(((), size))
         };
         let mixed: Vec<_> = self.groups.iter().map(mix).collect::<Result<_>>()?;
@@ -124,13 +135,13 @@ impl<'a> Sight<'a> {
     }
 }
 
-/// Those with the most keys first.
-fn pieces(attention: &Attention, asking: &Rows, seen: &Rows) -> Vec<Piece> {
+/// Cuts each passage's queries into pieces, and puts those with the most keys first.
+fn pieces(attention: &Attention, query_rows: &Rows, key_rows: &Rows) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    for (queries, keys) in asking.passages.iter().zip(&seen.passages) {
+    for (queries, keys) in query_rows.passages.iter().zip(&key_rows.passages) {
         for start in queries.clone().step_by(QUERIES_AT_ONCE) {
             let end = queries.end.min(start + QUERIES_AT_ONCE);
-            let visible = attention.visible(asking.positions[end - 1], keys.len());
+            let visible = attention.visible(query_rows.positions[end - 1], keys.len());
             pieces.push(Piece {
                 queries: start..end,
                 keys: keys.start..keys.start + visible,
@@ -157,11 +168,11 @@ fn groups_of(mut pieces: &[Piece], tokens: usize) -> Vec<(&[Piece], usize, usize
 }
 
 /// A row for each head, or one for all: what a score may have added to it, and last −∞.
-fn biases(on: &Batched, attention: &Attention) -> Result<Tensor> {
+fn biases(backend: &Batched, attention: &Attention) -> Result<Tensor> {
     let none = [vec![0.0]];
     let by_head = (attention.bias.as_ref()).map_or(&none[..], |bias| &bias.by_head);
     let rows = (by_head.iter()).flat_map(|row| row.iter().copied().chain([f32::NEG_INFINITY]));
-    on.matrix(rows.collect(), by_head[0].len() + 1)
+    backend.matrix(rows.collect(), by_head[0].len() + 1)
 }
 
 /// The rows, and then the last of them again until there are `length`.

@@ -1,25 +1,19 @@
 //! The backend for candle's devices. An operation is a few launches, each over the whole batch.
 
 mod attention;
+mod device;
 
-use candle_core::{DType, Device, Result, Tensor, bail};
+use candle_core::{DType, Result, Tensor};
 use candle_nn::{ops, rotary_emb};
 
 use super::{Attention, Backend, LayerNorm, Linear, RmsNorm, Rows};
+use attention::Mask;
 pub(crate) use attention::SCORES_PER_TOKEN;
-use attention::Sight;
-
-pub(crate) struct Batched {
-    pub device: Device,
-    /// The type of the tokens' states.
-    pub arithmetic: DType,
-    /// The most values that a product may have.
-    pub largest_tensor: usize,
-}
+pub(crate) use device::Batched;
 
 impl Backend for Batched {
     type Matrix = Tensor;
-    type Sight<'a> = Sight<'a>;
+    type Mask<'a> = Mask<'a>;
 
     fn matrix(&self, values: Vec<f32>, width: usize) -> Result<Tensor> {
         let shape = (values.len() / width, width);
@@ -78,38 +72,22 @@ impl Backend for Batched {
         rotary_emb::rope_thd(&apart, &half(0)?, &half(size / 2)?)?.reshape(heads.shape())
     }
 
-    fn sight<'a>(
+    fn mask<'a>(
         &self,
         attention: &'a Attention,
         queries: &'a Rows,
         keys: &'a Rows,
-    ) -> Result<Sight<'a>> {
-        Sight::new(self, attention, queries, keys)
+    ) -> Result<Mask<'a>> {
+        Mask::new(self, attention, queries, keys)
     }
 
     fn attend(
         &self,
-        sight: &Sight,
+        mask: &Mask,
         queries: Tensor,
         keys: &Tensor,
         values: &Tensor,
     ) -> Result<Tensor> {
-        sight.attend(self, queries, keys, values)
-    }
-}
-
-impl Batched {
-    fn product(&self, left: &Tensor, right: &Tensor) -> Result<Tensor> {
-        let last = left.rank() - 1;
-        let values = left.elem_count() / left.dim(last)? * right.dim(last)?;
-        if values > self.largest_tensor {
-            bail!("out of memory: a tensor cannot hold {values} values");
-        }
-        if self.device.supports_bf16() {
-            return left.matmul(right);
-        }
-        // candle's CPU has no product in bf16. A GPU, too, sums in f32 and then rounds.
-        let wide = |factor: &Tensor| factor.to_dtype(DType::F32);
-        wide(left)?.matmul(&wide(right)?)?.to_dtype(self.arithmetic)
+        mask.attend(self, queries, keys, values)
     }
 }

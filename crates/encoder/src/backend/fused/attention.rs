@@ -6,18 +6,19 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::vector_math::{add, softmax, vectorized};
-use super::{Attention, Rows};
+use crate::batch::Rows;
+use crate::layers::Attention;
 
 /// Queries scored at once, so that memory grows with a passage's length and not with its square.
 const QUERIES_AT_ONCE: usize = 128;
 
-pub(crate) struct Sight<'a> {
+pub(crate) struct Mask<'a> {
     pub attention: &'a Attention,
     pub queries: &'a Rows,
     pub keys: &'a Rows,
 }
 
-impl Sight<'_> {
+impl Mask<'_> {
     /// Replaces each query by its result.
     pub fn attend(&self, queries: &mut [f32], keys: &[f32], values: &[f32]) {
         let attention = self.attention;

@@ -9,7 +9,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::{Attention, Backend, LayerNorm, Linear, RmsNorm, Rows};
-use attention::Sight;
+use attention::Mask;
 use matrix::{Matrix, Pool};
 use vector_math::{add, gelu, layer_norm, rms_norm, rotate, silu, vectorized};
 
@@ -22,7 +22,7 @@ pub(crate) struct Fused(Pool);
 
 impl Backend for Fused {
     type Matrix = Matrix;
-    type Sight<'a> = Sight<'a>;
+    type Mask<'a> = Mask<'a>;
 
     fn matrix(&self, values: Vec<f32>, width: usize) -> Result<Matrix> {
         Ok(self.0.copy(&values, width))
@@ -110,13 +110,13 @@ impl Backend for Fused {
         Ok(heads)
     }
 
-    fn sight<'a>(
+    fn mask<'a>(
         &self,
         attention: &'a Attention,
         queries: &'a Rows,
         keys: &'a Rows,
-    ) -> Result<Sight<'a>> {
-        Ok(Sight {
+    ) -> Result<Mask<'a>> {
+        Ok(Mask {
             attention,
             queries,
             keys,
@@ -125,12 +125,12 @@ impl Backend for Fused {
 
     fn attend(
         &self,
-        sight: &Sight,
+        mask: &Mask,
         mut queries: Matrix,
         keys: &Matrix,
         values: &Matrix,
     ) -> Result<Matrix> {
-        sight.attend(&mut queries, keys, values);
+        mask.attend(&mut queries, keys, values);
         Ok(queries)
     }
 }

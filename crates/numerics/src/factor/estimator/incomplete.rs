@@ -11,7 +11,7 @@ use super::{Estimate, Settings};
 use crate::factor::design::Constraint;
 use crate::factor::missing::{Patterns, ScoreMoments};
 use crate::factor::statistics::{Metric, common_covariance};
-use crate::linalg::inverse_positive_definite;
+use crate::linalg::{dot, inverse_positive_definite};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 /// A parameter's change moves a weighted residual by up to about this multiple, so the tolerance is as strict as with complete data.
@@ -25,7 +25,7 @@ struct State<'a> {
     means: Array1<f64>,
     /// Π (K × K)
     factor_precision: Array2<f64>,
-    /// ρ
+    /// ρ, the prior probability of inclusion
     inclusion_rate: f64,
 }
 
@@ -80,7 +80,7 @@ impl<'a> State<'a> {
             patterns,
             constraints,
             posterior: Posterior {
-                words: patterns.persons,
+                observations: patterns.persons,
                 raters: patterns.raters(),
                 loading_variances: &loadings - loadings.pow2(),
                 loadings,
@@ -100,42 +100,63 @@ impl<'a> State<'a> {
         let it = &self.posterior;
         (it.loadings.iter().chain(&self.means).copied())
             .chain(it.residual_precisions.iter().map(|it| it.recip()))
-            .chain(it.score_products.iter().map(|sum| sum / it.words))
+            .chain(it.score_products.iter().map(|sum| sum / it.observations))
             .collect()
     }
 
     fn iterate(&mut self, spike: f64, oblique: bool) -> Option<()> {
-        let (it, factors) = (&mut self.posterior, self.constraints.ncols());
+        let moments = self.score_moments()?;
+        let (centre, scale) = self.standardize_scores(&moments);
+        if oblique {
+            self.update_factor_precision()?;
+        }
+        self.update_items(&moments, &centre, &scale, spike)?;
+        self.update_inclusion_rate();
+        Some(())
+    }
+
+    /// The factor scores' moments, with Ω_i = (Σ_j τ_j (m_j m_jᵀ + diag V_j) + Π)⁻¹ over person i's items.
+    fn score_moments(&self) -> Option<ScoreMoments> {
+        let it = &self.posterior;
         let with_means =
             ndarray::concatenate![Axis(1), it.loadings, self.means.view().insert_axis(Axis(1))];
-        let moments = ScoreMoments::new(
+        ScoreMoments::new(
             self.patterns,
             with_means.view(),
             it.loading_variances.view(),
             it.residual_precisions.view(),
             self.factor_precision.view(),
-        )?;
-        // Each factor is given mean 0 and variance 1 over all the persons.
-        let centre = &moments.total.slice(s![factors, ..factors]) / it.words;
-        let scatter = |(k, l)| moments.total[(k, l)] - it.words * centre[k] * centre[l];
-        let scale = Array1::from_shape_fn(factors, |k| (it.words / scatter((k, k))).sqrt());
+        )
+    }
+
+    /// Gives each factor mean 0 and variance 1 over all the persons: E_kl = (Σ_i E[η_ik η_il] − N η̄_k η̄_l) / (s_k s_l),
+    /// where η̄ holds the factors' means and s their standard deviations. Returns η̄ and 1/s.
+    fn standardize_scores(&mut self, moments: &ScoreMoments) -> (Vec<f64>, Vec<f64>) {
+        let (it, factors) = (&mut self.posterior, self.constraints.ncols());
+        let centre = &moments.total.slice(s![factors, ..factors]) / it.observations;
+        let scatter = |(k, l)| moments.total[(k, l)] - it.observations * centre[k] * centre[l];
+        let scale = Array1::from_shape_fn(factors, |k| (it.observations / scatter((k, k))).sqrt());
         it.score_products = Array2::from_shape_fn((factors, factors), |(k, l)| {
             scatter((k.max(l), k.min(l))) * (scale[k] * scale[l])
         });
         it.score_log_determinant =
-            Some(moments.log_determinants / it.words + 2.0 * scale.ln().sum());
-        if oblique {
-            let scatter = &it.score_products + Array2::<f64>::eye(factors);
-            self.factor_precision =
-                inverse_positive_definite(scatter.view())? * (it.words + factors as f64 + 2.0);
-        }
-        self.update_items(&moments, &centre.to_vec(), &scale.to_vec(), spike)?;
-        let free = self
-            .constraints
-            .iter()
-            .filter(|&&it| it == Constraint::Free);
-        self.inclusion_rate = (1.0 + self.posterior.inclusion.sum()) / (free.count() as f64 + 2.0);
+            Some(moments.log_determinants / it.observations + 2.0 * scale.ln().sum());
+        (centre.to_vec(), scale.to_vec())
+    }
+
+    /// Π = (N + K + 2)(E + I)⁻¹
+    fn update_factor_precision(&mut self) -> Option<()> {
+        let (it, factors) = (&self.posterior, self.constraints.ncols());
+        let scatter = &it.score_products + Array2::<f64>::eye(factors);
+        self.factor_precision =
+            inverse_positive_definite(scatter.view())? * (it.observations + factors as f64 + 2.0);
         Some(())
+    }
+
+    /// ρ = (1 + Σ_free π) / (F + 2)
+    fn update_inclusion_rate(&mut self) {
+        let free = (self.constraints.iter()).filter(|&&it| it == Constraint::Free);
+        self.inclusion_rate = (1.0 + self.posterior.inclusion.sum()) / (free.count() as f64 + 2.0);
     }
 
     /// The updates of τ, π, V and M in `updates`, with n_j for N, and with E_j and C_j, taken about the
@@ -150,7 +171,6 @@ impl<'a> State<'a> {
         let (it, factors) = (&mut self.posterior, scale.len());
         let prior_logit = (spike.sqrt() * self.inclusion_rate / (1.0 - self.inclusion_rate)).ln();
         let spike_excess = 1.0 / spike - 1.0;
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
         let (mut scatter, mut products) = (Vec::new(), Vec::new());
         for (item, sums) in moments.by_item.rows().into_iter().enumerate() {
             let (sums, raters) = (sums.to_slice()?, it.raters[item]);
@@ -167,11 +187,7 @@ impl<'a> State<'a> {
             let loadings = it.loadings.row_mut(item).into_slice()?;
             let variances = it.loading_variances.row_mut(item).into_slice()?;
 
-            let mut squares = raters - 1.0 - 2.0 * dot(loadings, &products);
-            for (k, row) in scatter.chunks_exact(factors).enumerate() {
-                squares += loadings[k] * dot(row, loadings) + row[k] * variances[k];
-            }
-            let precision = (raters / 2.0 + 1.0) / (squares / 2.0 + RESIDUAL_PRIOR_RATE);
+            let precision = residual_precision(raters, loadings, variances, &scatter, &products);
             it.residual_precisions[item] = precision;
             self.means[item] = 0.0;
             for (k, row) in scatter.chunks_exact(factors).enumerate() {
@@ -180,8 +196,7 @@ impl<'a> State<'a> {
                     Constraint::Present => 1.0,
                     Constraint::Free => {
                         let second_moment = loadings[k].powi(2) + variances[k];
-                        let logit = prior_logit + 0.5 * second_moment * spike_excess;
-                        let inclusion = 1.0 / (1.0 + (-logit.min(LARGEST_LOGIT)).exp());
+                        let inclusion = inclusion(prior_logit, second_moment, spike_excess);
                         it.inclusion[(item, k)] = inclusion;
                         1.0 + (1.0 - inclusion) * spike_excess
                     }
@@ -196,4 +211,25 @@ impl<'a> State<'a> {
         }
         Some(())
     }
+}
+
+/// τ_j = (n_j/2 + 1) / (½(n_j − 1 − 2 mᵀC_j + mᵀE_j m + Σ_k E_j,kk V_jk) + .1), for the item's loadings m.
+fn residual_precision(
+    raters: f64,
+    loadings: &[f64],
+    variances: &[f64],
+    scatter: &[f64],
+    products: &[f64],
+) -> f64 {
+    let mut squares = raters - 1.0 - 2.0 * dot(loadings, products);
+    for (k, row) in scatter.chunks_exact(loadings.len()).enumerate() {
+        squares += loadings[k] * dot(row, loadings) + row[k] * variances[k];
+    }
+    (raters / 2.0 + 1.0) / (squares / 2.0 + RESIDUAL_PRIOR_RATE)
+}
+
+/// logit π_jk = min(100, ½ ln v + logit ρ + ½(M_jk² + V_jk)(1/v − 1))
+fn inclusion(prior_logit: f64, second_moment: f64, spike_excess: f64) -> f64 {
+    let logit = prior_logit + 0.5 * second_moment * spike_excess;
+    1.0 / (1.0 + (-logit.min(LARGEST_LOGIT)).exp())
 }

@@ -27,10 +27,10 @@ const LEAST_SPIKE: f64 = 1e-100;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
-    /// The spike variance of each stage. A stage starts from where the one before it ended.
+    /// The spike variances, in turn. The run at each starts where the one before it ended.
     pub spike_path: Vec<f64>,
     pub tolerance: f64,
-    /// For each stage.
+    /// For each spike variance.
     pub max_iterations: usize,
 }
 
@@ -76,9 +76,9 @@ impl Settings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Estimate {
     pub solution: Solution,
-    /// For each stage.
+    /// For each spike variance.
     pub iterations: Vec<usize>,
-    /// Whether the last stage met the stopping rule.
+    /// Whether the run at the last spike variance met the stopping rule.
     pub converged: bool,
     pub elbo: f64,
     /// Only a fit of incomplete ratings estimates this.
@@ -131,7 +131,7 @@ pub fn estimate(
     }
     let oblique = structure == Structure::Oblique;
     match scores.sample() {
-        Sample::Complete(sample) => pulp::Arch::new().dispatch(Path {
+        Sample::Complete(sample) => pulp::Arch::new().dispatch(SpikePath {
             scores: &scores.values,
             cross_products: &sample.cross_products,
             constraints: constraints.view(),
@@ -145,9 +145,9 @@ pub fn estimate(
     }
 }
 
-/// The stages of one fit, which pulp compiles once for each instruction set.
+/// One fit through all the spike variances, which pulp compiles once for each instruction set.
 #[derive(Clone, Copy)]
-struct Path<'a> {
+struct SpikePath<'a> {
     scores: &'a Array2<f64>,
     cross_products: &'a Array2<f64>,
     constraints: ArrayView2<'a, Constraint>,
@@ -155,7 +155,7 @@ struct Path<'a> {
     settings: &'a Settings,
 }
 
-impl WithSimd for Path<'_> {
+impl WithSimd for SpikePath<'_> {
     type Output = Result<Estimate, EstimateError>;
 
     #[inline(always)]
@@ -214,7 +214,7 @@ mod tests {
             &Settings::default(),
         );
         let vector = estimate(scores, design.view(), Structure::Oblique, settings).unwrap();
-        let path = Path {
+        let path = SpikePath {
             scores: &scores.values,
             cross_products: &crate::linalg::product(scores.values.t(), scores.values.view()),
             constraints: design.view(),

@@ -15,7 +15,7 @@ const LEAST_PROBABILITY: f64 = 1e-12;
 
 /// The fields of [`State`] of the same names, as plain arrays.
 pub struct Posterior {
-    pub words: f64,
+    pub observations: f64,
     /// n_j, the rows that have each item.
     pub raters: Array1<f64>,
     pub loadings: Array2<f64>,
@@ -31,8 +31,8 @@ impl Posterior {
     pub fn of<S: Simd>(state: &State<S>) -> Self {
         let loadings = state.loadings.to_array();
         Self {
-            words: state.words,
-            raters: Array1::from_elem(loadings.nrows(), state.words),
+            observations: state.observations,
+            raters: Array1::from_elem(loadings.nrows(), state.observations),
             loadings,
             loading_variances: state.loading_variances.to_array(),
             inclusion: state.inclusion.to_array(),
@@ -107,11 +107,11 @@ impl Posterior {
                 (&self.score_products + Array2::<f64>::eye(factors)).view(),
             )?;
             wishart_constant(2.0 * k + 1.0, 0.0, factors)
-                - wishart_constant(self.words + 2.0 * k + 1.0, scatter, factors)
+                - wishart_constant(self.observations + 2.0 * k + 1.0, scatter, factors)
         } else {
             -0.5 * self.score_products.diag().sum()
         };
-        Some(0.5 * self.words * (self.score_log_determinant? + k) + prior)
+        Some(0.5 * self.observations * (self.score_log_determinant? + k) + prior)
     }
 
     /// ½ Σ_present (ln V + 1 − M² − V) + ½ Σ_free (ln V + 1 − (1 − π) ln v − (M² + V)((1 − π)/v + π))

@@ -9,8 +9,8 @@ use pulp::Simd;
 /// The symbols are those of `docs/factor.md`; there are N words or persons, J items and K factors.
 pub struct State<S> {
     pub simd: S,
-    /// N
-    pub words: f64,
+    /// N, the number of words or persons
+    pub observations: f64,
     /// K
     pub factors: usize,
     /// S = ZᵀZ (J × J)
@@ -21,22 +21,22 @@ pub struct State<S> {
     pub free: Matrix<S>,
     /// 1 where a loading is free or present, else 0 (J × K)
     pub estimated: Matrix<S>,
-    /// F
+    /// F, the number of free loadings
     pub free_cells: f64,
 
     /// M, the loadings' means (J × K)
     pub loadings: Matrix<S>,
-    /// V (J × K)
+    /// V, the loadings' variances (J × K)
     pub loading_variances: Matrix<S>,
     /// π, and 0 where a loading is not free (J × K)
     pub inclusion: Matrix<S>,
-    /// ρ
+    /// ρ, the prior probability of inclusion
     pub inclusion_rate: f64,
     /// τ (J)
     pub residual_precisions: Matrix<S>,
     /// Π, the expected precision of the factors (K × K)
     pub factor_precision: Matrix<S>,
-    /// Ω, the covariance of one word's factor scores (K × K)
+    /// Ω, the covariance of one observation's factor scores (K × K)
     pub score_covariance: Matrix<S>,
     /// B: the factor scores are ZB (J × K)
     pub score_weights: Matrix<S>,
@@ -67,7 +67,7 @@ pub fn starting_loadings(constraints: ArrayView2<Constraint>) -> Array2<f64> {
 impl<S: Simd> State<S> {
     pub fn start(
         simd: S,
-        words: usize,
+        observations: usize,
         cross_products: &Array2<f64>,
         constraints: ArrayView2<Constraint>,
     ) -> Self {
@@ -79,7 +79,7 @@ impl<S: Simd> State<S> {
         let identity = matrix(&Array2::eye(factors));
         Self {
             simd,
-            words: words as f64,
+            observations: observations as f64,
             factors,
             cross_products: matrix(cross_products),
             sums_of_squares: Matrix::new(simd, cross_products.diag().insert_axis(Axis(1))),

@@ -1,9 +1,9 @@
 //! The stopping rule, checked lazily.
 //!
-//! A stage ends when no weighted residual R_ij = τ_j |Z_ij − (Z B Mᵀ)_ij| has changed by the tolerance
-//! since the previous iteration. One word is enough to refute that, and the word that refuted it last
+//! The run at one spike variance ends when no weighted residual R_ij = τ_j |Z_ij − (Z B Mᵀ)_ij| has changed by the tolerance
+//! since the previous iteration. One row is enough to refute that, and the row that refuted it last
 //! time nearly always does so again. So the search starts there and ends at the first refutation: a
-//! stage reads all the words about twice, and stops at the same iteration as if it always read them.
+//! run reads all the rows about twice, and stops at the same iteration as if it always read them.
 
 use super::lanes::Lanes;
 use super::matrix::Matrix;
@@ -14,8 +14,8 @@ use pulp::Simd;
 pub struct StoppingRule<'a, S> {
     scores: &'a Array2<f64>,
     tolerance: f64,
-    /// The last word whose residuals were still moving.
-    witness: usize,
+    /// The last row whose residuals were still moving.
+    last_moving_row: usize,
     current: Residuals<S>,
     previous: Residuals<S>,
 }
@@ -27,7 +27,7 @@ struct Residuals<S> {
     loadings: Matrix<S>,
     precisions: Matrix<S>,
     /// The row of Z in hand, and its factor scores.
-    word: Matrix<S>,
+    row: Matrix<S>,
     factor_scores: Vec<f64>,
 }
 
@@ -37,13 +37,13 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
             score_weights: state.score_weights.clone(),
             loadings: state.loadings.clone(),
             precisions: state.residual_precisions.clone(),
-            word: Matrix::zeros(state.simd, scores.ncols(), 1),
+            row: Matrix::zeros(state.simd, scores.ncols(), 1),
             factor_scores: vec![0.0; state.factors],
         };
         Self {
             scores,
             tolerance,
-            witness: 0,
+            last_moving_row: 0,
             current: residuals.clone(),
             previous: residuals,
         }
@@ -63,22 +63,22 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
     /// Whether the last two iterations recorded agree within the tolerance.
     #[inline(always)]
     pub fn is_met(&mut self, simd: S) -> bool {
-        for word in (self.witness..self.scores.nrows()).chain(0..self.witness) {
-            if self.largest_change(simd, word) >= self.tolerance {
-                self.witness = word;
+        for row in (self.last_moving_row..self.scores.nrows()).chain(0..self.last_moving_row) {
+            if self.largest_change(simd, row) >= self.tolerance {
+                self.last_moving_row = row;
                 return false;
             }
         }
         true
     }
 
-    /// max_j |R_ij − previous R_ij| for the word i.
+    /// max_j |R_ij − previous R_ij| for the row i.
     #[inline(always)]
-    fn largest_change(&mut self, simd: S, word: usize) -> f64 {
-        self.current.score(self.scores, word);
-        self.previous.score(self.scores, word);
+    fn largest_change(&mut self, simd: S, row: usize) -> f64 {
+        self.current.score(self.scores, row);
+        self.previous.score(self.scores, row);
         let mut largest = Lanes::splat(simd, 0.0);
-        for band in 0..self.current.word.bands() {
+        for band in 0..self.current.row.bands() {
             let change = self.current.weighted(band) - self.previous.weighted(band);
             largest = largest.max(change.abs());
         }
@@ -89,16 +89,16 @@ impl<'a, S: Simd> StoppingRule<'a, S> {
 impl<S: Simd> Residuals<S> {
     #[inline(always)]
     fn score(&mut self, rows: &Array2<f64>, row: usize) {
-        self.word
+        self.row
             .set_column(rows.row(row).to_slice().unwrap_or_default());
         for (k, score) in self.factor_scores.iter_mut().enumerate() {
-            *score = self.score_weights.column_dot(k, &self.word);
+            *score = self.score_weights.column_dot(k, &self.row);
         }
     }
 
     #[inline(always)]
     fn weighted(&self, band: usize) -> Lanes<S> {
-        let mut residual = self.word.cells[band];
+        let mut residual = self.row.cells[band];
         for (&loading, &score) in self.loadings.band(band).iter().zip(&self.factor_scores) {
             residual = residual.minus_product(loading, score);
         }

@@ -58,7 +58,7 @@ impl<S: Simd> State<S> {
         self.score_products
             .set_symmetric_cross_product(&self.score_weights, &self.item_score_products);
         self.score_products
-            .add_scaled(self.words, &self.score_covariance);
+            .add_scaled(self.observations, &self.score_covariance);
     }
 
     /// Gives each factor unit variance. With s_k = √(E_kk / N), column k of B and of C is divided by
@@ -66,7 +66,7 @@ impl<S: Simd> State<S> {
     #[inline(always)]
     fn rescale_scores(&mut self) {
         for k in 0..self.factors {
-            self.scale[k] = (self.words / self.score_products.at(k, k)).sqrt();
+            self.scale[k] = (self.observations / self.score_products.at(k, k)).sqrt();
         }
         self.score_weights.scale_columns(&self.scale);
         self.item_score_products.scale_columns(&self.scale);
@@ -79,7 +79,7 @@ impl<S: Simd> State<S> {
     fn update_factor_precision(&mut self) -> Result<(), NotPositiveDefinite> {
         self.factor_precision.copy_from(&self.score_products);
         self.factor_precision.add_scaled(1.0, &self.identity);
-        let degrees_of_freedom = self.words + self.factors as f64 + 2.0;
+        let degrees_of_freedom = self.observations + self.factors as f64 + 2.0;
         self.factor_precision
             .invert(degrees_of_freedom, &self.identity, &mut self.spare)
     }
@@ -109,7 +109,7 @@ impl<S: Simd> State<S> {
     /// loadings m. The bracket equals S_jj + Σ_k (E_kk (M_jk² + V_jk) − 2 M_jk U_jk).
     #[inline(always)]
     fn update_residual_precisions(&mut self) {
-        let shape = Lanes::splat(self.simd, self.words / 2.0 + 1.0);
+        let shape = Lanes::splat(self.simd, self.observations / 2.0 + 1.0);
         for band in 0..self.loadings.bands() {
             let (variances, unexplained) = (
                 self.loading_variances.band(band),

@@ -1,7 +1,7 @@
 //! The saturated model of incomplete ratings: any means and covariances, by the EM algorithm.
 
 use super::patterns::Patterns;
-use crate::linalg::{inverse_positive_definite, invert_in_place, log_determinant, product};
+use crate::linalg::{dot, inverse_positive_definite, invert_in_place, log_determinant, product};
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use std::f64::consts::TAU;
 
@@ -154,8 +154,4 @@ impl Normal {
         };
         Some((log_likelihood, next))
     }
-}
-
-fn dot(one: &[f64], other: &[f64]) -> f64 {
-    one.iter().zip(other).map(|(a, b)| a * b).sum()
 }

@@ -129,7 +129,8 @@ impl<'a> Gram<'a> {
     }
 }
 
-/// Of G, by powers. The Jacobian takes parameters to a change in Σ. Its transpose takes that to uᵀHv
+/// G's largest eigenvalue, by the power method.
+/// The Jacobian takes parameters to a change in Σ. Its transpose takes that to uᵀHv
 /// for each derivative, where H is the change with its diagonal doubled.
 fn largest_eigenvalue(basis: &Array2<f64>, derivatives: &[Derivative]) -> f64 {
     let items = basis.nrows();

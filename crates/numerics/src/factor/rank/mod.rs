@@ -69,7 +69,7 @@ fn basis(solution: &Solution, threshold: f64) -> Array2<f64> {
     basis
 }
 
-/// Of the uniquenesses, the loadings, and last the factor correlations.
+/// Σ's derivatives in the uniquenesses, the loadings, and last the factor correlations.
 fn derivatives(solution: &Solution, structure: Structure, threshold: f64) -> Vec<Derivative> {
     let (items, factors) = solution.loadings.dim();
     let mut derivatives: Vec<_> = (0..items)

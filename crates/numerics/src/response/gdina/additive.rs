@@ -24,7 +24,7 @@ const LEAST_GAIN: f64 = 1e-9;
 /// The share of the information added to its diagonal, for effects that no one's answer bears on.
 const RIDGE: f64 = 1e-12;
 
-/// The groups that get a part.
+/// A set of groups whose success probabilities all rise by the same part.
 #[derive(Clone, Copy, PartialEq)]
 enum Receivers {
     Everyone,

@@ -49,7 +49,7 @@ impl ItemModel {
         (q.rows().iter()).position(|row| self == Self::Gdina && row.len() > MAX_ITEM_ATTRIBUTES)
     }
 
-    /// Under DINA and DINO, whether a group has the second of the item's two chances.
+    /// Under DINA and DINO, whether a group has the second of the item's two probabilities.
     pub(super) fn is_able(self, group: usize, groups: usize) -> Option<bool> {
         match self {
             Self::Dina => Some(group == groups - 1),

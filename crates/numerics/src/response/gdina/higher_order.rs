@@ -4,7 +4,7 @@ use crate::response::em::Domain;
 use crate::response::quadrature::{Quadrature, Regression};
 use crate::response::tiles;
 
-/// Enough for slopes at their bound.
+/// Enough quadrature nodes for slopes at their bound.
 const NODES: usize = 61;
 /// With as few as GDINA's fits have, slopes at their bound put a class's proportion out by up to a tenth of itself.
 const NODES_AS_IN_R: usize = 25;
@@ -23,7 +23,7 @@ pub struct HigherOrder {
 }
 
 impl HigherOrder {
-    /// The model without monotonicity is R's, and so are its nodes.
+    /// Without monotonicity the model is that of R's GDINA, so it takes GDINA's nodes.
     pub fn new(attributes: usize, monotone: bool) -> Self {
         let nodes = if monotone { NODES } else { NODES_AS_IN_R };
         Self {
@@ -50,9 +50,9 @@ impl HigherOrder {
             let [lacking, mastering] = self.quadrature.curve(slope, intercept);
             let (without, with) = self.joint.split_at_mut(1 << attribute);
             for (without, with) in without.iter_mut().zip(with) {
-                let chances = lacking.iter().zip(&mastering);
+                let probabilities = lacking.iter().zip(&mastering);
                 for ((without, with), (lacking, mastering)) in
-                    without.iter_mut().zip(with).zip(chances)
+                    without.iter_mut().zip(with).zip(probabilities)
                 {
                     (*without, *with) = (*without * lacking, *without * mastering);
                 }

@@ -93,7 +93,7 @@ impl Default for Settings {
 /// A fitted model. Tables over classes or over an item's groups are in the order of `AttributeSet::index`.
 pub struct Fit<'a> {
     pub criteria: Criteria,
-    /// Of the best start, from its beginning.
+    /// Of the best start's EM run, counting all its iterations.
     pub convergence: Convergence,
     pub starts: Vec<Start>,
     pub best_start: usize,
@@ -126,8 +126,8 @@ pub fn fit<'a>(
         q,
         settings,
     };
-    let (mut peaks, restarts) = search.run();
-    let starts: Vec<Start> = peaks.iter().map(|peak| peak.start).collect();
+    let (mut maxima, restarts) = search.run();
+    let starts: Vec<Start> = maxima.iter().map(|maximum| maximum.start).collect();
     let best_start = (0..starts.len())
         .filter(|&start| starts[start].log_likelihood.is_finite())
         .min_by(|&one, &other| {
@@ -137,7 +137,7 @@ pub fn fit<'a>(
         })
         .ok_or(ResponseError::Breakdown)?;
 
-    let mut parameters = peaks.swap_remove(best_start).parameters;
+    let mut parameters = maxima.swap_remove(best_start).parameters;
     let mut convergence = starts[best_start].convergence;
     let mut model = Gdina::new(patterns, q, settings);
     if search.tolerance() > controls.tolerance || !convergence.converged {
@@ -251,7 +251,7 @@ impl Fit<'_> {
     fn posterior(&self) -> Posterior {
         Posterior::new(
             &self.model.expectation.prior,
-            &self.model.expectation.chances,
+            &self.model.expectation.probabilities,
         )
     }
 }

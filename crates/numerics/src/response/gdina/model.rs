@@ -7,7 +7,7 @@ use super::form::{Form, LEAST_GROUP};
 use super::groups::Groups;
 use super::higher_order::HigherOrder;
 use super::{Distribution, Settings};
-use crate::response::em::{Domain, Model, Step, largest_change};
+use crate::response::em::{Domain, Model, StepResult, largest_change};
 use crate::response::expectation::Expectation;
 use crate::response::patterns::Answer;
 use crate::response::{PROBABILITY_FLOOR, Patterns, Requirements};
@@ -72,19 +72,19 @@ impl<'a> Gdina<'a> {
         let (success, structure) = parameters.split_at(self.cells());
         self.set_prior(structure);
         for (item, groups) in self.groups.iter().enumerate() {
-            let (success, chances) = (
+            let (success, probabilities) = (
                 &success[groups.cells.clone()],
-                &mut self.expectation.chances,
+                &mut self.expectation.probabilities,
             );
             groups.spread(
                 success,
                 |success| 1.0 - success,
-                chances.row_mut(Answer::new(item, false).row()),
+                probabilities.row_mut(Answer::new(item, false).row()),
             );
             groups.spread(
                 success,
                 |success| success,
-                chances.row_mut(Answer::new(item, true).row()),
+                probabilities.row_mut(Answer::new(item, true).row()),
             );
         }
         let log_likelihood = self.expectation.run();
@@ -189,13 +189,13 @@ impl Model for Gdina<'_> {
         domains
     }
 
-    fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step {
+    fn step(&mut self, from: &[f64], to: &mut [f64]) -> StepResult {
         let log_likelihood = self.expect(from);
         self.maximise(from, to);
         let cells = self.cells();
         let movement = largest_change(&from[..cells], &to[..cells])
             .max(largest_change(&self.earlier_shares, &self.shares));
-        Step {
+        StepResult {
             log_likelihood,
             movement,
         }

@@ -57,8 +57,9 @@ impl Fit<'_> {
         let answers: Vec<Answer> = items.map(|item| Answer::new(item, true)).collect();
         let score = |class: usize| {
             let items = answers.iter().map(|answer| answer.item());
-            let chances = items.map(|item| self.success(item)[self.q.rows()[item].group_of(class)]);
-            chances.sum::<f64>()
+            let probabilities =
+                items.map(|item| self.success(item)[self.q.rows()[item].group_of(class)]);
+            probabilities.sum::<f64>()
         };
         let scores: Vec<f64> = (0..self.q.classes()).map(score).collect();
         let mut posterior = self.posterior();

@@ -139,8 +139,8 @@ impl Fit<'_> {
     }
 
     fn success_by_class(&self, item: usize) -> &[f64] {
-        let chances = &self.model.expectation.chances;
-        &chances.row(Answer::new(item, true).row())[..self.q.classes()]
+        let probabilities = &self.model.expectation.probabilities;
+        &probabilities.row(Answer::new(item, true).row())[..self.q.classes()]
     }
 }
 

@@ -40,15 +40,15 @@ pub fn classify(
     if !are_classes || items.len() != patterns.items() || !items.iter().all(fits) {
         return Err(ResponseError::Shape);
     }
-    let mut chances = ClassTable::zeros(2 * items.len(), classes);
+    let mut probabilities = ClassTable::zeros(2 * items.len(), classes);
     for (place, item) in items.iter().enumerate() {
         for class in 0..classes {
             let success = item.success[item.required.group_of(class)];
-            chances.row_mut(Answer::new(place, false).row())[class] = 1.0 - success;
-            chances.row_mut(Answer::new(place, true).row())[class] = success;
+            probabilities.row_mut(Answer::new(place, false).row())[class] = 1.0 - success;
+            probabilities.row_mut(Answer::new(place, true).row())[class] = success;
         }
     }
-    let posterior = Posterior::new(class_proportions, &chances);
+    let posterior = Posterior::new(class_proportions, &probabilities);
     Ok(Classification::new(
         posterior,
         classes.ilog2() as usize,

@@ -1,7 +1,7 @@
 //! The search for the highest of a G-DINA likelihood's maxima, by iterated local search.
 //!
 //! Each start climbs to a maximum. If they differ, each is restarted again and again from a
-//! disturbed copy of its own best point. The starts never see each other's points, so two that
+//! perturbed copy of its own best point. The starts never see each other's points, so two that
 //! end equally high have found that maximum independently.
 
 use rand::Rng;
@@ -19,9 +19,9 @@ use crate::statistics::random;
 const SCREENING_TOLERANCE: f64 = 1e-4;
 /// Log-likelihoods this close are taken for one maximum.
 const SAME_MAXIMUM: f64 = 0.05;
-/// A restart is given up if, at this tolerance, it is still `HOPELESS` below the point that it left.
+/// A restart is given up if, at this tolerance, it is still `LARGEST_DEFICIT` below the point that it left.
 const ROUGH_TOLERANCE: f64 = 1e-3;
-const HOPELESS: f64 = 2.0;
+const LARGEST_DEFICIT: f64 = 2.0;
 /// Most starts can agree on a maximum that is not the highest. So the search goes on until it has
 /// taken `PATIENCE` times the rounds that their agreement took, and `LEAST_ROUNDS` more.
 const PATIENCE: usize = 3;
@@ -33,7 +33,7 @@ const WORK_PER_RESTART: f64 = 2e8;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Start {
     pub log_likelihood: f64,
-    /// Of the climb that ended there.
+    /// Of the EM run that ended there.
     pub convergence: Convergence,
 }
 
@@ -43,7 +43,7 @@ pub struct Search<'a> {
     pub settings: &'a Settings,
 }
 
-pub struct Peak {
+pub struct LocalMaximum {
     pub start: Start,
     pub parameters: Vec<f64>,
 }
@@ -57,7 +57,7 @@ impl Search<'_> {
     }
 
     /// Each start's best point, and how often each was restarted.
-    pub fn run(&self) -> (Vec<Peak>, usize) {
+    pub fn run(&self) -> (Vec<LocalMaximum>, usize) {
         let settings = self.settings;
         let first = |start: usize| {
             let mut model = self.model();
@@ -67,35 +67,38 @@ impl Search<'_> {
             self.climb(&mut model, from, self.tolerance(), 0)
         };
         let count = settings.starts.max(1);
-        let mut peaks: Vec<Peak> = (0..count).into_par_iter().map(first).collect();
-        let reached = |peaks: &[Peak]| times_reached(peaks.iter().map(|peak| peak.start));
+        let mut maxima: Vec<LocalMaximum> = (0..count).into_par_iter().map(first).collect();
+        let reached =
+            |maxima: &[LocalMaximum]| times_reached(maxima.iter().map(|maximum| maximum.start));
         // Starts that were all cut short are at no maxima to compare.
-        let has_maximum = peaks.iter().any(|peak| peak.start.convergence.converged);
-        if reached(&peaks) == count || !has_maximum {
-            return (peaks, 0);
+        let has_maximum = maxima
+            .iter()
+            .any(|maximum| maximum.start.convergence.converged);
+        if reached(&maxima) == count || !has_maximum {
+            return (maxima, 0);
         }
         let most_steps =
             WORK_PER_RESTART * (settings.restarts * count) as f64 / self.work_of_step();
-        let mut steps: usize = peaks.iter().map(Peak::steps).sum();
+        let mut steps: usize = maxima.iter().map(LocalMaximum::steps).sum();
         // The last round after which no majority was at the best.
         let (mut rounds, mut agreed_in) = (0, 0);
         while rounds < settings.restarts.min(PATIENCE * agreed_in + LEAST_ROUNDS)
             && (steps as f64) < most_steps
         {
-            let restart = |(start, peak)| self.restart(peak, rounds * count + start);
-            let found: Vec<Peak> = peaks.par_iter().enumerate().map(restart).collect();
-            steps += found.iter().map(Peak::steps).sum::<usize>();
+            let restart = |(start, maximum)| self.restart(maximum, rounds * count + start);
+            let found: Vec<LocalMaximum> = maxima.par_iter().enumerate().map(restart).collect();
+            steps += found.iter().map(LocalMaximum::steps).sum::<usize>();
             rounds += 1;
-            for (peak, found) in peaks.iter_mut().zip(found) {
-                if found.start.log_likelihood > peak.start.log_likelihood {
-                    *peak = found;
+            for (maximum, found) in maxima.iter_mut().zip(found) {
+                if found.start.log_likelihood > maximum.start.log_likelihood {
+                    *maximum = found;
                 }
             }
-            if 2 * reached(&peaks) <= count {
+            if 2 * reached(&maxima) <= count {
                 agreed_in = rounds;
             }
         }
-        (peaks, rounds)
+        (maxima, rounds)
     }
 
     /// Roughly, the multiplications of an EM step. A count, unlike a clock, is the same on every run.
@@ -117,7 +120,7 @@ impl Search<'_> {
         mut parameters: Vec<f64>,
         tolerance: f64,
         done: usize,
-    ) -> Peak {
+    ) -> LocalMaximum {
         let controls = Controls {
             tolerance,
             ..self.settings.controls
@@ -129,16 +132,16 @@ impl Search<'_> {
             log_likelihood: model.expect(&parameters),
             convergence,
         };
-        Peak { start, parameters }
+        LocalMaximum { start, parameters }
     }
 
-    /// Restart number `index`, from near a peak.
-    fn restart(&self, peak: &Peak, index: usize) -> Peak {
+    /// Restart number `index`, from near a maximum.
+    fn restart(&self, maximum: &LocalMaximum, index: usize) -> LocalMaximum {
         let mut generator = random::stream("itemflow G-DINA restarts", self.settings.seed, index);
         let mut model = self.model();
-        let from = self.disturbed(&mut model, peak.parameters.clone(), &mut generator);
+        let from = self.perturbed(&mut model, maximum.parameters.clone(), &mut generator);
         let rough = self.climb(&mut model, from, ROUGH_TOLERANCE, 0);
-        if rough.start.log_likelihood < peak.start.log_likelihood - HOPELESS {
+        if rough.start.log_likelihood < maximum.start.log_likelihood - LARGEST_DEFICIT {
             return rough;
         }
         let steps = rough.steps();
@@ -147,7 +150,7 @@ impl Search<'_> {
 
     /// Maxima differ mostly in which attributes they credit to the same persons. So this moves persons
     /// between classes, and then goes part of the way to a random point, which refills the empty classes.
-    fn disturbed(
+    fn perturbed(
         &self,
         model: &mut Gdina,
         mut point: Vec<f64>,
@@ -180,7 +183,7 @@ impl Search<'_> {
                 false => class,
             }),
         }
-        let random = starts::scattered(self.q, self.settings, generator);
+        let random = starts::random_point(self.q, self.settings, generator);
         for (parameter, random) in point.iter_mut().zip(random) {
             *parameter += distance * (random - *parameter);
         }
@@ -188,7 +191,7 @@ impl Search<'_> {
     }
 }
 
-impl Peak {
+impl LocalMaximum {
     fn steps(&self) -> usize {
         self.start.convergence.iterations
     }

@@ -43,7 +43,7 @@ pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f6
 }
 
 /// A random point, from a far wider range than the seeded starts'.
-pub fn scattered(q: &Requirements, settings: &Settings, generator: &mut impl Rng) -> Vec<f64> {
+pub fn random_point(q: &Requirements, settings: &Settings, generator: &mut impl Rng) -> Vec<f64> {
     let mut parameters = Vec::new();
     let mut weight = |power| generator.random_range(0.05..1.0f64).powi(power);
     for row in q.rows() {

@@ -20,7 +20,7 @@ use super::{AttributeSet, Convergence, Criteria, Patterns, Requirements, Respons
 pub enum Ending {
     /// Every row is its own suggestion.
     Settled,
-    /// The next Q would be that of this earlier stage.
+    /// The next Q would be the one at this place in [`Search::path`].
     Loop {
         stage: usize,
     },
@@ -33,13 +33,13 @@ pub enum Ending {
         item: usize,
     },
     StepLimit,
-    /// The last stage's fit did not converge.
+    /// The last fit did not converge.
     NotConverged,
 }
 
 /// A Q that the search fitted.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stage {
+pub struct FittedQ {
     pub q: Requirements,
     pub criteria: Criteria,
     pub convergence: Convergence,
@@ -50,20 +50,20 @@ pub struct Stage {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Search {
     pub ending: Ending,
-    /// Stage 0.
-    pub initial: Stage,
-    pub refits: Vec<Stage>,
+    pub initial: FittedQ,
+    pub refits: Vec<FittedQ>,
     /// By item, from the initial fit. An item whose success does not vary has none, and keeps its row.
     pub first_pass: Vec<Option<Suggestion>>,
 }
 
 impl Search {
     /// The last Q fitted, which is the revised one if the search settled.
-    pub fn last(&self) -> &Stage {
+    pub fn last(&self) -> &FittedQ {
         self.refits.last().unwrap_or(&self.initial)
     }
 
-    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+    /// Every Q that was fitted, in order.
+    pub fn path(&self) -> impl Iterator<Item = &FittedQ> {
         std::iter::once(&self.initial).chain(&self.refits)
     }
 }
@@ -85,7 +85,7 @@ pub fn search(
         let suggest = |item| suggest(patterns, &fit, item, &candidates);
         let suggestions: Vec<_> = (0..patterns.items()).into_par_iter().map(suggest).collect();
         Ok((
-            Stage {
+            FittedQ {
                 q,
                 criteria: fit.criteria,
                 convergence: fit.convergence,
@@ -110,7 +110,7 @@ pub fn search(
         let Some(next) = next_q(&last.q, &suggestions) else {
             break Ending::Settled;
         };
-        if let Some(stage) = search.stages().position(|stage| stage.q == next) {
+        if let Some(stage) = search.path().position(|fitted| fitted.q == next) {
             break Ending::Loop { stage };
         }
         if let Some(attribute) = next.unmeasured_attribute(patterns) {
@@ -122,9 +122,9 @@ pub fn search(
         if search.refits.len() == max_steps {
             break Ending::StepLimit;
         }
-        let stage;
-        (stage, suggestions) = examine(next)?;
-        search.refits.push(stage);
+        let fitted;
+        (fitted, suggestions) = examine(next)?;
+        search.refits.push(fitted);
     };
     Ok(search)
 }

@@ -81,8 +81,8 @@ impl Searches {
 
     /// Whether a result recurs that so many of these searches had.
     fn is_enough(&self, reached: usize, searches: usize) -> bool {
-        let mut stages = self.all.iter().flat_map(Search::stages);
-        let lead = match stages.all(|stage| stage.is_unanimous) {
+        let mut fits = self.all.iter().flat_map(Search::path);
+        let lead = match fits.all(|fitted| fitted.is_unanimous) {
             true => UNANIMOUS_LEAD,
             false => LEAD,
         };

@@ -106,11 +106,11 @@ fn reach_for(items: &[Item], direction: f64) -> usize {
     let mut peak = f64::NEG_INFINITY;
     let has_died_out = |&reach: &usize| {
         let ability = direction * reach as f64;
-        let log_chances = items.iter().map(|item| {
+        let log_probabilities = items.iter().map(|item| {
             let logit = direction * item.slope.signum() * (item.slope * ability + item.intercept);
             logit.min(0.0) - (-logit.abs()).exp().ln_1p()
         });
-        let height = log_chances.sum::<f64>() - ability * ability / 2.0;
+        let height = log_probabilities.sum::<f64>() - ability * ability / 2.0;
         peak = peak.max(height);
         reach >= Grid::COARSEST.reach && height < peak - FALL
     };

@@ -98,13 +98,13 @@ impl Fit<'_> {
         };
         let nodes = &self.model.quadrature.nodes;
         // The nodes are padded to whole tiles. No one is at the padding.
-        let width = self.model.expectation.chances.width();
+        let width = self.model.expectation.probabilities.width();
         let power = |(k, node): (usize, usize)| nodes.get(node).map_or(0.0, |it| it.powi(k as i32));
         let powers = Array2::from_shape_fn((POWERS, width), power);
         // θᵏ P_j(θ) at row 3j + k.
         let curves = Array2::from_shape_fn((POWERS * items, width), |(row, node)| {
             let right = Answer::new(row / POWERS, true).row();
-            powers[(row % POWERS, node)] * self.model.expectation.chances.row(right)[node]
+            powers[(row % POWERS, node)] * self.model.expectation.probabilities.row(right)[node]
         });
         let mut posterior = self.posterior();
         for block in Block::all(self.patterns) {

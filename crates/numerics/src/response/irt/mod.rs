@@ -14,17 +14,17 @@ pub use scoring::{ResidualPair, abilities, residual_correlations};
 use super::em::{self, Controls, Convergence};
 use super::posterior::Posterior;
 use super::{Criteria, Patterns, ResponseError};
-use model::{STEEPEST, TwoPl};
+use model::{MAX_SLOPE, TwoPl};
 
-/// The most steps of `TwoPl::approach` on one grid.
+/// The most steps of `TwoPl::px_em` on one grid.
 const APPROACH_STEPS: usize = 30;
 
 /// One item's estimates.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// a.
+    /// a, the discrimination.
     pub slope: f64,
-    /// d.
+    /// d, the intercept.
     pub intercept: f64,
     /// Whether the likelihood has no finite maximum in this item: it is constant or unanswered, or its curve is a step.
     pub on_boundary: bool,
@@ -80,7 +80,7 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
             Item {
                 slope,
                 intercept,
-                on_boundary: is_constant || slope.abs() > STEEPEST - 1e-3,
+                on_boundary: is_constant || slope.abs() > MAX_SLOPE - 1e-3,
             }
         };
         Vec::from_iter((0..patterns.items()).map(item))
@@ -92,7 +92,7 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
         let mut model = TwoPl::new(patterns, grid);
         if controls.accelerate && grid != Grid::COARSEST {
             let spare = (controls.iteration_limit() - iterations) / 2;
-            iterations += model.approach(&mut parameters, spare.min(APPROACH_STEPS));
+            iterations += model.px_em(&mut parameters, spare.min(APPROACH_STEPS));
         }
         let limit = controls.iteration_limit() - iterations;
         let run = em::maximise(&mut model, &mut parameters, controls, limit);
@@ -139,7 +139,7 @@ impl Fit<'_> {
     fn posterior(&self) -> Posterior {
         Posterior::new(
             &self.model.expectation.prior,
-            &self.model.expectation.chances,
+            &self.model.expectation.probabilities,
         )
     }
 }

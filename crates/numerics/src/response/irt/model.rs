@@ -1,14 +1,14 @@
 //! The 2PL's EM step. The parameters are each item's slope and then its intercept.
 
 use super::Grid;
-use crate::response::em::{Domain, Model, Step, largest_change};
+use crate::response::em::{Domain, Model, StepResult, largest_change};
 use crate::response::expectation::Expectation;
 use crate::response::patterns::Answer;
 use crate::response::quadrature::{Quadrature, Regression};
 use crate::response::{PROBABILITY_FLOOR, Patterns};
 
 /// At this slope a curve is all but a step, and the likelihood can tell no more.
-pub const STEEPEST: f64 = 50.0;
+pub const MAX_SLOPE: f64 = 50.0;
 /// The longest Newton step of a slope or intercept; longer ones can overshoot.
 const LONGEST_STEP: f64 = 1.0;
 
@@ -36,14 +36,14 @@ impl<'a> TwoPl<'a> {
     /// The E-step, which returns the log-likelihood.
     pub fn expect(&mut self, parameters: &[f64]) -> f64 {
         for (item, &[slope, intercept]) in parameters.as_chunks().0.iter().enumerate() {
-            for (correct, chances) in [false, true]
+            for (correct, probabilities) in [false, true]
                 .into_iter()
                 .zip(self.quadrature.curve(slope, intercept))
             {
                 self.expectation
-                    .chances
-                    .row_mut(Answer::new(item, correct).row())[..chances.len()]
-                    .copy_from_slice(&chances);
+                    .probabilities
+                    .row_mut(Answer::new(item, correct).row())[..probabilities.len()]
+                    .copy_from_slice(&probabilities);
             }
         }
         self.expectation.run()
@@ -63,7 +63,7 @@ impl<'a> TwoPl<'a> {
     /// Takes up to `limit` EM steps, each followed by a change of θ's origin and unit that gives the persons
     /// mean 0 and variance 1 (Liu, Rubin and Wu's PX-EM), and returns their number.
     /// EM alone finds those two very slowly when the posteriors are narrow.
-    pub fn approach(&mut self, parameters: &mut [f64], limit: usize) -> usize {
+    pub fn px_em(&mut self, parameters: &mut [f64], limit: usize) -> usize {
         const NEAR: f64 = 1e-6;
         let mut next = parameters.to_vec();
         for steps in 1..=limit {
@@ -79,8 +79,8 @@ impl<'a> TwoPl<'a> {
             let deviation = (moment(2) - mean * mean).sqrt();
             for item in next.chunks_mut(2) {
                 let (slope, intercept) = (item[0] * deviation, item[1] + item[0] * mean);
-                let shrink = (STEEPEST / slope.abs()).min(1.0);
-                item[0] = (shrink * slope).clamp(-STEEPEST, STEEPEST);
+                let shrink = (MAX_SLOPE / slope.abs()).min(1.0);
+                item[0] = (shrink * slope).clamp(-MAX_SLOPE, MAX_SLOPE);
                 item[1] = shrink * intercept;
             }
             let movement = largest_change(parameters, &next);
@@ -92,7 +92,7 @@ impl<'a> TwoPl<'a> {
         limit
     }
 
-    /// That regression's maximum, by Newton's method.
+    /// One item's M-step: maximises Σ_m right_m ln P(θ_m) + wrong_m ln(1 − P(θ_m)) over the nodes, by Newton's method.
     fn maximise_item(&mut self, item: usize, [mut slope, mut intercept]: [f64; 2]) -> [f64; 2] {
         let mut sums = self.regression(item, slope, intercept);
         self.regressions[item] = sums;
@@ -128,12 +128,12 @@ pub fn start(patterns: &Patterns) -> Vec<f64> {
     (0..patterns.items()).flat_map(start).collect()
 }
 
-/// The Newton step of the slope, stopped at `STEEPEST`, and the intercept's best step given that.
+/// The Newton step of the slope, stopped at `MAX_SLOPE`, and the intercept's best step given that.
 fn newton_step(sums: &Regression, slope: f64) -> [f64; 2] {
     let centre = sums.cross_information / sums.intercept_information;
     let free = (sums.slope_score - centre * sums.intercept_score)
         / (sums.slope_information - centre * sums.cross_information);
-    let slope_step = (slope + free).clamp(-STEEPEST, STEEPEST) - slope;
+    let slope_step = (slope + free).clamp(-MAX_SLOPE, MAX_SLOPE) - slope;
     [
         slope_step,
         sums.intercept_score / sums.intercept_information - centre * slope_step,
@@ -142,10 +142,10 @@ fn newton_step(sums: &Regression, slope: f64) -> [f64; 2] {
 
 impl Model for TwoPl<'_> {
     fn domains(&self) -> Vec<Domain> {
-        [Domain::Between(-STEEPEST, STEEPEST), Domain::Unbounded].repeat(self.patterns.items())
+        [Domain::Between(-MAX_SLOPE, MAX_SLOPE), Domain::Unbounded].repeat(self.patterns.items())
     }
 
-    fn step(&mut self, from: &[f64], to: &mut [f64]) -> Step {
+    fn step(&mut self, from: &[f64], to: &mut [f64]) -> StepResult {
         let log_likelihood = self.expect(from);
         for (item, (&from, to)) in from
             .as_chunks()
@@ -160,7 +160,7 @@ impl Model for TwoPl<'_> {
                 self.maximise_item(item, from)
             };
         }
-        Step {
+        StepResult {
             log_likelihood,
             movement: largest_change(from, to),
         }
@@ -171,7 +171,7 @@ impl Model for TwoPl<'_> {
         const MARGIN: f64 = 0.01;
         for (item, sums) in self.regressions.iter().enumerate() {
             let (slope, intercept) = (2 * item, 2 * item + 1);
-            let per_angle = 4.0 * ((STEEPEST + MARGIN).powi(2) - at[slope].powi(2));
+            let per_angle = 4.0 * ((MAX_SLOPE + MARGIN).powi(2) - at[slope].powi(2));
             gradient[slope] = sums.slope_score;
             gradient[intercept] = sums.intercept_score;
             information[slope] = (sums.slope_information + MARGIN) * per_angle;

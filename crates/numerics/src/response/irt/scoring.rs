@@ -23,15 +23,15 @@ pub struct ResidualPair {
 }
 
 fn posterior(items: &[Item], quadrature: &Quadrature) -> Posterior {
-    let mut chances = ClassTable::zeros(2 * items.len(), quadrature.nodes.len());
+    let mut probabilities = ClassTable::zeros(2 * items.len(), quadrature.nodes.len());
     for (place, item) in items.iter().enumerate() {
         let curves = quadrature.curve(item.slope, item.intercept);
         for (correct, curve) in [false, true].into_iter().zip(curves) {
-            chances.row_mut(Answer::new(place, correct).row())[..curve.len()]
+            probabilities.row_mut(Answer::new(place, correct).row())[..curve.len()]
                 .copy_from_slice(&curve);
         }
     }
-    Posterior::new(&quadrature.weights, &chances)
+    Posterior::new(&quadrature.weights, &probabilities)
 }
 
 /// θ for each pattern.

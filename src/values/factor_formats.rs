@@ -12,7 +12,7 @@ use crate::values::persistence::Persistence;
 use crate::values::scores::Scores;
 use flow::engine::present::Caveat;
 use flow::engine::{AnyError, Catalog, Format};
-use numerics::factor::persistence::{Reading, check_profiles};
+use numerics::factor::persistence::{ProfileResult, check_profiles};
 use serde_json::Value;
 use std::io::{BufRead, Read, Write};
 use tables::sheet::Sheet;
@@ -198,7 +198,7 @@ impl Format for Persistence {
             &result
                 .profiles
                 .iter()
-                .map(Reading::profile)
+                .map(ProfileResult::profile)
                 .collect::<Vec<_>>(),
         )?;
         Ok(result)

@@ -1,7 +1,7 @@
 //! What the search found for one specification, as it passes between stages and as tables.
 
 use numerics::factor::counts::Counts;
-use numerics::factor::persistence::{Comparison, Reading};
+use numerics::factor::persistence::{Comparison, ProfileResult};
 use serde::{Deserialize, Serialize};
 use tables::row;
 use tables::table::Table;
@@ -10,7 +10,7 @@ use tables::table::Table;
 pub struct Persistence {
     pub fits: Vec<FitRecord>,
     pub counts: Counts,
-    pub profiles: Vec<Reading>,
+    pub profiles: Vec<ProfileResult>,
     pub comparisons: Vec<Comparison>,
 }
 
@@ -40,7 +40,7 @@ impl Persistence {
             "layer",
             "g_cp",
         ]);
-        for Reading {
+        for ProfileResult {
             cutoff,
             horizon,
             persistent,
@@ -116,7 +116,7 @@ impl Persistence {
 
     /// Such as `0.85/1: K = 10, L2, g_CP 2; 0.8/2: L3`.
     pub fn describe_profiles(&self) -> String {
-        let describe = |reading: &Reading| {
+        let describe = |reading: &ProfileResult| {
             let k = reading.k.map(|k| format!("K = {k}, ")).unwrap_or_default();
             let g_cp = reading
                 .g_cp

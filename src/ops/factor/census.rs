@@ -7,7 +7,7 @@ use flow::engine::present::{FigureSpec, Results, TaskView};
 use flow::engine::{Gathered, Member, Op, Output, Task, TaskError};
 use indexmap::IndexSet;
 use numerics::factor::counts::Counts;
-use numerics::factor::persistence::{Layer, Reading};
+use numerics::factor::persistence::{Layer, ProfileResult};
 use report::document::Figure;
 use report::drawing::colour::{BLUE, GREY, ORANGE};
 use report::drawing::dots::MOST_ROWS;
@@ -59,7 +59,7 @@ impl Op for Census {
 #[derive(Clone, Serialize, Deserialize)]
 struct Search {
     counts: Counts,
-    profiles: Vec<Reading>,
+    profiles: Vec<ProfileResult>,
     profiles_agree: bool,
 }
 
@@ -95,7 +95,7 @@ fn finding(gathered: &[Member<Search>]) -> Finding {
 
 fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
     let searches: Vec<Member<Search>> = task.kept()?;
-    let heading = |it: &Reading| format!("({}, {})", it.cutoff, it.horizon);
+    let heading = |it: &ProfileResult| format!("({}, {})", it.cutoff, it.horizon);
     let available = searches.iter().flat_map(|it| &it.value);
     let profiles =
         IndexSet::<String>::from_iter(available.flat_map(|it| it.profiles.iter().map(heading)));

@@ -45,7 +45,7 @@ fn starts() -> usize {
 
 impl Op for Clusters {
     const NAME: &'static str = "clusters";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "summary.csv",

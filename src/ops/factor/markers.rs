@@ -11,7 +11,7 @@ use crate::values::persistence::Persistence;
 use flow::engine::{Gathered, Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::s;
 use numerics::factor::markers::{MarkerRule, choose_markers, marked_design};
-use numerics::factor::persistence::{PROFILES, Profile, Reading, Sweep, choose_count};
+use numerics::factor::persistence::{PROFILES, Profile, ProfileResult, Sweep, choose_count};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::row;
@@ -136,7 +136,7 @@ impl Op for Markers {
         task.save("markers.csv", &table)?;
 
         let profiles = count.map_or(PROFILES.to_vec(), |count| {
-            count.profiles.iter().map(Reading::profile).collect()
+            count.profiles.iter().map(ProfileResult::profile).collect()
         });
         let (persists, persists_under) = persistence_of(k, &fits.sweep, &profiles);
         let definition = Definition {

@@ -116,7 +116,7 @@ impl Op for FindPersistence {
             profiles: self
                 .profiles
                 .iter()
-                .map(|profile| profile.read(candidates.clone(), &comparisons, counts))
+                .map(|profile| profile.evaluate(candidates.clone(), &comparisons, counts))
                 .collect(),
             comparisons,
         };

@@ -6,7 +6,7 @@ use crate::values::persistence::Persistence;
 use flow::engine::present::{FigureSpec, Results, TaskView};
 use flow::engine::{Gathered, Labels, Member, Op, Output, Task, TaskError};
 use indexmap::IndexSet;
-use numerics::factor::persistence::Reading;
+use numerics::factor::persistence::ProfileResult;
 use report::document::Figure;
 use report::drawing::colour::BLUE;
 use report::drawing::grid::{Grid, Row, Tile};
@@ -115,13 +115,13 @@ fn assign<'a>(
 
 /// One profile of one specification.
 struct Repeated<'a> {
-    baseline: &'a Reading,
-    readings: Vec<&'a Reading>,
+    baseline: &'a ProfileResult,
+    readings: Vec<&'a ProfileResult>,
     unavailable: usize,
 }
 
 impl<'a> Repeated<'a> {
-    fn new(baseline: &'a Reading, repeats: &[&'a Search]) -> Result<Self, String> {
+    fn new(baseline: &'a ProfileResult, repeats: &[&'a Search]) -> Result<Self, String> {
         let (profile, mut readings) = (baseline.profile(), Vec::new());
         for Member { labels, value } in repeats {
             let Ok(search) = value else { continue };
@@ -137,7 +137,7 @@ impl<'a> Repeated<'a> {
         })
     }
 
-    fn count(&self, holds: impl Fn(&Reading) -> bool) -> usize {
+    fn count(&self, holds: impl Fn(&ProfileResult) -> bool) -> usize {
         self.readings.iter().filter(|it| holds(it)).count()
     }
 
@@ -189,7 +189,7 @@ fn outcomes(profiles: &[Repeated]) -> Table {
         "as_baseline",
     ]);
     for profile in profiles {
-        let outcome = |reading: &Reading| (reading.k, reading.layer.name());
+        let outcome = |reading: &ProfileResult| (reading.k, reading.layer.name());
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();
         for reading in &profile.readings {
             *counts.entry(outcome(reading)).or_default() += 1;
@@ -214,7 +214,7 @@ fn outcomes(profiles: &[Repeated]) -> Table {
 /// How many repeats give the baseline's K_p under one profile.
 #[derive(Clone, Serialize, Deserialize)]
 struct Recurrence {
-    baseline: Reading,
+    baseline: ProfileResult,
     same: usize,
     repeats: usize,
 }

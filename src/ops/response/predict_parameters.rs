@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 use ndarray::{Array1, Array2, Axis};
 use numerics::response::irt;
 use numerics::statistics::moments::Spread;
-use numerics::statistics::random::{deal, stream};
+use numerics::statistics::random::{assign_folds, stream};
 use numerics::statistics::ridge::{Prediction, Problem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -214,7 +214,7 @@ impl PredictParameters {
             )));
         }
         let generators = (0..self.repeats).map(|at| stream("itemflow ridge folds", self.seed, at));
-        let repeats = generators.map(|generator| deal(groups, self.folds, generator));
+        let repeats = generators.map(|generator| assign_folds(groups, self.folds, generator));
         Ok(repeats.chain([(0..groups).collect()]).collect())
     }
 }

@@ -3,7 +3,7 @@
 use crate::ops::shared::response_fit::default;
 use crate::values::responses::Responses;
 use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
-use numerics::statistics::random::{deal, stream};
+use numerics::statistics::random::{assign_folds, stream};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tables::table::Table;
@@ -52,7 +52,7 @@ impl Op for SplitPersons {
             let problem = format!("{persons} persons cannot fill {folds} folds; lower `folds`");
             return Err(task.blame(&self.responses, problem));
         }
-        let fold_of = deal(
+        let fold_of = assign_folds(
             persons,
             folds,
             stream("itemflow person folds", self.seed, 0),

@@ -4,7 +4,7 @@ use crate::ops::text::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::values::item_text::{DEFAULT_TEMPLATE, Template};
 use crate::values::items::ItemBank;
 use crate::values::vectors::Vectors;
-use encoder::{Amounts, Blueprint, Framing, Pooling, Precision, TextVector};
+use encoder::{Amounts, Framing, Loader, Pooling, Precision, TextVector};
 use flow::engine::{Handle, Input, Invalid, Model, Op, Output, PreflightTask, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -91,7 +91,7 @@ impl Op for EmbedItems {
     }
 
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
-        Ok(Blueprint::vet(folder, self.precision, memory)?)
+        Ok(Loader::check(folder, self.precision, memory)?)
     }
 
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {

@@ -4,7 +4,7 @@ use crate::values::occurrences::{read_occurrences, write_occurrences};
 use crate::values::text_formats::Occurrences;
 use crate::values::vectors::Vectors;
 use encoder::text::Boundaries;
-use encoder::{Amounts, Blueprint, Encoder, Framing, Hardware, Precision, WordTotals};
+use encoder::{Amounts, Encoder, Framing, Hardware, Loader, Precision, WordTotals};
 use flow::engine::{Input, Model, Op, Output, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ impl Op for EmbedWords {
     }
 
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
-        Ok(Blueprint::vet(folder, self.precision, memory)?)
+        Ok(Loader::check(folder, self.precision, memory)?)
     }
 
     fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {
@@ -114,14 +114,14 @@ pub(super) fn encoder(
         model,
         precision,
         |folder, overrides| {
-            Ok(Blueprint::read(
+            Ok(Loader::read(
                 folder,
                 overrides,
                 Hardware::open(device)?,
                 precision,
             )?)
         },
-        |blueprint| Ok(blueprint.load()?),
+        |loader| Ok(loader.load()?),
     )
 }
 

@@ -7,7 +7,7 @@ use numerics::factor::oblimin::oblimin;
 use numerics::statistics::correlation::spearman;
 use numerics::statistics::moments::{Shape, Spread};
 use numerics::statistics::partitions::CrossTable;
-use numerics::statistics::random::{deal, stream};
+use numerics::statistics::random::{assign_folds, stream};
 use numerics::statistics::ridge::Problem;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -76,7 +76,7 @@ proptest! {
 
     #[test]
     fn folds_differ_in_size_by_one_at_most(count in 0..200usize, folds in 1..12usize, seed: u64) {
-        let fold_of = deal(count, folds, stream("test", seed, 0));
+        let fold_of = assign_folds(count, folds, stream("test", seed, 0));
         for fold in 0..folds {
             let size = fold_of.iter().filter(|&&own| own == fold).count();
             prop_assert!(size == count / folds || size == count.div_ceil(folds));

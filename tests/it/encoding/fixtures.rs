@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use encoder::{Blueprint, Encoder, EncoderError, Framing, Hardware, Precision};
+use encoder::{Encoder, EncoderError, Framing, Hardware, Loader, Precision};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -151,8 +151,8 @@ pub fn in_windows(tokens: usize) -> Framing<'static> {
 
 pub fn load(folder: &Path, hardware: Hardware, precision: Precision) -> Encoder {
     let overrides = hub::Overrides::read(folder).unwrap();
-    let blueprint = Blueprint::read(folder, &overrides, hardware, precision);
-    blueprint.and_then(Blueprint::load).unwrap()
+    let loader = Loader::read(folder, &overrides, hardware, precision);
+    loader.and_then(Loader::load).unwrap()
 }
 
 pub fn on_both_backends(folder: &Path) -> [Encoder; 2] {
@@ -163,5 +163,5 @@ pub fn on_both_backends(folder: &Path) -> [Encoder; 2] {
 pub fn load_on_cpu(folder: &Path) -> Result<Encoder, EncoderError> {
     hub::model_files(folder)?;
     let overrides = hub::Overrides::read(folder)?;
-    Blueprint::read(folder, &overrides, Hardware::Cpu, Precision::F32)?.load()
+    Loader::read(folder, &overrides, Hardware::Cpu, Precision::F32)?.load()
 }

@@ -145,7 +145,9 @@ fn vectors_in_every_type_of_number_are_read_as_candle_reads_them() {
         let matrix = numbers.to_dtype(dtype).unwrap();
         let labels = [("labels".to_owned(), r#"["a", "b"]"#.to_owned())];
         let bytes = safetensors::serialize([("vectors", &matrix)], Some(labels.into())).unwrap();
-        let wanted: Vec<Vec<f64>> = matrix.to_dtype(F64).unwrap().to_vec2().unwrap();
+        // By way of f32, since candle's conversion from f8 to f64 never returns.
+        let single = matrix.to_dtype(F32).unwrap();
+        let wanted: Vec<Vec<f64>> = single.to_dtype(F64).unwrap().to_vec2().unwrap();
         let read = Vectors::from_safetensors(&bytes).unwrap();
         assert_eq!(
             read.values().as_slice().unwrap(),

@@ -3,7 +3,7 @@
 use numerics::factor::counts::{Counts, GAIN_THRESHOLD, first_small_step, relative_gains};
 use numerics::factor::markers::{MarkerRule, TIE_BAND, Verdict, adopt};
 use numerics::factor::matching::Agreement;
-use numerics::factor::persistence::{Comparison, Layer, PROFILES, Reading, choose_count};
+use numerics::factor::persistence::{Comparison, Layer, PROFILES, ProfileResult, choose_count};
 
 const COUNTS: Counts = Counts {
     elbo: Some(9),
@@ -49,8 +49,8 @@ fn table_3() -> Vec<Comparison> {
         .collect()
 }
 
-fn readings(comparisons: &[Comparison], counts: Counts) -> [Reading; 3] {
-    PROFILES.map(|profile| profile.read(4..12, comparisons, counts))
+fn readings(comparisons: &[Comparison], counts: Counts) -> [ProfileResult; 3] {
+    PROFILES.map(|profile| profile.evaluate(4..12, comparisons, counts))
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn layers_follow_table_2() {
         .for_each(|pair| pair.agreement.collision = true);
     assert_eq!(layer(&colliding, COUNTS), Layer::L3);
     assert_eq!(
-        PROFILES[0].read(4..4, &[], COUNTS).layer,
+        PROFILES[0].evaluate(4..4, &[], COUNTS).layer,
         Layer::Unclassified
     );
 }
@@ -128,7 +128,7 @@ fn step_2_takes_the_count_with_most_votes_then_the_nearest_then_the_smallest() {
         let [template, ..] = readings(&table_3(), COUNTS);
         let readings: Vec<_> = found
             .iter()
-            .map(|&(k, g_cp)| Reading {
+            .map(|&(k, g_cp)| ProfileResult {
                 k: Some(k),
                 g_cp: Some(g_cp),
                 ..template.clone()

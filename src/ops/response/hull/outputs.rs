@@ -6,7 +6,7 @@ use crate::values::ids::ItemId;
 use crate::values::q::QMatrix;
 use indexmap::IndexMap;
 use numerics::response::AttributeSet;
-use numerics::response::hull::{Search, Searches, Stage, Suggestion};
+use numerics::response::hull::{FittedQ, Search, Searches, Suggestion};
 use serde::Serialize;
 use tables::DataError;
 use tables::row;
@@ -85,7 +85,8 @@ impl Validation<'_> {
 
     pub fn summary(&self) -> Table {
         let (initial, revised) = (&self.search.initial, self.search.last());
-        let memberships = |stage: &Stage| stage.q.rows().iter().map(|row| row.len()).sum::<usize>();
+        let memberships =
+            |fitted: &FittedQ| fitted.q.rows().iter().map(|row| row.len()).sum::<usize>();
         let count = |added: bool| self.changes().filter(|change| change.2 == added).count();
         let if_revised = |count: usize| self.searches.is_revision().then_some(count).into();
         Table::single([
@@ -132,8 +133,8 @@ impl Validation<'_> {
             "iterations",
         ]);
         let mut before = &self.search.initial;
-        for (step, stage) in self.search.stages().enumerate() {
-            let (changed, criteria) = (self.row_edits(before, stage).len(), stage.criteria);
+        for (step, fitted) in self.search.path().enumerate() {
+            let (changed, criteria) = (self.row_edits(before, fitted).len(), fitted.criteria);
             table.push(row![
                 step,
                 changed,
@@ -141,9 +142,9 @@ impl Validation<'_> {
                 criteria.log_likelihood,
                 criteria.aic,
                 criteria.bic,
-                stage.convergence.iterations
+                fitted.convergence.iterations
             ]);
-            before = stage;
+            before = fitted;
         }
         table
     }
@@ -171,9 +172,10 @@ impl Validation<'_> {
 
     pub fn result(&self, revised_higher_order: Option<FitStatistics>) -> SearchResult<'_> {
         let (search, is_revision) = (self.search, self.searches.is_revision());
-        let statistics =
-            |stage: &Stage| FitStatistics::new(stage.criteria, stage.convergence, self.tolerance);
-        let steps = (1..).zip(search.stages().zip(&search.refits));
+        let statistics = |fitted: &FittedQ| {
+            FitStatistics::new(fitted.criteria, fitted.convergence, self.tolerance)
+        };
+        let steps = (1..).zip(search.path().zip(&search.refits));
         let evidence = search
             .first_pass
             .iter()
@@ -237,7 +239,7 @@ impl Validation<'_> {
         })
     }
 
-    fn row_edits(&self, before: &Stage, after: &Stage) -> Vec<RowEdit<'_>> {
+    fn row_edits(&self, before: &FittedQ, after: &FittedQ) -> Vec<RowEdit<'_>> {
         let rows = self
             .items
             .iter()

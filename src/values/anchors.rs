@@ -3,6 +3,7 @@
 use super::ids::ItemId;
 use super::items::ItemBank;
 use base::wording::first_few;
+use flow::engine::{AnyError, Format, FromSheet};
 use std::collections::{BTreeMap, BTreeSet};
 use tables::DataError;
 use tables::row;
@@ -126,5 +127,16 @@ impl Anchors {
             ))),
             None => Ok(positions),
         }
+    }
+}
+
+impl Format for Anchors {
+    const NAME: &'static str = "anchors";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
     }
 }

@@ -1,7 +1,10 @@
 //! A design with its items and factors named, and where its added columns came from.
 
+use super::caveats::K_BY_HAND;
 use super::ids::{IdColumn, IdIndex, ItemId, match_ids};
-use super::{DataError, rows};
+use super::{DataError, json_bytes, rows};
+use flow::engine::present::Caveat;
+use flow::engine::{AnyError, Format, FromSheet};
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::design::{Constraint, MAX_FACTORS, UnknownConstraint, padded};
 use numerics::factor::markers::MarkerRule;
@@ -51,10 +54,6 @@ impl Design {
     pub fn all_present(items: Vec<ItemId>, factors: usize) -> Result<Self, DataError> {
         let cells = Array2::from_elem((items.len(), factors), Constraint::Present);
         Self::new(items, with_added_names(&[], factors), cells)
-    }
-
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::from_sheet(Sheet::open(bytes)?)
     }
 
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
@@ -186,4 +185,26 @@ fn is_among(name: &str, names: &[String]) -> bool {
     names
         .iter()
         .any(|other| other.to_lowercase() == name.to_lowercase())
+}
+
+impl Format for Design {
+    const NAME: &'static str = "design";
+    const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn caveats(&self) -> Vec<Caveat> {
+        Vec::from_iter(self.k_by_hand.then_some(K_BY_HAND))
+    }
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        Ok(match extension {
+            "json" => serde_json::from_slice::<Self>(bytes)?.checked()?,
+            _ => Self::from_sheet(Sheet::open(bytes)?)?,
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
+    }
 }

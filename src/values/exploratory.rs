@@ -1,12 +1,13 @@
 //! Rotated exploratory factors as they pass between stages, and their `result.json`.
 
 use super::design::wide_table;
-use super::fit_reading::NamedMap;
+use super::fit_matching::NamedMap;
 use super::fit_tables::phi_table;
 use super::ids::{IdIndex, ItemId};
 use super::q::QMatrix;
 use super::scores::Unit;
-use super::{DataError, rows};
+use super::{DataError, json_bytes, read_result, rows};
+use flow::engine::{AnyError, Format};
 use ndarray::{Array2, ArrayView2};
 use numerics::factor::alignment::{Map, Selection};
 use numerics::factor::design::Constraint;
@@ -158,5 +159,18 @@ impl TryFrom<ExploratoryFile> for Exploratory {
             factors: file.factors,
             solution: unconstrained(file.loadings, file.phi, file.uniqueness),
         })
+    }
+}
+
+impl Format for Exploratory {
+    const NAME: &'static str = "exploratory fit";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        read_result(bytes, "an `efa` or `pseudo_factor`")
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
     }
 }

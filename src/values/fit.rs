@@ -3,7 +3,9 @@
 use super::design::{Design, unused_name};
 use super::ids::ItemId;
 use super::scores::Unit;
-use super::{DataError, rows};
+use super::{DataError, json_bytes, read_result, rows};
+use flow::engine::present::Caveat;
+use flow::engine::{AnyError, Format};
 use ndarray::Array2;
 use numerics::factor::design::Structure;
 use numerics::factor::map::Solution;
@@ -13,6 +15,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "FitFile", try_from = "FitFile")]
 pub struct Fit {
+    /// What the rows of the fitted scores were.
+    pub unit: Unit,
     pub outcome: Outcome,
     /// As fitted, in the scores' order of items, without the general column.
     pub design: Design,
@@ -25,7 +29,7 @@ pub struct Outcome {
     pub structure: Structure,
     pub spike_path: Vec<f64>,
     pub pip_threshold: f64,
-    /// For each stage of the path.
+    /// For each spike variance of the path.
     pub iterations: Vec<usize>,
     pub converged: bool,
     /// Whether this is a second try, with more iterations allowed.
@@ -35,7 +39,7 @@ pub struct Outcome {
     pub statistics: FitStatistics,
     pub parameters_rank: Option<usize>,
     /// Only a fit of persons' ratings has this count.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub missing_ratings: Option<usize>,
 }
 
@@ -77,11 +81,6 @@ pub fn fitted_factors(design: &Design, structure: Structure) -> Vec<String> {
 impl Fit {
     pub fn items(&self) -> &[ItemId] {
         &self.design.items
-    }
-
-    /// What the rows of the fitted scores were.
-    pub fn unit(&self) -> Unit {
-        (self.outcome.missing_ratings).map_or(Unit::Word, |_| Unit::Person)
     }
 
     pub fn factors(&self) -> Vec<String> {
@@ -127,6 +126,8 @@ impl Fit {
 
 #[derive(Serialize, Deserialize)]
 struct FitFile {
+    /// A file without it is of persons if it counts missing ratings.
+    unit: Option<Unit>,
     #[serde(flatten)]
     outcome: Outcome,
     /// The rows and columns of the matrices, for readers in other languages.
@@ -145,27 +146,16 @@ struct FitFile {
 impl From<Fit> for FitFile {
     fn from(fit: Fit) -> Self {
         let (items, factors) = (fit.items().to_vec(), fit.factors());
-        let Fit {
-            outcome,
-            design,
-            solution:
-                Solution {
-                    loadings,
-                    pip,
-                    phi,
-                    uniqueness,
-                    ..
-                },
-        } = fit;
         Self {
-            outcome,
+            unit: Some(fit.unit),
+            outcome: fit.outcome,
             items,
             factors,
-            loadings,
-            pip,
-            phi,
-            uniqueness: uniqueness.to_vec(),
-            design,
+            loadings: fit.solution.loadings,
+            pip: fit.solution.pip,
+            phi: fit.solution.phi,
+            uniqueness: fit.solution.uniqueness.to_vec(),
+            design: fit.design,
         }
     }
 }
@@ -174,40 +164,50 @@ impl TryFrom<FitFile> for Fit {
     type Error = DataError;
 
     fn try_from(file: FitFile) -> Result<Self, DataError> {
-        let FitFile {
-            outcome,
-            items,
-            loadings,
-            pip,
-            phi,
-            uniqueness,
-            design,
-            ..
-        } = file;
-        let design = design.checked()?;
+        let (outcome, design) = (file.outcome, file.design.checked()?);
         let constraints = outcome.structure.constraints(design.cells.view());
         let (rows, columns) = constraints.dim();
         let shapes = [
-            loadings.dim(),
-            pip.dim(),
-            (uniqueness.len(), phi.ncols()),
-            (rows, phi.nrows()),
+            file.loadings.dim(),
+            file.pip.dim(),
+            (file.uniqueness.len(), file.phi.ncols()),
+            (rows, file.phi.nrows()),
         ];
-        if items != design.items || shapes != [(rows, columns); 4] {
+        if file.items != design.items || shapes != [(rows, columns); 4] {
             return Err(DataError::Whole(
                 "the fit's items or matrices do not agree with its design; use a `factor` stage's result.json as it was written".into(),
             ));
         }
+        let implied = outcome.missing_ratings.map_or(Unit::Word, |_| Unit::Person);
         Ok(Self {
+            unit: file.unit.unwrap_or(implied),
             outcome,
             design,
             solution: Solution {
                 constraints,
-                loadings,
-                pip,
-                phi,
-                uniqueness: uniqueness.into(),
+                loadings: file.loadings,
+                pip: file.pip,
+                phi: file.phi,
+                uniqueness: file.uniqueness.into(),
             },
         })
+    }
+}
+
+impl Format for Fit {
+    const NAME: &'static str = "factor fit";
+    const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
+
+    fn caveats(&self) -> Vec<Caveat> {
+        self.design.caveats()
+    }
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        read_result(bytes, "a `factor`")
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
     }
 }

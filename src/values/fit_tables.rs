@@ -1,5 +1,6 @@
 //! The tables that show one fitted factor model.
 
+use super::caveats::K_BY_HAND;
 use super::design::wide_table;
 use super::fit::{Fit, ParameterCount};
 use ndarray::ArrayView2;
@@ -29,7 +30,7 @@ impl Fit {
             ("k", self.design.k().into()),
             ("factors", self.solution.loadings.ncols().into()),
             ("items", self.items().len().into()),
-            (self.unit().plural(), statistics.words.into()),
+            (self.unit.plural(), statistics.words.into()),
             ("converged", outcome.converged.into()),
             (
                 "iterations",
@@ -61,7 +62,7 @@ impl Fit {
             ("srmr", statistics.srmr.into()),
             ("cfi", statistics.cfi.into()),
             ("tli", statistics.tli.into()),
-            ("k_by_hand", self.design.k_by_hand.into()),
+            (K_BY_HAND.column, self.design.k_by_hand.into()),
             (
                 "note",
                 runaway

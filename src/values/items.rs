@@ -1,8 +1,10 @@
 //! The item bank: each item's text, and its category in each framework.
 
+use super::answer_options::option_texts;
 use super::ids::{IdColumn, IdIndex, ItemId};
-use super::item_text::option_texts;
+use super::json_bytes;
 use base::wording::first_few;
+use flow::engine::{AnyError, Format, FromSheet};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use tables::DataError;
@@ -64,10 +66,6 @@ impl Item {
 }
 
 impl ItemBank {
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::from_sheet(Sheet::open(bytes)?)
-    }
-
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let id = sheet.label_column(&["id", "item"])?;
         let text = sheet.require(&["text"])?;
@@ -255,5 +253,23 @@ impl ItemBank {
             .iter()
             .flat_map(|item| item.labels.keys().map(String::as_str));
         names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+impl Format for ItemBank {
+    const NAME: &'static str = "items";
+    const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        Ok(match extension {
+            "json" => serde_json::from_slice::<Self>(bytes)?.checked()?,
+            _ => Self::from_sheet(Sheet::open(bytes)?)?,
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
     }
 }

@@ -100,16 +100,18 @@ impl Scale {
         }
         let total: usize = counts.range(self.points()).map(|it| it.1).sum();
         let is_in_doubt = |&(end, neighbour): &(i16, i16)| {
-            let is_rare = counts
-                .get(&end)
-                .is_some_and(|count| 5 * points * count < total);
+            let count = |point: i16| counts.get(&point).copied().unwrap_or_default();
+            let is_rare = count(end) > 0 && 5 * points * count(end) < total;
+            // Both ends of a long scale are rare, and then less evidence will do.
+            let is_like_other_end = 3 * count(end) >= count(if end == low { high } else { low });
             let is_suspect = match points > MOST_POINTS {
                 true => end < 0 && low != -high,
                 false => is_usual(end.into()) && (end == -1 || low != -high),
             };
             match Leaning::of(self, end, neighbour, ratings) {
-                Some(it) if it.end + 3.0 * it.error < it.neighbour / 2.0 => true,
-                Some(it) if it.end > (3.5 * it.error).max(0.75 * it.neighbour).max(0.1) => false,
+                Some(it) if it.is_ample && it.end + 3.0 * it.error < it.neighbour / 2.0 => true,
+                Some(it) if it.is_ample && it.shows_a_point(3.5) => false,
+                Some(it) if is_like_other_end && it.shows_a_point(2.0) => false,
                 _ => is_suspect && is_rare,
             }
         };
@@ -134,9 +136,16 @@ struct Leaning {
     /// The standard error of `end`.
     error: f64,
     neighbour: f64,
+    /// Whether ten or more chose each.
+    is_ample: bool,
 }
 
 impl Leaning {
+    /// Whether those at the end lean as they would at a true point, by so many standard errors.
+    fn shows_a_point(&self, errors: f64) -> bool {
+        self.end > (errors * self.error).max(0.75 * self.neighbour).max(0.1)
+    }
+
     fn of(scale: Scale, end: i16, neighbour: i16, ratings: ArrayView2<f64>) -> Option<Self> {
         // A part of a large file is enough.
         let every = |most: usize, length: usize| Slice::new(0, None, (length / most + 1) as isize);
@@ -193,7 +202,9 @@ impl Leaning {
             }
         }
         let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-        (at_end.len().min(at_neighbour.len()) >= 10).then(|| Self {
+        let fewest = at_end.len().min(at_neighbour.len());
+        (fewest > 0).then(|| Self {
+            is_ample: fewest >= 10,
             end: mean(&at_end),
             error: (at_end.len() as f64).sqrt().recip(),
             neighbour: mean(&at_neighbour),

@@ -1,16 +1,16 @@
-//! Users' file formats, and the labelled values that pass between stages.
+//! The values that pass between stages, each beside its file format.
 
 pub mod anchors;
+mod answer_options;
+pub mod any_fit;
 pub mod booklets;
 pub mod caveats;
 pub mod corpus;
 pub mod design;
 pub mod exploratory;
-pub mod factor_formats;
 pub mod fit;
-pub mod fit_reading;
+pub mod fit_matching;
 mod fit_tables;
-pub mod formats;
 pub mod ids;
 pub mod item_text;
 pub mod items;
@@ -21,7 +21,6 @@ pub mod npy;
 pub mod occurrences;
 pub mod persistence;
 pub mod person_scores;
-mod plain_scores;
 pub mod q;
 pub mod q_errors;
 mod raw_ratings;
@@ -30,16 +29,29 @@ pub mod responses;
 mod rows;
 pub mod scale;
 pub mod scores;
-pub mod summarise;
-pub mod text_formats;
 pub mod vectors;
 pub mod words;
 
-use flow::engine::Catalog;
+use flow::engine::{AnyError, Catalog, Format};
 use tables::DataError;
 
 pub fn register(catalog: Catalog) -> Catalog {
-    factor_formats::register(text_formats::register(formats::register(catalog)))
+    catalog
+        .format::<tables::table::Table>()
+        .format::<items::ItemBank>()
+        .format::<q::QMatrix>()
+        .format::<corpus::Documents>()
+        .format::<occurrences::Occurrences>()
+        .format::<words::WordList>()
+        .format::<words::LemmaDictionary>()
+        .format::<vectors::Vectors>()
+        .format::<scores::Scores>()
+        .format::<anchors::Anchors>()
+        .format::<design::Design>()
+        .format::<fit::Fit>()
+        .format::<exploratory::Exploratory>()
+        .format::<any_fit::AnyFit>()
+        .format::<persistence::Persistence>()
         .format::<responses::Responses>()
         .format::<model_summary::ModelSummary>()
         .format::<response_model::ResponseModel>()
@@ -51,4 +63,17 @@ pub fn json_bytes(value: &impl serde::Serialize) -> Result<Vec<u8>, DataError> {
     let mut bytes = serde_json::to_vec(value)?;
     bytes.push(b'\n');
     Ok(bytes)
+}
+
+/// Reads the result.json of `an_op`, such as "a `factor`".
+fn read_result<T: serde::de::DeserializeOwned>(bytes: &[u8], an_op: &str) -> Result<T, AnyError> {
+    serde_json::from_slice(bytes)
+        .map_err(|error| format!("this is not {an_op} stage's result.json: {error}").into())
+}
+
+/// The canonical bytes of a format that is streamed.
+fn imported<T: Format>(mut bytes: &[u8], extension: &str) -> Result<Vec<u8>, AnyError> {
+    let mut canonical = Vec::new();
+    T::import(&mut bytes, extension, &mut canonical)?;
+    Ok(canonical)
 }

@@ -9,7 +9,7 @@ use std::fmt::Display;
 use std::io::BufRead;
 use tables::DataError;
 use tables::limits::parsing;
-use tables::sheet::{Reading, Sheet};
+use tables::sheet::{ReadOptions, Sheet};
 
 /// In the file's order.
 pub fn read_labels(source: &mut dyn BufRead, extension: &str) -> Result<Vec<String>, DataError> {
@@ -20,7 +20,7 @@ pub fn read_labels(source: &mut dyn BufRead, extension: &str) -> Result<Vec<Stri
             Ok(())
         })?;
     } else {
-        let mut sheet = Sheet::open_for_column(source, &Reading::default(), &LABEL_COLUMNS)?;
+        let mut sheet = Sheet::open_for_column(source, &ReadOptions::default(), &LABEL_COLUMNS)?;
         let column = sheet.require(&LABEL_COLUMNS)?;
         while let Some(row) = sheet.next_row()? {
             labels.push(row.required(column)?.to_owned());

@@ -1,7 +1,8 @@
 //! Documents with the places of their lemmas, as JSON Lines.
 
-use super::{DataError, json_bytes};
+use super::{DataError, imported, json_bytes};
 use encoder::text::Document;
+use flow::engine::{AnyError, Format};
 use std::io::{BufRead, Write};
 
 /// Streams the documents, each checked against its own text.
@@ -32,4 +33,24 @@ fn parse(json: &[u8]) -> Result<Document, String> {
         }
     }
     Ok(document)
+}
+
+/// A corpus with the places of its lemmas, in canonical form. Ops stream it, and never load it.
+pub struct Occurrences(Vec<u8>);
+
+impl Format for Occurrences {
+    const NAME: &'static str = "occurrences";
+    const EXTENSION: &'static str = "jsonl";
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        imported::<Self>(bytes, extension).map(Self)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.0.clone())
+    }
+
+    fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        Ok(read_occurrences(from).try_for_each(|document| write_occurrences(to, &document?))?)
+    }
 }

@@ -1,7 +1,9 @@
 //! What the search found for one specification, as it passes between stages and as tables.
 
+use super::{json_bytes, read_result};
+use flow::engine::{AnyError, Format};
 use numerics::factor::counts::Counts;
-use numerics::factor::persistence::{Comparison, ProfileResult};
+use numerics::factor::persistence::{Comparison, ProfileResult, check_profiles};
 use serde::{Deserialize, Serialize};
 use tables::row;
 use tables::table::Table;
@@ -24,7 +26,7 @@ pub struct FitRecord {
     pub bic: Option<f64>,
     pub parameters: Option<usize>,
     /// Why the search could not use this K.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable: Option<String>,
 }
 
@@ -129,5 +131,22 @@ impl Persistence {
             .map(describe)
             .collect::<Vec<_>>()
             .join("; ")
+    }
+}
+
+impl Format for Persistence {
+    const NAME: &'static str = "persistence";
+    const EXTENSION: &'static str = "json";
+
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        let result: Self = read_result(bytes, "a `persistence`")?;
+        check_profiles(&Vec::from_iter(
+            result.profiles.iter().map(ProfileResult::profile),
+        ))?;
+        Ok(result)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(json_bytes(self)?)
     }
 }

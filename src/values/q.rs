@@ -1,6 +1,7 @@
 //! The Q matrix: which attributes each item requires.
 
 use super::ids::{IdColumn, IdIndex, ItemId, id_order};
+use flow::engine::{AnyError, Format, FromSheet};
 use std::collections::HashSet;
 use tables::DataError;
 use tables::sheet::Sheet;
@@ -47,10 +48,6 @@ impl QMatrix {
     }
 
     /// Reads a column `item` or `id`, and a column of 0 and 1 for each attribute.
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::from_sheet(Sheet::open(bytes)?)
-    }
-
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let id = sheet.label_column(&["item", "id"])?;
         let (columns, attributes): (Vec<_>, Vec<_>) =
@@ -102,5 +99,16 @@ impl QMatrix {
     /// By item, and then by attribute.
     pub fn rows(&self) -> &[Vec<bool>] {
         &self.rows
+    }
+}
+
+impl Format for QMatrix {
+    const NAME: &'static str = "q";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
     }
 }

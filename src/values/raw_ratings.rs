@@ -6,29 +6,29 @@ use super::responses::{GROUP_COLUMN, WEIGHT_COLUMN};
 use super::scale::Scale;
 use base::wording::first_few;
 use ndarray::{ArrayView1, ArrayView2};
-use tables::DataError;
 
 const STAGE: &str = "read the file in a `responses` stage";
 
-pub(super) fn check(
+/// Says what is wrong, if anything, given the persons, the items and the scores.
+pub(super) type Check = fn(&[String], &[ItemId], ArrayView2<f64>) -> Option<String>;
+
+pub(super) fn in_users_file(
     persons: &[String],
     items: &[ItemId],
     values: ArrayView2<f64>,
-) -> Result<(), DataError> {
-    let problem = weights(items)
+) -> Option<String> {
+    weights(items)
         .or_else(|| groups(items))
         .or_else(|| means(persons, values))
         .or_else(|| off_the_scale(items, values))
-        .or_else(|| far_code(items, values, f64::MAX));
-    problem.map_or(Ok(()), |problem| Err(DataError::Whole(problem)))
+        .or_else(|| far_code(items, values, f64::MAX))
 }
 
-/// What holds for a stage's output too. A scale that was declared may reach 99.
-pub(super) fn check_output(items: &[ItemId], values: ArrayView2<f64>) -> Result<(), DataError> {
-    let problem = weights(items)
+/// A stage or a script may write weighted responses, and a scale that was declared may reach 99.
+pub(super) fn in_output(_: &[String], items: &[ItemId], values: ArrayView2<f64>) -> Option<String> {
+    weights(items)
         .or_else(|| groups(items))
-        .or_else(|| far_code(items, values, 0.0));
-    problem.map_or(Ok(()), |problem| Err(DataError::Whole(problem)))
+        .or_else(|| far_code(items, values, 0.0))
 }
 
 fn weights(items: &[ItemId]) -> Option<String> {

@@ -1,13 +1,14 @@
 //! The score matrix Y: a column per item, and a row per word or, for ratings, per person.
 
 use super::ids::{IdIndex, ItemId, check_persons};
-
-use super::{DataError, plain_scores, raw_ratings};
+use super::{DataError, raw_ratings};
+use flow::engine::{AnyError, Format};
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::standardize::{Standardized, UnfitScores};
 use std::fmt::Display;
+use std::io::{BufRead, Write};
 use std::sync::OnceLock;
-use tables::sheet::Sheet;
+use tables::sheet::{ReadOptions, Sheet};
 use tables::summary_row::ends_in_summary;
 use tables::table::{Cell, write_csv};
 
@@ -91,7 +92,7 @@ impl Scores {
         Self::of_unit(Unit::Person, persons, items, values)
     }
 
-    pub(super) fn of_unit(
+    fn of_unit(
         unit: Unit,
         labels: Vec<String>,
         items: Vec<ItemId>,
@@ -120,24 +121,13 @@ impl Scores {
         })
     }
 
-    /// For a user's file, which may hold more than scores. What a stage wrote has been declared.
-    pub fn checked(self) -> Result<Self, DataError> {
-        if self.unit() == Unit::Person {
-            raw_ratings::check(&self.labels, &self.items, self.values())?;
-        }
-        Ok(self)
-    }
-
-    /// For what a stage or a script wrote, which may be weighted responses.
-    pub fn checked_as_output(self) -> Result<Self, DataError> {
-        if self.unit() == Unit::Person {
-            raw_ratings::check_output(&self.items, self.values())?;
-        }
-        Ok(self)
-    }
-
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        plain_scores::read(bytes).map_or_else(|| Self::from_sheet(Sheet::open(bytes)?), Ok)
+    /// Persons' ratings, unlike words' scores, may hold codes, weights and the like.
+    fn checked(self, check: raw_ratings::Check) -> Result<Self, AnyError> {
+        let is_persons = self.unit() == Unit::Person;
+        let problem = is_persons.then(|| check(&self.labels, &self.items, self.values()));
+        problem
+            .flatten()
+            .map_or(Ok(self), |problem| Err(problem.into()))
     }
 
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
@@ -207,13 +197,7 @@ impl Scores {
         Ok(scores)
     }
 
-    pub fn to_csv(&self) -> std::io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.write_csv(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    pub fn write_csv(&self, to: impl std::io::Write) -> std::io::Result<()> {
+    pub fn write_csv(&self, to: impl Write) -> std::io::Result<()> {
         let items = self.items.iter().map(ItemId::as_str);
         let header = Vec::from_iter(std::iter::once(self.rows.header()).chain(items));
         let rows = self
@@ -315,5 +299,38 @@ impl Scores {
                 }
             })
         })
+    }
+}
+
+impl Format for Scores {
+    const NAME: &'static str = "scores";
+    const IS_MATRIX: bool = true;
+    const IS_TABLE: bool = true;
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 3;
+
+    /// A user's file goes through `import` or `read_with`, so this is a stage's or a script's.
+    fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Self::from_sheet(Sheet::open(bytes)?)?.checked(raw_ratings::in_output)
+    }
+
+    fn read_with(bytes: &[u8], _: &str, options: &ReadOptions) -> Result<Self, AnyError> {
+        Self::from_sheet(Sheet::open_as(bytes, options)?)?.checked(raw_ratings::in_users_file)
+    }
+
+    fn read_canonical(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
+        Self::from_sheet(Sheet::open_canonical(bytes)?)?.checked(raw_ratings::in_output)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        let mut bytes = Vec::new();
+        self.write_csv(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The text is twice the size of the numbers, so it is streamed.
+    fn import(from: &mut dyn BufRead, _: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        let scores = Self::from_sheet(Sheet::open(from)?)?;
+        Ok(scores.checked(raw_ratings::in_users_file)?.write_csv(to)?)
     }
 }

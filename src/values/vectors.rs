@@ -2,6 +2,7 @@
 
 use base::wording::first_few;
 use bytemuck::{Pod, pod_collect_to_vec};
+use flow::engine::{AnyError, Format, FromSheet};
 use half::{bf16, f16};
 use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
@@ -115,10 +116,6 @@ impl Vectors {
         Ok(directions)
     }
 
-    pub fn from_csv(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::from_sheet(Sheet::open(bytes)?)
-    }
-
     pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let label = sheet.label_column(&LABEL_COLUMNS)?;
         let columns = sheet.other_columns(&[label]);
@@ -230,4 +227,26 @@ fn repeated(label: &str) -> String {
 
 fn whole(problem: impl ToString) -> DataError {
     DataError::Whole(problem.to_string())
+}
+
+impl Format for Vectors {
+    const NAME: &'static str = "vectors";
+    const IS_MATRIX: bool = true;
+    const EXTENSION: &'static str = "safetensors";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        Ok(match extension {
+            "safetensors" => Self::from_safetensors(bytes)?,
+            "npy" => {
+                Err("an .npy file has no labels; read it with a `vectors` stage, which takes them")?
+            }
+            _ => Self::from_sheet(Sheet::open(bytes)?)?,
+        })
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_safetensors()?)
+    }
 }

@@ -1,35 +1,21 @@
 //! Lists of words, and dictionaries of lemmas.
 
 use super::corpus::{is_plain_text, is_table, read_lines};
+use flow::engine::{AnyError, Format, FromSheet};
 use std::collections::{BTreeMap, BTreeSet};
 use tables::DataError;
 use tables::row;
-use tables::sheet::{Reading, Sheet};
+use tables::sheet::{ReadOptions, Sheet};
 use tables::table::Table;
 
 /// A vocabulary or a stop list.
 pub struct WordList(pub BTreeSet<String>);
 
 impl WordList {
-    /// A table with a `word` column, or else a word on each line.
-    pub fn read(mut bytes: &[u8], extension: &str, reading: &Reading) -> Result<Self, DataError> {
-        let mut words = BTreeSet::new();
-        if is_table(extension) {
-            let mut sheet = Sheet::open_for_column(bytes, reading, &["word"])?;
-            let column = sheet.require(&["word"])?;
-            while let Some(row) = sheet.next_row()? {
-                words.insert(row.required(column)?.to_owned());
-            }
-        } else if is_plain_text(extension) {
-            read_lines(&mut bytes, &mut |line| {
-                words.extend(line.split_whitespace().map(String::from));
-                Ok(())
-            })?;
-        } else {
-            return Err(DataError::Whole(format!(
-                "words cannot be read from a .{extension} file; save them as .txt, a word on each \
-                 line, or as .csv with a `word` column"
-            )));
+    fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
+        let (column, mut words) = (sheet.require(&["word"])?, BTreeSet::new());
+        while let Some(row) = sheet.next_row()? {
+            words.insert(row.required(column)?.to_owned());
         }
         Ok(Self(words))
     }
@@ -38,6 +24,41 @@ impl WordList {
         let mut table = Table::new(["word"]);
         self.0.iter().for_each(|word| table.push(row![word]));
         table
+    }
+}
+
+impl Format for WordList {
+    const NAME: &'static str = "words";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    /// A table with a `word` column, or else a word on each line.
+    fn read_with(
+        mut bytes: &[u8],
+        extension: &str,
+        options: &ReadOptions,
+    ) -> Result<Self, AnyError> {
+        if is_table(extension) {
+            let sheet = Sheet::open_for_column(bytes, options, &["word"])?;
+            return Ok(Self::from_sheet(sheet)?);
+        }
+        if !is_plain_text(extension) {
+            Err(format!(
+                "words cannot be read from a .{extension} file; save them as .txt, a word on each \
+                 line, or as .csv with a `word` column"
+            ))?;
+        }
+        let mut words = BTreeSet::new();
+        read_lines(&mut bytes, &mut |line| {
+            words.extend(line.split_whitespace().map(String::from));
+            Ok(())
+        })?;
+        Ok(Self(words))
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
     }
 }
 
@@ -70,5 +91,16 @@ impl LemmaDictionary {
             table.push(row![word, lemma]);
         }
         table
+    }
+}
+
+impl Format for LemmaDictionary {
+    const NAME: &'static str = "lemmas";
+    const EXTENSION: &'static str = "csv";
+    const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.to_table().to_csv()?)
     }
 }

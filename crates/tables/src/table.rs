@@ -1,7 +1,7 @@
 //! Tidy tables, written as CSV that R, pandas and spreadsheets all read as meant.
 
 use super::DataError;
-use super::sheet::{Reading, Sheet};
+use super::sheet::{ReadOptions, Sheet};
 use serde_json::ser::{CompactFormatter, Formatter};
 use std::borrow::Cow;
 use std::io::Write;
@@ -91,14 +91,17 @@ impl Table {
         &self.rows
     }
 
-    /// Reads every cell as text, so that it is written again as it stood but for a decimal comma.
-    /// R's row names, unless they only count the rows, become the column `row`.
     pub fn read(bytes: &[u8]) -> Result<Self, DataError> {
-        Self::read_as(bytes, &Reading::default())
+        Self::read_as(bytes, &ReadOptions::default())
     }
 
-    pub fn read_as(bytes: &[u8], reading: &Reading) -> Result<Self, DataError> {
-        let mut sheet = Sheet::open_any_columns(bytes, reading)?;
+    pub fn read_as(bytes: &[u8], options: &ReadOptions) -> Result<Self, DataError> {
+        Self::from_sheet(Sheet::open_any_columns(bytes, options)?)
+    }
+
+    /// Reads every cell as text, so that it is written again as it stood but for a decimal comma.
+    /// R's row names, unless they only count the rows, become the column `row`.
+    pub fn from_sheet(mut sheet: Sheet) -> Result<Self, DataError> {
         let mut columns = sheet.other_columns(&[]);
         let has_row_names = sheet.row_names().is_some();
         columns.splice(..0, sheet.row_names().map(|at| (at, "row".to_owned())));

@@ -17,7 +17,7 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use tables::DataError;
-use tables::sheet::{Reading, Sheet};
+use tables::sheet::{ReadOptions, Sheet};
 
 /// The cutoff of Chen & Chen (2026), which a large corpus gets.
 const USUAL_CUTOFF: usize = 20;
@@ -115,11 +115,11 @@ impl OwnFiles {
         })
     }
 
-    fn reading(&self) -> Reading {
-        Reading {
+    fn reading(&self) -> ReadOptions {
+        ReadOptions {
             sheet: self.sheet.clone(),
             columns: self.columns.iter().cloned().collect(),
-            ..Reading::default()
+            ..ReadOptions::default()
         }
     }
 

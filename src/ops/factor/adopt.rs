@@ -1,4 +1,4 @@
-//! The `adopt` op.
+//! The `adopt` op: chooses the fit with the lowest BIC as the map.
 
 use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, save_design};
 use crate::ops::shared::gathered_fits::{none_usable, same_data, usable};

@@ -1,4 +1,4 @@
-//! The `census` op.
+//! The `census` op: lists the number of factors that each specification gives.
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::sections::COUNT;

@@ -1,4 +1,4 @@
-//! The `clusters` op.
+//! The `clusters` op: clusters the items' vectors by k-means.
 
 use crate::ops::shared::bank_inputs::{check_count, load_item_vectors, load_sorted_bank};
 use crate::ops::shared::response_fit::default;

@@ -1,12 +1,12 @@
-//! The `compare_structures` op.
+//! The `compare_structures` op: compares oblique and bifactor fits by BIC.
 
 use crate::ops::factor::adopt::{check_tie_band, tie_band};
 use crate::ops::shared::gathered_fits::{available, same_data, usable};
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::sections::COUNT;
+use crate::ops::shared::stacked::UNAVAILABLE;
 use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::{Fit, ParameterCount};
-use crate::values::summarise::UNAVAILABLE;
 use flow::engine::present::{FigureSpec, Results, TaskView};
 use flow::engine::{Gathered, Invalid, Labels, Member, Op, Output, Task, TaskError};
 use numerics::factor::design::Structure;

@@ -1,4 +1,4 @@
-//! The `design` op.
+//! The `design` op: says which loadings are present, zero or free.
 
 use crate::ops::shared::preflight::{check_framework, check_same_items};
 use crate::values::anchors::Anchors;

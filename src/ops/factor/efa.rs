@@ -1,4 +1,4 @@
-//! The `efa` op.
+//! The `efa` op: fits and rotates exploratory factors of scores or ratings.
 
 use crate::ops::shared::correlations::every_correlation;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};

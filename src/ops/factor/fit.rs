@@ -1,4 +1,4 @@
-//! The `factor` op.
+//! The `factor` op: fits a partially confirmatory factor model by variational Bayes.
 
 use crate::ops::factor::design::check_factor_count;
 use crate::ops::shared::convergence::convergence;
@@ -205,7 +205,7 @@ impl Op for Factor {
         task.save("phi.csv", &fit.phi_table())?;
         task.keep(&Status {
             converged: fit.outcome.converged,
-            unit: fit.unit(),
+            unit: fit.unit,
         })?;
         task.save("result.json", &fit)
     }
@@ -299,6 +299,7 @@ impl Factor {
             missing_ratings: (unit == Unit::Person).then(|| scores.missing_cells()),
         };
         Ok(Fit {
+            unit,
             outcome,
             design,
             solution: found.solution,
@@ -324,7 +325,7 @@ fn maps(stage: StageView) -> Result<Vec<Figure>, TaskError> {
         stage.available().filter(|_| stage.has_few_tasks()),
         |task| {
             let fit: Fit = task.load("result.json")?;
-            let emphasis = if fit.unit() == Unit::Word {
+            let emphasis = if fit.unit == Unit::Word {
                 Emphasis::Secondary
             } else {
                 Emphasis::Plain

@@ -1,4 +1,4 @@
-//! The `markers` op.
+//! The `markers` op: gives each added factor its marker items, for a Step-2 design.
 
 use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, check_factor_count, save_design};
 use crate::ops::shared::gathered_fits::{FitsByCount, usable};

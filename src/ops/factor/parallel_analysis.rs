@@ -1,4 +1,4 @@
-//! The `parallel_analysis` op.
+//! The `parallel_analysis` op: counts the factors whose eigenvalues exceed random data's.
 
 use crate::ops::shared::bank_inputs::check_count;
 use crate::ops::shared::correlations::every_correlation;

@@ -1,10 +1,10 @@
-//! The `persistence` op.
+//! The `persistence` op: finds the most factors that persist when more are added.
 
 use crate::ops::shared::gathered_fits::{FitsByCount, usable};
 use crate::ops::shared::sections::COUNT;
+use crate::ops::shared::stacked::UNAVAILABLE;
 use crate::values::fit::Fit;
 use crate::values::persistence::{FitRecord, Persistence};
-use crate::values::summarise::UNAVAILABLE;
 use base::wording::span;
 use flow::engine::present::{FigureSpec, Results, StageView, TaskView};
 use flow::engine::{Gathered, Invalid, Member, Op, Output, Task, TaskError};

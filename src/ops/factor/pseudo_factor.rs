@@ -1,4 +1,4 @@
-//! The `pseudo_factor` op.
+//! The `pseudo_factor` op: fits exploratory factors to the cosines between items' vectors.
 
 use crate::ops::shared::bank_inputs::load_cosines;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};

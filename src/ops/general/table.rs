@@ -2,7 +2,7 @@
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::map_agreement::{self, Comparisons, MapAgreement};
-use crate::values::summarise::{select, summarise};
+use crate::ops::shared::stacked::{select, summarise};
 use flow::engine::present::{FigureSpec, Results};
 use flow::engine::{Gathered, Op, Output, Task, TaskError};
 use report::finding::Finding;

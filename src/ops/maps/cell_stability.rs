@@ -1,4 +1,4 @@
-//! The `cell_stability` op.
+//! The `cell_stability` op: counts how often each cell is selected over many fits.
 
 use crate::ops::shared::aligned_fits::{Aligned, AlignedFits, Status};
 use crate::ops::shared::labelled::stack;

@@ -1,10 +1,10 @@
-//! The `compare` op.
+//! The `compare` op: compares a fit with a baseline, by factor and by pair of items.
 
 use crate::ops::shared::map_agreement::{self, MapAgreement, agreement_columns};
 use crate::ops::shared::sections::MAPS_COMPARED;
+use crate::values::any_fit::AnyFit;
 use crate::values::caveats::K_BY_HAND;
-use crate::values::factor_formats::AnyFit;
-use crate::values::fit_reading::NamedMap;
+use crate::values::fit_matching::NamedMap;
 use crate::values::scores::Unit;
 use flow::engine::present::{FigureSpec, Results, StageView};
 use flow::engine::{Input, Op, Output, Task, TaskError};

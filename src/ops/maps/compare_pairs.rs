@@ -1,4 +1,4 @@
-//! The `compare_pairs` op.
+//! The `compare_pairs` op: sets the items' likeness in text beside the correlations of their ratings.
 
 use crate::ops::shared::bank_inputs::{load_cosines, load_sorted_bank, places_in};
 use crate::ops::shared::preflight::{check_framework, check_same_items};

@@ -1,7 +1,8 @@
-//! The `composition` op.
+//! The `composition` op: says which items, categories and stems make up each factor.
 
+use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::Fit;
-use crate::values::fit_reading::ItemSets;
+use crate::values::fit_matching::ItemSets;
 use crate::values::items::ItemBank;
 use flow::engine::{Input, Op, Output, Task, TaskError};
 use numerics::factor::composition::{Composition, compose, leading_set, share_of};
@@ -62,7 +63,7 @@ impl Op for Compose {
             compositions: compose(fit.map()),
             fit,
         };
-        let summary = factors.summary();
+        let summary = K_BY_HAND.add_column(task, factors.summary());
         task.save("summary.csv", &summary)?;
         task.save(
             "factors.csv",
@@ -136,7 +137,7 @@ impl Factors {
             ]);
             table.push(cells);
         }
-        table.with_constant("k_by_hand", self.fit.design.k_by_hand.into())
+        table
     }
 
     fn by_set(&self, heading: &str, sets: &ItemSets) -> Table {

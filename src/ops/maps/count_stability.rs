@@ -1,4 +1,4 @@
-//! The `count_stability` op.
+//! The `count_stability` op: counts how often repeated searches give each number of factors.
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::sections::ROBUSTNESS;

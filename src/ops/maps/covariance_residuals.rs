@@ -1,5 +1,6 @@
-//! The `covariance_residuals` op.
+//! The `covariance_residuals` op: measures how far the items' correlations are from those that a fit implies.
 
+use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::Fit;
 use crate::values::ids::match_ids;
 use crate::values::scores::Scores;
@@ -54,9 +55,6 @@ impl Op for CovarianceResiduals {
             .ok_or_else(|| TaskError::unavailable("no two items have a correlation"))?;
             table.push(row![name, residuals.rms, residuals.mean, residuals.largest]);
         }
-        task.save(
-            "summary.csv",
-            &table.with_constant("k_by_hand", fit.design.k_by_hand.into()),
-        )
+        task.save("summary.csv", &K_BY_HAND.add_column(task, table))
     }
 }

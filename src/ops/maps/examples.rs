@@ -1,11 +1,12 @@
-//! The `examples` op.
+//! The `examples` op: picks four cells that show what a selection can mean.
 
 use crate::ops::shared::aligned_fits::AlignedFits;
 use crate::ops::shared::gathered_fits::usable;
+use crate::ops::shared::stacked::UNAVAILABLE;
+use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::Fit;
-use crate::values::fit_reading::ItemSets;
+use crate::values::fit_matching::ItemSets;
 use crate::values::items::ItemBank;
-use crate::values::summarise::UNAVAILABLE;
 use flow::engine::{Gathered, Input, Op, Output, Task, TaskError};
 use numerics::factor::alignment::Association;
 use numerics::factor::composition::leading_set;
@@ -133,7 +134,7 @@ const COLUMNS: [&str; 11] = [
     "definitions_selecting",
     "definitions",
     "text",
-    "k_by_hand",
+    K_BY_HAND.column,
     UNAVAILABLE,
 ];
 

@@ -1,4 +1,4 @@
-//! The `q_matrix` op.
+//! The `q_matrix` op: makes a Q matrix from a framework or a factor fit.
 
 use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::Fit;

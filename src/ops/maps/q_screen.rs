@@ -1,7 +1,8 @@
-//! The `q_screen` op.
+//! The `q_screen` op: checks whether maps can serve as Q matrices.
 
 use crate::ops::shared::gathered_fits::usable;
 use crate::ops::shared::labelled::stack;
+use crate::values::caveats::K_BY_HAND;
 use crate::values::fit::Fit;
 use crate::values::items::ItemBank;
 use flow::engine::{Gathered, Input, Invalid, Member, Op, Output, Task, TaskError};
@@ -100,7 +101,7 @@ impl ScreenQ {
                 "joint_pass".into(),
                 (full.passes() && reduced.passes()).into(),
             ),
-            ("k_by_hand".into(), fit.design.k_by_hand.into()),
+            (K_BY_HAND.column.into(), fit.design.k_by_hand.into()),
         ]);
         Ok(Table::single(cells))
     }

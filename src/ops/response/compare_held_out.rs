@@ -2,9 +2,9 @@
 
 use crate::ops::shared::labelled::stack;
 use crate::ops::shared::ranking::{self, Labelled, eligible, ranks, verdict};
+use crate::ops::shared::stacked::UNAVAILABLE;
 use crate::values::likelihoods::{Difference, Likelihoods};
 use crate::values::model_summary::ModelSummary;
-use crate::values::summarise::UNAVAILABLE;
 use flow::engine::present::{FigureSpec, Results, TaskView};
 use flow::engine::{Gathered, Labels, Member, Op, Output, Task, TaskError};
 use report::document::Figure;

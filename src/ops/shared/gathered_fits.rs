@@ -118,15 +118,15 @@ pub fn same_data(
 ) -> Result<Vec<usize>, TaskError> {
     let names = [first_labels, second_labels].map(|labels| format!("the fit [{labels}]"));
     let words = [first, second].map(|fit| fit.outcome.statistics.words);
-    if words[0] != words[1] || first.unit() != second.unit() {
+    if words[0] != words[1] || first.unit != second.unit {
         return Err(TaskError::failed(format!(
             "{} is of {} {} and {} of {} {}, so they cannot be compared; gather fits of the same scores",
             names[0],
             words[0],
-            first.unit().plural(),
+            first.unit.plural(),
             names[1],
             words[1],
-            second.unit().plural()
+            second.unit.plural()
         )));
     }
     Ok(match_ids(

@@ -1,6 +1,6 @@
 //! Turns gathered tasks into rows under their labels, for every op that makes a table of them.
 
-use crate::values::summarise::{Stacked, UNAVAILABLE};
+use super::stacked::{Stacked, UNAVAILABLE};
 use flow::engine::Member;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;

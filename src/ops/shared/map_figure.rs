@@ -3,7 +3,7 @@
 use crate::ops::shared::sections::MAP;
 use crate::values::exploratory::Exploratory;
 use crate::values::fit::Fit;
-use crate::values::fit_reading::NamedMap;
+use crate::values::fit_matching::NamedMap;
 use crate::values::ids::{IdIndex, ItemId};
 use crate::values::items::ItemBank;
 use crate::values::scores::{Rows, Scores, Unit};
@@ -81,13 +81,13 @@ pub fn by_strongest(items: usize, strongest: impl Fn(usize) -> Option<(usize, f6
 
 /// `fitter` is the task that read the scores: this one, or the one whose fit it adopted.
 pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Figure, TaskError> {
-    let fitter = fitter.filter(|_| fit.unit() == Unit::Word);
+    let fitter = fitter.filter(|_| fit.unit == Unit::Word);
     let scores = fitter.map(TaskView::input::<Scores>).transpose()?;
     let scores = scores.flatten().filter(|it| it.rows() == Rows::Words);
     let caption = format!(
         "Signed loadings of the {} model of {}{}. A number marks a cell that is imposed or has a PIP of at least {}.",
         fit.outcome.structure.name(),
-        match (&scores, fit.unit()) {
+        match (&scores, fit.unit) {
             (Some(_), _) => "the words' scores",
             (None, Unit::Word) => "the scores",
             (None, Unit::Person) => "people's ratings",

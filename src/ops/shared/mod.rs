@@ -18,4 +18,5 @@ pub mod ranking;
 pub mod response_fit;
 pub mod sample;
 pub mod sections;
+pub mod stacked;
 pub mod unidentified;

@@ -1,11 +1,10 @@
-//! The `corpus` op.
+//! The `corpus` op: reads and cleans the documents that give words their contexts.
 
-use crate::values::corpus::{Arrangement, Extent, TEXT_FIELD, write_document};
-use crate::values::text_formats::Documents;
+use crate::values::corpus::{Arrangement, Documents, Extent, TEXT_FIELD, write_document};
 use flow::engine::{Invalid, Op, Output, RawFiles, Task, TaskError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tables::sheet::Reading;
+use tables::sheet::ReadOptions;
 use tables::table::Table;
 
 /// Reads the documents that give the words their contexts.
@@ -91,9 +90,9 @@ impl Op for Corpus {
         let arrangement = Arrangement {
             fields: &self.field.names(),
             extent: self.document,
-            reading: Reading {
+            reading: ReadOptions {
                 sheet: self.sheet.clone(),
-                ..Reading::default()
+                ..ReadOptions::default()
             },
             members: &self.members,
         };

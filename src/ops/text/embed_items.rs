@@ -1,4 +1,4 @@
-//! The `embed_items` op.
+//! The `embed_items` op: encodes each item's text as a vector.
 
 use crate::ops::text::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::values::item_text::{DEFAULT_TEMPLATE, Template};

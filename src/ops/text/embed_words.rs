@@ -1,7 +1,6 @@
-//! The `embed_words` op.
+//! The `embed_words` op: encodes a corpus, and gives each lemma the mean of its contextual vectors.
 
-use crate::values::occurrences::{read_occurrences, write_occurrences};
-use crate::values::text_formats::Occurrences;
+use crate::values::occurrences::{Occurrences, read_occurrences, write_occurrences};
 use crate::values::vectors::Vectors;
 use encoder::text::Boundaries;
 use encoder::{Amounts, Encoder, Framing, Hardware, Loader, Precision, WordTotals};

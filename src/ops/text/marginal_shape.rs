@@ -1,4 +1,4 @@
-//! The `marginal_shape` op.
+//! The `marginal_shape` op: gives the skewness and kurtosis of each item's scores.
 
 use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::load_unweighted;

@@ -1,4 +1,4 @@
-//! The `near_duplicates` op.
+//! The `near_duplicates` op: finds pairs of items whose vectors are almost the same.
 
 use crate::ops::shared::bank_inputs::load_cosines;
 use crate::ops::shared::sections::MAP;

@@ -1,4 +1,4 @@
-//! The `profile_concentration` op.
+//! The `profile_concentration` op: measures how few dimensions the rows of a score matrix span.
 
 use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::{load_unweighted, size};

@@ -1,4 +1,4 @@
-//! The `scores` op.
+//! The `scores` op: scores every word against every item.
 
 use crate::values::ids::ItemId;
 use crate::values::scores::Scores;

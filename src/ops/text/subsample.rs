@@ -1,4 +1,4 @@
-//! The `subsample` op.
+//! The `subsample` op: keeps a random fraction of the words.
 
 use crate::values::scores::Scores;
 use crate::values::words::WordList;

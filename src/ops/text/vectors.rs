@@ -1,4 +1,4 @@
-//! The `vectors` op.
+//! The `vectors` op: reads and labels vectors that NumPy saved.
 
 use crate::values::npy;
 use crate::values::vectors::Vectors;

@@ -1,8 +1,7 @@
-//! The `vocab` op.
+//! The `vocab` op: finds a corpus's lemmas, and keeps the frequent ones.
 
-use crate::values::corpus::{TEXT_FIELD, read_documents};
-use crate::values::occurrences::write_occurrences;
-use crate::values::text_formats::{Documents, Occurrences};
+use crate::values::corpus::{Documents, TEXT_FIELD, read_documents};
+use crate::values::occurrences::{Occurrences, write_occurrences};
 use crate::values::words::{LemmaDictionary, WordList};
 use encoder::check_length;
 use encoder::text::{BUILT_IN_LEMMAS, DocumentCounts, Lemmatizer, built_in_stop_words};

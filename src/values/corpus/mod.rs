@@ -3,7 +3,9 @@
 mod archive;
 mod json;
 
+use super::{imported, json_bytes};
 use base::wording::first_few;
+use flow::engine::{AnyError, Format};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::cell::Cell;
@@ -11,7 +13,7 @@ use std::fmt;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use tables::DataError;
 use tables::limits::MIB;
-use tables::sheet::{Reading, Sheet};
+use tables::sheet::{ReadOptions, Sheet};
 
 /// The field that holds the text, unless the user names others.
 pub const TEXT_FIELD: &str = "text";
@@ -39,7 +41,7 @@ pub struct Arrangement<'a> {
     /// A record's text is in the first of these that is not blank.
     pub fields: &'a [&'a str],
     pub extent: Extent,
-    pub reading: Reading,
+    pub reading: ReadOptions,
     /// Patterns for the members of an archive.
     pub members: &'a [String],
 }
@@ -185,7 +187,7 @@ pub fn write_document(to: &mut dyn Write, text: &str) -> Result<(), DataError> {
     struct Line<'a> {
         text: &'a str,
     }
-    Ok(to.write_all(&super::json_bytes(&Line { text })?)?)
+    Ok(to.write_all(&json_bytes(&Line { text })?)?)
 }
 
 /// Calls `each` with every line of a text file.
@@ -219,4 +221,28 @@ fn no_field(wanted: &[&str], found: &[impl fmt::Display]) -> String {
         wanted.join("` or `"),
         first_few(found)
     )
+}
+
+/// A corpus in canonical form. Ops stream it, and never load it.
+pub struct Documents(Vec<u8>);
+
+impl Format for Documents {
+    const NAME: &'static str = "corpus";
+    const EXTENSION: &'static str = "jsonl";
+    const REVISION: u32 = 2;
+
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        imported::<Self>(bytes, extension).map(Self)
+    }
+
+    fn write(&self) -> Result<Vec<u8>, AnyError> {
+        Ok(self.0.clone())
+    }
+
+    fn import(from: &mut dyn BufRead, extension: &str, to: &mut dyn Write) -> Result<(), AnyError> {
+        read_documents(from, extension, &[TEXT_FIELD], |text| {
+            write_document(to, &text)
+        })?;
+        Ok(())
+    }
 }

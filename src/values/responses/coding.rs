@@ -9,12 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use tables::DataError;
-use tables::sheet::Reading;
+use tables::sheet::ReadOptions;
 
 /// What a file of responses holds besides 0, 1, blanks and `NA`.
 #[derive(Clone, Default)]
 pub struct Coding<'a> {
-    pub reading: Reading,
+    pub reading: ReadOptions,
     /// The column of person ids. By default `person`, `id` or an unnamed first one, if there is one.
     pub id_column: Option<&'a str>,
     pub weight_column: Option<&'a str>,

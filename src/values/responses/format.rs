@@ -1,23 +1,23 @@
 //! Lets responses pass between stages, and reads a user's file of them.
 
 use super::{Coding, MIN_ANSWERS, Responses};
-use crate::values::formats::reading;
 use flow::engine::{AnyError, Format};
-use serde_json::Value;
 use std::io::{BufRead, Write};
+use tables::sheet::ReadOptions;
 
 impl Format for Responses {
     const NAME: &'static str = "responses";
     const EXTENSION: &'static str = "csv";
     const REVISION: u32 = 3;
+    const IS_TABLE: bool = true;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         Ok(Self::from_csv(bytes, &Coding::default())?)
     }
 
-    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
+    fn read_with(bytes: &[u8], _: &str, options: &ReadOptions) -> Result<Self, AnyError> {
         let coding = Coding {
-            reading: reading(settings)?,
+            reading: options.clone(),
             ..Coding::default()
         };
         Ok(Self::from_csv(bytes, &coding)?.with_at_least(MIN_ANSWERS)?)

@@ -2,8 +2,8 @@
 
 use super::codes::{Code, Given};
 use super::coding::{Answers, Coding, Key};
+use crate::values::answer_options::option_texts;
 use crate::values::ids::ItemId;
-use crate::values::item_text::option_texts;
 use crate::values::scale::Scale;
 use tables::DataError;
 

@@ -1,6 +1,7 @@
 //! The statistics as plain functions: worked cases and properties.
 
 use super::{assert_close, expected, fixture};
+use flow::engine::Format;
 use itemflow::values::vectors::Vectors;
 use ndarray::{Array1, Array2, array};
 use numerics::factor::oblimin::oblimin;
@@ -14,7 +15,7 @@ use proptest::test_runner::RngSeed;
 
 #[test]
 fn ridge_tunes_and_predicts_as_refitting_in_every_fold_does() {
-    let vectors = Vectors::from_csv(fixture("checks/vectors.csv").as_bytes()).unwrap();
+    let vectors = Vectors::read(fixture("checks/vectors.csv").as_bytes(), "csv").unwrap();
     let targets = Array1::from(expected("b"));
     let mut groups: Vec<Vec<usize>> = vec![vec![0], vec![1, 2, 3]];
     groups.extend((4..20).filter(|&row| row != 16).map(|row| match row {

@@ -1,5 +1,6 @@
 //! Tables as people save them.
 
+use flow::engine::Format;
 use itemflow::values::items::ItemBank;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -9,7 +10,7 @@ const CLEAN: &str = "id,text,key,content\na,\"Add 2, 3; then stop\",5,number\nb,
 
 #[test]
 fn other_ways_of_saving_give_the_same_bank() {
-    let clean = ItemBank::from_csv(CLEAN.as_bytes()).unwrap();
+    let clean = ItemBank::read(CLEAN.as_bytes(), "csv").unwrap();
     for saved in [
         "\u{feff}ID;Text;KEY;Content\r\na;\"Add 2, 3; then stop\";5;number\r\nb;Solve x;;algebra\r\n",
         "id\ttext\tkey\tcontent\na\tAdd 2, 3; then stop\t5\tnumber\nb\tSolve x\t\talgebra",
@@ -19,7 +20,7 @@ fn other_ways_of_saving_give_the_same_bank() {
         "text\tkey\tcontent\na\tAdd 2, 3; then stop\t5\tnumber\nb\tSolve x\tNA\talgebra\n",
     ] {
         assert_eq!(
-            ItemBank::from_csv(saved.as_bytes()).unwrap(),
+            ItemBank::read(saved.as_bytes(), "csv").unwrap(),
             clean,
             "{saved}"
         );
@@ -53,7 +54,7 @@ fn a_faulty_bank_is_explained() {
         (b"id,text\na,Caf\xe9\n", "line 2: the text is not UTF-8"),
     ] {
         crate::support::assert_says(
-            &ItemBank::from_csv(saved).unwrap_err().to_string(),
+            &ItemBank::read(saved, "csv").unwrap_err().to_string(),
             &[phrase],
         );
     }
@@ -85,7 +86,7 @@ proptest! {
 
 #[test]
 fn na_among_categories_is_not_taken_for_missing_in_silence() {
-    let bank = ItemBank::from_csv(b"id,text,scale,stem\na,Glad,PA,NA\nb,Upset,NA,s\n").unwrap();
+    let bank = ItemBank::read(b"id,text,scale,stem\na,Glad,PA,NA\nb,Upset,NA,s\n", "csv").unwrap();
     crate::support::assert_says(
         &bank.framework("scale").err().unwrap().to_string(),
         &["`scale` holds `NA`"],

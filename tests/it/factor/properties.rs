@@ -1,6 +1,7 @@
 //! What must hold at any size and on any data.
 
 use super::oracle;
+use flow::engine::Format;
 use itemflow::values::exploratory::unconstrained;
 use itemflow::values::scores::Scores;
 use ndarray::{Array2, Axis};
@@ -15,7 +16,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tables::sheet::Sheet;
 use tables::table::Cell;
 
 fn uniform(random: &mut ChaCha8Rng, shape: (usize, usize)) -> Array2<f64> {
@@ -149,7 +149,7 @@ proptest! {
     }
 
     #[test]
-    fn the_short_cut_through_plain_scores_reads_what_a_sheet_does(seed: u64) {
+    fn scores_read_back_from_their_canonical_form_as_they_were(seed: u64) {
         let random = &mut ChaCha8Rng::seed_from_u64(seed);
         let odd = ["", "NA", "-0", "-", "1.", ".5", "1e-7", "1e999", "nan", "+2", " 3", "1;2", "\"4\"", "5\r", "6,7", "\n", "word", "Person", "Total", "r1", "'=a", "é", "a'b", "#N/A"];
         for _ in 0..200 {
@@ -163,10 +163,11 @@ proptest! {
                 };
                 text += &format!("{}{cell}", if at % 3 == 0 { '\n' } else { ',' });
             }
-            text += "\n";
-            let by_sheet = Sheet::open(text.as_bytes()).and_then(Scores::from_sheet);
-            let [short, long] = [Scores::from_csv(text.as_bytes()), by_sheet].map(|read| read.map(|it| it.to_csv().unwrap()).map_err(|error| error.to_string()));
-            prop_assert_eq!(short, long, "{}", text);
+            if let Ok(scores) = Scores::read(text.as_bytes(), "csv") {
+                let canonical = scores.write().unwrap();
+                let again = Scores::read_canonical(&canonical, "csv").unwrap();
+                prop_assert_eq!(again.write().unwrap(), canonical, "{}", text);
+            }
         }
     }
 

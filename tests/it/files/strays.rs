@@ -89,6 +89,25 @@ fn a_code_next_to_the_scale_is_asked_about() {
 }
 
 #[test]
+fn the_rare_end_of_a_long_scale_is_no_code() {
+    let random = &mut ChaCha8Rng::seed_from_u64(1);
+    let mut normal = || random.sample::<f64, _>(StandardNormal);
+    let rows = (0..120).map(|person| {
+        let level = 5.0 + 1.3 * normal();
+        let ratings =
+            (0..6).map(|_| format!(",{}", (level + 0.9 * normal()).round().clamp(1.0, 9.0)));
+        format!("{person}{}\n", String::from_iter(ratings))
+    });
+    let ratings = format!("person,a,b,c,d,e,f\n{}", String::from_iter(rows));
+    // Rare: under a fifth of an even share of the 720 ratings.
+    assert!(
+        (1..16).contains(&ratings.matches(",9").count()),
+        "{ratings}"
+    );
+    run(&with("", &ratings), AS_SCORES);
+}
+
+#[test]
 fn a_usual_code_apart_from_the_scale_is_never_a_rating() {
     for code in [-1, 9, 99, 999, -9, -77] {
         let project = survey((1, 5), 3.0, code, 0.02);

@@ -3,6 +3,7 @@
 use super::agreement::{assert_agrees, same_maximum, same_steps};
 use super::case::{Case, number};
 use crate::support::repository;
+use flow::engine::Format;
 use itemflow::values::q::QMatrix;
 use itemflow::values::responses::{Coding, Responses};
 use numerics::response::gdina::{Form, Settings};
@@ -95,7 +96,7 @@ fn plain_hull_matches(case: &Case) {
 
 /// Through the library, since the op reports only a search that ends stable.
 fn first_pass_matches(case: &Case) {
-    let q = QMatrix::from_csv(case.project.read("q.csv").as_bytes()).unwrap();
+    let q = QMatrix::read(case.project.read("q.csv").as_bytes(), "csv").unwrap();
     let responses = Responses::from_csv(
         case.project.read("responses.csv").as_bytes(),
         &Coding::default(),

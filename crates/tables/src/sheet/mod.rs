@@ -3,12 +3,12 @@
 mod layout;
 mod line_ends;
 mod number_format;
-mod reading;
+mod options;
 mod row;
 mod spss;
 mod workbook;
 
-pub use reading::Reading;
+pub use options::ReadOptions;
 pub use row::{Row, is_failed_formula};
 
 use super::DataError;
@@ -24,6 +24,8 @@ use workbook::Formats;
 
 /// The layout is decided from the start of the file, so that the rest can be streamed.
 const SAMPLE_BYTES: u64 = 1 << 20;
+/// Enough to tell a workbook or an SPSS file.
+const SIGNATURE_BYTES: u64 = 8;
 /// Read after the file as a last row. The csv crate takes an unclosed quote to run to the end, and then this is inside it.
 const END_MARK: &str = "\n\u{1}end of file\n";
 /// What pandas and readr call a column of row names that they have read once.
@@ -59,41 +61,64 @@ enum Kind {
 impl<'a> Sheet<'a> {
     /// For a format with named columns, whose absence shows up a wrong reading of the layout.
     pub fn open(source: impl Read + 'a) -> Result<Self, DataError> {
-        Self::open_as(source, &Reading::default())
+        Self::open_as(source, &ReadOptions::default())
     }
 
-    pub fn open_as(source: impl Read + 'a, reading: &Reading) -> Result<Self, DataError> {
-        Self::open_shaped(Box::new(source), reading, Shape::Named)
+    pub fn open_as(source: impl Read + 'a, options: &ReadOptions) -> Result<Self, DataError> {
+        Self::open_shaped(Box::new(source), options, Shape::Named)
     }
 
     /// For a table of any columns. What may be one column of text, or a title over a table with
     /// another separator, is read as the first, which loses nothing.
-    pub fn open_any_columns(source: impl Read + 'a, reading: &Reading) -> Result<Self, DataError> {
-        Self::open_shaped(Box::new(source), reading, Shape::Any)
+    pub fn open_any_columns(
+        source: impl Read + 'a,
+        options: &ReadOptions,
+    ) -> Result<Self, DataError> {
+        Self::open_shaped(Box::new(source), options, Shape::Any)
     }
 
     /// For a format that needs only a column with one of these names. If that is all of the header, nothing separates cells.
     pub fn open_for_column(
         source: impl Read + 'a,
-        reading: &Reading,
+        options: &ReadOptions,
         names: &[&str],
     ) -> Result<Self, DataError> {
-        Self::open_shaped(Box::new(source), reading, Shape::OneOf(names))
+        Self::open_shaped(Box::new(source), options, Shape::OneOf(names))
+    }
+
+    /// For what [`crate::table::write_csv`] wrote. Nothing about its layout is guessed.
+    pub fn open_canonical(source: impl Read + 'a) -> Result<Self, DataError> {
+        Self::at_header(LineFeeds::new(source), Kind::Text, Layout::PLAIN)
     }
 
     fn open_shaped(
         source: Box<dyn Read + 'a>,
-        reading: &Reading,
+        options: &ReadOptions,
         shape: Shape,
     ) -> Result<Self, DataError> {
-        let (kind, text) = as_text(source, reading)?;
-        let (sample, rest) = sampled(LineFeeds::new(text))?;
+        let (kind, text) = as_text(source, options)?;
+        let (sample, rest) = split_start(LineFeeds::new(text), SAMPLE_BYTES)?;
         let layout = match kind {
             Kind::Text => Layout::best(&sample, shape),
             Kind::Workbook(_) => Layout::of_grid(&sample),
             Kind::Spss(_) => Layout::PLAIN,
         };
-        let marked = Cursor::new(sample).chain(rest).chain(END_MARK.as_bytes());
+        let mut sheet = Self::at_header(Cursor::new(sample).chain(rest), kind, layout)?;
+        (options.rename(&mut sheet.header)).map_err(|problem| sheet.header_error(problem))?;
+        // A header such as 1, 2, 3 or A, B, C could be someone's answers.
+        let is_word = |name: &str| name.len() > 1 && name.parse::<f64>().is_err();
+        if !matches!(shape, Shape::Any) && sheet.width > 1 && sheet.record.iter().any(is_word) {
+            sheet.header_rows.push(sheet.record.clone());
+        }
+        for _ in 0..layout.label_rows {
+            sheet.advance()?;
+            sheet.header_rows.push(sheet.record.clone());
+        }
+        Ok(sheet)
+    }
+
+    fn at_header(text: impl Read + 'a, kind: Kind, layout: Layout) -> Result<Self, DataError> {
+        let marked = text.chain(END_MARK.as_bytes());
         let mut sheet = Self {
             reader: reader(Box::new(marked), layout.delimiter),
             kind,
@@ -116,16 +141,6 @@ impl<'a> Sheet<'a> {
             }
         }
         sheet.take_header(layout.unnamed_first);
-        (reading.rename(&mut sheet.header)).map_err(|problem| sheet.header_error(problem))?;
-        // A header such as 1, 2, 3 or A, B, C could be someone's answers.
-        let is_word = |name: &str| name.len() > 1 && name.parse::<f64>().is_err();
-        if !matches!(shape, Shape::Any) && sheet.width > 1 && sheet.record.iter().any(is_word) {
-            sheet.header_rows.push(sheet.record.clone());
-        }
-        for _ in 0..layout.label_rows {
-            sheet.advance()?;
-            sheet.header_rows.push(sheet.record.clone());
-        }
         Ok(sheet)
     }
 
@@ -163,7 +178,7 @@ impl<'a> Sheet<'a> {
     /// The column with the first of these names that the header has, in any letter case.
     pub fn column(&self, names: &[&str]) -> Result<Option<usize>, DataError> {
         (names.iter())
-            .find_map(|name| reading::position(&self.header, name).transpose())
+            .find_map(|name| options::position(&self.header, name).transpose())
             .transpose()
             .map_err(|problem| self.header_error(problem))
     }
@@ -289,12 +304,12 @@ impl<'a> Sheet<'a> {
 /// Tells the kind of file by its first bytes, whatever its name.
 fn as_text<'a>(
     source: Box<dyn Read + 'a>,
-    reading: &Reading,
+    options: &ReadOptions,
 ) -> Result<(Kind, Box<dyn Read + 'a>), DataError> {
-    let (mut bytes, mut rest) = sampled(source)?;
+    let (mut bytes, mut rest) = split_start(source, SIGNATURE_BYTES)?;
     if workbook::is_workbook(&bytes) {
         rest.read_to_end(&mut bytes)?;
-        let (text, formats) = parsing(|| workbook::to_csv(&bytes, reading.sheet.as_deref()))?;
+        let (text, formats) = parsing(|| workbook::to_csv(&bytes, options.sheet.as_deref()))?;
         return Ok((Kind::Workbook(formats), Box::new(Cursor::new(text))));
     }
     if spss::is_spss(&bytes) {
@@ -305,9 +320,9 @@ fn as_text<'a>(
     Ok((Kind::Text, Box::new(Cursor::new(bytes).chain(rest))))
 }
 
-fn sampled<R: Read>(mut source: R) -> std::io::Result<(Vec<u8>, R)> {
+fn split_start<R: Read>(mut source: R, bytes: u64) -> std::io::Result<(Vec<u8>, R)> {
     let mut sample = Vec::new();
-    (source.by_ref().take(SAMPLE_BYTES)).read_to_end(&mut sample)?;
+    (source.by_ref().take(bytes)).read_to_end(&mut sample)?;
     Ok((sample, source))
 }
 

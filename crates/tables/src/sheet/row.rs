@@ -211,7 +211,16 @@ impl<'a> Row<'a> {
         is_failed_formula(self.text(column))
     }
 
+    #[inline]
     pub fn number(&self, column: usize) -> Result<f64, DataError> {
+        // Nearly every cell of a matrix is a bare number, which needs no trimming and no check of its marks.
+        let is_plain = !self.decimal_comma && self.variables.is_empty();
+        if is_plain
+            && let Ok(number) = self.raw(column).parse::<f64>()
+            && number.is_finite()
+        {
+            return Ok(number);
+        }
         self.check_mark(column)?;
         self.as_number(column).ok_or_else(|| {
             let problem = match self.value(column) {

@@ -1,8 +1,8 @@
 //! Chooses which of a stage's outputs the report carries as tables.
 
 use crate::ops::shared::labelled::stack;
+use crate::ops::shared::stacked::UNAVAILABLE;
 use crate::values::caveats::CAVEATS;
-use crate::values::summarise::UNAVAILABLE;
 use flow::engine::present::{StageView, TaskView};
 use flow::engine::{Member, TaskError};
 use indexmap::IndexMap;

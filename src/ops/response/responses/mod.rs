@@ -7,7 +7,7 @@ use crate::values::items::{ItemBank, KEYING};
 use crate::values::responses::{Answers, Code, Coding, Key, MIN_ANSWERS, ResponseFile, Responses};
 use crate::values::scale::Scale;
 use crate::values::scores::Scores;
-use ::tables::sheet::Reading;
+use ::tables::sheet::ReadOptions;
 use ::tables::table::Table;
 use base::wording::first_few;
 use flow::engine::present::Results;
@@ -197,7 +197,7 @@ impl Op for ReadResponses {
         let bank = task.load_optional(&self.items)?;
         let absent = Vec::from_iter(self.absent.iter().cloned());
         let coding = Coding {
-            reading: Reading {
+            reading: ReadOptions {
                 sheet: self.sheet.clone(),
                 columns: self.columns.clone(),
                 ignore: self.ignore.clone(),

@@ -35,6 +35,7 @@ pub fn prepare<'a>(
                     content,
                     place,
                     origin: name.clone(),
+                    is_canonical: false,
                 });
                 inputs.insert(name.clone(), vec![(Labels::default(), whole)]);
             }
@@ -144,6 +145,10 @@ pub(crate) fn members<'a>(
                 content,
                 place: Place::Cache,
                 origin,
+                is_canonical: file
+                    .as_ref()
+                    .and_then(|file| op.output(file)?.format)
+                    .is_some(),
             })))
         }
     };

@@ -237,9 +237,12 @@ fn import<T: Format>(
     let Some(settings) = settings else {
         return T::import(from, extension, to);
     };
-    let mut bytes = Vec::new();
+    if !T::IS_TABLE {
+        return Err(super::NOT_A_TABLE.into());
+    }
+    let (options, mut bytes) = (serde_path_to_error::deserialize(settings)?, Vec::new());
     from.read_to_end(&mut bytes)?;
-    Ok(to.write_all(&T::read_with(&bytes, extension, settings)?.write()?)?)
+    Ok(to.write_all(&T::read_with(&bytes, extension, &options)?.write()?)?)
 }
 
 /// A type's JSON Schema, with no references.

@@ -16,10 +16,11 @@ use report::finding::Finding;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use std::collections::BTreeSet;
 use std::io::{BufRead, Write};
 use std::path::Path;
+use tables::DataError;
+use tables::sheet::{ReadOptions, Sheet};
 
 pub type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -114,6 +115,10 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     }
 }
 
+pub type FromSheet<T> = fn(Sheet) -> Result<T, DataError>;
+
+const NOT_A_TABLE: &str = "this input is not a table, and takes nothing beside its path";
+
 /// A kind of value that passes between stages, or that a user brings as a file.
 pub trait Format: Sized + Send + Sync + 'static {
     const NAME: &'static str;
@@ -125,13 +130,28 @@ pub trait Format: Sized + Send + Sync + 'static {
     const IS_MATRIX: bool = false;
     /// The names of other formats whose canonical forms [`Format::read`] takes too.
     const ALSO_READS: &'static [&'static str] = &[];
+    /// Makes the value from a table's rows. A format that is only ever a table needs no other reader.
+    const FROM_SHEET: Option<FromSheet<Self>> = None;
+    /// Whether a pipeline may write [`ReadOptions`] beside the file's path.
+    const IS_TABLE: bool = Self::FROM_SHEET.is_some();
 
-    /// Reads the canonical form or a user's file. `extension` is lower-case, without the dot.
-    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError>;
+    /// Reads a file that anyone may have written. `extension` is lower-case, without the dot.
+    fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        Self::read_with(bytes, extension, &ReadOptions::default())
+    }
 
-    /// Reads a user's file as the settings say that were written beside its path.
-    fn read_with(_bytes: &[u8], _extension: &str, _settings: &Value) -> Result<Self, AnyError> {
-        Err("this input is not a table, and takes nothing beside its path".into())
+    /// Reads a user's table with the options that were written beside its path.
+    fn read_with(bytes: &[u8], _extension: &str, options: &ReadOptions) -> Result<Self, AnyError> {
+        let from_sheet = Self::FROM_SHEET.ok_or(NOT_A_TABLE)?;
+        Ok(from_sheet(Sheet::open_as(bytes, options)?)?)
+    }
+
+    /// Reads what [`Format::write`] gave, whose layout need not be guessed.
+    fn read_canonical(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
+        match (Self::FROM_SHEET, extension) {
+            (Some(from_sheet), "csv") => Ok(from_sheet(Sheet::open_canonical(bytes)?)?),
+            _ => Self::read(bytes, extension),
+        }
     }
 
     /// The canonical form: equal values give equal bytes.

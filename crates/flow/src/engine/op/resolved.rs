@@ -19,6 +19,8 @@ pub struct Resolved {
     pub place: Place,
     /// What to call it in a failure. It never reaches a result.
     pub origin: String,
+    /// Whether a [`Format`] wrote it, rather than a user or a script.
+    pub is_canonical: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +68,12 @@ impl Resolved {
         self.stream(store, |reader, extension| {
             let mut bytes = Vec::new();
             reader.read_to_end(&mut bytes)?;
-            Ok(T::read(&bytes, extension)?)
+            let read = if self.is_canonical {
+                T::read_canonical
+            } else {
+                T::read
+            };
+            Ok(read(&bytes, extension)?)
         })
     }
 

@@ -1,14 +1,15 @@
 //! Lets a plain table pass between stages.
 
-use crate::engine::{AnyError, Format};
-use serde_json::Value;
+use crate::engine::{AnyError, Format, FromSheet};
 use std::collections::BTreeSet;
+use tables::sheet::ReadOptions;
 use tables::table::{Cell, Table};
 
 impl Format for Table {
     const NAME: &'static str = "table";
     const EXTENSION: &'static str = "csv";
     const REVISION: u32 = 2;
+    const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {
         if matches!(extension, "json" | "jsonl" | "safetensors") {
@@ -17,11 +18,8 @@ impl Format for Table {
         Ok(Self::read(bytes)?)
     }
 
-    fn read_with(bytes: &[u8], _: &str, settings: &Value) -> Result<Self, AnyError> {
-        Ok(Self::read_as(
-            bytes,
-            &serde_path_to_error::deserialize(settings)?,
-        )?)
+    fn read_with(bytes: &[u8], _: &str, options: &ReadOptions) -> Result<Self, AnyError> {
+        Ok(Self::read_as(bytes, options)?)
     }
 
     fn name_columns(&self) -> BTreeSet<String> {

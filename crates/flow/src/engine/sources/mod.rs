@@ -174,6 +174,7 @@ impl SourceFinder<'_> {
             content,
             place,
             origin,
+            is_canonical: false,
         };
         let settings = match external {
             External::WithSettings(_, settings) => Some(settings),
@@ -316,6 +317,7 @@ impl SourceFinder<'_> {
                 content,
                 place: Place::Cache,
                 origin: raw.origin,
+                is_canonical: true,
             },
             record,
         ))

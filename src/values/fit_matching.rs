@@ -62,7 +62,7 @@ impl Fit {
             items: self.items(),
             factors: self.factors(),
             map: self.map(),
-            rows: Some((self.unit(), self.outcome.statistics.words)),
+            rows: Some((self.unit, self.outcome.statistics.words)),
         }
     }
 

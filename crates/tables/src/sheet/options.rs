@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Reading {
+pub struct ReadOptions {
     /// The sheet, if the file is a workbook.
     pub sheet: Option<String>,
     /// For each name that the format uses, the file's name for that column.
@@ -15,7 +15,7 @@ pub struct Reading {
     pub ignore: BTreeSet<String>,
 }
 
-impl Reading {
+impl ReadOptions {
     /// Gives the columns their new names. One that is ignored, or whose name another takes, loses its own.
     pub(super) fn rename(&self, header: &mut [String]) -> Result<(), String> {
         let original = header.to_vec();

@@ -1,5 +1,6 @@
 //! The shipped studies, whole.
 
+use crate::report::presenting::findings_told_alike;
 use crate::support::{Ended, Project, assert_says, repository};
 use std::collections::BTreeMap;
 
@@ -83,8 +84,25 @@ fn the_demo_runs_whole_and_every_file_has_its_lineage() {
         );
     }
 
+    the_findings_are_the_snapshot(&project);
     every_file_reaches_the_raw_inputs(&project);
     the_example_scripts_run(&project);
+}
+
+/// Numbers with decimals are masked, since other processors round otherwise. `ITEMFLOW_PIN=1` writes the snapshot again.
+fn the_findings_are_the_snapshot(project: &Project) {
+    let page = "demo/results/study/report/report.html";
+    let findings = findings_told_alike(project, "demo/study.toml", page).join("\n") + "\n";
+    let is_numeric = |it: char| it.is_ascii_digit() || it == '.';
+    let characters = Vec::from_iter(findings.chars());
+    let runs = characters.chunk_by(|a, b| is_numeric(*a) == is_numeric(*b)).map(String::from_iter);
+    let has_decimals = |run: &str| run.starts_with(is_numeric) && run.trim_matches('.').contains('.');
+    let masked: String = runs.map(|run| if has_decimals(&run) { "#".into() } else { run }).collect();
+    let path = repository("tests/fixtures/demo-findings.txt");
+    if std::env::var_os("ITEMFLOW_PIN").is_some() {
+        std::fs::write(&path, &masked).unwrap();
+    }
+    assert_eq!(masked, std::fs::read_to_string(path).unwrap());
 }
 
 /// Asks of one file in each task's folder and of each kind in each stage; with `ITEMFLOW_EVERY_FILE` set, of all.

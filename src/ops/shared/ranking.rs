@@ -51,7 +51,13 @@ pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
     })
 }
 
-fn name((labels, fit): Labelled) -> String {
+/// As a sentence names a fit: `G-DINA (saturated, depth 4)`.
+fn spoken((labels, fit): Labelled) -> String {
+    name((&Labels::default(), fit)) + &if labels.is_empty() { String::new() } else { format!(" ({})", labels.spoken()) }
+}
+
+/// As a reference would pick it.
+pub fn name((labels, fit): Labelled) -> String {
     match fit.family {
         Family::TwoPl => labels.task_name("the 2PL"),
         Family::Gdina(_) => labels.task_name(&fit.name()),
@@ -59,7 +65,7 @@ fn name((labels, fit): Labelled) -> String {
 }
 
 /// The name of the fit with the lowest criterion, if there is any fit.
-pub fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
+pub fn favourite(fits: &[Labelled], criterion: Criterion, name: fn(Labelled) -> String) -> Option<String> {
     let best = *fits
         .iter()
         .min_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)))?;
@@ -71,7 +77,7 @@ pub fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
 }
 
 pub fn verdict(fits: &[Labelled]) -> Option<String> {
-    let (aic, bic) = (favourite(fits, AIC)?, favourite(fits, BIC)?);
+    let (aic, bic) = (favourite(fits, AIC, spoken)?, favourite(fits, BIC, spoken)?);
     Some(if aic == bic {
         format!("AIC and BIC favour {aic}")
     } else {

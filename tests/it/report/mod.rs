@@ -4,6 +4,7 @@ mod browser;
 mod contents;
 #[cfg(unix)]
 mod planted;
+pub mod presenting;
 mod privacy;
 mod text_stays_text;
 

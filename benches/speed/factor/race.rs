@@ -24,7 +24,6 @@ pub fn race(races: &mut Races) -> Outcome<()> {
     } else {
         races.absent("the reference scores in ../shared");
     }
-    missing_ratings(races, vbpm.as_ref())?;
     pseudo_factors(races, psych.as_ref())?;
     parallel_analysis(races, psych.as_ref())
 }
@@ -163,23 +162,6 @@ fn add_short_job(races: &mut Races, work: &str, ours: &Usage, peer: Option<(Stri
         Goal::None
     };
     races.add(work, ours.cpu, peer, goal);
-}
-
-fn missing_ratings(races: &mut Races, vbpm: Option<&Peer>) -> Outcome<()> {
-    let folder = tempfile::tempdir()?;
-    let folder = folder.path();
-    Bank::write(folder, 30, 3)?.write_ratings(&folder.join("ratings.csv"), 500)?;
-    let stage = "stage.s = { op = 'factor', scores = 'ratings.csv', design = 'design.csv' }";
-    let ours = cold(folder, stage, "1", TRIES)?;
-    let taken = iterations(&folder.join("out/s/result.json"))?;
-    let job = ["factor", "ratings.csv", "design.csv"];
-    // vbpm imputes the missing cells, so its iterations are not ours.
-    let peer = vbpm
-        .map(|it| it.time(folder, &job, taken, f64::INFINITY))
-        .transpose()?;
-    let work = "a factor fit of 500 × 30 ratings, 5% missing, K = 3, CPU";
-    add_short_job(races, work, &ours, peer);
-    Ok(())
 }
 
 fn pseudo_factors(races: &mut Races, psych: Option<&Peer>) -> Outcome<()> {

@@ -176,8 +176,8 @@ fn start_logging(verbose: u8) {
     let level = [Level::WARN, Level::INFO, Level::DEBUG][usize::from(verbose.min(2))];
     let targets = Targets::new()
         .with_target("itemflow", level)
-        .with_target("itemflow::hub", level.max(Level::INFO))
-        .with_target("itemflow::engine::slurm", level.max(Level::INFO));
+        .with_target("itemflow_hub", level.max(Level::INFO))
+        .with_target("itemflow_flow::engine::slurm", level.max(Level::INFO));
     let layer = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)

@@ -43,7 +43,10 @@ fn assert_right_scores(project: &Project) {
 #[test]
 fn a_model_is_downloaded_once_and_the_token_stays_with_the_hub() {
     let (project, hub) = (reference_project(), MockHub::start());
-    run(&project, &hub, &[]).expect(0);
+    assert_says(
+        &run(&project, &hub, &[]).expect(0).stderr,
+        &["downloading "],
+    );
     assert_right_scores(&project);
     let requests = hub.take_requests();
     assert_eq!(downloads(&requests).len(), 2);

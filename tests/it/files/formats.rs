@@ -180,13 +180,9 @@ fn the_same_tables_in_another_format_rerun_nothing_past_their_reading() {
         "anchors" => "'out/design/anchors.csv'".into(),
         _ => format!("'{name}.csv'"),
     };
-    assert_eq!(
-        run(
-            &project,
-            &study(written, "file = 'out/responses/responses.csv'")
-        )["ran"],
-        1
-    );
+    let pipeline = study(written, "file = 'out/responses/responses.csv'");
+    project.write("p.toml", pipeline);
+    assert_eq!(project.run(&["p.toml", "--out", "again"])["ran"], 1);
 }
 
 #[test]

@@ -282,9 +282,12 @@ fn a_log_that_does_not_say_which_axes_are_open_has_none_of_a_script_s_shown() {
         ("q.csv", "item,A,B\na,1,0\nb,0,1\nc,1,1\nd,1,0\n"),
     ]);
     project.run_to(1, &["p.toml"]);
-    let (name, log) = project.files("cache/runs").pop_first().unwrap();
-    let log = String::from_utf8(log)
-        .unwrap()
+    let mut files = project.files("cache/runs").into_keys();
+    let name = files.find(|it| it.ends_with(".jsonl")).unwrap();
+    // Logs of 0.2.0 have no checksums either.
+    let log = project.read(&format!("cache/runs/{name}"));
+    let lines = log.split_inclusive('\n');
+    let log = String::from_iter(lines.filter(|it| !it.starts_with("{\"checksum\":")))
         .replace("open_axes", "private");
     project.write(&format!("cache/runs/{name}"), log);
     project.says(&["export", name.trim_end_matches(".jsonl"), "--out", "sent"]);

@@ -55,6 +55,31 @@ impl Study {
 }
 
 #[test]
+fn publishing_spares_what_a_command_reaches_by_a_full_path() {
+    let readers = [
+        "run = ['cat', 'HERE/results/p/a/stdout.log']",
+        "run = ['ls', 'HERE/results/p/a']",
+        "run = ['./read.sh']",
+    ];
+    for reader in readers {
+        let study = Study::new(&[("a", "run = ['echo', '1']")]);
+        study.write("read.sh", "#!/bin/sh\ncat HERE/results/p/a/stdout.log\n");
+        study.run();
+        let reader = format!("stage.b = {{ op = 'command', {reader} }}\n");
+        let writer = "stage.a = { op = 'command', run = ['echo', '2'] }";
+        study.write("p.toml", &format!("{reader}{writer}"));
+        for only in ["a,b", "a"] {
+            let refused = study.itemflow(&["run", "p.toml", "--only", only]).expect(2);
+            assert_says(&refused.stderr, &["is an input"]);
+        }
+        // With its stage gone, the file would otherwise be removed as outdated.
+        study.write("p.toml", &reader);
+        study.run();
+        assert_eq!(study.0.read("results/p/a/stdout.log"), "1\n");
+    }
+}
+
+#[test]
 fn a_shell_scripts_helpers_and_the_files_that_it_names_are_in_the_key() {
     let stages = [
         ("beside", "run = ['scripts/fit.sh']"),

@@ -47,7 +47,10 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
         &sources,
         &missing.map(|(&task, _)| task).collect(),
     );
-    let over_input = Protected::of(graph).check_run(graph).err();
+    let mut protected = Protected::of(graph);
+    let reached = sources.reached(graph, store, &mut index);
+    let over_input = (protected.check_run(graph)).and_then(|()| protected.add(graph, &reached));
+    let over_input = over_input.err();
     plan.faults.extend(over_input.map(|it| it.to_string()));
     for (task, surveyed) in tasks {
         let (stage, key) = (graph.stage_of(task), surveyed.key());

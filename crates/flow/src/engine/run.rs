@@ -59,7 +59,7 @@ pub fn run(
         },
         started,
     ) = (options, Instant::now());
-    let protected = Protected::of(graph);
+    let mut protected = Protected::of(graph);
     protected.check_run(graph)?;
     let losses = || (store.damage_found(), store.last_collection());
     let mut losses_before = losses();
@@ -82,6 +82,10 @@ pub fn run(
             refresh_models: refresh_models && pass == 1,
         };
         let sources = pool.install(|| Sources::resolve(graph, store, &mut index, mode));
+        if pass == 1 {
+            let reached = pool.install(|| sources.reached(graph, store, &mut index));
+            protected.add(graph, &reached)?;
+        }
         let publisher = Publisher {
             graph,
             store,

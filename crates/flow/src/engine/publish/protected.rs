@@ -50,6 +50,19 @@ impl Protected {
         protected
     }
 
+    /// Adds what commands read where it lies, and refuses a run that would publish over it.
+    pub fn add(&mut self, graph: &Graph, reached: &BTreeSet<PathBuf>) -> Result<(), StoreError> {
+        for path in reached.iter().filter(|it| it.exists()) {
+            self.follow(path, path);
+            self.folders
+                .extend(path.is_dir().then(|| folded(real_path(path))));
+        }
+        match reached.is_empty() {
+            true => Ok(()),
+            false => self.check_run(graph),
+        }
+    }
+
     fn follow(&mut self, path: &Path, input: &Path) {
         let place = self.follow_links(path, input);
         self.entries.insert(folded(place), input.into());

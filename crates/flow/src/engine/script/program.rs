@@ -16,6 +16,9 @@ pub struct Program {
     /// `None` if it is one of the task's inputs.
     pub path: Option<PathBuf>,
     pub(super) watched: Vec<Watched>,
+    /// The files and folders in its reach, which publishing must spare.
+    #[serde(skip)]
+    pub reached: Vec<PathBuf>,
     /// Paths that it names where there was nothing to read. Those that it fills are logs or the like, not inputs.
     pub vacant: Vec<PathBuf>,
     /// Those of them that a shell is told to write.

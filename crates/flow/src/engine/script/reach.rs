@@ -198,6 +198,7 @@ impl<'a, 'b> Reach<'a, 'b> {
         let code =
             || Digest::of(String::from_iter(self.code.iter().map(Digest::to_string)).as_bytes());
         self.program.python_code = self.runs_python.then(code);
+        self.program.reached = self.seen.into_iter().filter(|it| !is_system(it)).collect();
         Ok((self.program, self.fingerprints))
     }
 

@@ -138,7 +138,7 @@ impl Search {
         })
     }
 
-    pub fn find(&self, finder: &Finder) -> Result<FoundTools, String> {
+    pub fn reach(&self, finder: &Finder) -> Result<(Program, BTreeMap<String, String>), String> {
         let mut reach = Reach::new(finder, &self.tools, self.folder(0));
         if !self.is_input {
             reach.start_at(self.tools.locate(&self.tools.program, &self.folder(0))?)?;
@@ -147,7 +147,11 @@ impl Search {
         self.scripts
             .iter()
             .try_for_each(|it| reach.follow_input(it))?;
-        let (program, mut fingerprints) = reach.finish()?;
+        reach.finish()
+    }
+
+    pub fn find(&self, finder: &Finder) -> Result<FoundTools, String> {
+        let (program, mut fingerprints) = self.reach(finder)?;
         for arguments in &self.tools.versions {
             let shown = arguments.join(" ");
             let printed = self

@@ -131,6 +131,18 @@ impl Sources {
         let found = self.searches.get(&task).map(|&at| self.tools[at].clone());
         found.unwrap_or(Ok(FoundTools::default()))
     }
+
+    /// What commands read where it lies. Those that this run leaves out count too.
+    pub fn reached(&self, graph: &Graph, store: &Store, index: &mut Index) -> BTreeSet<PathBuf> {
+        let left_out = (graph.all_tasks()).filter(|task| !self.searches.contains_key(task));
+        let left_out: IndexSet<_> = left_out.filter_map(|it| Search::of(graph, it)).collect();
+        let hashes = FileHashes::new(index);
+        let finder = script::Finder::new(store, &hashes);
+        let others = Vec::from_iter(left_out.iter().filter_map(|it| it.reach(&finder).ok()));
+        let found = self.tools.iter().flatten().flat_map(|it| &it.program);
+        let programs = found.chain(others.iter().map(|it| &it.0));
+        programs.flat_map(|it| &it.reached).cloned().collect()
+    }
 }
 
 struct SourceFinder<'a> {

@@ -95,9 +95,14 @@ fn the_findings_are_the_snapshot(project: &Project) {
     let findings = findings_told_alike(project, "demo/study.toml", page).join("\n") + "\n";
     let is_numeric = |it: char| it.is_ascii_digit() || it == '.';
     let characters = Vec::from_iter(findings.chars());
-    let runs = characters.chunk_by(|a, b| is_numeric(*a) == is_numeric(*b)).map(String::from_iter);
-    let has_decimals = |run: &str| run.starts_with(is_numeric) && run.trim_matches('.').contains('.');
-    let masked: String = runs.map(|run| if has_decimals(&run) { "#".into() } else { run }).collect();
+    let runs = characters
+        .chunk_by(|a, b| is_numeric(*a) == is_numeric(*b))
+        .map(String::from_iter);
+    let has_decimals =
+        |run: &str| run.starts_with(is_numeric) && run.trim_matches('.').contains('.');
+    let masked: String = runs
+        .map(|run| if has_decimals(&run) { "#".into() } else { run })
+        .collect();
     let path = repository("tests/fixtures/demo-findings.txt");
     if std::env::var_os("ITEMFLOW_PIN").is_some() {
         std::fs::write(&path, &masked).unwrap();

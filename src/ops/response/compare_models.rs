@@ -60,8 +60,14 @@ impl Op for CompareModels {
             ("models", members.len().into()),
             ("available", available.count().into()),
             ("ranked", eligible.len().into()),
-            ("favoured_by_AIC", favourite(&eligible, AIC, ranking::name).into()),
-            ("favoured_by_BIC", favourite(&eligible, BIC, ranking::name).into()),
+            (
+                "favoured_by_AIC",
+                favourite(&eligible, AIC, ranking::name).into(),
+            ),
+            (
+                "favoured_by_BIC",
+                favourite(&eligible, BIC, ranking::name).into(),
+            ),
         ]);
         task.save("summary.csv", &summary)?;
         task.keep(&members)

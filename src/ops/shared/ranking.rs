@@ -53,7 +53,12 @@ pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
 
 /// As a sentence names a fit: `G-DINA (saturated, depth 4)`.
 fn spoken((labels, fit): Labelled) -> String {
-    name((&Labels::default(), fit)) + &if labels.is_empty() { String::new() } else { format!(" ({})", labels.spoken()) }
+    name((&Labels::default(), fit))
+        + &if labels.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", labels.spoken())
+        }
 }
 
 /// As a reference would pick it.
@@ -65,7 +70,11 @@ pub fn name((labels, fit): Labelled) -> String {
 }
 
 /// The name of the fit with the lowest criterion, if there is any fit.
-pub fn favourite(fits: &[Labelled], criterion: Criterion, name: fn(Labelled) -> String) -> Option<String> {
+pub fn favourite(
+    fits: &[Labelled],
+    criterion: Criterion,
+    name: fn(Labelled) -> String,
+) -> Option<String> {
     let best = *fits
         .iter()
         .min_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)))?;

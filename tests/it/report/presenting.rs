@@ -8,9 +8,19 @@ pub fn findings_told_alike(project: &Project, pipeline: &str, page: &str) -> Vec
     let ended = project.itemflow(&["run", pipeline, "--json"]).expect(0);
     let (json, page) = (ended.json(), project.read(page));
     let findings = json["findings"].as_array().unwrap().iter().map(|finding| {
-        let [stage, kind, sentence] = ["stage", "kind", "sentence"].map(|it| finding[it].as_str().unwrap());
-        let escaped = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")];
-        let escaped = escaped.iter().fold(sentence.to_owned(), |text, (from, to)| text.replace(from, to));
+        let [stage, kind, sentence] =
+            ["stage", "kind", "sentence"].map(|it| finding[it].as_str().unwrap());
+        let escaped = [
+            ("&", "&amp;"),
+            ("<", "&lt;"),
+            (">", "&gt;"),
+            ("\"", "&quot;"),
+        ];
+        let escaped = escaped
+            .iter()
+            .fold(sentence.to_owned(), |text, (from, to)| {
+                text.replace(from, to)
+            });
         assert_says(&ended.stderr, &[sentence]);
         assert!(page.contains(&escaped), "the report lacks: {sentence}");
         format!("{stage} ({kind}): {sentence}")
@@ -20,12 +30,19 @@ pub fn findings_told_alike(project: &Project, pipeline: &str, page: &str) -> Vec
 
 #[test]
 fn every_figure_that_an_op_promises_is_drawn() {
-    let (project, path) = (Project::new(), repository("tests/fixtures/pins/pipeline.toml"));
+    let (project, path) = (
+        Project::new(),
+        repository("tests/fixtures/pins/pipeline.toml"),
+    );
     project.run(&[path.to_str().unwrap(), "--out", "out"]);
     let declared: toml::Table = std::fs::read_to_string(path).unwrap().parse().unwrap();
     let drawn = project.files("out/report/figures");
     let catalog = itemflow::ops::catalog();
-    let promised = Vec::from_iter(catalog.ops().flat_map(|op| op.figures.iter().map(|it| (op.name, it.name))));
+    let promised = Vec::from_iter(
+        catalog
+            .ops()
+            .flat_map(|op| op.figures.iter().map(|it| (op.name, it.name))),
+    );
     assert!(promised.contains(&("compare_held_out", "models")));
     for (op, figure) in promised {
         let stages = declared["stage"].as_table().unwrap().iter();
@@ -34,8 +51,16 @@ fn every_figure_that_an_op_promises_is_drawn() {
             true => stage.clone(),
             false => format!("{figure}-{stage}"),
         });
-        let is_drawn = |name: String| drawn.keys().any(|file| *file == format!("{name}.svg") || file.starts_with(&format!("{name}-")));
-        assert!(names.any(is_drawn), "`{op}` draws no `{figure}`: {:?}", drawn.keys());
+        let is_drawn = |name: String| {
+            drawn
+                .keys()
+                .any(|file| *file == format!("{name}.svg") || file.starts_with(&format!("{name}-")))
+        };
+        assert!(
+            names.any(is_drawn),
+            "`{op}` draws no `{figure}`: {:?}",
+            drawn.keys()
+        );
     }
 }
 
@@ -53,7 +78,13 @@ fn an_axis_may_have_the_name_of_any_column() {
         project.write("p.toml", pipeline);
         project.run(&["p.toml"]);
         let figure = project.read("results/p/report/figures/models.svg");
-        for part in ["DINA", "saturated", "higher_order", &format!("{axis} a"), &format!("{axis} b")] {
+        for part in [
+            "DINA",
+            "saturated",
+            "higher_order",
+            &format!("{axis} a"),
+            &format!("{axis} b"),
+        ] {
             assert!(figure.contains(part), "{axis}: {part} is not in {figure}");
         }
     }
@@ -73,7 +104,10 @@ fn few_comparisons_and_many_are_told_alike_everywhere() {
             report = {{ op = "report" }}"#
         );
         project.write("p.toml", pipeline);
-        assert_says(&findings_told_alike(&project, "p.toml", PAGE).concat(), &[told]);
+        assert_says(
+            &findings_told_alike(&project, "p.toml", PAGE).concat(),
+            &[told],
+        );
         assert!(!project.read(PAGE).contains("draws a conclusion"));
         let drawn = &downloads(&project.read(PAGE))["sensitivity-agreement.csv"];
         assert_eq!(drawn.lines().count(), 1 + count);
@@ -83,18 +117,33 @@ fn few_comparisons_and_many_are_told_alike_everywhere() {
 #[test]
 fn diff_leads_with_the_findings_that_changed() {
     let project = study();
-    project.write("other.toml", "extends = \"p.toml\"\nstage.cdm.model = \"dina\"\nstage.models.irt = \"@cdm\"\n");
+    project.write(
+        "other.toml",
+        "extends = \"p.toml\"\nstage.cdm.model = \"dina\"\nstage.models.irt = \"@cdm\"\n",
+    );
     let runs = ["p.toml", "other.toml"].map(|it| project.run(&[it]));
     let ranking = |run: &serde_json::Value| {
         let mut findings = run["findings"].as_array().unwrap().iter();
         findings.find(|it| it["stage"] == "models").unwrap().clone()
     };
-    let difference = project.itemflow(&["diff", "p.toml", "other.toml", "--json"]).expect(0).json();
-    for (side, run) in ["findings_only_in_a", "findings_only_in_b"].iter().zip(&runs) {
-        assert!(difference[side].as_array().unwrap().contains(&ranking(run)), "{difference}");
+    let difference = project
+        .itemflow(&["diff", "p.toml", "other.toml", "--json"])
+        .expect(0)
+        .json();
+    for (side, run) in ["findings_only_in_a", "findings_only_in_b"]
+        .iter()
+        .zip(&runs)
+    {
+        assert!(
+            difference[side].as_array().unwrap().contains(&ranking(run)),
+            "{difference}"
+        );
     }
     let said = project.says(&["diff", "p.toml", "other.toml"]);
-    assert!(said.lines().nth(1).unwrap().starts_with("Only A finds: "), "{said}");
+    assert!(
+        said.lines().nth(1).unwrap().starts_with("Only A finds: "),
+        "{said}"
+    );
 }
 
 #[test]
@@ -105,12 +154,22 @@ fn no_name_of_an_attribute_repeats_a_column() {
     for (one, other) in [("person", "map_class"), ("answers", "factor")] {
         project.write("items.csv", items.replace("<a>", one).replace("=b", other));
         project.run(&["p.toml"]);
-        for (path, bytes) in project.files("results/p").iter().filter(|it| it.0.ends_with(".csv")) {
-            let header = csv::Reader::from_reader(&bytes[..]).headers().unwrap().clone();
+        for (path, bytes) in project
+            .files("results/p")
+            .iter()
+            .filter(|it| it.0.ends_with(".csv"))
+        {
+            let header = csv::Reader::from_reader(&bytes[..])
+                .headers()
+                .unwrap()
+                .clone();
             let names = std::collections::BTreeSet::from_iter(&header);
             assert_eq!(names.len(), header.len(), "{path}: {header:?}");
         }
-        assert_eq!(project.rows("results/p/cdm/mastery.csv")[0]["person"], "PERSON0");
+        assert_eq!(
+            project.rows("results/p/cdm/mastery.csv")[0]["person"],
+            "PERSON0"
+        );
     }
 }
 
@@ -118,6 +177,10 @@ fn no_name_of_an_attribute_repeats_a_column() {
 fn every_parameter_of_every_op_has_a_type() {
     let text = Project::new().says(&["ops"]);
     for broken in ["of ;", "of )", "(;", "or ;"] {
-        assert!(!text.contains(broken), "{:?}", text.lines().find(|it| it.contains(broken)));
+        assert!(
+            !text.contains(broken),
+            "{:?}",
+            text.lines().find(|it| it.contains(broken))
+        );
     }
 }

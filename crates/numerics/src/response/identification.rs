@@ -110,7 +110,7 @@ pub fn gdina(
     }
     check_freedom(patterns, parameters_with(&varying), varying.clone())?;
     // Checked last, since it is the only cause that a search for a better Q can mend.
-    if let Some(attribute) = columns.iter().position(|it| is_saturated && it.len() == 1) {
+    if let Some(attribute) = columns.iter().position(|it| is_strict && it.len() == 1) {
         let item = columns[attribute][0];
         return Err(Unidentified::OneItem { attribute, item });
     }

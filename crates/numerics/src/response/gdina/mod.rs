@@ -130,11 +130,7 @@ pub fn fit<'a>(
     let starts: Vec<Start> = maxima.iter().map(|maximum| maximum.start).collect();
     let best_start = (0..starts.len())
         .filter(|&start| starts[start].log_likelihood.is_finite())
-        .min_by(|&one, &other| {
-            starts[other]
-                .log_likelihood
-                .total_cmp(&starts[one].log_likelihood)
-        })
+        .min_by(|&one, &other| starts[other].merit().total_cmp(&starts[one].merit()))
         .ok_or(ResponseError::Breakdown)?;
 
     let mut parameters = maxima.swap_remove(best_start).parameters;

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 use super::model::Gdina;
-use super::{Settings, starts};
+use super::{ItemModel, Settings, starts};
 use crate::response::em::{self, Controls, Convergence};
 use crate::response::{Patterns, Requirements};
 use crate::statistics::random;
@@ -26,6 +26,9 @@ const LARGEST_DEFICIT: f64 = 2.0;
 /// taken `PATIENCE` times the rounds that their agreement took, and `LEAST_ROUNDS` more.
 const PATIENCE: usize = 3;
 const LEAST_ROUNDS: usize = 8;
+/// A monotone model can gain a little by emptying the class that masters everything, and putting the best
+/// persons below it. Such a maximum is taken only if its log-likelihood is higher by this much.
+const INVERSION_PENALTY: f64 = 10.0;
 /// The work that one start may do for each restart allowed, in the units of `Search::work_of_step`.
 const WORK_PER_RESTART: f64 = 2e8;
 
@@ -35,6 +38,15 @@ pub struct Start {
     pub log_likelihood: f64,
     /// Of the EM run that ended there.
     pub convergence: Convergence,
+    /// Whether it says that someone with every answer right lacks an attribute.
+    is_inverted: bool,
+}
+
+impl Start {
+    /// What the search maximises.
+    pub fn merit(self) -> f64 {
+        self.log_likelihood - INVERSION_PENALTY * f64::from(self.is_inverted)
+    }
 }
 
 pub struct Search<'a> {
@@ -90,7 +102,7 @@ impl Search<'_> {
             steps += found.iter().map(LocalMaximum::steps).sum::<usize>();
             rounds += 1;
             for (maximum, found) in maxima.iter_mut().zip(found) {
-                if found.start.log_likelihood > maximum.start.log_likelihood {
+                if found.start.merit() > maximum.start.merit() {
                     *maximum = found;
                 }
             }
@@ -131,8 +143,25 @@ impl Search<'_> {
         let start = Start {
             log_likelihood: model.expect(&parameters),
             convergence,
+            is_inverted: self.is_inverted(model, &parameters),
         };
         LocalMaximum { start, parameters }
+    }
+
+    /// After an E-step. Under DINO one attribute is as good as all, so a perfect score says nothing of the others.
+    fn is_inverted(&self, model: &Gdina, parameters: &[f64]) -> bool {
+        let form = self.settings.form;
+        let log_posterior = |class: usize| {
+            let items = self.q.rows().iter().zip(&model.groups);
+            let success =
+                items.map(|(row, groups)| parameters[groups.cells.start + row.group_of(class)]);
+            success.fold(model.expectation.prior[class].ln(), |sum, it| sum + it.ln())
+        };
+        let masters = self.q.classes() - 1;
+        form.monotone && form.model != ItemModel::Dino && {
+            let of_masters = log_posterior(masters);
+            (0..masters).any(|class| log_posterior(class) > of_masters)
+        }
     }
 
     /// Restart number `index`, from near a maximum.
@@ -141,7 +170,7 @@ impl Search<'_> {
         let mut model = self.model();
         let from = self.perturbed(&mut model, maximum.parameters.clone(), &mut generator);
         let rough = self.climb(&mut model, from, ROUGH_TOLERANCE, 0);
-        if rough.start.log_likelihood < maximum.start.log_likelihood - LARGEST_DEFICIT {
+        if rough.start.log_likelihood < maximum.start.merit() - LARGEST_DEFICIT {
             return rough;
         }
         let steps = rough.steps();
@@ -199,7 +228,7 @@ impl LocalMaximum {
 
 /// How many of these starts are at the highest of their maxima.
 pub fn times_reached(starts: impl Iterator<Item = Start> + Clone) -> usize {
-    let heights = starts.map(|start| start.log_likelihood);
+    let heights = starts.map(Start::merit);
     let best = heights.clone().fold(f64::MIN, f64::max);
     heights
         .filter(|height| best - height < SAME_MAXIMUM)

@@ -110,6 +110,8 @@ pub fn gdina(
     }
     check_freedom(patterns, parameters_with(&varying), varying.clone())?;
     // Checked last, since it is the only cause that a search for a better Q can mend.
+    // R's model keeps R's result, with a caution.
+    let is_strict = is_saturated && settings.form.monotone;
     if let Some(attribute) = columns.iter().position(|it| is_strict && it.len() == 1) {
         let item = columns[attribute][0];
         return Err(Unidentified::OneItem { attribute, item });

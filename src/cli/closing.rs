@@ -1,11 +1,10 @@
 //! The few lines that close a run: what was found, where it is, and what went wrong.
 
-use super::output::{counted, duration};
+use super::output::duration;
+use super::prelude::*;
 use flow::engine::present::{self, StageFinding};
-use flow::engine::{End, Graph, Run, TaskId};
-use flow::store::Store;
+use flow::engine::{End, Run, TaskId};
 use indexmap::IndexMap;
-use std::path::PathBuf;
 
 /// More than this of one kind would bury the rest.
 const MOST_SHOWN: usize = 6;

@@ -1,12 +1,8 @@
 //! `itemflow diff`: shows how two pipelines or runs differ, stage by stage.
 
-use super::output::{counted, say, say_json};
-use super::place::CacheArgs;
+use super::prelude::*;
 use super::study::Overrides;
-use super::{Refusal, Status};
 use flow::audit::{self, Snapshot, StageDifference, TableChange};
-use flow::store::Store;
-use std::path::{Path, PathBuf};
 
 const MOST_FILES: usize = 4;
 const MOST_CELLS: usize = 3;

@@ -1,9 +1,8 @@
 //! The flags that say where tasks run.
 
-use super::Refusal;
+use super::prelude::*;
 use flow::engine::Memory;
 use flow::engine::slurm::Site;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct ExecutorArgs {

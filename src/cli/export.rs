@@ -1,10 +1,7 @@
 //! `itemflow export`: writes a run with its provenance, for sharing.
 
-use super::output::{counted, say};
-use super::place::CacheArgs;
-use super::{Refusal, Status};
+use super::prelude::*;
 use flow::audit::{self, ExportOptions};
-use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct ExportArgs {

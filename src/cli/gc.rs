@@ -1,13 +1,11 @@
 //! `itemflow gc`: frees space in the cache.
 
-use super::output::{counted, duration, say, tell};
-use super::place::CacheArgs;
-use super::{Refusal, Status};
+use super::output::duration;
+use super::prelude::*;
 use bytesize::ByteSize;
 use flow::audit::{self, AuditError};
-use flow::store::{Garbage, Limits, Mark, Store};
+use flow::store::{Garbage, Limits, Mark};
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::time::Duration;
 
 /// Dropping more work than this needs a yes.

@@ -1,12 +1,10 @@
 //! `itemflow graph`: draws a pipeline's stages and what each reads.
 
-use super::output::{counted, say};
+use super::prelude::*;
 use super::study::Overrides;
-use super::{Refusal, Status};
 use flow::engine::StageId;
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct GraphArgs {

@@ -1,12 +1,9 @@
 //! `itemflow init`: writes the demo study that is built into the binary, or a pipeline for the user's own files.
 
-use super::output::say;
 use super::own_study::OwnArgs;
-use super::{Refusal, Status};
-use flow::pipeline::PipelineError;
+use super::prelude::*;
 use flow::store::IoContext;
 use std::fs;
-use std::path::PathBuf;
 
 macro_rules! demo_files {
     ($($path:literal),* $(,)?) => {

@@ -1,12 +1,10 @@
 //! `itemflow log`: lists past runs, or shows one.
 
-use super::output::{duration, say, say_json};
-use super::place::CacheArgs;
-use super::{Refusal, Status};
+use super::output::duration;
+use super::prelude::*;
 use flow::audit::{self, RunState, RunSummary};
-use flow::store::{History, Labels, LoggedEnd, LoggedTask, Store};
+use flow::store::{History, Labels, LoggedEnd, LoggedTask};
 use serde::Serialize;
-use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct LogArgs {

@@ -15,6 +15,7 @@ mod output;
 mod own_study;
 mod place;
 mod plan;
+mod prelude;
 mod progress;
 mod run;
 mod starter;

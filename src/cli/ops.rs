@@ -1,9 +1,7 @@
 //! `itemflow ops`: the reference for every op, from its parameter struct.
 
-use super::output::say;
-use super::{Refusal, Status};
+use super::prelude::*;
 use flow::engine::{InputKind, OpSpec, Output, Parameter, Privacy};
-use flow::pipeline::PipelineError;
 use serde_json::Value;
 
 #[derive(clap::Args)]

@@ -1,9 +1,8 @@
 //! Which cache a command works on.
 
-use super::Refusal;
+use super::prelude::*;
 use flow::audit::AuditError;
-use flow::store::{Store, find_cache, real_path};
-use std::path::{Path, PathBuf};
+use flow::store::{find_cache, real_path};
 
 #[derive(clap::Args)]
 pub struct CacheArgs {

@@ -1,9 +1,8 @@
 //! `itemflow plan`: says what a run would do, and why.
 
-use super::output::{counted, duration, listed, say, say_json, tell};
-use super::place::CacheArgs;
+use super::output::{duration, listed};
+use super::prelude::*;
 use super::study::StudyArgs;
-use super::{Refusal, Status};
 use flow::engine::{self, Forecast};
 
 const MOST_REASONS: usize = 4;

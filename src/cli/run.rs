@@ -1,14 +1,13 @@
 //! `itemflow run`: runs pipelines and publishes their results.
 
+use super::closing;
 use super::interrupt::stop_on_signals;
-use super::output::{BAR, say, say_json, tell};
-use super::place::CacheArgs;
+use super::output::BAR;
+use super::prelude::*;
 use super::progress::Progress;
 use super::study::StudyArgs;
-use super::{Refusal, Status, closing};
 use flow::engine::slurm::{Canceller, Cluster};
 use flow::engine::{self, RunOptions};
-use flow::pipeline::PipelineError;
 use std::time::Instant;
 
 #[derive(clap::Args)]

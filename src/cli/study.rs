@@ -1,12 +1,10 @@
 //! The flags that say which pipelines are meant, and how to work on them.
 
-use super::Refusal;
 use super::executor::ExecutorArgs;
+use super::prelude::*;
 use base::device::Device;
-use flow::engine::Graph;
 use flow::pipeline::{self, Request};
-use flow::store::{Invocation, Store};
-use std::path::{Path, PathBuf};
+use flow::store::Invocation;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Overrides {

@@ -1,15 +1,12 @@
 //! `itemflow push` and `itemflow pull`: move results between caches.
 
-use super::output::{counted, listed, say, tell};
-use super::place::CacheArgs;
+use super::output::listed;
+use super::prelude::*;
 use super::study::{Overrides, first};
-use super::{Refusal, Status};
 use bytesize::ByteSize;
-use flow::engine::Graph;
 use flow::engine::transfer::{self, Archive, Installed, Selection, Share, TransferError};
-use flow::store::{Store, real_path};
+use flow::store::real_path;
 use indexmap::IndexSet;
-use std::path::{Path, PathBuf};
 
 const MOST_NAMED: usize = 8;
 

@@ -1,13 +1,10 @@
 //! `itemflow verify`: checks the cache and the published results.
 
-use super::output::{counted, say, say_json};
-use super::place::CacheArgs;
+use super::prelude::*;
 use super::study::{Jobs, Overrides, first};
-use super::{Refusal, Status};
 use flow::audit;
-use flow::engine::{self, Graph};
-use flow::store::{IoContext, Store, StoreError};
-use std::path::PathBuf;
+use flow::engine::{self};
+use flow::store::{IoContext, StoreError};
 
 #[derive(clap::Args)]
 pub struct VerifyArgs {

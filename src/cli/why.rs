@@ -1,13 +1,11 @@
 //! `itemflow why`: tells where a result came from.
 
-use super::output::{counted, duration, listed, say, say_json};
-use super::place::CacheArgs;
-use super::{Refusal, Status};
+use super::output::{duration, listed};
+use super::prelude::*;
 use flow::audit::{self, Lineage, TaskLineage};
 use flow::store::{Content, LoggedSource, Origin, Outcome};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct WhyArgs {

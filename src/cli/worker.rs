@@ -1,9 +1,7 @@
 //! `itemflow worker`, which Slurm runs on the nodes.
 
-use super::place::CacheArgs;
-use super::{Refusal, Status};
+use super::prelude::*;
 use flow::engine::slurm;
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct WorkerArgs {

@@ -3,6 +3,7 @@
 pub(crate) mod factor;
 pub(crate) mod general;
 pub(crate) mod maps;
+mod prelude;
 pub(crate) mod response;
 pub(crate) mod shared;
 pub(crate) mod text;

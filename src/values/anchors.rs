@@ -1,14 +1,8 @@
 //! Anchors: for each category of a framework, its most typical items in order.
 
-use super::ids::ItemId;
 use super::items::ItemBank;
-use base::wording::first_few;
-use flow::engine::{AnyError, Format, FromSheet};
+use crate::values::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use tables::DataError;
-use tables::row;
-use tables::sheet::Sheet;
-use tables::table::Table;
 
 /// Frameworks and categories are in lower case, since they are matched without it.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,8 +3,7 @@
 use super::exploratory::Exploratory;
 use super::fit::Fit;
 use super::fit_matching::NamedMap;
-use flow::engine::present::Caveat;
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 
 pub enum AnyFit {
     Variational(Box<Fit>),

@@ -1,16 +1,12 @@
 //! A design with its items and factors named, and where its added columns came from.
 
 use super::caveats::K_BY_HAND;
-use super::ids::{IdColumn, IdIndex, ItemId, match_ids};
-use super::{DataError, json_bytes, rows};
-use flow::engine::present::Caveat;
-use flow::engine::{AnyError, Format, FromSheet};
+use super::ids::match_ids;
+use super::{DataError, rows};
+use crate::values::prelude::*;
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::design::{Constraint, MAX_FACTORS, UnknownConstraint, padded};
 use numerics::factor::markers::MarkerRule;
-use serde::{Deserialize, Serialize};
-use tables::sheet::Sheet;
-use tables::table::{Cell, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Design {

@@ -3,18 +3,14 @@
 use super::design::wide_table;
 use super::fit_matching::NamedMap;
 use super::fit_tables::phi_table;
-use super::ids::{IdIndex, ItemId};
 use super::q::QMatrix;
 use super::scores::Unit;
-use super::{DataError, json_bytes, read_result, rows};
-use flow::engine::{AnyError, Format};
+use super::{DataError, rows};
+use crate::values::prelude::*;
 use ndarray::{Array2, ArrayView2};
 use numerics::factor::alignment::{Map, Selection};
 use numerics::factor::design::Constraint;
 use numerics::factor::map::Solution;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "ExploratoryFile", try_from = "ExploratoryFile")]

@@ -1,16 +1,13 @@
 //! A fitted factor model as it passes between stages, and its `result.json`.
 
 use super::design::{Design, unused_name};
-use super::ids::ItemId;
 use super::scores::Unit;
-use super::{DataError, json_bytes, read_result, rows};
-use flow::engine::present::Caveat;
-use flow::engine::{AnyError, Format};
+use super::{DataError, rows};
+use crate::values::prelude::*;
 use ndarray::Array2;
 use numerics::factor::design::Structure;
 use numerics::factor::map::Solution;
 use numerics::factor::statistics::{self, FitStatistics};
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "FitFile", try_from = "FitFile")]

@@ -1,14 +1,12 @@
 //! Sets a fit beside other fits and beside the bank, with their items matched by id.
 
 use super::fit::Fit;
-use super::ids::{IdIndex, ItemId};
 use super::items::{Framework, ItemBank};
 use super::scores::Unit;
-use base::wording::first_few;
+use crate::values::prelude::*;
 use numerics::factor::alignment::{Alignment, Map, Selection};
 use numerics::factor::matching::Matching;
 use std::collections::BTreeMap;
-use tables::DataError;
 
 /// The labels in one column of the bank, sorted, and the rows of a fit that have each.
 #[derive(Default)]

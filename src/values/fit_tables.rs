@@ -3,12 +3,11 @@
 use super::caveats::K_BY_HAND;
 use super::design::wide_table;
 use super::fit::{Fit, ParameterCount};
+use crate::values::prelude::*;
 use ndarray::ArrayView2;
 use numerics::factor::design::{Constraint, Structure};
 use numerics::factor::identification::is_unrestricted;
 use numerics::factor::statistics::aic;
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// The stopping rule can be met on a path that is running away.
 const RUNAWAY_LOADING: f64 = 3.0;
@@ -25,57 +24,41 @@ impl Fit {
             "every cell is present, so any rotation of these factors fits as well; use `efa`, or `structure = \"orthogonal\"` with a `rotation`",
         );
         let incomplete = outcome.missing_ratings.is_some_and(|count| count > 0);
-        let mut summary = vec![
-            ("structure", outcome.structure.name().into()),
-            ("k", self.design.k().into()),
-            ("factors", self.solution.loadings.ncols().into()),
-            ("items", self.items().len().into()),
-            (self.unit.plural(), statistics.words.into()),
-            ("converged", outcome.converged.into()),
-            (
-                "iterations",
-                outcome
-                    .iterations
-                    .iter()
-                    .copied()
-                    .fold(0, usize::saturating_add)
-                    .into(),
-            ),
-            ("retried", outcome.retried.into()),
-            ("elbo", outcome.elbo.into()),
-            ("log_likelihood", statistics.log_likelihood.into()),
-            ("parameters", statistics.parameters.into()),
-            ("aic", statistics.aic.into()),
-            ("bic", statistics.bic.into()),
-            ("parameters_rank", rank.into()),
-            (
-                "aic_rank",
-                rank.map(|rank| aic(statistics.log_likelihood, rank)).into(),
-            ),
-            (
-                "bic_rank",
-                rank.map(|_| self.bic(ParameterCount::Rank)).into(),
-            ),
-            ("chi_square", statistics.chi_square.into()),
-            ("df", statistics.df.into()),
-            ("rmsea", statistics.rmsea.into()),
-            ("srmr", statistics.srmr.into()),
-            ("cfi", statistics.cfi.into()),
-            ("tli", statistics.tli.into()),
-            (K_BY_HAND.column, self.design.k_by_hand.into()),
-            (
-                "note",
-                runaway
-                    .or(statistics.caveat(incomplete))
-                    .or(rotatable)
-                    .into(),
-            ),
+        let mut summary = record![
+            "structure" = outcome.structure.name(),
+            "k" = self.design.k(),
+            "factors" = self.solution.loadings.ncols(),
+            "items" = self.items().len(),
+            (self.unit.plural()) = statistics.words,
+            "converged" = outcome.converged,
+            "iterations" = outcome
+                .iterations
+                .iter()
+                .copied()
+                .fold(0, usize::saturating_add),
+            "retried" = outcome.retried,
+            "elbo" = outcome.elbo,
+            "log_likelihood" = statistics.log_likelihood,
+            "parameters" = statistics.parameters,
+            "aic" = statistics.aic,
+            "bic" = statistics.bic,
+            "parameters_rank" = rank,
+            "aic_rank" = rank.map(|rank| aic(statistics.log_likelihood, rank)),
+            "bic_rank" = rank.map(|_| self.bic(ParameterCount::Rank)),
+            "chi_square" = statistics.chi_square,
+            "df" = statistics.df,
+            "rmsea" = statistics.rmsea,
+            "srmr" = statistics.srmr,
+            "cfi" = statistics.cfi,
+            "tli" = statistics.tli,
+            (K_BY_HAND.column) = self.design.k_by_hand,
+            "note" = runaway.or(statistics.caveat(incomplete)).or(rotatable)
         ];
         if let Some(count) = outcome.missing_ratings {
             let per_pair = statistics.rmsea_per_pair.or(statistics.rmsea);
-            summary.extend([
-                ("missing_ratings", count.into()),
-                ("rmsea_per_pair", per_pair.into()),
+            summary.extend(record![
+                "missing_ratings" = count,
+                "rmsea_per_pair" = per_pair
             ]);
         }
         summary

@@ -1,13 +1,11 @@
 //! Item ids, and matching two lists of them.
 
-use serde::{Deserialize, Serialize};
+use crate::values::prelude::*;
 use std::collections::HashMap;
 use std::fmt;
-use tables::DataError;
-use tables::sheet::{Row, Sheet};
+use tables::sheet::Row;
 use tables::summary_row::names_summary;
 
-use base::wording::first_few;
 pub use numerics::response::MAX_ITEMS;
 
 #[derive(

@@ -1,17 +1,10 @@
 //! The item bank: each item's text, and its category in each framework.
 
 use super::answer_options::option_texts;
-use super::ids::{IdColumn, IdIndex, ItemId};
-use super::json_bytes;
-use base::wording::first_few;
-use flow::engine::{AnyError, Format, FromSheet};
-use serde::{Deserialize, Serialize};
+use crate::values::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use tables::DataError;
-use tables::row;
-use tables::sheet::{Sheet, is_failed_formula};
+use tables::sheet::is_failed_formula;
 use tables::summary_row::names_summary;
-use tables::table::{Cell, Table};
 
 /// The column that says which items are worded against their trait.
 pub const KEYING: &str = "keying";

@@ -1,11 +1,8 @@
 //! Each person's log-likelihood under a response model.
 
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 use numerics::response::weights;
-use tables::DataError;
-use tables::row;
-use tables::sheet::Sheet;
-use tables::table::{Table, write_csv};
+use tables::table::write_csv;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PersonLikelihood {
@@ -142,11 +139,11 @@ impl Likelihoods {
     pub fn summary(&self) -> Table {
         let scored: f64 = self.weighted().map(|(_, weight)| weight).sum();
         let unscored = self.persons() - self.weighted().count();
-        Table::single([
-            ("persons", self.persons().into()),
-            ("logL", self.total().into()),
-            ("logL_per_person", (self.total() / scored).into()),
-            ("unscored_persons", unscored.into()),
+        Table::single(record![
+            "persons" = self.persons(),
+            "logL" = self.total(),
+            "logL_per_person" = self.total() / scored,
+            "unscored_persons" = unscored
         ])
     }
 

@@ -21,6 +21,7 @@ pub mod npy;
 pub mod occurrences;
 pub mod persistence;
 pub mod person_scores;
+mod prelude;
 pub mod q;
 pub mod q_errors;
 mod raw_ratings;

@@ -1,11 +1,7 @@
 //! A fitted response model in one row, by which models are compared.
 
-use super::json_bytes;
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 use numerics::response::gdina::{Distribution, Form};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-use tables::table::{Cell, Table};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelSummary {
@@ -38,7 +34,7 @@ pub enum Family {
     Gdina(Box<GdinaSummary>),
 }
 
-/// What only G-DINA and its reduced forms have. The fields with a default are those that 0.2.0 did not write.
+/// What only G-DINA and its reduced forms have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
     pub form: Form,
@@ -50,7 +46,6 @@ pub struct GdinaSummary {
     pub item_rms: f64,
     pub pair_rms: Option<f64>,
     /// Whether who answered an item depends on ability, so that the residuals are against those persons' posteriors.
-    #[serde(default)]
     pub routed: bool,
     pub pairs: usize,
     pub pairs_left_out: usize,
@@ -58,9 +53,7 @@ pub struct GdinaSummary {
     pub information_rank: Option<usize>,
     pub starts: usize,
     /// How often each start was restarted, and how many of the starts ended at the best maximum.
-    #[serde(default)]
     pub restarts: usize,
-    #[serde(default)]
     pub times_reached: usize,
     /// The best start's log-likelihood less the worst's.
     pub start_spread: f64,
@@ -68,17 +61,6 @@ pub struct GdinaSummary {
 }
 
 impl ModelSummary {
-    /// Also reads a file of 0.2.0, which has `gdina`, null for the 2PL, in place of `family`.
-    fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
-        let mut summary: Value = serde_json::from_slice(bytes)?;
-        match summary.get("gdina") {
-            Some(Value::Null) => summary["family"] = json!(Family::TwoPl),
-            Some(gdina) => summary["family"] = json!({ "gdina": gdina }),
-            None => {}
-        }
-        serde_json::from_value(summary)
-    }
-
     pub fn name(&self) -> String {
         match &self.family {
             Family::TwoPl => "2PL".into(),
@@ -102,61 +84,52 @@ impl ModelSummary {
     /// The columns that lead every table of models.
     pub fn headline(&self) -> Vec<(&'static str, Cell)> {
         let gdina = self.gdina();
-        vec![
-            ("model", self.name().into()),
-            (
-                "distribution",
-                gdina.map(|gdina| gdina.distribution.name()).into(),
-            ),
-            ("attributes", gdina.map(|gdina| gdina.attributes).into()),
-            ("persons", self.persons.into()),
-            ("n_parameters", self.parameters.into()),
-            ("logL", self.log_likelihood.into()),
-            ("AIC", self.aic.into()),
-            ("BIC", self.bic.into()),
-            ("converged", self.converged.into()),
-            ("eligible", self.is_eligible().into()),
-            ("boundary_items", self.boundary_items.into()),
-            (
-                "boundary_cells",
-                gdina.map(|gdina| gdina.boundary_cells).into(),
-            ),
+        record![
+            "model" = self.name(),
+            "distribution" = gdina.map(|gdina| gdina.distribution.name()),
+            "attributes" = gdina.map(|gdina| gdina.attributes),
+            "persons" = self.persons,
+            "n_parameters" = self.parameters,
+            "logL" = self.log_likelihood,
+            "AIC" = self.aic,
+            "BIC" = self.bic,
+            "converged" = self.converged,
+            "eligible" = self.is_eligible(),
+            "boundary_items" = self.boundary_items,
+            "boundary_cells" = gdina.map(|gdina| gdina.boundary_cells)
         ]
     }
 
     pub fn to_table(&self) -> Table {
         let mut cells = self.headline();
-        cells.extend([
-            ("items", self.items.into()),
-            ("iterations", self.iterations.into()),
-            ("has_standard_errors", self.has_standard_errors.into()),
-            ("constant_items", self.constant_items.join("; ").into()),
-            ("unanswered_items", self.unanswered_items.join("; ").into()),
+        cells.extend(record![
+            "items" = self.items,
+            "iterations" = self.iterations,
+            "has_standard_errors" = self.has_standard_errors,
+            "constant_items" = self.constant_items.join("; "),
+            "unanswered_items" = self.unanswered_items.join("; ")
         ]);
         cells.extend(
             self.effective_persons
                 .map(|size| ("effective_persons", size.into())),
         );
         if let Some(gdina) = self.gdina() {
-            cells.extend([
-                (
-                    "items_without_attribute",
-                    gdina.items_without_attribute.join("; ").into(),
-                ),
-                ("nonmonotone_items", gdina.nonmonotone_items.into()),
-                ("decreases", gdina.decreases.into()),
-                ("item_rms", gdina.item_rms.into()),
-                ("pair_rms", gdina.pair_rms.into()),
-                ("routed", gdina.routed.into()),
-                ("pairs", gdina.pairs.into()),
-                ("pairs_left_out", gdina.pairs_left_out.into()),
-                ("information_size", gdina.information_size.into()),
-                ("information_rank", gdina.information_rank.into()),
-                ("starts", gdina.starts.into()),
-                ("start_spread", gdina.start_spread.into()),
-                ("restarts", gdina.restarts.into()),
-                ("times_reached", gdina.times_reached.into()),
-                ("maximum_confirmed", (gdina.times_reached > 1).into()),
+            cells.extend(record![
+                "items_without_attribute" = gdina.items_without_attribute.join("; "),
+                "nonmonotone_items" = gdina.nonmonotone_items,
+                "decreases" = gdina.decreases,
+                "item_rms" = gdina.item_rms,
+                "pair_rms" = gdina.pair_rms,
+                "routed" = gdina.routed,
+                "pairs" = gdina.pairs,
+                "pairs_left_out" = gdina.pairs_left_out,
+                "information_size" = gdina.information_size,
+                "information_rank" = gdina.information_rank,
+                "starts" = gdina.starts,
+                "start_spread" = gdina.start_spread,
+                "restarts" = gdina.restarts,
+                "times_reached" = gdina.times_reached,
+                "maximum_confirmed" = gdina.times_reached > 1
             ]);
         }
         Table::single(cells)
@@ -171,7 +144,7 @@ impl Format for ModelSummary {
     const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
-        Self::from_json(bytes).map_err(|_| NOT_A_MODEL.into())
+        serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())
     }
 
     fn write(&self) -> Result<Vec<u8>, AnyError> {

@@ -1,12 +1,8 @@
 //! What the search found for one specification, as it passes between stages and as tables.
 
-use super::{json_bytes, read_result};
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 use numerics::factor::counts::Counts;
 use numerics::factor::persistence::{Comparison, ProfileResult, check_profiles};
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Persistence {
@@ -32,16 +28,7 @@ pub struct FitRecord {
 
 impl Persistence {
     pub fn profiles_table(&self) -> Table {
-        let mut table = Table::new([
-            "cutoff",
-            "horizon",
-            "k_bic",
-            "k_elbo",
-            "persistent",
-            "k_p",
-            "layer",
-            "g_cp",
-        ]);
+        let mut table = Table::default();
         for ProfileResult {
             cutoff,
             horizon,
@@ -56,15 +43,15 @@ impl Persistence {
                 .map(usize::to_string)
                 .collect::<Vec<_>>()
                 .join(" ");
-            table.push(row![
-                *cutoff,
-                *horizon,
-                self.counts.bic,
-                self.counts.elbo,
-                persistent,
-                *k,
-                layer.name(),
-                *g_cp
+            table.add(record![
+                "cutoff" = *cutoff,
+                "horizon" = *horizon,
+                "k_bic" = self.counts.bic,
+                "k_elbo" = self.counts.elbo,
+                "persistent" = persistent,
+                "k_p" = *k,
+                "layer" = layer.name(),
+                "g_cp" = *g_cp
             ]);
         }
         table

@@ -1,11 +1,8 @@
 //! The Q matrix: which attributes each item requires.
 
-use super::ids::{IdColumn, IdIndex, ItemId, id_order};
-use flow::engine::{AnyError, Format, FromSheet};
+use super::ids::id_order;
+use crate::values::prelude::*;
 use std::collections::HashSet;
-use tables::DataError;
-use tables::sheet::Sheet;
-use tables::table::{Cell, Table};
 
 pub use numerics::response::MAX_ATTRIBUTES;
 

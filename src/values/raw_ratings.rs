@@ -1,10 +1,9 @@
 //! Refuses what a user's file of persons' scores often holds beside them: codes, weights, ages and means.
 
-use super::ids::ItemId;
 use super::missing_codes::{Counts, is_unmistakable, is_usual, pooled, whole};
 use super::responses::{GROUP_COLUMN, WEIGHT_COLUMN};
 use super::scale::Scale;
-use base::wording::first_few;
+use crate::values::prelude::*;
 use ndarray::{ArrayView1, ArrayView2};
 
 const STAGE: &str = "read the file in a `responses` stage";

@@ -1,14 +1,11 @@
 //! A fitted response model's estimates, as they pass between stages.
 
-use super::ids::{ItemId, match_ids};
-use super::json_bytes;
+use super::ids::match_ids;
 use super::model_summary::NOT_A_MODEL;
 use super::person_scores::PersonScores;
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 use indexmap::IndexMap;
 use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
-use serde::{Deserialize, Serialize};
-use tables::DataError;
 
 /// Chances that differ by no more than this differ by rounding.
 const SAME_CHANCE: f64 = 1e-9;

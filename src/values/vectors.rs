@@ -1,18 +1,14 @@
 //! Labelled vectors of words or items, as safetensors or CSV.
 
-use base::wording::first_few;
+use crate::values::prelude::*;
 use bytemuck::{Pod, pod_collect_to_vec};
-use flow::engine::{AnyError, Format, FromSheet};
 use half::{bf16, f16};
 use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use std::collections::BTreeSet;
-use tables::DataError;
 use tables::limits::parsing;
-use tables::sheet::Sheet;
-use tables::table::{Cell, Table};
 
 pub(super) const LABEL_COLUMNS: [&str; 4] = ["word", "id", "item", "label"];
 const TENSOR: &str = "vectors";

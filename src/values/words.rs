@@ -1,12 +1,9 @@
 //! Lists of words, and dictionaries of lemmas.
 
 use super::corpus::{is_plain_text, is_table, read_lines};
-use flow::engine::{AnyError, Format, FromSheet};
+use crate::values::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use tables::DataError;
-use tables::row;
-use tables::sheet::{ReadOptions, Sheet};
-use tables::table::Table;
+use tables::sheet::ReadOptions;
 
 /// A vocabulary or a stop list.
 pub struct WordList(pub BTreeSet<String>);

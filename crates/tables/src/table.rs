@@ -24,6 +24,14 @@ macro_rules! row {
     };
 }
 
+/// The cells of one row under their columns' names: `record!["item" = id, "answers" = 3]`.
+#[macro_export]
+macro_rules! record {
+    ($($name:tt = $value:expr),* $(,)?) => {
+        vec![$(($name, $crate::table::Cell::from($value))),*]
+    };
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {
     columns: Vec<String>,
@@ -56,6 +64,14 @@ impl Table {
             row.resize(self.columns.len(), Cell::Empty);
         }
         self.rows.push(row);
+    }
+
+    /// Adds a [`record!`]. The first names the columns, so a table that may have no rows needs [`Table::new`].
+    pub fn add(&mut self, record: Vec<(&str, Cell)>) {
+        if self.columns.is_empty() {
+            self.columns = distinct_names(record.iter().map(|(name, _)| *name));
+        }
+        self.push(record.into_iter().map(|(_, cell)| cell).collect());
     }
 
     /// The table with one more column, which holds the same value in every row.
@@ -247,50 +263,24 @@ pub fn unguard(text: &str) -> &str {
         .unwrap_or(text)
 }
 
-impl From<&str> for Cell {
-    fn from(text: &str) -> Self {
-        text.to_owned().into()
-    }
+macro_rules! cells_from {
+    ($($value:ident: $type:ty => $cell:expr,)*) => {
+        $(impl From<$type> for Cell {
+            fn from($value: $type) -> Self {
+                $cell
+            }
+        })*
+    };
 }
 
-impl From<&String> for Cell {
-    fn from(text: &String) -> Self {
-        text.as_str().into()
-    }
-}
-
-impl From<String> for Cell {
-    fn from(text: String) -> Self {
-        if text.is_empty() {
-            Self::Empty
-        } else {
-            Self::Text(text)
-        }
-    }
-}
-
-impl From<i64> for Cell {
-    fn from(integer: i64) -> Self {
-        Self::Integer(integer)
-    }
-}
-
-impl From<usize> for Cell {
-    fn from(count: usize) -> Self {
-        i64::try_from(count).map_or(Self::Number(count as f64), Self::Integer)
-    }
-}
-
-impl From<f64> for Cell {
-    fn from(number: f64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl From<bool> for Cell {
-    fn from(flag: bool) -> Self {
-        Self::Flag(flag)
-    }
+cells_from! {
+    text: &str => text.to_owned().into(),
+    text: &String => text.as_str().into(),
+    text: String => if text.is_empty() { Self::Empty } else { Self::Text(text) },
+    integer: i64 => Self::Integer(integer),
+    count: usize => i64::try_from(count).map_or(Self::Number(count as f64), Self::Integer),
+    number: f64 => Self::Number(number),
+    flag: bool => Self::Flag(flag),
 }
 
 impl<T: Into<Cell>> From<Option<T>> for Cell {

@@ -1,37 +1,25 @@
 //! The `adopt` op: chooses the fit with the lowest BIC as the map.
 
 use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, save_design};
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{none_usable, same_data, usable};
 use crate::ops::shared::map_figure::{fitted, map_spec};
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::{Fit, ParameterCount};
-use crate::values::ids::ItemId;
-use flow::engine::present::FigureSpec;
-use flow::engine::present::{Results, TaskView};
-use flow::engine::{Gathered, Handle, Invalid, Labels, Op, Output, Task, TaskError};
+use crate::values::fit::ParameterCount;
 use ndarray::s;
 use numerics::factor::design::Structure;
 use numerics::factor::markers::{MarkerRule, TIE_BAND, adopt};
-use report::document::{Emphasis, Figure};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::{Cell, Table};
 
 /// Adopts the converged fit with the lowest BIC as the semantic map, and orients its factors.
 ///
 /// BIC is by the rank count if every fit has it. A later stage can read the result as a fit or as a design.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Adopt {
     /// The fits to choose from, such as `"@step2[depth=4, rule=*, structure=bifactor]"`.
     fits: Gathered<Fit>,
     /// A fit with disjoint markers is adopted if its BIC is within this of the lowest.
-    #[serde(default = "tie_band")]
+    #[serde_inline_default(TIE_BAND)]
     tie_band: f64,
-}
-
-pub fn tie_band() -> f64 {
-    TIE_BAND
 }
 
 pub fn check_tie_band(tie_band: f64) -> Result<(), Invalid> {
@@ -43,22 +31,19 @@ impl Op for Adopt {
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented.").open(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: which fit was adopted, its selected cells and its fit statistics.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "map.csv",
             "A row per item and factor: loading, PIP, and whether it is imposed and selected.",
-        )
-        .open(),
-        Output::of::<Table>("loadings.csv", "The loadings, a column per factor.").open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table("loadings.csv", "The loadings, a column per factor."),
+        Output::open_table(
             "pip.csv",
             "The PIPs, a column per factor; empty where a cell is not free.",
-        )
-        .open(),
+        ),
         DESIGN,
         DESIGN_TABLE,
         Output::FINDINGS,
@@ -76,7 +61,7 @@ impl Op for Adopt {
         Some(&self.fits)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let gathered = task.gather(&self.fits)?;
         let candidates: Vec<(&Labels, &Fit)> = gathered
             .iter()
@@ -109,7 +94,7 @@ impl Op for Adopt {
         task.save("result.json", &fit)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|choice: &Choice| vec![choice.finding()])
     }
 }
@@ -146,26 +131,13 @@ impl<'a> Adopted<'a> {
             .map(|(item, _)| item)
             .map(ItemId::as_str)
             .collect();
-        let own: [(&str, Cell); 6] = [
-            ("adopted", self.labels.to_string().into()),
-            (
-                "rule",
-                self.fit
-                    .design
-                    .marking
-                    .map(|marking| marking.rule.name())
-                    .into(),
-            ),
-            (
-                "selected_group_cells",
-                self.groups_of_item.iter().sum::<usize>().into(),
-            ),
-            ("items_without_group", without.join(" ").into()),
-            (
-                "largest_row",
-                self.groups_of_item.iter().max().copied().into(),
-            ),
-            ("unusable_fits", self.unusable_fits.into()),
+        let own = record![
+            "adopted" = self.labels.to_string(),
+            "rule" = self.fit.design.marking.map(|marking| marking.rule.name()),
+            "selected_group_cells" = self.groups_of_item.iter().sum::<usize>(),
+            "items_without_group" = without.join(" "),
+            "largest_row" = self.groups_of_item.iter().max().copied(),
+            "unusable_fits" = self.unusable_fits
         ];
         Table::single(own.into_iter().chain(self.fit.summary()))
     }
@@ -222,7 +194,7 @@ impl Choice {
     }
 }
 
-fn map(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn map(task: TaskView) -> Result<Option<Figure>> {
     let fit: Fit = task.load("result.json")?;
     let made_it = |maker: &TaskView| {
         maker

@@ -1,21 +1,13 @@
 //! The `census` op: lists the number of factors that each specification gives.
 
-use crate::ops::shared::labelled::stack;
-use crate::ops::shared::sections::COUNT;
+use crate::ops::prelude::*;
 use crate::values::persistence::Persistence;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Member, Op, Output, Task, TaskError};
 use indexmap::IndexSet;
 use numerics::factor::counts::Counts;
 use numerics::factor::persistence::{Layer, ProfileResult};
-use report::document::Figure;
 use report::drawing::colour::{BLUE, GREY, ORANGE};
 use report::drawing::dots::MOST_ROWS;
 use report::drawing::grid::{Grid, Row, Tile};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Lists every specification's count readings, and its K_p and layer under each profile.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -28,18 +20,14 @@ impl Op for Census {
     const NAME: &'static str = "census";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>("summary.csv", "A row per specification.").open(),
+        Output::open_table("summary.csv", "A row per specification."),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "census",
-        title: "Census",
-        section: COUNT,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[COUNT.figure("census", "Census", |stage| stage.draw_each(figure))];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let gathered = task.gather(&self.counts)?;
         let search = |it: &Persistence| Search {
             counts: it.counts,
@@ -51,7 +39,7 @@ impl Op for Census {
         task.save("summary.csv", &stack(rows.collect()).table)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|searches: &Vec<Member<Search>>| vec![finding(searches)])
     }
 }
@@ -93,7 +81,7 @@ fn finding(gathered: &[Member<Search>]) -> Finding {
     Finding::result(text).shown_in("summary.csv")
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let searches: Vec<Member<Search>> = task.kept()?;
     let heading = |it: &ProfileResult| format!("({}, {})", it.cutoff, it.horizon);
     let available = searches.iter().flat_map(|it| &it.value);
@@ -136,9 +124,6 @@ fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
         ],
     };
     let caption = "For each specification, the counts that ELBO and BIC read, and the count that persists under each profile (cutoff, horizon).";
-    let (is_worth, data) = (
-        !profiles.is_empty() && searches.len() <= MOST_ROWS,
-        task.table("summary.csv")?,
-    );
-    Ok(is_worth.then(|| Figure::new(caption, grid.draw(), data)))
+    let is_worth = !profiles.is_empty() && searches.len() <= MOST_ROWS;
+    task.figure(caption, is_worth.then(|| grid.draw()), "summary.csv")
 }

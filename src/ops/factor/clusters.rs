@@ -1,23 +1,17 @@
 //! The `clusters` op: clusters the items' vectors by k-means.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{check_count, load_item_vectors, load_sorted_bank};
-use crate::ops::shared::response_fit::default;
 use crate::values::ids::MAX_ITEMS;
-use crate::values::items::ItemBank;
-use crate::values::vectors::Vectors;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
 use numerics::statistics::kmeans::kmeans;
 use numerics::statistics::partitions::CrossTable;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 const MAX_STARTS: usize = 1_000_000;
 
 /// Clusters the items' vectors by k-means, and compares the clusters with a framework's categories.
 ///
 /// An item with no category is clustered, and left out of the comparison.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Clusters {
     /// An `embed_items` stage, or a file of item vectors.
@@ -32,26 +26,22 @@ pub struct Clusters {
     #[serde(default)]
     normalize: bool,
     /// The number of k-means++ starts. The one that ends with the least sum of squares is kept.
-    #[serde(default = "starts")]
+    #[serde_inline_default(1_000)]
     starts: usize,
     /// Seeds the starts.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
-}
-
-fn starts() -> usize {
-    1_000
 }
 
 impl Op for Clusters {
     const NAME: &'static str = "clusters";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: Cramér's V, the adjusted Rand index, and the share of the sum of squares within clusters.",
-        ).open(),
-        Output::of::<Table>("items.csv", "Per item: its cluster and its category.").open(),
+        ),
+        Output::open_table("items.csv", "Per item: its cluster and its category."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] =
         &["framework", "k", "normalize", "starts", "seed"];
@@ -65,10 +55,9 @@ impl Op for Clusters {
         5e-4 * self.starts as f64
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = load_sorted_bank(task, &self.items)?;
-        let framework =
-            (bank.framework(&self.framework)).map_err(|error| task.blame(&self.items, error))?;
+        let framework = bank.framework(&self.framework).blame(task, &self.items)?;
         let vectors = load_item_vectors(task, &self.vectors, &bank, self.normalize)?;
         let k = self.k.unwrap_or(framework.categories.len());
         if k < 2 {
@@ -88,13 +77,13 @@ impl Op for Clusters {
             compared.extend(category.map(|category| (cluster, category)));
         }
         let counts = CrossTable::new(&compared);
-        let summary = Table::single([
-            ("k", k.into()),
-            ("categories", framework.categories.len().into()),
-            ("items_compared", compared.len().into()),
-            ("cramers_v", counts.cramers_v().into()),
-            ("adjusted_rand_index", counts.adjusted_rand_index().into()),
-            ("within_share", clustering.within_share.into()),
+        let summary = Table::single(record![
+            "k" = k,
+            "categories" = framework.categories.len(),
+            "items_compared" = compared.len(),
+            "cramers_v" = counts.cramers_v(),
+            "adjusted_rand_index" = counts.adjusted_rand_index(),
+            "within_share" = clustering.within_share
         ]);
         task.save("items.csv", &items)?;
         task.save("summary.csv", &summary)

@@ -1,35 +1,26 @@
 //! The `compare_structures` op: compares oblique and bifactor fits by BIC.
 
-use crate::ops::factor::adopt::{check_tie_band, tie_band};
+use crate::ops::factor::adopt::check_tie_band;
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{available, same_data, usable};
-use crate::ops::shared::labelled::stack;
-use crate::ops::shared::sections::COUNT;
-use crate::ops::shared::stacked::UNAVAILABLE;
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::{Fit, ParameterCount};
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Invalid, Labels, Member, Op, Output, Task, TaskError};
+use crate::values::fit::ParameterCount;
 use numerics::factor::design::Structure;
-use numerics::factor::markers::Verdict;
-use report::document::{Emphasis, Figure};
+use numerics::factor::markers::{TIE_BAND, Verdict};
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use tables::table::Table;
 
 /// Sets the oblique fit of each Step-2 definition against its bifactor fit, by BIC.
 ///
 /// Two fits are of one definition if they have the same design, and the same labels but for their structure.
 /// BIC is by the rank count if both have it. A definition that lacks a fit stays as a row, with the reason.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct CompareStructures {
     /// The oblique and bifactor fits, such as `"@step2[*]"`.
     fits: Gathered<Fit>,
     /// BICs that differ by no more than this are a tie.
-    #[serde(default = "tie_band")]
+    #[serde_inline_default(TIE_BAND)]
     tie_band: f64,
 }
 
@@ -40,26 +31,24 @@ impl Op for CompareStructures {
     const NAME: &'static str = "compare_structures";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "A row per definition: both counts of parameters, both BICs, oblique less bifactor, and the verdict.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["tie_band"];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "structures",
-        title: "Oblique or bifactor",
-        section: COUNT,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[COUNT.figure("structures", "Oblique or bifactor", |stage| {
+            stage.draw_each(figure)
+        })];
 
     fn check(&self) -> Result<(), Invalid> {
         check_tie_band(self.tie_band)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let gathered = task.gather(&self.fits)?;
         let (mut rows, mut differences) = (Vec::new(), Vec::new());
         for (labels, members) in definitions(&gathered) {
@@ -77,7 +66,7 @@ impl Op for CompareStructures {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it: &Differences| vec![it.finding().shown_in("summary.csv")])
     }
 }
@@ -90,7 +79,7 @@ struct Differences {
 }
 
 impl CompareStructures {
-    fn compare(&self, members: &[&Member<Fit>]) -> Result<(Table, Result<f64, String>), TaskError> {
+    fn compare(&self, members: &[&Member<Fit>]) -> Result<(Table, Result<f64, String>)> {
         let [oblique, bifactor] = COMPARED.map(|structure| fit_with(structure, members));
         let (oblique, bifactor) = (oblique?, bifactor?);
         let fits = [&oblique, &bifactor].map(|found| found.as_ref().ok().map(|&(_, fit)| fit));
@@ -108,32 +97,17 @@ impl CompareStructures {
         let design = members
             .iter()
             .find_map(|member| Some(&member.value.as_ref().ok()?.design));
-        let row = Table::single([
-            ("k", design.map(|design| design.k()).into()),
-            (
-                K_BY_HAND.column,
-                design.map(|design| design.k_by_hand).into(),
-            ),
-            (
-                "parameter_count",
-                fits[0].or(fits[1]).map(|_| count.name()).into(),
-            ),
-            (
-                "oblique_parameters",
-                fits[0].map(|fit| fit.parameters(count)).into(),
-            ),
-            (
-                "bifactor_parameters",
-                fits[1].map(|fit| fit.parameters(count)).into(),
-            ),
-            ("oblique_bic", fits[0].map(|fit| fit.bic(count)).into()),
-            ("bifactor_bic", fits[1].map(|fit| fit.bic(count)).into()),
-            ("delta_bic", difference.clone().ok().into()),
-            (
-                "verdict",
-                verdict.as_ref().ok().map(|verdict| verdict.name()).into(),
-            ),
-            (UNAVAILABLE, verdict.as_ref().err().into()),
+        let row = Table::single(record![
+            "k" = design.map(|design| design.k()),
+            (K_BY_HAND.column) = design.map(|design| design.k_by_hand),
+            "parameter_count" = fits[0].or(fits[1]).map(|_| count.name()),
+            "oblique_parameters" = fits[0].map(|fit| fit.parameters(count)),
+            "bifactor_parameters" = fits[1].map(|fit| fit.parameters(count)),
+            "oblique_bic" = fits[0].map(|fit| fit.bic(count)),
+            "bifactor_bic" = fits[1].map(|fit| fit.bic(count)),
+            "delta_bic" = difference.clone().ok(),
+            "verdict" = verdict.as_ref().ok().map(|verdict| verdict.name()),
+            UNAVAILABLE = verdict.as_ref().err()
         ]);
         Ok((row, difference))
     }
@@ -142,7 +116,7 @@ impl CompareStructures {
 /// A definition's fit with its labels, or the reason why it has none to use.
 type Found<'a> = Result<(&'a Labels, &'a Fit), String>;
 
-fn fit_with<'a>(structure: Structure, members: &[&'a Member<Fit>]) -> Result<Found<'a>, TaskError> {
+fn fit_with<'a>(structure: Structure, members: &[&'a Member<Fit>]) -> Result<Found<'a>> {
     let name = structure.name();
     let mut matching = members.iter().filter(|member| {
         member
@@ -262,7 +236,7 @@ impl Differences {
     }
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let (Differences { definitions, .. }, data) = (task.kept()?, task.table("summary.csv")?);
     let emphasis = if definitions.len() > UNFOLDED_DEFINITIONS {
         Emphasis::Folded

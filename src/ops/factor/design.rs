@@ -1,28 +1,20 @@
 //! The `design` op: says which loadings are present, zero or free.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::preflight::{check_framework, check_same_items};
 use crate::values::anchors::Anchors;
 use crate::values::design::Design;
-use crate::values::fit::Fit;
-use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
-use crate::values::items::{Item, ItemBank};
-use crate::values::q::QMatrix;
-use crate::values::vectors::Vectors;
-use flow::engine::{
-    Handle, Input, InputOr, Invalid, Keywords, Op, Output, PreflightTask, Task, TaskError,
-};
+use crate::values::ids::id_order;
+use crate::values::items::Item;
+use flow::engine::{InputOr, Keywords};
 use ndarray::Axis;
 use numerics::factor::central::{NEAR_DUPLICATE, central_anchors};
 use numerics::factor::design::{MAX_FACTORS, backbone};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::DataError;
-use tables::row;
-use tables::table::Table;
 
 /// Makes a design, which says of each loading whether it is present, fixed at zero or free.
 ///
 /// Give one of `framework`, `q`, `factors` and `factors_of`.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct MakeDesign {
     /// The item bank.
@@ -38,7 +30,7 @@ pub struct MakeDesign {
     /// For central anchors: an `embed_items` stage, or a file of item vectors.
     vectors: Option<Input<Vectors>>,
     /// For central anchors: an item is passed over if its cosine to an anchor of the same category is at least this.
-    #[serde(default = "near_duplicate")]
+    #[serde_inline_default(NEAR_DUPLICATE)]
     near_duplicate: f64,
     /// Takes each category's first so many anchors, or all that it has. All by default.
     depth: Option<usize>,
@@ -61,22 +53,17 @@ impl Keywords for AnchorRule {
     const ALL: &'static [Self] = &[Self::Central];
 }
 
-fn near_duplicate() -> f64 {
-    NEAR_DUPLICATE
-}
-
 pub const DESIGN: Output = Output::of::<Design>(
     "design.json",
     "The design, its backbone and where its markers came from.",
 )
 .open();
-pub const DESIGN_TABLE: Output = Output::of::<Table>(
+pub const DESIGN_TABLE: Output = Output::open_table(
     "design.csv",
     "A row per item and a column per factor: 1 present, 0 fixed at zero, -1 free.",
-)
-.open();
+);
 
-pub fn save_design(task: &Task, design: &Design) -> Result<(), TaskError> {
+pub fn save_design(task: &Task, design: &Design) -> Result<()> {
     task.save(DESIGN.file, design)?;
     task.save(DESIGN_TABLE.file, &design.to_table())
 }
@@ -150,7 +137,7 @@ impl Op for MakeDesign {
         check_factor_count(self.factors, "factors")
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         if let Some(name) = &self.framework {
             check_framework(task, &self.items, name)?;
         }
@@ -164,7 +151,7 @@ impl Op for MakeDesign {
         Some(&self.items)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = task.load(&self.items)?;
         let design = match (
             self.categories(task, &bank)?,
@@ -185,10 +172,9 @@ impl Op for MakeDesign {
 type Categories = (Vec<String>, Vec<Vec<usize>>);
 
 impl MakeDesign {
-    fn categories(&self, task: &Task, bank: &ItemBank) -> Result<Option<Categories>, TaskError> {
+    fn categories(&self, task: &Task, bank: &ItemBank) -> Result<Option<Categories>> {
         if let Some(name) = &self.framework {
-            let framework =
-                (bank.framework(name)).map_err(|error| task.blame(&self.items, error))?;
+            let framework = bank.framework(name).blame(task, &self.items)?;
             let members = (0..framework.categories.len()).map(|category| {
                 (0..bank.items.len())
                     .filter(|&item| framework.category_of[item] == Some(category))
@@ -203,8 +189,8 @@ impl MakeDesign {
         let q = task.load(input)?;
         let kept = bank.kept(q.items());
         let ids: Vec<ItemId> = kept.iter().map(|&row| q.items()[row].clone()).collect();
-        let rows = match_ids((&bank.ids(), "the bank"), (&ids, "the Q matrix"))
-            .map_err(|error| task.blame(input, error))?;
+        let rows =
+            match_ids((&bank.ids(), "the bank"), (&ids, "the Q matrix")).blame(task, input)?;
         let members = |attribute: usize| {
             let items: Vec<usize> = (0..rows.len())
                 .filter(|&item| q.rows()[kept[rows[item]]][attribute])
@@ -228,16 +214,16 @@ impl MakeDesign {
         task: &Task,
         bank: &ItemBank,
         (names, members): Categories,
-    ) -> Result<Design, TaskError> {
+    ) -> Result<Design> {
         let framework = self.framework.as_deref().unwrap_or("q");
         let mut present = match (&self.anchors, &self.vectors) {
             (Some(InputOr::Input(anchors)), _) => task
                 .load(anchors)?
                 .positions(bank, framework, &names)
-                .map_err(|error| task.blame(anchors, error))?,
+                .blame(task, anchors)?,
             (Some(InputOr::Keyword(AnchorRule::Central)), Some(vectors)) => self
                 .central(bank, &*task.load(vectors)?, members)
-                .map_err(|error| task.blame(vectors, error))?,
+                .blame(task, vectors)?,
             _ => members,
         };
         present

@@ -1,16 +1,11 @@
 //! The `efa` op: fits and rotates exploratory factors of scores or ratings.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::correlations::every_correlation;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
 use crate::ops::shared::preflight::check_scores;
 use crate::values::exploratory::Rotation;
-use crate::values::scores::Scores;
-use flow::engine::present::FigureSpec;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Fits exploratory factors to scores or ratings by least squares (minres), rotates them by oblimin, and cuts
 /// the loadings into memberships.
@@ -28,9 +23,10 @@ pub struct Efa {
 impl Op for Efa {
     const NAME: &'static str = "efa";
     const REVISION: u32 = 3;
+    const COST: f64 = 0.05;
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
-        Output::of::<Table>("loadings.csv", "The pattern loadings, a column per factor.").open(),
+        Output::open_table("loadings.csv", "The pattern loadings, a column per factor."),
         PHI,
         Q,
         RESULT,
@@ -43,17 +39,13 @@ impl Op for Efa {
         self.exploration.check()
     }
 
-    fn cost(&self) -> f64 {
-        0.05
-    }
-
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_scores(task, &self.scores)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load(&self.scores)?;
-        let standardized = (scores.standardized()).map_err(|it| task.blame(&self.scores, it))?;
+        let standardized = scores.standardized().blame(task, &self.scores)?;
         let correlations = every_correlation(standardized, scores.items())?;
         let similarities = Similarities {
             items: scores.items(),

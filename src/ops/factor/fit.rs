@@ -1,17 +1,14 @@
 //! The `factor` op: fits a partially confirmatory factor model by variational Bayes.
 
 use crate::ops::factor::design::check_factor_count;
+use crate::ops::prelude::*;
 use crate::ops::shared::convergence::convergence;
 use crate::ops::shared::map_figure::{fitted, map_spec};
 use crate::ops::shared::preflight::{check_same_items, check_scores};
 use crate::ops::shared::unidentified::unavailable;
 use crate::values::design::{Design, wide_table, with_added_names};
-use crate::values::fit::{Fit, Outcome};
-use crate::values::items::ItemBank;
-use crate::values::scores::{Scores, Unit};
+use crate::values::fit::Outcome;
 use base::memory::reserve;
-use flow::engine::present::{FigureSpec, Results, StageView};
-use flow::engine::{Handle, Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::factor::design::Structure;
 use numerics::factor::estimator::{EstimateError, Settings, estimate, peak_bytes};
 use numerics::factor::identification::{check_design, check_selection};
@@ -20,16 +17,12 @@ use numerics::factor::rank::{rank_bytes, rank_count};
 use numerics::factor::standardize::Standardized;
 use numerics::factor::statistics::FitStatistics;
 use numerics::factor::varimax::varimax;
-use report::document::{Emphasis, Figure};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Fits a partially confirmatory factor model to scores or ratings by variational Bayes, as vbpm's `vbfa` does.
 ///
 /// Missing ratings are integrated out, as in full-information maximum likelihood, which takes them as missing at random.
 /// A fit that does not converge is still written, and says so. A model that the data cannot identify is unavailable, as is a numerical breakdown.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Factor {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
@@ -47,18 +40,18 @@ pub struct Factor {
     #[serde(default)]
     rank: bool,
     /// A stage ends when no weighted residual changes by this much or, with missing ratings, no parameter by a tenth of it.
-    #[serde(default = "tolerance")]
+    #[serde_inline_default(Settings::default().tolerance)]
     tolerance: f64,
     /// The most iterations of each stage.
-    #[serde(default = "max_iterations")]
+    #[serde_inline_default(Settings::default().max_iterations)]
     max_iterations: usize,
     /// If the fit does not converge, tries once more with this many iterations a stage.
     retry_iterations: Option<usize>,
     /// The spike variance of each stage.
-    #[serde(default = "spike_path")]
+    #[serde_inline_default(Settings::default().spike_path)]
     spike_path: Vec<f64>,
     /// A free loading is selected when its posterior inclusion probability is at least this.
-    #[serde(default = "pip_threshold")]
+    #[serde_inline_default(PIP_THRESHOLD)]
     pip_threshold: f64,
     /// Also writes the loadings rotated. Needs `structure = "orthogonal"`.
     rotation: Option<Rotation>,
@@ -70,43 +63,24 @@ enum Rotation {
     Varimax,
 }
 
-fn tolerance() -> f64 {
-    Settings::default().tolerance
-}
-
-fn max_iterations() -> usize {
-    Settings::default().max_iterations
-}
-
-fn spike_path() -> Vec<f64> {
-    Settings::default().spike_path
-}
-
-fn pip_threshold() -> f64 {
-    PIP_THRESHOLD
-}
-
 impl Op for Factor {
     const NAME: &'static str = "factor";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The whole fit.").open(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: convergence, ELBO, counts of parameters and fit statistics.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "loadings.csv",
             "Each item's loading and PIP on each factor.",
-        )
-        .open(),
-        Output::of::<Table>("phi.csv", "The factors' correlations.").open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table("phi.csv", "The factors' correlations."),
+        Output::open_table(
             "rotated.csv",
             "With `rotation`: the rotated loadings, a column per factor.",
-        )
-        .open(),
+        ),
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
@@ -134,11 +108,7 @@ impl Op for Factor {
             "retry_iterations",
             "must be more than `max_iterations`",
         )?;
-        Invalid::unless(
-            (0.0..=1.0).contains(&self.pip_threshold),
-            "pip_threshold",
-            "must be from 0 to 1",
-        )?;
+        Invalid::unless_share(self.pip_threshold, "pip_threshold")?;
         Invalid::unless(
             self.rotation.is_none() || self.structure == Structure::Orthogonal,
             "rotation",
@@ -150,7 +120,7 @@ impl Op for Factor {
         3e-4 * self.k.map_or(8.0, |k| k as f64).powi(2)
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_scores(task, &self.scores)?;
         check_same_items(
             task,
@@ -164,14 +134,12 @@ impl Op for Factor {
         Some(&self.scores)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (mut scores, mut design) = (task.load(&self.scores)?, task.load(&self.design)?);
         if let Some(bank) = task.load_optional(&self.items)? {
             if scores.items().iter().any(|item| bank.is_dropped(item)) {
                 let kept = scores.only(&bank.kept(scores.items()));
-                scores = kept
-                    .map_err(|error| task.blame(&self.scores, error))?
-                    .into();
+                scores = kept.blame(task, &self.scores)?.into();
             }
             design = design.with_rows(&bank.kept(&design.items)).into();
         }
@@ -182,9 +150,7 @@ impl Op for Factor {
                 _ => task.blame(&self.design, error),
             })?;
         let fit = self.fit(
-            scores
-                .standardized()
-                .map_err(|error| task.blame(&self.scores, error))?,
+            scores.standardized().blame(task, &self.scores)?,
             scores.unit(),
             design,
         )?;
@@ -210,7 +176,7 @@ impl Op for Factor {
         task.save("result.json", &fit)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         let fits = results.kept::<Status>()?;
         let converged = Vec::from_iter(fits.iter().map(|(_, it)| it.converged));
         let only =
@@ -239,7 +205,7 @@ impl Factor {
         }
     }
 
-    fn fit(&self, scores: &Standardized, unit: Unit, design: Design) -> Result<Fit, TaskError> {
+    fn fit(&self, scores: &Standardized, unit: Unit, design: Design) -> Result<Fit> {
         let Self {
             structure,
             pip_threshold,
@@ -320,7 +286,7 @@ struct Status {
 }
 
 /// A sweep is left to its tables.
-fn maps(stage: StageView) -> Result<Vec<Figure>, TaskError> {
+fn maps(stage: StageView) -> Result<Vec<Figure>> {
     StageView::draw_first(
         stage.available().filter(|_| stage.has_few_tasks()),
         |task| {

@@ -1,25 +1,19 @@
 //! The `markers` op: gives each added factor its marker items, for a Step-2 design.
 
 use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, check_factor_count, save_design};
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{FitsByCount, usable};
-use crate::values::caveats::K_BY_HAND;
 use crate::values::design::{Design, Marking};
-use crate::values::fit::Fit;
-use crate::values::ids::ItemId;
 use crate::values::json_bytes;
 use crate::values::persistence::Persistence;
-use flow::engine::{Gathered, Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::s;
 use numerics::factor::markers::{MarkerRule, choose_markers, marked_design};
 use numerics::factor::persistence::{PROFILES, Profile, ProfileResult, Sweep, choose_count};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Makes a Step-2 design: the anchors stay, each added factor gets marker items, and every other cell is free.
 ///
 /// Unavailable if no count is eligible, if the fit at that count is not usable, or if there are too few items for the rule.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Markers {
     /// The featured specification's `persistence` result. Of its eligible counts, K is the one that
@@ -35,15 +29,11 @@ pub struct Markers {
     /// Sets K by hand, in place of `count`. Whatever rests on the design then says so.
     k: Option<usize>,
     /// A persistent count is eligible if it is no further than this from a count reading.
-    #[serde(default = "max_g_cp")]
+    #[serde_inline_default(2)]
     max_g_cp: usize,
     /// Keeps the backbone's fixed zeros, which otherwise become free.
     #[serde(default)]
     keep_zeros: bool,
-}
-
-fn max_g_cp() -> usize {
-    2
 }
 
 #[derive(Serialize)]
@@ -69,12 +59,11 @@ impl Op for Markers {
             "K, the markers, and whether K persists in these fits.",
         )
         .open(),
-        Output::of::<Table>("markers.csv", "A row per marker, with its Step-1 loading.").open(),
-        Output::of::<Table>(
+        Output::open_table("markers.csv", "A row per marker, with its Step-1 loading."),
+        Output::open_table(
             "summary.csv",
             "One row: K, how it was set, and under which profiles it persists in these fits.",
-        )
-        .open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] =
         &["per_factor", "rule", "k", "max_g_cp", "keep_zeros"];
@@ -85,11 +74,11 @@ impl Op for Markers {
             "count",
             "give a `persistence` result here, or set `k` by hand",
         )?;
-        Invalid::unless(self.per_factor > 0, "per_factor", "must be at least 1")?;
+        Invalid::if_zero(self.per_factor, "per_factor")?;
         check_factor_count(self.k, "k")
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let count = task.load_optional(&self.count)?;
         let k = self.count_of_factors(count.as_deref())?;
         let gathered = task.gather(&self.fits)?;
@@ -156,7 +145,7 @@ impl Op for Markers {
 }
 
 impl Markers {
-    fn count_of_factors(&self, count: Option<&Persistence>) -> Result<usize, TaskError> {
+    fn count_of_factors(&self, count: Option<&Persistence>) -> Result<usize> {
         self.k.or_else(|| choose_count(&count?.profiles, self.max_g_cp)).ok_or_else(|| {
             TaskError::unavailable(format!(
                 "no persistent count is eligible for Step 2 ({}); to go on, set `k` by hand on the `markers` stage",
@@ -182,14 +171,14 @@ fn persistence_of(k: usize, sweep: &Sweep, profiles: &[Profile]) -> (Option<bool
 impl Definition<'_> {
     fn summary(&self, task: &Task) -> Table {
         let profiles: Vec<String> = self.persists_under.iter().map(Profile::to_string).collect();
-        Table::single([
-            ("k", self.k.into()),
-            K_BY_HAND.cell(task),
-            ("added_factors", self.markers.len().into()),
-            ("per_factor", self.depth.into()),
-            ("rule", self.rule.name().into()),
-            ("persists", self.persists.into()),
-            ("persists_under", profiles.join(" ").into()),
+        Table::single(record![
+            "k" = self.k,
+            (K_BY_HAND.column) = task.has_caveat(K_BY_HAND),
+            "added_factors" = self.markers.len(),
+            "per_factor" = self.depth,
+            "rule" = self.rule.name(),
+            "persists" = self.persists,
+            "persists_under" = profiles.join(" ")
         ])
     }
 }

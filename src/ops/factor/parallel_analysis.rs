@@ -1,25 +1,14 @@
 //! The `parallel_analysis` op: counts the factors whose eigenvalues exceed random data's.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::check_count;
 use crate::ops::shared::correlations::every_correlation;
 use crate::ops::shared::preflight::{check_responses, check_scores};
-use crate::ops::shared::response_fit::default;
 use crate::ops::shared::sample::{load_unweighted, size};
-use crate::ops::shared::sections::MAP;
-use crate::values::responses::Responses;
-use crate::values::scores::{Scores, Unit};
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array2;
 use numerics::factor::parallel::{ParallelAnalysis, Settings};
-use report::document::Figure;
 use report::drawing::plot::{Axis, Plot, Series, Vertical};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use tables::row;
-use tables::table::Table;
 
 const MOST_DRAWN: usize = 20;
 const MAX_REPLICATIONS: usize = 10_000;
@@ -29,6 +18,7 @@ const MAX_REPLICATIONS: usize = 10_000;
 /// Give `scores` or `responses`. The random data are normal, of the same size, and missing in the same cells.
 /// Correlations are Pearson's, over the rows that have both items or, if those are a selected group, by the full likelihood.
 /// Unavailable if some pair has none.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Parallel {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
@@ -36,71 +26,53 @@ pub struct Parallel {
     /// Answers of 0 and 1. Ratings go under `scores`.
     responses: Option<Input<Responses>>,
     /// The number of random data sets.
-    #[serde(default = "replications")]
+    #[serde_inline_default(100)]
     replications: usize,
     /// An eigenvalue is retained if it and all before it are above this quantile of the random ones.
-    #[serde(default = "quantile")]
+    #[serde_inline_default(0.95)]
     quantile: f64,
     /// Seeds the random data.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
-}
-
-fn replications() -> usize {
-    100
-}
-
-fn quantile() -> f64 {
-    0.95
 }
 
 impl Op for Parallel {
     const NAME: &'static str = "parallel_analysis";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the numbers of factors and of components that are retained.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "eigenvalues.csv",
             "Per factor and per component: the observed eigenvalue, the random data's mean and quantile, and whether it is retained.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["replications", "quantile", "seed"];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "parallel",
-        title: "Parallel analysis",
-        section: MAP,
-        draw: |stage| stage.draw_each(scree),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[MAP.figure("parallel", "Parallel analysis", |stage| {
+            stage.draw_each(scree)
+        })];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            self.scores.is_some() != self.responses.is_some(),
-            "scores",
-            "give either `scores` or `responses`",
-        )?;
+        Invalid::either(("scores", &self.scores), ("responses", &self.responses))?;
         check_count(self.replications, "replications", 2, MAX_REPLICATIONS)?;
-        Invalid::unless(
-            (0.0..=1.0).contains(&self.quantile),
-            "quantile",
-            "must be from 0 to 1, such as 0.95",
-        )
+        Invalid::unless_share(self.quantile, "quantile")
     }
 
     fn cost(&self) -> f64 {
         2e-3 * self.replications as f64
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_responses(task, self.responses.as_ref())?;
         (self.scores.as_ref()).map_or(Ok(()), |it| check_scores(task, it))
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let scores = self.load(task)?;
         let standardized = scores
             .standardized()
@@ -144,15 +116,15 @@ impl Op for Parallel {
         }
         let (factors, components) = (found.factors.retained(), found.components.retained());
         let (unit, rows) = (scores.unit(), standardized.rows());
-        let summary = Table::single([
-            ("factors", factors.into()),
-            ("components", components.into()),
-            ("items", scores.items().len().into()),
-            ("rows", rows.into()),
-            ("rows_are", unit.plural().into()),
-            ("missing_cells", standardized.missing_cells().into()),
-            ("replications", self.replications.into()),
-            ("quantile", self.quantile.into()),
+        let summary = Table::single(record![
+            "factors" = factors,
+            "components" = components,
+            "items" = scores.items().len(),
+            "rows" = rows,
+            "rows_are" = unit.plural(),
+            "missing_cells" = standardized.missing_cells(),
+            "replications" = self.replications,
+            "quantile" = self.quantile
         ]);
         task.save("summary.csv", &summary)?;
         task.save("eigenvalues.csv", &eigenvalues)?;
@@ -168,7 +140,7 @@ impl Op for Parallel {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|&Retained { unit, rows, factors, components, .. }| {
             let mut text = format!(
                 "Parallel analysis of {rows} {} puts the number of factors at {factors}, and of components at {components}.",
@@ -183,7 +155,7 @@ impl Op for Parallel {
 }
 
 impl Parallel {
-    fn load(&self, task: &Task) -> Result<Arc<Scores>, TaskError> {
+    fn load(&self, task: &Task) -> Result<Arc<Scores>> {
         match (&self.scores, &self.responses) {
             (Some(scores), _) => task.load(scores),
             (None, Some(responses)) => {
@@ -224,31 +196,20 @@ struct Retained {
     eigenvalues: Vec<(f64, f64)>,
 }
 
-fn scree(task: TaskView) -> Result<Option<Figure>, TaskError> {
-    let Retained {
-        factors,
-        eigenvalues,
-        ..
-    } = task.kept()?;
+fn scree(task: TaskView) -> Result<Option<Figure>> {
+    let kept: Retained = task.kept()?;
+    let line = |name, of: fn(&(f64, f64)) -> f64| {
+        Series::line(name, (1..).zip(kept.eigenvalues.iter().map(of).map(Some)))
+    };
     let plot = Plot {
         x: Axis::new("factor", &[]),
         y: Vertical::Numbers(Axis::new("eigenvalue", &[0.0])),
-        series: vec![
-            Series::line(
-                "observed",
-                (1..).zip(eigenvalues.iter().map(|it| Some(it.0))),
-            ),
-            Series::line(
-                "random data",
-                (1..).zip(eigenvalues.iter().map(|it| Some(it.1))),
-            ),
-        ],
+        series: vec![line("observed", |it| it.0), line("random data", |it| it.1)],
         threshold: None,
     };
-    let caption = format!("Factors are retained until the lines cross: here {factors}.");
-    Ok(Some(Figure::new(
-        caption,
-        plot.draw(),
-        task.table("eigenvalues.csv")?,
-    )))
+    let caption = format!(
+        "Factors are retained until the lines cross: here {}.",
+        kept.factors
+    );
+    task.figure(&caption, plot.draw(), "eigenvalues.csv")
 }

@@ -1,48 +1,30 @@
 //! The `persistence` op: finds the most factors that persist when more are added.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{FitsByCount, usable};
-use crate::ops::shared::sections::COUNT;
-use crate::ops::shared::stacked::UNAVAILABLE;
-use crate::values::fit::Fit;
 use crate::values::persistence::{FitRecord, Persistence};
-use base::wording::span;
-use flow::engine::present::{FigureSpec, Results, StageView, TaskView};
-use flow::engine::{Gathered, Invalid, Member, Op, Output, Task, TaskError};
 use numerics::factor::counts::GAIN_THRESHOLD;
 use numerics::factor::persistence::{PROFILES, Profile, Sweep, check_profiles};
-use report::document::Figure;
 use report::drawing::colour::{BLUE, VERMILION};
 use report::drawing::grid::{Grid, Row, Tile};
 use report::drawing::plot::{Axis, Plot, Series, Vertical};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Reads the count evidence of one specification's sweep, and finds the largest K whose factors persist in wider fits.
 ///
 /// A fit that is unavailable or did not converge leaves unresolved whatever needs it.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct FindPersistence {
     /// One specification's fits over K, such as `"@sweep[k=*]"`.
     fits: Gathered<Fit>,
     /// Under a profile, K persists if each of the next `horizon` fits matches it with no collision
     /// and a congruence of at least `cutoff`.
-    #[serde(default = "profiles")]
+    #[serde_inline_default(PROFILES.to_vec())]
     profiles: Vec<Profile>,
     /// ELBO and BIC each read the first K, after their largest gain, from which one more factor
     /// gains less than this share of it.
-    #[serde(default = "gain_threshold")]
+    #[serde_inline_default(GAIN_THRESHOLD)]
     gain_threshold: f64,
-}
-
-fn profiles() -> Vec<Profile> {
-    PROFILES.to_vec()
-}
-
-fn gain_threshold() -> f64 {
-    GAIN_THRESHOLD
 }
 
 impl Op for FindPersistence {
@@ -54,54 +36,40 @@ impl Op for FindPersistence {
             "The fits' criteria, the count readings, the profiles and the comparisons.",
         )
         .open(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the count readings, and K_p and its layer under each profile.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "profiles.csv",
             "A row per profile: the persistent counts, K_p, its layer and g_CP.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "comparisons.csv",
             "Each candidate K against the wider fits: congruence, RMSD and collision.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "path.csv",
             "A row per K: ELBO and BIC, and the gains and agreement of the step to K + 1.",
-        )
-        .open(),
+        ),
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["profiles", "gain_threshold"];
     const FIGURES: &'static [FigureSpec] = &[
-        FigureSpec {
-            name: "gains",
-            title: "Gain paths",
-            section: COUNT,
-            draw: |stage| StageView::draw_first(featured(stage), gain_paths),
-        },
-        FigureSpec {
-            name: "persistence",
-            title: "Persistence",
-            section: COUNT,
-            draw: |stage| StageView::draw_first(featured(stage), grid),
-        },
+        COUNT.figure("gains", "Gain paths", |stage| {
+            StageView::draw_first(featured(stage), gain_paths)
+        }),
+        COUNT.figure("persistence", "Persistence", |stage| {
+            StageView::draw_first(featured(stage), grid)
+        }),
     ];
 
     fn check(&self) -> Result<(), Invalid> {
         check_profiles(&self.profiles).map_err(|error| Invalid::new("profiles", error))?;
-        Invalid::unless(
-            (0.0..=1.0).contains(&self.gain_threshold),
-            "gain_threshold",
-            "must be a share from 0 to 1",
-        )
+        Invalid::unless_share(self.gain_threshold, "gain_threshold")
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let gathered = task.gather(&self.fits)?;
         let FitsByCount { members, sweep, .. } = FitsByCount::new(&gathered)?;
         let candidates = sweep.candidates(&self.profiles);
@@ -132,7 +100,7 @@ impl Op for FindPersistence {
         task.save("result.json", &result)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         if !results.is_final {
             return Ok(Vec::new());
         }
@@ -174,18 +142,7 @@ fn record(k: usize, member: Option<&Member<Fit>>) -> FitRecord {
 }
 
 fn path_table(fits: &[FitRecord], sweep: &Sweep) -> Table {
-    let mut table = Table::new([
-        "k",
-        "elbo",
-        "bic",
-        "parameters",
-        "elbo_gain_percent",
-        "bic_gain_percent",
-        "phi",
-        "rmsd",
-        "collision",
-        UNAVAILABLE,
-    ]);
+    let mut table = Table::default();
     let gains = sweep.gains();
     for (step, fit) in fits.iter().enumerate() {
         let [elbo_gain, bic_gain] = gains
@@ -199,17 +156,17 @@ fn path_table(fits: &[FitRecord], sweep: &Sweep) -> Table {
             next.map(|next| next.rmsd),
             next.map(|next| next.collision),
         );
-        table.push(row![
-            fit.k,
-            fit.elbo,
-            fit.bic,
-            fit.parameters,
-            elbo_gain,
-            bic_gain,
-            phi,
-            rmsd,
-            collision,
-            fit.unavailable.as_ref()
+        table.add(record![
+            "k" = fit.k,
+            "elbo" = fit.elbo,
+            "bic" = fit.bic,
+            "parameters" = fit.parameters,
+            "elbo_gain_percent" = elbo_gain,
+            "bic_gain_percent" = bic_gain,
+            "phi" = phi,
+            "rmsd" = rmsd,
+            "collision" = collision,
+            UNAVAILABLE = fit.unavailable.as_ref()
         ]);
     }
     table
@@ -231,7 +188,7 @@ fn featured(stage: StageView<'_>) -> impl Iterator<Item = TaskView<'_>> {
         .filter(move |task| picked.is_empty() || picked.contains(&task.position()))
 }
 
-fn gain_paths(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn gain_paths(task: TaskView) -> Result<Option<Figure>> {
     let Gains {
         first_k,
         shares,
@@ -251,14 +208,10 @@ fn gain_paths(task: TaskView) -> Result<Option<Figure>, TaskError> {
         threshold: Some((percent, format!("{percent}%"))),
     };
     let caption = "What one more factor gains in ELBO and in BIC. A criterion reads its count where its gains fall below the line.";
-    Ok(Some(Figure::new(
-        caption,
-        plot.draw(),
-        task.table("path.csv")?,
-    )))
+    task.figure(caption, plot.draw(), "path.csv")
 }
 
-fn grid(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn grid(task: TaskView) -> Result<Option<Figure>> {
     let result: Persistence = task.load("result.json")?;
     let horizon = result
         .comparisons

@@ -1,19 +1,11 @@
 //! The `pseudo_factor` op: fits exploratory factors to the cosines between items' vectors.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::load_cosines;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
 use crate::values::exploratory::{Exploratory, Rotation};
-use crate::values::items::ItemBank;
-use crate::values::vectors::Vectors;
-use flow::engine::present::FigureSpec;
-use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::Axis;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Pseudo factor analysis, which needs no corpus: takes the cosines between the items' vectors as their
 /// correlations, fits exploratory factors by least squares (minres), and rotates them.
@@ -35,13 +27,13 @@ pub struct PseudoFactor {
 impl Op for PseudoFactor {
     const NAME: &'static str = "pseudo_factor";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.05;
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
-        Output::of::<Table>(
+        Output::open_table(
             "loadings.csv",
             "Each item's pattern loading on each factor, and whether it is selected.",
-        )
-        .open(),
+        ),
         PHI,
         Q,
         RESULT,
@@ -55,11 +47,7 @@ impl Op for PseudoFactor {
         self.exploration.check()
     }
 
-    fn cost(&self) -> f64 {
-        0.05
-    }
-
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = task.load_optional(&self.items)?;
         let (items, cosines) = load_cosines(task, &self.vectors, bank.as_deref())?;
         let similarities = Similarities {
@@ -74,7 +62,7 @@ impl Op for PseudoFactor {
         task.save("loadings.csv", &fit.cells_table())
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         let fits = results.load::<Exploratory>(RESULT.file)?;
         Ok(results.labelled(
             fits.iter()

@@ -1,11 +1,8 @@
 //! The `command` op.
 
-use flow::engine::{
-    Ending, Invalid, NamedFiles, Op, Output, Task, TaskError, Tools, WorkFolder, last_lines,
-};
+use crate::ops::prelude::*;
+use flow::engine::{Ending, NamedFiles, Tools, WorkFolder, last_lines};
 use flow::store::{UNAVAILABLE_FILE, is_below};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
@@ -80,6 +77,7 @@ fn texts(arguments: &[Argument]) -> Vec<String> {
 impl Op for Command {
     const NAME: &'static str = "command";
     const REVISION: u32 = 2;
+    const COST: f64 = 1.0;
     const OUTPUTS: &'static [Output] = &[
         Output::file(STREAMS[0], "What the program printed, if anything.").log(),
         Output::file(
@@ -123,10 +121,6 @@ impl Op for Command {
         Invalid::unless(is_time, "timeout", "must be a positive number of seconds")
     }
 
-    fn cost(&self) -> f64 {
-        1.0
-    }
-
     fn named_outputs(&self) -> &[String] {
         &self.outputs
     }
@@ -149,7 +143,7 @@ impl Op for Command {
         })
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut tries = 1;
         loop {
             let folder = WorkFolder::new(task, self.inputs.as_ref())?;
@@ -180,7 +174,7 @@ impl Op for Command {
 }
 
 impl Command {
-    fn fault_of_a_try(&self, folder: &WorkFolder) -> Result<Option<String>, TaskError> {
+    fn fault_of_a_try(&self, folder: &WorkFolder) -> Result<Option<String>> {
         let tools = Op::tools(self).ok_or("`run` is empty")?;
         let ending = folder.run(&tools, STREAMS, self.timeout.map(Duration::from_secs_f64))?;
         let missing = self
@@ -199,7 +193,7 @@ impl Command {
         Ok(Some(format!("`{}` {fault}", tools.program)))
     }
 
-    fn keep_outputs(&self, task: &Task, folder: &WorkFolder) -> Result<(), TaskError> {
+    fn keep_outputs(&self, task: &Task, folder: &WorkFolder) -> Result<()> {
         let outputs = self
             .outputs
             .iter()

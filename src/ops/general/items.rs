@@ -1,12 +1,7 @@
 //! The `items` op.
 
-use crate::values::ids::ItemId;
-use crate::values::items::ItemBank;
-use flow::engine::{Input, Op, Output, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::ops::prelude::*;
 use std::collections::BTreeSet;
-use tables::table::Table;
 
 /// Reads the item bank.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -29,11 +24,9 @@ impl Op for Items {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["drop"];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let whole = ItemBank::clone(&*task.load(&self.file)?);
-        let bank = whole
-            .without(&self.drop)
-            .map_err(|error| task.blame(&self.file, error))?;
+        let bank = whole.without(&self.drop).blame(task, &self.file)?;
         task.save("items.csv", &bank.to_table())?;
         task.save("items.json", &bank)
     }

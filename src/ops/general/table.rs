@@ -1,14 +1,8 @@
 //! The `table` op.
 
-use crate::ops::shared::labelled::stack;
+use crate::ops::prelude::*;
 use crate::ops::shared::map_agreement::{self, Comparisons, MapAgreement};
 use crate::ops::shared::stacked::{select, summarise};
-use flow::engine::present::{FigureSpec, Results};
-use flow::engine::{Gathered, Op, Output, Task, TaskError};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Stacks one CSV output of many tasks, with their axes as columns.
 ///
@@ -31,7 +25,7 @@ impl Op for Stack {
     const REVISION: u32 = 1;
     const PASSES_ON: bool = true;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>("table.csv", "The stacked or summarised table.").open(),
+        Output::open_table("table.csv", "The stacked or summarised table."),
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["columns", "by"];
@@ -39,7 +33,7 @@ impl Op for Stack {
         stage.draw_each(|task| Ok(map_agreement::figure(task.kept()?)))
     })];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let members = task.gather(&self.from)?;
         let mut comparisons = Comparisons::new();
         for member in &members {
@@ -65,7 +59,7 @@ impl Op for Stack {
         }
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|comparisons: &Comparisons| {
             let all = Vec::from_iter(comparisons.iter().map(|(_, it)| *it));
             Vec::from_iter(map_agreement::finding(&all).map(|it| it.shown_in("table.csv")))

@@ -1,25 +1,13 @@
 //! The `cell_stability` op: counts how often each cell is selected over many fits.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::aligned_fits::{Aligned, AlignedFits, Status};
-use crate::ops::shared::labelled::stack;
 use crate::ops::shared::map_agreement::{AGREEMENT_COLUMNS, PAIR_COLUMNS, agreement_columns};
 use crate::ops::shared::map_figure::by_strongest;
-use crate::ops::shared::sections::ROBUSTNESS;
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
-use crate::values::ids::ItemId;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Input, Member, Op, Output, Task, TaskError};
 use numerics::factor::design::Constraint;
 use numerics::factor::stability::{CellClass, Recurrence, SupportAgreement, Tally};
-use report::document::Figure;
 use report::drawing::colour::{BLUE, GREY};
 use report::drawing::grid::{Grid, Row, Tile};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Aligns many fits with a baseline, as `compare` does, and counts how often each item-by-group cell is selected.
 ///
@@ -39,34 +27,34 @@ impl Op for CellStability {
     const NAME: &'static str = "cell_stability";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the fits counted and left out, the cells of each class, and how many of the always-free are selected throughout, sometimes and never.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "cells.csv",
             "A row per item and group factor: its class, and how many of the counted fits select and impose it.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "fits.csv",
             "A row per fit: whether it is counted, and its agreement with the baseline.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "pairs.csv",
             "With `pairwise`: a row per two fits. PIPs and selections are compared on the always-free cells.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["pairwise"];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "cell-recurrence",
-        title: "Do the cells come back",
-        section: ROBUSTNESS,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[
+            ROBUSTNESS.figure("cell-recurrence", "Do the cells come back", |stage| {
+                stage.draw_each(figure)
+            }),
+        ];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (baseline, gathered) = (task.load(&self.baseline)?, task.gather(&self.fits)?);
         let fits = AlignedFits::new(&baseline, &gathered)?;
         if self.pairwise {
@@ -78,7 +66,7 @@ impl Op for CellStability {
         task.keep(&Stability::of(&fits))
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it: &Stability| vec![it.finding()])
     }
 }
@@ -120,34 +108,23 @@ fn summary(fits: &AlignedFits) -> Table {
 }
 
 fn cells_table(fits: &AlignedFits) -> Table {
-    let mut table = Table::new([
-        "item",
-        "factor",
-        "class",
-        "fits",
-        "selected",
-        "imposed",
-        "selected_share",
-        "mean_loading",
-        "baseline_loading",
-        "baseline_selected",
-    ]);
+    let mut table = Table::default();
     let factors = fits.baseline.factors();
     for (at @ (item, factor), own) in fits.baseline.map().cells().indexed_iter() {
         let (Some(own), tally) = (own, fits.tallies[at]) else {
             continue;
         };
-        table.push(row![
-            &fits.baseline.items()[item],
-            &factors[factor],
-            tally.class.map(CellClass::name),
-            tally.maps,
-            tally.selected,
-            tally.imposed,
-            tally.selected_share(),
-            tally.mean_loading(),
-            own.loading,
-            own.selected
+        table.add(record![
+            "item" = &fits.baseline.items()[item],
+            "factor" = &factors[factor],
+            "class" = tally.class.map(CellClass::name),
+            "fits" = tally.maps,
+            "selected" = tally.selected,
+            "imposed" = tally.imposed,
+            "selected_share" = tally.selected_share(),
+            "mean_loading" = tally.mean_loading(),
+            "baseline_loading" = own.loading,
+            "baseline_selected" = own.selected
         ]);
     }
     table
@@ -159,9 +136,9 @@ fn fits_table(fits: &AlignedFits) -> Table {
         let aligned = member.value.as_ref().map_err(String::clone)?;
         let support = (aligned.overlay.as_ref())
             .map(|overlay| SupportAgreement::new(&own, overlay, fits.tallies.view()));
-        let mut cells: Vec<(&str, Cell)> = vec![
-            ("status", fits.status(member).name().into()),
-            ("k", aligned.fit.design.k().into()),
+        let mut cells = record![
+            "status" = fits.status(member).name(),
+            "k" = aligned.fit.design.k()
         ];
         cells.extend(agreement_columns(&aligned.alignment, support));
         Ok(Table::single(cells))
@@ -173,7 +150,7 @@ fn fits_table(fits: &AlignedFits) -> Table {
     stack(rows.collect()).table
 }
 
-fn pairs_table(fits: &AlignedFits) -> Result<Table, TaskError> {
+fn pairs_table(fits: &AlignedFits) -> Result<Table> {
     let usable: Vec<_> = (fits.members.iter())
         .filter_map(|member| Some((&member.labels, member.value.as_ref().ok()?)))
         .collect();
@@ -265,7 +242,7 @@ impl Stability {
     }
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let Stability {
         fits: [counted, ..],
         factors,
@@ -303,9 +280,5 @@ fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
         ],
     };
     let caption = format!("In how many of the {counted} aligned maps each cell is selected.");
-    Ok(Some(Figure::new(
-        caption,
-        grid.draw(),
-        task.table("cells.csv")?,
-    )))
+    task.figure(&caption, grid.draw(), "cells.csv")
 }

@@ -1,25 +1,15 @@
 //! The `compare` op: compares a fit with a baseline, by factor and by pair of items.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::map_agreement::{self, MapAgreement, agreement_columns};
-use crate::ops::shared::sections::MAPS_COMPARED;
 use crate::values::any_fit::AnyFit;
-use crate::values::caveats::K_BY_HAND;
 use crate::values::fit_matching::NamedMap;
-use crate::values::scores::Unit;
-use flow::engine::present::{FigureSpec, Results, StageView};
-use flow::engine::{Input, Op, Output, Task, TaskError};
 use numerics::factor::alignment::{Alignment, Overlay, Pair};
 use numerics::factor::matching::Matching;
 use numerics::factor::pair_agreement::PairAgreement;
 use numerics::factor::stability::{SupportAgreement, tally};
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Compares a fit with a baseline, factor by factor and over the pairs of the items that they share.
 ///
@@ -45,43 +35,37 @@ impl Op for Compare {
     const NAME: &'static str = "compare";
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the general factors' centred r and congruence, the groups' least congruence, agreement on the cells that are free in both fits and over the item pairs, and the unmatched factors.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "factors.csv",
             "A row per pair of factors with its congruence, then per factor without a partner.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "congruence.csv",
             "Tucker's congruence of every factor of the baseline with every factor of the fit.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "cells.csv",
             "A row per shared item and pair of group factors, in both fits, with the baseline's signs. Empty after a collision.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["matching"];
     const FIGURES: &'static [FigureSpec] = &[
-        FigureSpec {
-            name: "congruence",
-            title: "Congruence",
-            section: MAPS_COMPARED,
-            draw: |stage| congruences(stage),
-        },
+        MAPS_COMPARED.figure("congruence", "Congruence", |stage| congruences(stage)),
         map_agreement::figure_spec(agreements),
     ];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (baseline, fit) = (task.load(&self.baseline)?, task.load(&self.fit)?);
         let baseline = (baseline.usable_map())
             .map_err(|reason| TaskError::unavailable(format!("the baseline: {reason}")))?;
         let fit = fit.usable_map().map_err(TaskError::unavailable)?;
-        let alignment =
-            (baseline.align(&fit, self.matching)).map_err(|error| task.blame(&self.fit, error))?;
+        let alignment = baseline.align(&fit, self.matching).blame(task, &self.fit)?;
         let comparison = Comparison {
             baseline_cells: baseline.map.cells(),
             overlay: alignment.overlay(baseline.map, fit.map),
@@ -97,7 +81,7 @@ impl Op for Compare {
         task.keep(&comparison.outcome())
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         if results.tasks.len() <= MOST_TOLD {
             return results.each(|it: &Outcome| vec![it.finding().shown_in("summary.csv")]);
         }
@@ -156,25 +140,22 @@ impl Comparison<'_> {
                 .filter(|rows| rows.0 == unit)
                 .map(|rows| rows.1)
         };
-        let mut cells: Vec<(&str, Cell)> = vec![
-            ("words", rows_of(Unit::Word).into()),
-            ("shared_items", self.alignment.rows.len().into()),
-            ("baseline_k", self.baseline.k().into()),
-            ("k", self.fit.k().into()),
+        let mut cells = record![
+            "words" = rows_of(Unit::Word),
+            "shared_items" = self.alignment.rows.len(),
+            "baseline_k" = self.baseline.k(),
+            "k" = self.fit.k()
         ];
         cells.extend(agreement_columns(&self.alignment, self.support()));
-        cells.extend([
-            ("baseline_unmatched", baseline_unmatched.into()),
-            ("unmatched", unmatched.into()),
-            K_BY_HAND.cell(task),
-            ("persons", rows_of(Unit::Person).into()),
-            ("item_pairs", self.item_pairs.pairs.into()),
-            ("pair_r", self.item_pairs.correlation.into()),
-            ("pair_agreement", self.item_pairs.placement.into()),
-            (
-                "adjusted_rand_index",
-                self.item_pairs.adjusted_rand_index.into(),
-            ),
+        cells.extend(record![
+            "baseline_unmatched" = baseline_unmatched,
+            "unmatched" = unmatched,
+            (K_BY_HAND.column) = task.has_caveat(K_BY_HAND),
+            "persons" = rows_of(Unit::Person),
+            "item_pairs" = self.item_pairs.pairs,
+            "pair_r" = self.item_pairs.correlation,
+            "pair_agreement" = self.item_pairs.placement,
+            "adjusted_rand_index" = self.item_pairs.adjusted_rand_index
         ]);
         Table::single(cells)
     }
@@ -222,7 +203,7 @@ impl Comparison<'_> {
     }
 
     fn cells_table(&self) -> Table {
-        let mut table = Table::new([
+        let columns = [
             "item",
             "baseline_factor",
             "baseline_loading",
@@ -231,7 +212,8 @@ impl Comparison<'_> {
             "pip",
             "baseline_selected",
             "selected",
-        ]);
+        ];
+        let mut table = Table::new(columns);
         let factors = &self.baseline.factors;
         for (at @ (item, factor), cell) in self.overlay.iter().flat_map(|it| it.indexed_iter()) {
             if let Some((own, theirs)) = self.baseline_cells[at].zip(*cell) {
@@ -332,23 +314,15 @@ impl Outcome {
 }
 
 /// For a stage that makes one comparison. Those of many are drawn together.
-fn congruences(stage: StageView) -> Result<Vec<Figure>, TaskError> {
+fn congruences(stage: StageView) -> Result<Vec<Figure>> {
     StageView::draw_first(
         stage.available().filter(|_| stage.tasks.len() == 1),
         |task| {
-            let (
-                Outcome {
-                    partners,
-                    unmatched: [own, theirs],
-                    ..
-                },
-                data,
-            ) = (task.kept()?, task.table("factors.csv")?);
-            let rows = (partners
-                .into_iter()
-                .map(|(a, b, phi)| (format!("{a} and {b}"), [Some(phi)])))
-            .chain(own.iter().map(|it| (format!("{it} and none"), [None])))
-            .chain(theirs.iter().map(|it| (format!("none and {it}"), [None])));
+            let (kept, data) = (task.kept::<Outcome>()?, task.table("factors.csv")?);
+            let ([own, theirs], partners) = (kept.unmatched, kept.partners.into_iter());
+            let rows = (partners.map(|(a, b, phi)| (format!("{a} and {b}"), [Some(phi)])))
+                .chain(own.iter().map(|it| (format!("{it} and none"), [None])))
+                .chain(theirs.iter().map(|it| (format!("none and {it}"), [None])));
             let drawing = dots(
                 ["congruence"],
                 rows,
@@ -361,11 +335,11 @@ fn congruences(stage: StageView) -> Result<Vec<Figure>, TaskError> {
     )
 }
 
-fn agreements(stage: StageView) -> Result<Vec<Figure>, TaskError> {
+fn agreements(stage: StageView) -> Result<Vec<Figure>> {
     let each = stage
         .available()
         .map(|task| Ok((task.labels.spoken(), task.kept::<Outcome>()?.agreement)));
     Ok(Vec::from_iter(map_agreement::figure(
-        each.collect::<Result<_, TaskError>>()?,
+        each.collect::<Result<_>>()?,
     )))
 }

@@ -1,29 +1,19 @@
 //! The `compare_pairs` op: sets the items' likeness in text beside the correlations of their ratings.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{load_cosines, load_sorted_bank, places_in};
 use crate::ops::shared::preflight::{check_framework, check_same_items};
-use crate::ops::shared::sections::TEXT_AGAINST_RATINGS;
-use crate::values::items::ItemBank;
-use crate::values::scores::{Scores, Unit};
-use crate::values::vectors::Vectors;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array2;
 use numerics::factor::keyed_pairs::{Columns, KeyedItem, KeyedPair, PairKind, keyed_pairs};
 use numerics::statistics::correlation::{pairs, pearson, spearman};
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::{Axis, Plot, Series, Vertical};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Sets how alike each two items are in text beside how their ratings correlate, and so shows whether the
 /// text follows the items' direction or only their topic.
 ///
 /// Give `scores` or `vectors` for the text. A pair whose ratings have no correlation is left out, and counted.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ComparePairs {
     /// The words' scores, whose correlations stand for the text.
@@ -37,12 +27,8 @@ pub struct ComparePairs {
     /// The column of the bank that holds the traits.
     framework: String,
     /// Whether the ratings are reverse-scored already, as those of a `responses` stage with `items` are.
-    #[serde(default = "keyed")]
+    #[serde_inline_default(true)]
     keyed: bool,
-}
-
-fn keyed() -> bool {
-    true
 }
 
 /// Of a row in the table of pairs, with its text in the file.
@@ -54,55 +40,40 @@ const MEANS: [&str; 5] = ["kind", "pairs", "text", "raw_ratings", "keyed_ratings
 impl Op for ComparePairs {
     const NAME: &'static str = "compare_pairs";
     const REVISION: u32 = 2;
+    const COST: f64 = 0.05;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The mean correlation of same-keyed, opposite-keyed and unrelated pairs: in the text, in the raw ratings and in the keyed ratings.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "agreement.csv",
             "How closely the text's correlations follow the raw, the keyed and the absolute ones of the ratings, over all pairs and within traits.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "traits.csv",
             "The same means as the summary, trait by trait.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "pairs.csv",
             "Per pair of items: its kind and its three correlations.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["framework", "keyed"];
     const FIGURES: &'static [FigureSpec] = &[
-        FigureSpec {
-            name: "pairs",
-            title: "Item pairs",
-            section: TEXT_AGAINST_RATINGS,
-            draw: |stage| stage.draw_each(scatter),
-        },
-        FigureSpec {
-            name: "direction",
-            title: "Topic or direction",
-            section: TEXT_AGAINST_RATINGS,
-            draw: |stage| stage.draw_each(direction),
-        },
+        TEXT_AGAINST_RATINGS.figure("pairs", "Item pairs", |stage| stage.draw_each(scatter)),
+        TEXT_AGAINST_RATINGS.figure("direction", "Topic or direction", |stage| {
+            stage.draw_each(direction)
+        }),
     ];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            self.scores.is_some() != self.vectors.is_some(),
-            "scores",
-            "give either `scores` or `vectors`",
-        )
+        Invalid::either(("scores", &self.scores), ("vectors", &self.vectors))
     }
 
-    fn cost(&self) -> f64 {
-        0.05
-    }
-
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_framework(task, &self.items, &self.framework)?;
         check_same_items(
             task,
@@ -112,7 +83,7 @@ impl Op for ComparePairs {
         )
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = load_sorted_bank(task, &self.items)?;
         let blame = |error| task.blame(&self.items, error);
         let traits = bank.framework(&self.framework).map_err(blame)?;
@@ -181,7 +152,7 @@ impl Op for ComparePairs {
         task.keep(&Direction::of(&all, left_out))
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it| vec![finding(it)])
     }
 }
@@ -192,7 +163,7 @@ fn correlations(
     input: &Input<Scores>,
     unit: Unit,
     bank: &ItemBank,
-) -> Result<Array2<f64>, TaskError> {
+) -> Result<Array2<f64>> {
     let scores = task.load(input)?;
     if scores.unit() != unit {
         let problem = format!(
@@ -203,9 +174,7 @@ fn correlations(
     }
     let places = places_in(task, input, bank, (scores.items(), "the scores"))?;
     let scores = scores.only(&places)?;
-    let standardized = scores
-        .standardized()
-        .map_err(|error| task.blame(input, error))?;
+    let standardized = scores.standardized().blame(task, input)?;
     standardized.correlations().map_err(TaskError::unavailable)
 }
 
@@ -318,7 +287,7 @@ fn finding(direction: &Direction) -> Finding {
     Finding::result(sentences.join(" ")).shown_in("summary.csv")
 }
 
-fn scatter(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn scatter(task: TaskView) -> Result<Option<Figure>> {
     let direction: Direction = task.kept()?;
     let mut kinds = Vec::from_iter(direction.kinds().filter(|(_, it)| it.pairs > 0));
     // The commonest kind goes underneath.
@@ -344,7 +313,7 @@ fn scatter(task: TaskView) -> Result<Option<Figure>, TaskError> {
     Ok(Some(Figure::new(caption, plot.draw(), data)))
 }
 
-fn direction(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn direction(task: TaskView) -> Result<Option<Figure>> {
     let (direction, data) = (task.kept::<Direction>()?, task.table("summary.csv")?);
     let rows = direction
         .kinds()

@@ -1,16 +1,9 @@
 //! The `composition` op: says which items, categories and stems make up each factor.
 
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
+use crate::ops::prelude::*;
 use crate::values::fit_matching::ItemSets;
-use crate::values::items::ItemBank;
-use flow::engine::{Input, Op, Output, Task, TaskError};
 use numerics::factor::composition::{Composition, compose, leading_set, share_of};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Says what each factor of a map is made of: its weight, its largest loadings, and its items by category and shared stem.
 ///
@@ -38,16 +31,19 @@ impl Op for Compose {
             "summary.csv",
             "A row per factor: its share of the squared loadings, relative effect, selected items, three largest loadings, categories and leading stem.",
         ),
-        Output::of::<Table>("factors.csv", "The summary, without the leading stem's name.").open(),
-        Output::of::<Table>(
+        Output::open_table(
+            "factors.csv",
+            "The summary, without the leading stem's name.",
+        ),
+        Output::open_table(
             "categories.csv",
             "A row per factor and category: the selected items, and the category's share of the factor.",
-        ).open(),
+        ),
         Output::of::<Table>("stems.csv", "The same per factor and shared stem."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "framework"];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (fit, bank) = (task.load(&self.fit)?, task.load(&self.items)?);
         let fit = fit
             .if_converged()

@@ -1,22 +1,13 @@
 //! The `count_stability` op: counts how often repeated searches give each number of factors.
 
-use crate::ops::shared::labelled::stack;
-use crate::ops::shared::sections::ROBUSTNESS;
+use crate::ops::prelude::*;
 use crate::values::persistence::Persistence;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Labels, Member, Op, Output, Task, TaskError};
 use indexmap::IndexSet;
 use numerics::factor::persistence::ProfileResult;
-use report::document::Figure;
 use report::drawing::colour::BLUE;
 use report::drawing::grid::{Grid, Row, Tile};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use tables::row;
-use tables::table::Table;
 
 /// Counts how often each K_p and layer comes back when the search is repeated, per specification and profile.
 ///
@@ -33,25 +24,25 @@ impl Op for CountStability {
     const NAME: &'static str = "count_stability";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "A row per specification and profile: the baseline's K_p and layer, and the repeats that give the same.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "outcomes.csv",
             "A row per specification, profile, K_p and layer: the repeats that give it, the commonest first.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "count-recurrence",
-        title: "Does the count come back",
-        section: ROBUSTNESS,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[
+            ROBUSTNESS.figure("count-recurrence", "Does the count come back", |stage| {
+                stage.draw_each(figure)
+            }),
+        ];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (baseline, repeats) = (task.gather(&self.baseline)?, task.gather(&self.repeats)?);
         let mut specifications = Vec::new();
         for (member, repeats) in baseline.iter().zip(assign(&baseline, &repeats)?) {
@@ -83,7 +74,7 @@ impl Op for CountStability {
         task.keep(&Recurrences::from_iter(kept))
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it| vec![finding(it)])
     }
 }
@@ -91,10 +82,7 @@ impl Op for CountStability {
 type Search = Member<Persistence>;
 
 /// The repeats of each baseline search.
-fn assign<'a>(
-    baseline: &[Search],
-    repeats: &'a [Search],
-) -> Result<Vec<Vec<&'a Search>>, TaskError> {
+fn assign<'a>(baseline: &[Search], repeats: &'a [Search]) -> Result<Vec<Vec<&'a Search>>> {
     let mut assigned = vec![Vec::new(); baseline.len()];
     for repeat in repeats {
         let is_within = |labels: &Labels| {
@@ -149,45 +137,28 @@ impl<'a> Repeated<'a> {
 }
 
 fn summary(profiles: &[Repeated]) -> Table {
-    let mut table = Table::new([
-        "cutoff",
-        "horizon",
-        "baseline_k_p",
-        "baseline_layer",
-        "repeats",
-        "same_k_p",
-        "same_layer",
-        "baseline_k_persists",
-        "unavailable_repeats",
-    ]);
+    let mut table = Table::default();
     for profile in profiles {
         let own = profile.baseline;
-        table.push(row![
-            own.cutoff,
-            own.horizon,
-            own.k,
-            own.layer.name(),
-            profile.readings.len(),
-            profile.same_k_p(),
-            profile.count(|it| it.layer == own.layer),
-            own.k
+        table.add(record![
+            "cutoff" = own.cutoff,
+            "horizon" = own.horizon,
+            "baseline_k_p" = own.k,
+            "baseline_layer" = own.layer.name(),
+            "repeats" = profile.readings.len(),
+            "same_k_p" = profile.same_k_p(),
+            "same_layer" = profile.count(|it| it.layer == own.layer),
+            "baseline_k_persists" = own
+                .k
                 .map(|k| profile.count(|it| it.persistent.contains(&k))),
-            profile.unavailable
+            "unavailable_repeats" = profile.unavailable
         ]);
     }
     table
 }
 
 fn outcomes(profiles: &[Repeated]) -> Table {
-    let mut table = Table::new([
-        "cutoff",
-        "horizon",
-        "k_p",
-        "layer",
-        "repeats",
-        "share",
-        "as_baseline",
-    ]);
+    let mut table = Table::default();
     for profile in profiles {
         let outcome = |reading: &ProfileResult| (reading.k, reading.layer.name());
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();
@@ -197,14 +168,14 @@ fn outcomes(profiles: &[Repeated]) -> Table {
         let mut counts: Vec<_> = counts.into_iter().collect();
         counts.sort_by_key(|&(_, count)| Reverse(count));
         for (found @ (k, layer), count) in counts {
-            table.push(row![
-                profile.baseline.cutoff,
-                profile.baseline.horizon,
-                k,
-                layer,
-                count,
-                count as f64 / profile.readings.len() as f64,
-                found == outcome(profile.baseline)
+            table.add(record![
+                "cutoff" = profile.baseline.cutoff,
+                "horizon" = profile.baseline.horizon,
+                "k_p" = k,
+                "layer" = layer,
+                "repeats" = count,
+                "share" = count as f64 / profile.readings.len() as f64,
+                "as_baseline" = found == outcome(profile.baseline)
             ]);
         }
     }
@@ -237,7 +208,7 @@ fn finding(specifications: &Recurrences) -> Finding {
     Finding::result(sentence).shown_in("summary.csv")
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let specifications: Recurrences = task.kept()?;
     let heading = |it: &Recurrence| format!("({}, {})", it.baseline.cutoff, it.baseline.horizon);
     let all = specifications

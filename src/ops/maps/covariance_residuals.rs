@@ -1,16 +1,8 @@
 //! The `covariance_residuals` op: measures how far the items' correlations are from those that a fit implies.
 
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
-use crate::values::ids::match_ids;
-use crate::values::scores::Scores;
-use flow::engine::{Input, Op, Output, Task, TaskError};
+use crate::ops::prelude::*;
 use ndarray::Axis;
 use numerics::factor::statistics::Residuals;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Says how far the correlations between items' scores are from those that a fit implies.
 ///
@@ -26,12 +18,12 @@ pub struct CovarianceResiduals {
 impl Op for CovarianceResiduals {
     const NAME: &'static str = "covariance_residuals";
     const REVISION: u32 = 2;
-    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
+    const OUTPUTS: &'static [Output] = &[Output::open_table(
         "summary.csv",
         "For the selected loadings and for all of them: the RMS, mean and largest absolute off-diagonal residual.",
-    ).open()];
+    )];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (fit, scores) = (task.load(&self.fit)?, task.load(&self.scores)?);
         let fit = fit.if_converged().map_err(TaskError::unavailable)?;
         let blame = |error| task.blame(&self.scores, error);

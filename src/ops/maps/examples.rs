@@ -1,22 +1,13 @@
 //! The `examples` op: picks four cells that show what a selection can mean.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::aligned_fits::AlignedFits;
 use crate::ops::shared::gathered_fits::usable;
-use crate::ops::shared::stacked::UNAVAILABLE;
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
 use crate::values::fit_matching::ItemSets;
-use crate::values::items::ItemBank;
-use flow::engine::{Gathered, Input, Op, Output, Task, TaskError};
 use numerics::factor::alignment::Association;
 use numerics::factor::composition::leading_set;
 use numerics::factor::design::Constraint;
 use numerics::factor::stability::{Recurrence, Tally};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::DataError;
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Picks four associations that show what a selected cell can mean, each by a fixed rule.
 ///
@@ -53,7 +44,7 @@ impl Op for Examples {
     ).item_text()];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column"];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (map, bank) = (task.load(&self.fit)?.oriented(), task.load(&self.items)?);
         let (definitions, pcfa) = (task.gather(&self.definitions)?, task.gather(&self.pcfa)?);
         let pcfa = match &pcfa[..] {

@@ -1,19 +1,8 @@
 //! The `q_matrix` op: makes a Q matrix from a framework or a factor fit.
 
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
-use crate::values::ids::ItemId;
-use crate::values::items::ItemBank;
-use crate::values::q::QMatrix;
-use base::wording::first_few;
-use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
+use crate::ops::prelude::*;
 use ndarray::Array2;
 use numerics::factor::design::Constraint;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::DataError;
-use tables::row;
-use tables::table::Table;
 
 /// Makes a Q matrix from a framework's categories, or from the selected cells of a factor fit.
 ///
@@ -35,14 +24,14 @@ impl Op for MakeQ {
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute.").open(),
-        Output::of::<Table>(
+        Output::open_table(
             "cells.csv",
             "A row per item and attribute: whether it is in Q, imposed, or kept with a negative loading.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "summary.csv",
             "One row: the counts of attributes and memberships, and the items with no attribute.",
-        ).open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["framework"];
 
@@ -64,14 +53,13 @@ impl Op for MakeQ {
         Some(self.fit.as_ref()?)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let projection = match (task.load_optional(&self.fit)?, &self.items, &self.framework) {
             (Some(fit), ..) => {
                 Projection::of_fit(fit.if_converged().map_err(TaskError::unavailable)?)
             }
             (None, Some(items), Some(framework)) => {
-                Projection::of_framework(&*task.load(items)?, framework)
-                    .map_err(|error| task.blame(items, error))?
+                Projection::of_framework(&*task.load(items)?, framework).blame(task, items)?
             }
             _ => return Err(TaskError::failed("there is neither a fit nor a framework")),
         };
@@ -164,24 +152,16 @@ impl Projection {
     }
 
     fn cells_table(&self) -> Table {
-        let mut table = Table::new([
-            "item",
-            "attribute",
-            "q",
-            "imposed",
-            "negative",
-            "loading",
-            "pip",
-        ]);
+        let mut table = Table::default();
         for ((item, attribute), cell) in self.cells.indexed_iter() {
-            table.push(row![
-                &self.items[item],
-                &self.attributes[attribute],
-                i64::from(cell.member),
-                cell.imposed,
-                cell.is_negative(),
-                cell.loading,
-                cell.pip
+            table.add(record![
+                "item" = &self.items[item],
+                "attribute" = &self.attributes[attribute],
+                "q" = i64::from(cell.member),
+                "imposed" = cell.imposed,
+                "negative" = cell.is_negative(),
+                "loading" = cell.loading,
+                "pip" = cell.pip
             ]);
         }
         table
@@ -195,14 +175,14 @@ impl Projection {
             .filter(|(_, cells)| cells.iter().all(|cell| !cell.member))
             .map(|(item, _)| item.as_str())
             .collect();
-        Table::single([
-            ("items", self.items.len().into()),
-            ("attributes", self.attributes.len().into()),
-            ("memberships", count(|cell| cell.member).into()),
-            ("imposed", count(|cell| cell.imposed).into()),
-            ("negative", count(Membership::is_negative).into()),
-            ("items_without_attribute", without.join(" ").into()),
-            K_BY_HAND.cell(task),
+        Table::single(record![
+            "items" = self.items.len(),
+            "attributes" = self.attributes.len(),
+            "memberships" = count(|cell| cell.member),
+            "imposed" = count(|cell| cell.imposed),
+            "negative" = count(Membership::is_negative),
+            "items_without_attribute" = without.join(" "),
+            (K_BY_HAND.column) = task.has_caveat(K_BY_HAND)
         ])
     }
 }

@@ -1,20 +1,13 @@
 //! The `q_screen` op: checks whether maps can serve as Q matrices.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::usable;
-use crate::ops::shared::labelled::stack;
-use crate::values::caveats::K_BY_HAND;
-use crate::values::fit::Fit;
-use crate::values::items::ItemBank;
-use flow::engine::{Gathered, Input, Invalid, Member, Op, Output, Task, TaskError};
 use numerics::factor::composition::{CONTEXT_SHARE, Screen, leading_set};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::DataError;
-use tables::table::Table;
 
 /// Screens maps for use as Q matrices: has every item an attribute, and every attribute an item of its own?
 ///
 /// It asks again without the factors of shared context. A map passes if all four answers are yes.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ScreenQ {
     /// The maps, such as `"@step2[structure=bifactor, *]"`.
@@ -24,38 +17,28 @@ pub struct ScreenQ {
     /// The bank's column of shared stems. By default `stem`, if there is one.
     stem_column: Option<String>,
     /// A factor is one of shared context if one stem holds more than this share of its squared loadings.
-    #[serde(default = "context_share")]
+    #[serde_inline_default(CONTEXT_SHARE)]
     context_share: f64,
-}
-
-fn context_share() -> f64 {
-    CONTEXT_SHARE
 }
 
 impl Op for ScreenQ {
     const NAME: &'static str = "q_screen";
     const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
+    const OUTPUTS: &'static [Output] = &[Output::open_table(
         "summary.csv",
         "A row per map: its items with no attribute and its attributes with no item of their own, in full and reduced.",
-    ).open()];
+    )];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "context_share"];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            (0.0..=1.0).contains(&self.context_share),
-            "context_share",
-            "must be a share from 0 to 1",
-        )
+        Invalid::unless_share(self.context_share, "context_share")
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (bank, mut rows) = (task.load(&self.items)?, Vec::new());
         for member in task.gather(&self.fits)? {
             let value = match usable(&member) {
-                Ok(fit) => Ok(
-                    (self.screen(fit, &bank)).map_err(|error| task.blame(&self.items, error))?
-                ),
+                Ok(fit) => Ok(self.screen(fit, &bank).blame(task, &self.items)?),
                 Err(reason) => Err(reason),
             };
             let labels = member.labels;
@@ -86,14 +69,17 @@ impl ScreenQ {
         let mut cells = Vec::new();
         for (prefix, screen) in [("full", &full), ("reduced", &reduced)] {
             let ids = screen.zero_rows.iter().map(|&at| fit.items()[at].as_str());
-            let own = [
-                ("groups", screen.columns.len().into()),
-                ("zero_rows", screen.zero_rows.len().into()),
-                ("zero_row_items", ids.collect::<Vec<_>>().join(" ").into()),
-                ("identity", screen.has_identity().into()),
-                ("without_own_item", names(&screen.without_own_item).into()),
+            let own = record![
+                "groups" = screen.columns.len(),
+                "zero_rows" = screen.zero_rows.len(),
+                "zero_row_items" = ids.collect::<Vec<_>>().join(" "),
+                "identity" = screen.has_identity(),
+                "without_own_item" = names(&screen.without_own_item)
             ];
-            cells.extend(own.map(|(name, cell)| (format!("{prefix}_{name}"), cell)));
+            cells.extend(
+                own.into_iter()
+                    .map(|(name, cell)| (format!("{prefix}_{name}"), cell)),
+            );
         }
         cells.extend([
             ("context_factors".into(), names(&context).into()),

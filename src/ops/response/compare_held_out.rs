@@ -1,17 +1,9 @@
 //! The `compare_held_out` op, which ranks response models by their held-out log-likelihood.
 
-use crate::ops::shared::labelled::stack;
+use crate::ops::prelude::*;
 use crate::ops::shared::ranking::{self, Labelled, eligible, ranks, verdict};
-use crate::ops::shared::stacked::UNAVAILABLE;
 use crate::values::likelihoods::{Difference, Likelihoods};
 use crate::values::model_summary::ModelSummary;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Labels, Member, Op, Output, Task, TaskError};
-use report::document::Figure;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Ranks response models by their held-out log-likelihood, beside the whole sample's AIC and BIC.
 ///
@@ -38,20 +30,20 @@ impl Op for CompareHeldOut {
     const NAME: &'static str = "compare_held_out";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "table.csv",
             "A row per model: AIC, BIC, the held-out log-likelihood, its distance from the best with a standard error, and the ranks.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "summary.csv",
             "The counts of models, and the one that predicts best.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const FIGURES: &'static [FigureSpec] = &[ranking::figure_spec(|stage| stage.draw_each(figure))];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (held_out, fits) = (task.gather(&self.held_out)?, task.gather(&self.fits)?);
         let models = paired(&held_out, &fits)?;
         let eligible = eligible(&fits)?;
@@ -66,15 +58,12 @@ impl Op for CompareHeldOut {
                 value: Ok(model.row(&scored, &eligible)?),
             })
         });
-        task.save(
-            "table.csv",
-            &stack(rows.collect::<Result<_, TaskError>>()?).table,
-        )?;
+        task.save("table.csv", &stack(rows.collect::<Result<_>>()?).table)?;
         let best = scored.first().map(|&(labels, _)| name(labels));
-        let summary = Table::single([
-            ("models", models.len().into()),
-            ("cross_validated", scored.len().into()),
-            ("favoured_held_out", best.into()),
+        let summary = Table::single(record![
+            "models" = models.len(),
+            "cross_validated" = scored.len(),
+            "favoured_held_out" = best
         ]);
         task.save("summary.csv", &summary)?;
         let lead = scored.first().and_then(|best| {
@@ -96,7 +85,7 @@ impl Op for CompareHeldOut {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(findings)
     }
 }
@@ -105,7 +94,7 @@ impl Op for CompareHeldOut {
 fn paired<'a>(
     held_out: &'a [Member<Likelihoods>],
     fits: &'a [Member<ModelSummary>],
-) -> Result<Vec<Model<'a>>, TaskError> {
+) -> Result<Vec<Model<'a>>> {
     for at in 0..held_out.len().max(fits.len()) {
         let labels = [
             held_out.get(at).map(|member| &member.labels),
@@ -128,7 +117,7 @@ fn paired<'a>(
 
 impl Model<'_> {
     /// `scored` has the best first.
-    fn row(&self, scored: &[CrossValidated], eligible: &[Labelled]) -> Result<Table, TaskError> {
+    fn row(&self, scored: &[CrossValidated], eligible: &[Labelled]) -> Result<Table> {
         let (fit, held_out) = (self.fit.as_ref().ok(), self.held_out.as_ref().ok());
         if let (Some(fit), Some(held_out)) = (fit, held_out)
             && fit.persons != held_out.persons()
@@ -159,22 +148,19 @@ impl Model<'_> {
             (self.held_out.as_ref().err()).map(|reason| format!("held out: {reason}")),
         ];
         let reasons: Vec<String> = reasons.into_iter().flatten().collect();
-        Ok(Table::single([
-            ("n_parameters", fit.map(|fit| fit.parameters).into()),
-            ("logL", fit.map(|fit| fit.log_likelihood).into()),
-            ("AIC", fit.map(|fit| fit.aic).into()),
-            ("BIC", fit.map(|fit| fit.bic).into()),
-            ("held_out_logL", total.into()),
-            ("held_out_deviance", total.map(|it| -2.0 * it).into()),
-            ("from_best", from_best.map(|it| it.total).into()),
-            (
-                "from_best_se",
-                from_best.and_then(|it| it.standard_error).into(),
-            ),
-            ("AIC_rank", aic_rank.into()),
-            ("BIC_rank", bic_rank.into()),
-            ("held_out_rank", total.map(rank).into()),
-            (UNAVAILABLE, reasons.join("; ").into()),
+        Ok(Table::single(record![
+            "n_parameters" = fit.map(|fit| fit.parameters),
+            "logL" = fit.map(|fit| fit.log_likelihood),
+            "AIC" = fit.map(|fit| fit.aic),
+            "BIC" = fit.map(|fit| fit.bic),
+            "held_out_logL" = total,
+            "held_out_deviance" = total.map(|it| -2.0 * it),
+            "from_best" = from_best.map(|it| it.total),
+            "from_best_se" = from_best.and_then(|it| it.standard_error),
+            "AIC_rank" = aic_rank,
+            "BIC_rank" = bic_rank,
+            "held_out_rank" = total.map(rank),
+            UNAVAILABLE = reasons.join("; ")
         ]))
     }
 }
@@ -183,7 +169,7 @@ fn name(labels: &Labels) -> String {
     labels.task_name("model")
 }
 
-fn difference(one: CrossValidated, other: CrossValidated) -> Result<Difference, TaskError> {
+fn difference(one: CrossValidated, other: CrossValidated) -> Result<Difference> {
     one.1.difference(other.1).ok_or_else(|| {
         TaskError::failed(format!(
             "{} and {} were scored on different persons or weights, so they cannot be ranked; give every model the same responses",
@@ -234,7 +220,7 @@ fn findings(Ranking { totals, lead, fits }: &Ranking) -> Vec<Finding> {
         .collect()
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let Ranking { totals, fits, .. } = task.kept()?;
     let rows = fits.iter().map(|Member { labels, value }| {
         let total = totals.iter().find(|it| it.0 == *labels);

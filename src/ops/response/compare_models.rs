@@ -1,15 +1,8 @@
 //! The `compare_models` op, which ranks response models by AIC and BIC.
 
-use crate::ops::shared::labelled::stack;
+use crate::ops::prelude::*;
 use crate::ops::shared::ranking::{self, AIC, BIC, Labelled, eligible, favourite, ranks, verdict};
 use crate::values::model_summary::ModelSummary;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Member, Op, Output, Task, TaskError};
-use report::document::Figure;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Ranks response models by AIC and BIC.
 ///
@@ -26,22 +19,20 @@ impl Op for CompareModels {
     const NAME: &'static str = "compare_models";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "table.csv",
             "A row per model: its labels, criteria, ranks and boundary counts.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "summary.csv",
             "The counts of models, and those that each criterion favours.",
-        )
-        .open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const FIGURES: &'static [FigureSpec] = &[ranking::figure_spec(|stage| stage.draw_each(figure))];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut members = task.gather(&self.fits)?;
         if let Some(irt) = &self.irt {
             members.extend(task.gather(irt)?.into_iter().map(|member| Member {
@@ -56,24 +47,18 @@ impl Op for CompareModels {
             .map(|it| it.map(|fit| ranked_row(fit, &eligible)));
         task.save("table.csv", &stack(rows.collect()).table)?;
 
-        let summary = Table::single([
-            ("models", members.len().into()),
-            ("available", available.count().into()),
-            ("ranked", eligible.len().into()),
-            (
-                "favoured_by_AIC",
-                favourite(&eligible, AIC, ranking::name).into(),
-            ),
-            (
-                "favoured_by_BIC",
-                favourite(&eligible, BIC, ranking::name).into(),
-            ),
+        let summary = Table::single(record![
+            "models" = members.len(),
+            "available" = available.count(),
+            "ranked" = eligible.len(),
+            "favoured_by_AIC" = favourite(&eligible, AIC, ranking::name),
+            "favoured_by_BIC" = favourite(&eligible, BIC, ranking::name)
         ]);
         task.save("summary.csv", &summary)?;
         task.keep(&members)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|members: &Vec<_>| {
             findings(&eligible(members).unwrap_or_default(), members.len())
         })
@@ -83,7 +68,7 @@ impl Op for CompareModels {
 fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
     let [aic_rank, bic_rank] = ranks(fit, eligible);
     let mut cells = fit.headline();
-    cells.extend([("AIC_rank", aic_rank.into()), ("BIC_rank", bic_rank.into())]);
+    cells.extend(record!["AIC_rank" = aic_rank, "BIC_rank" = bic_rank]);
     Table::single(cells)
 }
 
@@ -116,7 +101,7 @@ fn findings(eligible: &[Labelled], models: usize) -> Vec<Finding> {
     results.chain(weighted).collect()
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let members: Vec<Member<ModelSummary>> = task.kept()?;
     let rows = members
         .iter()

@@ -1,14 +1,8 @@
 //! The `compare_null` op, which sets a fit's log-likelihood against those of null models.
 
-use crate::ops::shared::labelled::stack;
+use crate::ops::prelude::*;
 use crate::values::model_summary::ModelSummary;
-use flow::engine::present::Results;
-use flow::engine::{Gathered, Input, Op, Output, Task, TaskError};
 use numerics::statistics::moments::Spread;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Places a response model's log-likelihood among those of null models of the same size.
 ///
@@ -33,16 +27,16 @@ impl Op for CompareNull {
     const NAME: &'static str = "compare_null";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the fit's log-likelihood, the null fits' spread, z, and how many fit at least as well.",
-        ).open(),
-        Output::of::<Table>("null.csv", "A row per null fit.").open(),
+        ),
+        Output::open_table("null.csv", "A row per null fit."),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (fit, members) = (task.load(&self.fit)?, task.gather(&self.null)?);
         let mut null = Vec::new();
         for member in &members {
@@ -65,17 +59,17 @@ impl Op for CompareNull {
             .ok_or_else(|| TaskError::unavailable("no null fit is available and converged"))?;
         let observed = fit.log_likelihood;
         let as_good = null.iter().filter(|&&other| other >= observed).count();
-        let summary = Table::single([
-            ("n_parameters", fit.parameters.into()),
-            ("logL", observed.into()),
-            ("null_fits", null.len().into()),
-            ("null_left_out", (members.len() - null.len()).into()),
-            ("null_mean", spread.mean.into()),
-            ("null_sd", spread.deviation.into()),
-            ("null_min", spread.min.into()),
-            ("null_max", spread.max.into()),
-            ("z", spread.z(observed).into()),
-            ("null_as_good", as_good.into()),
+        let summary = Table::single(record![
+            "n_parameters" = fit.parameters,
+            "logL" = observed,
+            "null_fits" = null.len(),
+            "null_left_out" = members.len() - null.len(),
+            "null_mean" = spread.mean,
+            "null_sd" = spread.deviation,
+            "null_min" = spread.min,
+            "null_max" = spread.max,
+            "z" = spread.z(observed),
+            "null_as_good" = as_good
         ]);
         let rows = members
             .iter()
@@ -90,7 +84,7 @@ impl Op for CompareNull {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|Standing { observed, as_good, fits, range: [least, most] }| {
             let sentence = format!("{as_good} of {fits} null fits reach the model's log-likelihood of {observed:.1}; theirs run from {least:.1} to {most:.1}.");
             vec![Finding::result(sentence).shown_in("summary.csv")]

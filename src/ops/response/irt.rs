@@ -1,27 +1,19 @@
 //! The `irt` op, which fits the two-parameter logistic model.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::em_controls::{EmControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::response_fit::{
     ESTIMATES, FitStatistics, MODEL_SUMMARY, THETA, save_summary, task_error,
 };
 use crate::ops::shared::sample::Sample;
-use crate::values::ids::ItemId;
 use crate::values::json_bytes;
 use crate::values::model_summary::Family;
 use crate::values::person_scores::PersonScores;
 use crate::values::response_model::{self, ResponseModel, TwoPlItem};
-use crate::values::responses::Responses;
-use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use indexmap::IndexMap;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{footprint, irt};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Fits the two-parameter logistic model, P(correct) = logistic(aθ + d), with standard errors.
 ///
@@ -67,17 +59,16 @@ impl Estimates {
 impl Op for Irt {
     const NAME: &'static str = "irt";
     const REVISION: u32 = 4;
+    const COST: f64 = 0.03;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The log-likelihood, AIC, BIC and convergence.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "items.csv",
             "Per item: slope a, intercept d and difficulty b, with standard errors.",
-        )
-        .open(),
+        ),
         THETA,
         Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
@@ -91,15 +82,11 @@ impl Op for Irt {
         self.em.check()
     }
 
-    fn cost(&self) -> f64 {
-        0.03
-    }
-
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let sample = Sample::load(task, &self.responses, None)?;
         let patterns = &sample.patterns;
         let mut cautions = identification::two_pl(patterns).map_err(|it| sample.unavailable(it))?;
@@ -166,7 +153,7 @@ impl Op for Irt {
         task.write("result.json", &json_bytes(&result)?)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         fit_findings(results, "2PL model")
     }
 }

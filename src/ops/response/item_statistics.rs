@@ -1,17 +1,10 @@
 //! The `item_statistics` op, which lists each item's categories, proportion correct and 2PL estimates.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{BANK, places_in};
 use crate::ops::shared::response_fit::load_converged;
 use crate::ops::shared::sample::Sample;
-use crate::values::ids::IdIndex;
-use crate::values::items::ItemBank;
 use crate::values::response_model::ResponseModel;
-use crate::values::responses::Responses;
-use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Lists each item's categories beside its proportion correct and its 2PL estimates.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -46,33 +39,30 @@ impl Op for ItemStatistics {
             "items.csv",
             "Per item: the bank's other columns, the number of answers, the proportion correct, a and b.",
         ),
-        Output::of::<Table>(
+        Output::open_table(
             "statistics.csv",
             "The same, with only those columns of the bank that `frameworks` names.",
-        )
-        .open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["frameworks"];
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (bank, sample) = (
             task.load(&self.items)?,
             Sample::load(task, &self.responses, None)?,
         );
         for name in &self.frameworks {
-            (bank.framework(name)).map_err(|error| task.blame(&self.items, error))?;
+            bank.framework(name).blame(task, &self.items)?;
         }
         let of_responses = (sample.items(), "the responses");
         let columns = places_in(task, &self.responses, &bank, of_responses)?;
         let model = load_converged(task, &self.irt)?;
         let unanswered = IdIndex::new(&model.unanswered)?;
-        let estimates = model
-            .two_pl((&bank.ids(), BANK))
-            .map_err(|error| task.blame(&self.irt, error))?;
+        let estimates = model.two_pl((&bank.ids(), BANK)).blame(task, &self.irt)?;
 
         let labels = bank.label_columns();
         let apart = |&label: &&str| {

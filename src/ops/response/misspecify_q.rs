@@ -1,18 +1,12 @@
 //! The `misspecify_q` op, which plants random errors in a Q matrix.
 
-use crate::ops::shared::response_fit::default;
-use crate::values::ids::{IdIndex, ItemId};
-use crate::values::q::QMatrix;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
+use crate::ops::prelude::*;
 use numerics::response::misspecify::misspecify;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Plants errors in a Q matrix, by flipping cells at random.
 ///
 /// No item loses its last attribute, and no attribute its last item. A higher rate under one seed adds to the same errors.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct MisspecifyQ {
     /// The true Q matrix.
@@ -26,7 +20,7 @@ pub struct MisspecifyQ {
     #[serde(default)]
     keep: Vec<ItemId>,
     /// Seeds the choice of cells. Other ops draw unrelated numbers from the same seed.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
 }
 
@@ -44,7 +38,7 @@ enum Errors {
 
 impl MisspecifyQ {
     /// The cells that may flip, as an item and an attribute.
-    fn candidates(&self, q: &QMatrix) -> Result<Vec<(usize, usize)>, TaskError> {
+    fn candidates(&self, q: &QMatrix) -> Result<Vec<(usize, usize)>> {
         let (index, mut is_kept) = (IdIndex::new(q.items())?, vec![false; q.items().len()]);
         for item in &self.keep {
             let unknown =
@@ -67,19 +61,15 @@ impl Op for MisspecifyQ {
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "The Q matrix with its errors.").open(),
-        Output::of::<Table>("edits.csv", "Each membership that was added or removed.").open(),
+        Output::open_table("edits.csv", "Each membership that was added or removed."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["rate", "errors", "keep", "seed"];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            (0.0..=1.0).contains(&self.rate),
-            "rate",
-            "must be from 0 to 1, such as 0.1 for a tenth of the cells",
-        )
+        Invalid::unless_share(self.rate, "rate")
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let q = task.load(&self.q)?;
         let wanted = (self.rate * (q.items().len() * q.attributes().len()) as f64).round() as usize;
         let mut rows = q.rows().to_vec();

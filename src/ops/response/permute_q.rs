@@ -1,10 +1,7 @@
 //! The `permute_q` op, which shuffles a Q matrix's rows, to make a null model.
 
-use crate::values::q::QMatrix;
-use flow::engine::{Handle, Input, Op, Output, Task, TaskError};
+use crate::ops::prelude::*;
 use numerics::statistics::random::{permutation, stream};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Deals a Q matrix's rows to its items at random, which keeps its density and its number of parameters.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -26,7 +23,7 @@ impl Op for PermuteQ {
         Some(&self.q)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let q = task.load(&self.q)?;
         let order = permutation(q.items().len(), stream("itemflow permuted Q", self.seed, 0));
         let rows = order.into_iter().map(|row| q.rows()[row].clone());

@@ -1,25 +1,18 @@
 //! The `predict_parameters` op, which predicts items' difficulty and slope from their text, with cross-validation.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{
     BANK, check_count, load_item_vectors, load_sorted_bank, places_in,
 };
-use crate::ops::shared::response_fit::{default, load_converged};
+use crate::ops::shared::response_fit::load_converged;
 use crate::values::ids::MAX_ITEMS;
-use crate::values::items::ItemBank;
 use crate::values::response_model::ResponseModel;
-use crate::values::scores::Scores;
-use crate::values::vectors::Vectors;
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
 use indexmap::IndexMap;
 use ndarray::{Array1, Array2, Axis};
 use numerics::response::irt;
 use numerics::statistics::moments::Spread;
 use numerics::statistics::random::{assign_folds, stream};
 use numerics::statistics::ridge::{Prediction, Problem};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 const MAX_REPEATS: usize = 1_000;
 /// With fewer, a fold could leave one group to tune the penalty on.
@@ -31,6 +24,7 @@ const LEAST_PENALTY: f64 = 1e-8;
 ///
 /// Give `scores` or `vectors`. Items that share a stem are one group and stay in one fold. Each fold's penalty
 /// is the one that predicts each of its training groups best from the others.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct PredictParameters {
     /// Predicts from each item's column of scores.
@@ -46,15 +40,15 @@ pub struct PredictParameters {
     /// The bank's column of shared stems. By default `stem`, if there is one.
     stem_column: Option<String>,
     /// The folds of each repeat.
-    #[serde(default = "folds")]
+    #[serde_inline_default(5)]
     folds: usize,
     /// How often the groups are dealt to the folds anew.
-    #[serde(default = "repeats")]
+    #[serde_inline_default(20)]
     repeats: usize,
     /// The candidate penalties, as multiples of the sum of the features' variances. By default four a decade, from 0.001 to 1000.
     penalties: Option<Vec<f64>>,
     /// Seeds the folds.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
 }
 
@@ -65,14 +59,6 @@ enum Target {
     B,
     /// The natural logarithm of the slope.
     LogA,
-}
-
-fn folds() -> usize {
-    5
-}
-
-fn repeats() -> usize {
-    20
 }
 
 impl Target {
@@ -89,14 +75,14 @@ impl Op for PredictParameters {
     const NAME: &'static str = "predict_parameters";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the mean, SD and range of the repeats' R², and the leave-one-group-out R².",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "predictions.csv",
             "Per repeat and item: its fold, target, prediction and penalty. Leaving one group out has no repeat.",
-        ).open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "target",
@@ -108,11 +94,7 @@ impl Op for PredictParameters {
     ];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            self.scores.is_some() != self.vectors.is_some(),
-            "scores",
-            "give either `scores` or `vectors`",
-        )?;
+        Invalid::either(("scores", &self.scores), ("vectors", &self.vectors))?;
         check_count(self.folds, "folds", 2, MAX_ITEMS)?;
         check_count(self.repeats, "repeats", 1, MAX_REPEATS)?;
         let penalties = self.penalties();
@@ -128,14 +110,15 @@ impl Op for PredictParameters {
         0.005 * self.repeats as f64
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = load_sorted_bank(task, &self.items)?;
-        let stems = (bank.shared_stems(self.stem_column.as_deref()))
-            .map_err(|error| task.blame(&self.items, error))?;
+        let stems = bank
+            .shared_stems(self.stem_column.as_deref())
+            .blame(task, &self.items)?;
         let features = self.features(task, &bank)?;
         let estimates = load_converged(task, &self.irt)?
             .two_pl((&bank.ids(), BANK))
-            .map_err(|error| task.blame(&self.irt, error))?;
+            .blame(task, &self.irt)?;
 
         let (mut kept, mut targets, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
         let mut groups = IndexMap::<_, Vec<usize>>::new();
@@ -191,11 +174,11 @@ impl PredictParameters {
     }
 
     /// A row for each of the bank's items.
-    fn features(&self, task: &Task, bank: &ItemBank) -> Result<Array2<f64>, TaskError> {
+    fn features(&self, task: &Task, bank: &ItemBank) -> Result<Array2<f64>> {
         match (&self.scores, &self.vectors) {
             (Some(input), _) => {
                 let scores = task.load(input)?;
-                (scores.require_words(Self::NAME)).map_err(|error| task.blame(input, error))?;
+                scores.require_words(Self::NAME).blame(task, input)?;
                 let columns = places_in(task, input, bank, (scores.items(), "the scores"))?;
                 Ok(scores.values().t().select(Axis(0), &columns))
             }
@@ -205,7 +188,7 @@ impl PredictParameters {
     }
 
     /// Each group's fold in each repeat, and last with a fold for every group.
-    fn splits(&self, groups: usize) -> Result<Vec<Vec<usize>>, TaskError> {
+    fn splits(&self, groups: usize) -> Result<Vec<Vec<usize>>> {
         let needed = self.folds.max(LEAST_GROUPS);
         if groups < needed {
             return Err(TaskError::unavailable(format!(
@@ -225,16 +208,16 @@ fn summary(problem: &Problem, predictions: &[Vec<Prediction>]) -> Option<Table> 
     let one_group_out = repeats.pop()?;
     let spread = Spread::of(repeats.iter().copied())?;
     let positive = repeats.iter().filter(|&&r_squared| r_squared > 0.0);
-    Some(Table::single([
-        ("items", problem.targets.len().into()),
-        ("groups", problem.groups.len().into()),
-        ("predictors", problem.features.ncols().into()),
-        ("r2_mean", spread.mean.into()),
-        ("r2_sd", spread.deviation.into()),
-        ("r2_min", spread.min.into()),
-        ("r2_max", spread.max.into()),
-        ("positive_repeats", positive.count().into()),
-        ("repeats", repeats.len().into()),
-        ("r2_leave_one_group_out", one_group_out.into()),
+    Some(Table::single(record![
+        "items" = problem.targets.len(),
+        "groups" = problem.groups.len(),
+        "predictors" = problem.features.ncols(),
+        "r2_mean" = spread.mean,
+        "r2_sd" = spread.deviation,
+        "r2_min" = spread.min,
+        "r2_max" = spread.max,
+        "positive_repeats" = positive.count(),
+        "repeats" = repeats.len(),
+        "r2_leave_one_group_out" = one_group_out
     ]))
 }

@@ -1,25 +1,17 @@
 //! The `residual_geometry` op, which asks whether a 2PL's residual correlations follow the map.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{BANK, check_count, load_sorted_bank, places_in};
-use crate::ops::shared::response_fit::{default, load_converged, task_error};
+use crate::ops::shared::response_fit::{load_converged, task_error};
 use crate::ops::shared::sample::Sample;
-use crate::values::fit::Fit;
-use crate::values::items::{Framework, ItemBank};
+use crate::values::items::Framework;
 use crate::values::response_model::{ResponseModel, curves};
-use crate::values::responses::Responses;
 use base::memory::{self, Reservation};
-use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::{Array2, Axis, s};
 use numerics::linalg::product;
 use numerics::response::footprint;
 use numerics::response::irt::{ResidualPair, residual_correlations};
 use numerics::statistics::mantel::{Association, Pair, mantel};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 const MAX_PERMUTATIONS: usize = 10_000_000;
 
@@ -27,6 +19,7 @@ const MAX_PERMUTATIONS: usize = 10_000_000;
 /// group loadings, over the pairs that were given together and share no stem.
 ///
 /// It does so for all items, without each shared stem's items, and without those of every shared stem.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ResidualGeometry {
     /// The factor fit. A general factor is left out.
@@ -43,22 +36,14 @@ pub struct ResidualGeometry {
     #[serde(default)]
     selected_only: bool,
     /// A pair was given together if this many persons answered both.
-    #[serde(default = "min_persons")]
+    #[serde_inline_default(30)]
     min_persons: usize,
     /// How often the items trade their loadings, for the null distribution of Pearson's r.
-    #[serde(default = "permutations")]
+    #[serde_inline_default(10_000)]
     permutations: usize,
     /// Seeds the permutations.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
-}
-
-fn min_persons() -> usize {
-    30
-}
-
-fn permutations() -> usize {
-    10_000
 }
 
 /// What is known of the pairs, with the items in id order.
@@ -86,16 +71,14 @@ impl Op for ResidualGeometry {
             "summary.csv",
             "Per set of items: its pairs, Pearson's r, Spearman's ρ, and r's z among the permutations.",
         ),
-        Output::of::<Table>(
+        Output::open_table(
             "item_sets.csv",
             "The summary, with each stem named by its first item.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "pairs.csv",
             "Per pair: its persons, residual correlation and cosine.",
-        )
-        .open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
@@ -116,11 +99,11 @@ impl Op for ResidualGeometry {
         2e-5 * self.permutations as f64
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = load_sorted_bank(task, &self.items)?;
         let geometry = self.geometry(task, &bank)?;
         let mut summary = Table::new([
@@ -175,7 +158,7 @@ impl Op for ResidualGeometry {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|Overall { pairs, r, z }| {
             let z = z.map(|z| format!(" (z = {z:.2} against item permutations)")).unwrap_or_default();
             let sentence = match r {
@@ -188,9 +171,10 @@ impl Op for ResidualGeometry {
 }
 
 impl ResidualGeometry {
-    fn geometry(&self, task: &Task, bank: &ItemBank) -> Result<Geometry, TaskError> {
-        let stems = (bank.shared_stems(self.stem_column.as_deref()))
-            .map_err(|error| task.blame(&self.items, error))?;
+    fn geometry(&self, task: &Task, bank: &ItemBank) -> Result<Geometry> {
+        let stems = bank
+            .shared_stems(self.stem_column.as_deref())
+            .blame(task, &self.items)?;
         let sample = Sample::load(task, &self.responses, Some(bank))?;
         // Both are in id order, so once they match, positions agree.
         places_in(
@@ -201,7 +185,7 @@ impl ResidualGeometry {
         )?;
         let estimates = load_converged(task, &self.irt)?
             .two_pl((&bank.ids(), BANK))
-            .map_err(|error| task.blame(&self.irt, error))?;
+            .blame(task, &self.irt)?;
         let curves = curves(&estimates);
         let memory = memory::reserve(
             format!("correlating the residuals of {}", sample.size()),

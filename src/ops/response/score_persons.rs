@@ -1,15 +1,12 @@
 //! The `score_persons` op, which scores persons under a model that is already fitted.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::response_fit::{
     LIKELIHOOD_SUMMARY, LIKELIHOODS, MASTERY, THETA, load_converged,
 };
 use crate::ops::shared::sample::Sample;
 use crate::values::likelihoods::{Likelihoods, PersonLikelihood};
 use crate::values::response_model::ResponseModel;
-use crate::values::responses::Responses;
-use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Scores persons under a fitted response model, which is not refitted: their mastery or θ, and their log-likelihood.
 ///
@@ -28,17 +25,18 @@ impl Op for ScorePersons {
     const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[LIKELIHOOD_SUMMARY, MASTERY, THETA, LIKELIHOODS];
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let model = load_converged(task, &self.fit)?;
         let sample = Sample::load_ignoring(task, &self.responses, &model.unanswered)?;
         let job = format!("scoring {}", sample.size());
         let _memory = base::memory::reserve(job, model.footprint(&sample.patterns))?;
-        let scores = (model.score((sample.items(), "the responses"), &sample.patterns))
-            .map_err(|error| task.blame(&self.fit, error))?;
+        let scores = model
+            .score((sample.items(), "the responses"), &sample.patterns)
+            .blame(task, &self.fit)?;
         sample.save_scores(task, &scores, &model)?;
 
         let weights = sample.responses.weights();

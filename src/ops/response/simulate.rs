@@ -1,20 +1,11 @@
 //! The `simulate` op, which draws responses from a known G-DINA model.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::{listed, names};
-use crate::ops::shared::response_fit::default;
 use crate::ops::shared::sample::size;
-use crate::values::q::QMatrix;
-use crate::values::responses::Responses;
-use base::wording::grouped;
-use flow::engine::present::Results;
-use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
 use numerics::response::simulate::{Plan, Rule, Simulated, simulate};
 use numerics::response::{AttributeSet, Requirements, footprint};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Table, write_csv};
+use tables::table::write_csv;
 
 const MAX_PERSONS: usize = 10_000_000;
 const MAX_CELLS: usize = 1_000_000_000;
@@ -22,6 +13,7 @@ const MAX_CELLS: usize = 1_000_000_000;
 /// Draws responses from a G-DINA model, with correlated attributes and a booklet design.
 ///
 /// Each item and attribute draws its parameters uniformly from the `[low, high]` ranges.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Simulate {
     /// The true Q matrix.
@@ -29,44 +21,28 @@ pub struct Simulate {
     /// The number of persons.
     persons: usize,
     /// Seeds every draw. Other ops draw unrelated numbers from the same seed.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
     /// The range of the chance of success with none of an item's attributes.
-    #[serde(default = "error_rates")]
+    #[serde_inline_default([0.05, 0.25])]
     guess: [f64; 2],
     /// The range of the chance of failure with all of them.
-    #[serde(default = "error_rates")]
+    #[serde_inline_default([0.05, 0.25])]
     slip: [f64; 2],
     /// How the chance of success climbs between the two.
     #[serde(default)]
     rule: Rule,
     /// The range of the attributes' slopes on a standard normal trait. `[0, 0]` makes them independent.
-    #[serde(default = "slopes")]
+    #[serde_inline_default([1.0, 2.0])]
     slope: [f64; 2],
     /// The range of their intercepts: an attribute is mastered with probability logistic(slope · θ + intercept).
-    #[serde(default = "intercepts")]
+    #[serde_inline_default([-0.5, 0.5])]
     intercept: [f64; 2],
     /// The number of blocks of items, and of booklets. Each block gets a mix of the attributes.
-    #[serde(default = "one_block")]
+    #[serde_inline_default(1)]
     blocks: usize,
     /// The consecutive blocks in each booklet, in rotation. All of them by default.
     blocks_per_booklet: Option<usize>,
-}
-
-fn error_rates() -> [f64; 2] {
-    [0.05, 0.25]
-}
-
-fn slopes() -> [f64; 2] {
-    [1.0, 2.0]
-}
-
-fn intercepts() -> [f64; 2] {
-    [-0.5, 0.5]
-}
-
-fn one_block() -> usize {
-    1
 }
 
 impl Simulate {
@@ -91,21 +67,18 @@ impl Op for Simulate {
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("responses.csv", "The responses.").personal(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The counts of persons, items, attributes and answers.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "probabilities.csv",
             "Per item and group: its block and the true success probability.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "attributes.csv",
             "Per attribute: the true slope and intercept.",
-        )
-        .open(),
+        ),
         Output::of::<Table>("persons.csv", "Per person: the true θ and class.").personal(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
@@ -146,7 +119,7 @@ impl Op for Simulate {
             "slip",
             "the highest guess and slip must not sum to more than 1",
         )?;
-        Invalid::unless(self.blocks > 0, "blocks", "must be at least 1")?;
+        Invalid::if_zero(self.blocks, "blocks")?;
         Invalid::unless(
             (1..=self.blocks).contains(&self.plan().blocks_per_booklet),
             "blocks_per_booklet",
@@ -162,7 +135,7 @@ impl Op for Simulate {
         Some(&self.q)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let q = task.load(&self.q)?;
         let (items, attributes) = (q.items().len(), q.attributes().len());
         if self.blocks > items {
@@ -177,8 +150,7 @@ impl Op for Simulate {
                 self.persons
             )));
         }
-        let requirements =
-            Requirements::new(attributes, q.rows()).map_err(|error| task.blame(&self.q, error))?;
+        let requirements = Requirements::new(attributes, q.rows()).blame(task, &self.q)?;
         let groups: usize = requirements.rows().iter().map(|row| 1 << row.len()).sum();
         let job = format!(
             "simulating {}, with {} success probabilities,",
@@ -189,11 +161,11 @@ impl Op for Simulate {
             base::memory::reserve(job, footprint::simulation(&requirements, self.persons))?;
         let simulated = simulate(&requirements, &self.plan());
         save_truth(task, &q, &requirements, &simulated)?;
-        let summary = Table::single([
-            ("persons", self.persons.into()),
-            ("items", items.into()),
-            ("attributes", attributes.into()),
-            ("answers", simulated.cells.iter().flatten().count().into()),
+        let summary = Table::single(record![
+            "persons" = self.persons,
+            "items" = items,
+            "attributes" = attributes,
+            "answers" = simulated.cells.iter().flatten().count()
         ]);
         task.save("summary.csv", &summary)?;
         let persons = (1..=self.persons)
@@ -205,7 +177,7 @@ impl Op for Simulate {
         )
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         let caution =
             "This study has simulated responses. A table's lineage shows whether it rests on them.";
         Ok(Vec::from_iter(
@@ -219,7 +191,7 @@ fn save_truth(
     q: &QMatrix,
     requirements: &Requirements,
     truth: &Simulated,
-) -> Result<(), TaskError> {
+) -> Result<()> {
     let mut probabilities = Table::new(["item", "block", "group", "mastered", "probability"]);
     for (item, id) in q.items().iter().enumerate() {
         let required = names(requirements.rows()[item], q.attributes());

@@ -1,14 +1,10 @@
 //! The `split_persons` op, which splits the persons into a training set and a held-out fold.
 
-use crate::ops::shared::response_fit::default;
-use crate::values::responses::Responses;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
+use crate::ops::prelude::*;
 use numerics::statistics::random::{assign_folds, stream};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Deals the persons to folds of equal size at random, and holds one fold out.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct SplitPersons {
     /// The responses. From a plain file, persons with fewer than two answers are dropped.
@@ -18,7 +14,7 @@ pub struct SplitPersons {
     /// The fold to hold out, from 1. Sweep it, as in `each.fold = "1:5"`.
     fold: usize,
     /// Seeds the deal, which is the same for every `fold`.
-    #[serde(default = "default::seed")]
+    #[serde_inline_default(SEED)]
     seed: u64,
 }
 
@@ -28,7 +24,7 @@ impl Op for SplitPersons {
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("training.csv", "The persons of the other folds.").personal(),
         Output::of::<Responses>("held_out.csv", "The persons of this fold.").personal(),
-        Output::of::<Table>("summary.csv", "One row: the size of each part.").open(),
+        Output::open_table("summary.csv", "One row: the size of each part."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["folds", "fold", "seed"];
 
@@ -41,11 +37,11 @@ impl Op for SplitPersons {
         )
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let responses = task.load(&self.responses)?;
         let (persons, folds) = (responses.persons.len(), self.folds);
         if persons < folds {
@@ -60,9 +56,9 @@ impl Op for SplitPersons {
         let is_held_out = |person: usize| fold_of[person] + 1 == self.fold;
         let training = responses.of_persons(|person| !is_held_out(person));
         let held_out = responses.of_persons(is_held_out);
-        let summary = Table::single([
-            ("training_persons", training.persons.len().into()),
-            ("held_out_persons", held_out.persons.len().into()),
+        let summary = Table::single(record![
+            "training_persons" = training.persons.len(),
+            "held_out_persons" = held_out.persons.len()
         ]);
         task.save("training.csv", &training)?;
         task.save("held_out.csv", &held_out)?;

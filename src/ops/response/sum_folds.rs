@@ -1,11 +1,8 @@
 //! The `sum_folds` op, which joins the folds' held-out log-likelihoods.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::response_fit::{LIKELIHOOD_SUMMARY, LIKELIHOODS};
 use crate::values::likelihoods::Likelihoods;
-use crate::values::responses::Responses;
-use flow::engine::{Gathered, Input, Op, Output, PreflightTask, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Joins the folds' held-out log-likelihoods into that of the whole sample.
 ///
@@ -23,11 +20,11 @@ impl Op for SumFolds {
     const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[LIKELIHOOD_SUMMARY, LIKELIHOODS];
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         task.load(&self.responses).map(drop)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (mut parts, mut reasons) = (Vec::new(), Vec::new());
         for fold in task.gather(&self.folds)? {
             match fold.value {

@@ -1,8 +1,7 @@
 //! Aligns gathered fits with a baseline, for the ops that ask which cells recur.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::usable;
-use crate::values::fit::Fit;
-use flow::engine::{Member, TaskError};
 use ndarray::Array2;
 use numerics::factor::alignment::{Alignment, Overlay};
 use numerics::factor::stability::{Tally, tally};
@@ -44,7 +43,7 @@ pub struct AlignedFits<'a> {
 }
 
 impl<'a> AlignedFits<'a> {
-    pub fn new(baseline: &'a Fit, gathered: &'a [Member<Fit>]) -> Result<Self, TaskError> {
+    pub fn new(baseline: &'a Fit, gathered: &'a [Member<Fit>]) -> Result<Self> {
         baseline.if_converged().map_err(TaskError::unavailable)?;
         let mut members = Vec::new();
         for member in gathered {

@@ -1,16 +1,14 @@
 //! Loads an op's inputs in the order of the bank's items.
 
-use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
-use crate::values::items::ItemBank;
-use crate::values::vectors::Vectors;
-use flow::engine::{Input, Invalid, Task, TaskError};
+use crate::ops::prelude::*;
+use crate::values::ids::id_order;
 use ndarray::{Array2, Axis};
 use numerics::linalg::product;
 
 pub const BANK: &str = "the item bank";
 
 /// The bank with its items in id order, so that no seeded result depends on the order of its file.
-pub fn load_sorted_bank(task: &Task, input: &Input<ItemBank>) -> Result<ItemBank, TaskError> {
+pub fn load_sorted_bank(task: &Task, input: &Input<ItemBank>) -> Result<ItemBank> {
     let mut bank = ItemBank::clone(&*task.load(input)?);
     bank.items.sort_by_cached_key(|item| id_order(&item.id));
     Ok(bank)
@@ -22,11 +20,10 @@ pub fn places_in<T>(
     input: &Input<T>,
     bank: &ItemBank,
     items: (&[ItemId], &str),
-) -> Result<Vec<usize>, TaskError> {
+) -> Result<Vec<usize>> {
     let ((ids, name), kept) = (items, bank.kept(items.0));
     let in_use: Vec<ItemId> = kept.iter().map(|&at| ids[at].clone()).collect();
-    let places = match_ids((&bank.ids(), BANK), (&in_use, name))
-        .map_err(|error| task.blame(input, error))?;
+    let places = match_ids((&bank.ids(), BANK), (&in_use, name)).blame(task, input)?;
     Ok(places.into_iter().map(|place| kept[place]).collect())
 }
 
@@ -36,13 +33,13 @@ pub fn load_item_vectors(
     input: &Input<Vectors>,
     bank: &ItemBank,
     normalize: bool,
-) -> Result<Array2<f64>, TaskError> {
+) -> Result<Array2<f64>> {
     let vectors = task.load(input)?;
     let items: Vec<ItemId> = vectors.labels().iter().map(ItemId::new).collect();
     let places = places_in(task, input, bank, (&items, "the vectors"))?;
     Ok(if normalize {
         let directions = vectors.directions();
-        (directions.map_err(|error| task.blame(input, error))?).select(Axis(0), &places)
+        (directions.blame(task, input)?).select(Axis(0), &places)
     } else {
         vectors.values().select(Axis(0), &places)
     })
@@ -53,14 +50,14 @@ pub fn load_cosines(
     task: &Task,
     input: &Input<Vectors>,
     bank: Option<&ItemBank>,
-) -> Result<(Vec<ItemId>, Array2<f64>), TaskError> {
+) -> Result<(Vec<ItemId>, Array2<f64>)> {
     let (items, directions) = match bank {
         Some(bank) => (bank.ids(), load_item_vectors(task, input, bank, true)?),
         None => {
             let vectors = task.load(input)?;
             let items: Vec<ItemId> = vectors.labels().iter().map(ItemId::new).collect();
             let directions = IdIndex::new(&items).and_then(|_| vectors.directions());
-            (items, directions.map_err(|error| task.blame(input, error))?)
+            (items, directions.blame(task, input)?)
         }
     };
     let mut cosines = product(directions.view(), directions.t()).clamp(-1.0, 1.0);

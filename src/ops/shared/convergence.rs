@@ -1,8 +1,6 @@
 //! The finding of any op that fits a model: whether its fits converged.
 
-use base::wording::counted;
-use flow::engine::present::Results;
-use report::finding::Finding;
+use crate::ops::prelude::*;
 
 /// A failure is always told, and success only where the study ends with these fits. `bic` is that of a stage's only fit.
 pub fn convergence(

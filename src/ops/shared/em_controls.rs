@@ -1,10 +1,8 @@
 //! The parameters of EM that the response models' ops flatten into their own, with their defaults, checks and openness.
 
-use flow::engine::Invalid;
+use crate::ops::prelude::*;
 use numerics::response::Controls;
 use numerics::response::gdina::{Form, ItemModel, Settings};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const MAX_STARTS: usize = 1_000;
 
@@ -71,11 +69,7 @@ impl EmControls {
     pub fn check(&self) -> Result<(), Invalid> {
         let in_range = self.tolerance > 0.0 && self.tolerance < 1.0;
         Invalid::unless(in_range, "tolerance", "must be above 0 and below 1")?;
-        Invalid::unless(
-            self.max_iterations > 0,
-            "max_iterations",
-            "must be at least 1",
-        )
+        Invalid::if_zero(self.max_iterations, "max_iterations")
     }
 }
 

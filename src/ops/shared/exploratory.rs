@@ -1,55 +1,37 @@
 //! What `efa` and `pseudo_factor` share: a rotated extraction, its defaults and its summary.
 
 use crate::ops::factor::design::check_factor_count;
+use crate::ops::prelude::*;
 use crate::values::design::with_added_names;
 use crate::values::exploratory::{Exploratory, Rotation, unconstrained};
-use crate::values::ids::ItemId;
-use crate::values::q::QMatrix;
-use crate::values::scores::Unit;
-use flow::engine::{Invalid, Output, Task, TaskError};
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
 use numerics::factor::oblimin::oblimin;
 use numerics::factor::varimax::varimax;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
-pub const SUMMARY: Output = Output::of::<Table>(
+pub const SUMMARY: Output = Output::open_table(
     "summary.csv",
     "One row: the memberships, their density, and the items with none or with several.",
-)
-.open();
-pub const PHI: Output = Output::of::<Table>("phi.csv", "The factors' correlations.").open();
+);
+pub const PHI: Output = Output::open_table("phi.csv", "The factors' correlations.");
 pub const Q: Output = Output::of::<QMatrix>("q.csv", "The memberships, as a Q matrix.").open();
 pub const RESULT: Output =
     Output::of::<Exploratory>("result.json", "The whole solution, which `compare` reads.").open();
 
-fn threshold() -> f64 {
-    0.3
-}
-
-fn tolerance() -> f64 {
-    1e-7
-}
-
-fn max_iterations() -> usize {
-    20_000
-}
-
 /// The parameters of an extraction.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Exploration {
     /// The number of factors.
     k: usize,
     /// An item is a member of a factor, and its cell is selected, if its absolute pattern loading is above this.
-    #[serde(default = "threshold")]
+    #[serde_inline_default(0.3)]
     threshold: f64,
     /// The extraction has converged when no uniqueness changes by this much.
-    #[serde(default = "tolerance")]
+    #[serde_inline_default(1e-7)]
     tolerance: f64,
     /// The most iterations of the extraction.
-    #[serde(default = "max_iterations")]
+    #[serde_inline_default(20_000)]
     max_iterations: usize,
 }
 
@@ -66,11 +48,7 @@ impl Exploration {
         Invalid::unless(self.threshold >= 0.0, "threshold", "must not be negative")?;
         Invalid::unless(self.threshold.is_finite(), "threshold", "must be finite")?;
         Invalid::unless(self.tolerance > 0.0, "tolerance", "must be above 0")?;
-        Invalid::unless(
-            self.max_iterations > 0,
-            "max_iterations",
-            "must be at least 1",
-        )
+        Invalid::if_zero(self.max_iterations, "max_iterations")
     }
 
     /// Writes [`SUMMARY`], [`PHI`], [`Q`] and [`RESULT`]. `blame` names the input that has too few items.
@@ -80,7 +58,7 @@ impl Exploration {
         similarities: Similarities,
         rotation: Rotation,
         blame: impl Fn(ExtractionError) -> TaskError,
-    ) -> Result<Exploratory, TaskError> {
+    ) -> Result<Exploratory> {
         let job = format!("a factor analysis of {} items", similarities.items.len());
         let _memory = base::memory::reserve(job, 8 * 8 * similarities.values.len() as u64)?;
         let extraction = extract(
@@ -114,22 +92,16 @@ impl Exploration {
         let sizes = fit.selected().mapv(usize::from).sum_axis(Axis(1));
         let density = sizes.sum() as f64 / fit.loadings().len() as f64;
         let heywood = (extraction.uniqueness.iter()).filter(|&&it| it <= LEAST_UNIQUENESS);
-        let summary = Table::single([
-            ("k", self.k.into()),
-            ("threshold", self.threshold.into()),
-            ("memberships", sizes.sum().into()),
-            ("density", density.into()),
-            (
-                "unassigned",
-                sizes.iter().filter(|&&it| it == 0).count().into(),
-            ),
-            (
-                "multiple",
-                sizes.iter().filter(|&&it| it > 1).count().into(),
-            ),
-            ("heywood_items", heywood.count().into()),
-            ("iterations", extraction.iterations.into()),
-            ("oblimin_criterion", criterion.into()),
+        let summary = Table::single(record![
+            "k" = self.k,
+            "threshold" = self.threshold,
+            "memberships" = sizes.sum(),
+            "density" = density,
+            "unassigned" = sizes.iter().filter(|&&it| it == 0).count(),
+            "multiple" = sizes.iter().filter(|&&it| it > 1).count(),
+            "heywood_items" = heywood.count(),
+            "iterations" = extraction.iterations,
+            "oblimin_criterion" = criterion
         ]);
         task.save(SUMMARY.file, &summary)?;
         task.save(PHI.file, &fit.phi_table())?;

@@ -1,16 +1,11 @@
 //! What a response model's op keeps of a fit, and the findings that it makes of that.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::convergence::convergence;
 use crate::ops::shared::identification::quoted;
 use crate::ops::shared::sample::Sample;
-use crate::values::ids::ItemId;
 use crate::values::model_summary::ModelSummary;
-use base::wording::{counted, grouped};
-use flow::engine::TaskError;
-use flow::engine::present::Results;
 use numerics::response::identification::{Caution, FEW};
-use report::finding::Finding;
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FitStatus {
@@ -32,7 +27,7 @@ struct LoneMaximum {
 }
 
 /// `model` is what the sentences call one fit.
-pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>, TaskError> {
+pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>> {
     let fits = results.kept::<FitStatus>()?;
     let converged = Vec::from_iter(fits.iter().map(|(_, it)| it.converged));
     let overall = convergence(

@@ -1,8 +1,6 @@
 //! Sorts gathered factor fits by their content, for the ops that compare them.
 
-use crate::values::fit::Fit;
-use crate::values::ids::match_ids;
-use flow::engine::{Labels, Member, TaskError};
+use crate::ops::prelude::*;
 use ndarray::{Axis, s};
 use numerics::factor::persistence::{Sweep, SweepFit};
 use std::collections::BTreeMap;
@@ -16,7 +14,7 @@ pub struct FitsByCount<'a> {
 }
 
 impl<'a> FitsByCount<'a> {
-    pub fn new(gathered: &'a [Member<Fit>]) -> Result<Self, TaskError> {
+    pub fn new(gathered: &'a [Member<Fit>]) -> Result<Self> {
         let (first_labels, first) = available(gathered)
             .next()
             .ok_or_else(|| none_usable(gathered))?;
@@ -70,7 +68,7 @@ impl<'a> FitsByCount<'a> {
 }
 
 /// A fit's own K. An unavailable one has only its label, on the axis that gives the others' K.
-fn count_of(member: &Member<Fit>, gathered: &[Member<Fit>]) -> Result<usize, TaskError> {
+fn count_of(member: &Member<Fit>, gathered: &[Member<Fit>]) -> Result<usize> {
     let reason = match &member.value {
         Ok(fit) => return Ok(fit.design.k()),
         Err(reason) => reason,
@@ -115,7 +113,7 @@ pub fn none_usable(gathered: &[Member<Fit>]) -> TaskError {
 pub fn same_data(
     (first_labels, first): (&Labels, &Fit),
     (second_labels, second): (&Labels, &Fit),
-) -> Result<Vec<usize>, TaskError> {
+) -> Result<Vec<usize>> {
     let names = [first_labels, second_labels].map(|labels| format!("the fit [{labels}]"));
     let words = [first, second].map(|fit| fit.outcome.statistics.words);
     if words[0] != words[1] || first.unit != second.unit {

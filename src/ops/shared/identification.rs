@@ -1,25 +1,20 @@
 //! What the response models' ops ask before a fit: whether the data identify it, and whether it fits in memory.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::sample::Sample;
 use base::memory::{self, Reservation};
-use base::wording::{counted, first_few, grouped};
-use flow::engine::TaskError;
 use numerics::response::gdina::Settings;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{Requirements, footprint};
 
 impl Sample {
     /// The cautions on a G-DINA fit of this Q. Unavailable if the fit would mean nothing.
-    pub fn identify(
-        &self,
-        q: &Requirements,
-        settings: &Settings,
-    ) -> Result<Vec<Caution>, TaskError> {
+    pub fn identify(&self, q: &Requirements, settings: &Settings) -> Result<Vec<Caution>> {
         identification::gdina(&self.patterns, q, settings).map_err(|it| self.unavailable(it))
     }
 
     /// As `identify`, for a Q that is yet to be revised, which may give an attribute more items.
-    pub fn identify_start(&self, q: &Requirements, settings: &Settings) -> Result<(), TaskError> {
+    pub fn identify_start(&self, q: &Requirements, settings: &Settings) -> Result<()> {
         match identification::gdina(&self.patterns, q, settings) {
             Ok(_) | Err(Unidentified::OneItem { .. }) => Ok(()),
             Err(cause) => Err(self.unavailable(cause)),
@@ -27,11 +22,7 @@ impl Sample {
     }
 
     /// Sets aside the memory of a G-DINA fit.
-    pub fn reserve_gdina(
-        &self,
-        q: &Requirements,
-        settings: &Settings,
-    ) -> Result<Reservation, TaskError> {
+    pub fn reserve_gdina(&self, q: &Requirements, settings: &Settings) -> Result<Reservation> {
         let job = format!(
             "a fit of {} with {} ({} classes)",
             self.size(),

@@ -1,10 +1,9 @@
 //! Turns gathered tasks into rows under their labels, for every op that makes a table of them.
 
 use super::stacked::{Stacked, UNAVAILABLE};
-use flow::engine::Member;
+use crate::ops::prelude::*;
 use indexmap::IndexSet;
 use std::collections::BTreeSet;
-use tables::table::{Cell, Table};
 
 /// The members' axes, then the union of their columns, then the reason of each unavailable member.
 pub fn stack(members: Vec<Member<Table>>) -> Stacked {

@@ -1,18 +1,10 @@
 //! How well two maps agree: as columns, and over many comparisons as a finding and a figure.
 
-use crate::ops::shared::sections::ROBUSTNESS;
-use base::wording::{counted, span};
-use flow::engine::TaskError;
-use flow::engine::present::{FigureSpec, StageView};
+use crate::ops::prelude::*;
 use numerics::factor::alignment::Alignment;
 use numerics::factor::stability::SupportAgreement;
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use report::finding::Finding;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 const GENERAL_R: &str = "general_r";
 const LEAST_CONGRUENCE: &str = "min_group_phi";
@@ -110,13 +102,8 @@ pub fn finding(all: &[MapAgreement]) -> Option<Finding> {
     Some(Finding::result(text))
 }
 
-pub const fn figure_spec(draw: fn(StageView) -> Result<Vec<Figure>, TaskError>) -> FigureSpec {
-    FigureSpec {
-        name: "sensitivity",
-        title: "Agreement between maps",
-        section: ROBUSTNESS,
-        draw,
-    }
+pub const fn figure_spec(draw: Draw) -> FigureSpec {
+    ROBUSTNESS.figure("sensitivity", "Agreement between maps", draw)
 }
 
 /// `None` for fewer than two.

@@ -1,39 +1,25 @@
 //! Draws a map: items on factors, with the items' text and the words that score highest on each factor.
 
-use crate::ops::shared::sections::MAP;
+use crate::ops::prelude::*;
 use crate::values::exploratory::Exploratory;
-use crate::values::fit::Fit;
 use crate::values::fit_matching::NamedMap;
-use crate::values::ids::{IdIndex, ItemId};
-use crate::values::items::ItemBank;
-use crate::values::scores::{Rows, Scores, Unit};
-use flow::engine::present::{FigureSpec, StageView, TaskView};
-use flow::engine::{Format, TaskError};
+use crate::values::scores::Rows;
+use flow::engine::Format;
 use numerics::factor::design::Constraint;
 use numerics::factor::factor_scores::regression_scores;
-use report::document::{CaptionedTable, Figure};
+use report::document::CaptionedTable;
 use report::drawing::colour::Colour;
 use report::drawing::grid::{Grid, Row, Tile};
 use std::collections::BTreeMap;
-use tables::row;
-use tables::table::Table;
 
 const TOP_WORDS: usize = 10;
 
-pub const fn map_spec(
-    title: &'static str,
-    draw: fn(StageView) -> Result<Vec<Figure>, TaskError>,
-) -> FigureSpec {
-    FigureSpec {
-        name: "map",
-        title,
-        section: MAP,
-        draw,
-    }
+pub const fn map_spec(title: &'static str, draw: Draw) -> FigureSpec {
+    MAP.figure("map", title, draw)
 }
 
 /// Each item's text, from the nearest bank that the task was made from.
-fn texts(task: TaskView) -> Result<BTreeMap<ItemId, String>, TaskError> {
+fn texts(task: TaskView) -> Result<BTreeMap<ItemId, String>> {
     let study = task.stage.study;
     if !study.disclosure.item_text {
         return Ok(BTreeMap::new());
@@ -80,7 +66,7 @@ pub fn by_strongest(items: usize, strongest: impl Fn(usize) -> Option<(usize, f6
 }
 
 /// `fitter` is the task that read the scores: this one, or the one whose fit it adopted.
-pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Figure, TaskError> {
+pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Figure> {
     let fitter = fitter.filter(|_| fit.unit == Unit::Word);
     let scores = fitter.map(TaskView::input::<Scores>).transpose()?;
     let scores = scores.flatten().filter(|it| it.rows() == Rows::Words);
@@ -111,7 +97,7 @@ pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Fig
 }
 
 /// For the ops that rotate exploratory factors. A stage of many tasks is left to its tables.
-pub fn exploratory(stage: StageView) -> Result<Vec<Figure>, TaskError> {
+pub fn exploratory(stage: StageView) -> Result<Vec<Figure>> {
     StageView::draw_first(
         stage.available().filter(|_| stage.has_few_tasks()),
         |task| {
@@ -126,12 +112,7 @@ pub fn exploratory(stage: StageView) -> Result<Vec<Figure>, TaskError> {
     )
 }
 
-fn map(
-    task: TaskView,
-    caption: String,
-    named: &NamedMap,
-    data: Table,
-) -> Result<Figure, TaskError> {
+fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result<Figure> {
     let NamedMap {
         items,
         factors,
@@ -219,7 +200,7 @@ fn map(
     })
 }
 
-fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Table>, TaskError> {
+fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Table>> {
     let index = IdIndex::new(scores.items())?;
     let columns: Option<Vec<usize>> = fit
         .items()

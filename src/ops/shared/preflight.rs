@@ -1,20 +1,11 @@
 //! Checks that several ops make of their inputs in the preflight, before any text is encoded.
 
+use crate::ops::prelude::*;
 use crate::values::design::Design;
-use crate::values::ids::{ItemId, match_ids};
-use crate::values::items::ItemBank;
-use crate::values::q::QMatrix;
-use crate::values::responses::Responses;
-use crate::values::scores::Scores;
-use crate::values::vectors::Vectors;
 use crate::values::words::WordList;
-use flow::engine::{Handle, Input, PreflightTask, TaskError};
 
 /// Responses that are ratings are refused as they are read.
-pub fn check_responses(
-    task: &PreflightTask,
-    responses: Option<&Input<Responses>>,
-) -> Result<(), TaskError> {
+pub fn check_responses(task: &PreflightTask, responses: Option<&Input<Responses>>) -> Result<()> {
     responses.map_or(Ok(()), |it| task.load(it).map(drop))
 }
 
@@ -22,7 +13,7 @@ pub fn check_q_fits_responses(
     task: &PreflightTask,
     q: &Input<QMatrix>,
     responses: &Input<Responses>,
-) -> Result<(), TaskError> {
+) -> Result<()> {
     let known = task.load(responses)?;
     let counts = |item: &ItemId| !known.as_ref().is_some_and(|it| it.is_absent(item));
     check_same_items(
@@ -33,18 +24,14 @@ pub fn check_q_fits_responses(
     )
 }
 
-pub fn check_framework(
-    task: &PreflightTask,
-    items: &Input<ItemBank>,
-    name: &str,
-) -> Result<(), TaskError> {
+pub fn check_framework(task: &PreflightTask, items: &Input<ItemBank>, name: &str) -> Result<()> {
     if let Some(bank) = task.load(items)? {
         (bank.framework(name)).map_err(|error| task.blame(items, error))?;
     }
     Ok(())
 }
 
-pub fn check_scores(task: &PreflightTask, scores: &Input<Scores>) -> Result<(), TaskError> {
+pub fn check_scores(task: &PreflightTask, scores: &Input<Scores>) -> Result<()> {
     let Some(items) = items_in_use(task, scores)? else {
         return Ok(());
     };
@@ -75,7 +62,7 @@ pub fn check_same_items(
     (first, first_name): (&dyn Handle, &str),
     (second, second_name): (&dyn Handle, &str),
     counts: impl Fn(&ItemId) -> bool,
-) -> Result<(), TaskError> {
+) -> Result<()> {
     if let (Some(wanted), Some(mut found)) =
         (items_in_use(task, first)?, items_in_use(task, second)?)
     {
@@ -87,10 +74,7 @@ pub fn check_same_items(
 }
 
 /// The items that an input will hold, without those that the task's bank has dropped. `None` if that cannot be told.
-fn items_in_use(
-    task: &PreflightTask,
-    input: &dyn Handle,
-) -> Result<Option<Vec<ItemId>>, TaskError> {
+fn items_in_use(task: &PreflightTask, input: &dyn Handle) -> Result<Option<Vec<ItemId>>> {
     let mut items = items_of(task, input)?;
     if let Some(bank) = task.input_of::<ItemBank>() {
         let Some(bank) = task.load(&bank)? else {
@@ -101,7 +85,7 @@ fn items_in_use(
     Ok(items)
 }
 
-fn items_of(task: &PreflightTask, input: &dyn Handle) -> Result<Option<Vec<ItemId>>, TaskError> {
+fn items_of(task: &PreflightTask, input: &dyn Handle) -> Result<Option<Vec<ItemId>>> {
     let labels = |vectors: &Vectors| vectors.labels().iter().map(ItemId::new).collect();
     let known = (task.load_as::<ItemBank>(input)?.map(|it| it.ids()))
         .or((task.load_as::<QMatrix>(input)?).map(|it| it.items().to_vec()))

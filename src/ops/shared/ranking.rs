@@ -1,13 +1,9 @@
 //! Ranks response models by AIC and BIC, and draws how far each is from the best.
 
-use crate::ops::shared::sections::RESPONSE_MODELS;
+use crate::ops::prelude::*;
 use crate::values::model_summary::{Family, ModelSummary};
-use flow::engine::present::{FigureSpec, StageView};
-use flow::engine::{Labels, Member, TaskError};
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use tables::table::Table;
 
 /// A fit that is available, with its labels.
 pub type Labelled<'a> = (&'a Labels, &'a ModelSummary);
@@ -17,7 +13,7 @@ pub const AIC: Criterion = |fit| fit.aic;
 pub const BIC: Criterion = |fit| fit.bic;
 
 /// The fits that may be ranked. Fits of different responses are refused.
-pub fn eligible(members: &[Member<ModelSummary>]) -> Result<Vec<Labelled<'_>>, TaskError> {
+pub fn eligible(members: &[Member<ModelSummary>]) -> Result<Vec<Labelled<'_>>> {
     let available: Vec<Labelled> = members
         .iter()
         .filter_map(|member| Some((&member.labels, member.value.as_ref().ok()?)))
@@ -94,13 +90,8 @@ pub fn verdict(fits: &[Labelled]) -> Option<String> {
     })
 }
 
-pub const fn figure_spec(draw: fn(StageView) -> Result<Vec<Figure>, TaskError>) -> FigureSpec {
-    FigureSpec {
-        name: "models",
-        title: "Model comparison",
-        section: RESPONSE_MODELS,
-        draw,
-    }
+pub const fn figure_spec(draw: Draw) -> FigureSpec {
+    RESPONSE_MODELS.figure("models", "Model comparison", draw)
 }
 
 /// A model's row in the figure: its name, and its BIC, AIC and any held-out deviance.

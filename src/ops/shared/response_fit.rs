@@ -1,16 +1,12 @@
 //! What the ops of the response models share: their outputs, their errors and the statistics of a fit.
 
-use crate::values::ids::ItemId;
+use crate::ops::prelude::*;
 use crate::values::likelihoods::Likelihoods;
 use crate::values::model_summary::ModelSummary;
 use crate::values::response_model::ResponseModel;
-use base::wording::grouped;
-use flow::engine::{Input, Output, Task, TaskError};
 use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES};
 use numerics::response::{Convergence, Criteria, Requirements, ResponseError};
-use serde::Serialize;
 use std::sync::Arc;
-use tables::table::Table;
 
 pub const MODEL_SUMMARY: Output =
     Output::of::<ModelSummary>("summary.json", "The summary, as `compare_models` reads it.").open();
@@ -33,11 +29,10 @@ pub const THETA: Output = Output::of::<Table>(
 )
 .personal();
 
-pub const LIKELIHOOD_SUMMARY: Output = Output::of::<Table>(
+pub const LIKELIHOOD_SUMMARY: Output = Output::open_table(
     "summary.csv",
     "One row: the persons and their total log-likelihood.",
-)
-.open();
+);
 
 pub const LIKELIHOODS: Output = Output::of::<Likelihoods>(
     "persons.csv",
@@ -45,19 +40,8 @@ pub const LIKELIHOODS: Output = Output::of::<Likelihoods>(
 )
 .personal();
 
-/// The defaults of parameters, for serde.
-pub mod default {
-    pub fn seed() -> u64 {
-        numerics::response::gdina::Settings::default().seed
-    }
-}
-
 /// Refuses an item that has too many attributes for the model.
-pub fn check_item_sizes(
-    model: ItemModel,
-    q: &Requirements,
-    items: &[ItemId],
-) -> Result<(), TaskError> {
+pub fn check_item_sizes(model: ItemModel, q: &Requirements, items: &[ItemId]) -> Result<()> {
     let Some(item) = model.oversized_item(q) else {
         return Ok(());
     };
@@ -79,16 +63,13 @@ pub fn task_error(error: ResponseError) -> TaskError {
 }
 
 /// Reads a fit's estimates. Nothing is built on one that did not converge.
-pub fn load_converged(
-    task: &Task,
-    input: &Input<ResponseModel>,
-) -> Result<Arc<ResponseModel>, TaskError> {
+pub fn load_converged(task: &Task, input: &Input<ResponseModel>) -> Result<Arc<ResponseModel>> {
     Some(task.load(input)?)
         .filter(|model| model.converged)
         .ok_or_else(|| TaskError::unavailable("the response model did not converge"))
 }
 
-pub fn save_summary(task: &Task, summary: &ModelSummary) -> Result<(), TaskError> {
+pub fn save_summary(task: &Task, summary: &ModelSummary) -> Result<()> {
     task.save(MODEL_SUMMARY.file, summary)?;
     task.save("summary.csv", &summary.to_table())
 }

@@ -1,16 +1,12 @@
 //! Responses made ready for a response model, with their weights and their absent items.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::response_fit::{FitStatistics, MASTERY, THETA};
-use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
-use crate::values::items::ItemBank;
+use crate::values::ids::id_order;
 use crate::values::model_summary::{Family, ModelSummary};
 use crate::values::person_scores::{Person, PersonScores};
-use crate::values::q::QMatrix;
 use crate::values::response_model::{DECLARE_ABSENT, ResponseModel};
-use crate::values::responses::Responses;
 use base::memory;
-use base::wording::counted;
-use flow::engine::{Input, Task, TaskError};
 use numerics::response::{Patterns, Requirements, footprint};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -25,7 +21,7 @@ pub struct Sample {
 }
 
 /// Reads responses for an op that has no weighted form.
-pub fn load_unweighted(task: &Task, input: &Input<Responses>) -> Result<Arc<Responses>, TaskError> {
+pub fn load_unweighted(task: &Task, input: &Input<Responses>) -> Result<Arc<Responses>> {
     let problem = "these responses have sampling weights, which this op cannot use; \
         give it a `responses` stage that has the weights' column in `ignore` and no `weight_column`";
     Some(task.load(input)?)
@@ -43,16 +39,12 @@ pub fn size(persons: usize, items: usize) -> String {
 
 impl Sample {
     /// Passes over the items that the bank has dropped.
-    pub fn load(
-        task: &Task,
-        input: &Input<Responses>,
-        bank: Option<&ItemBank>,
-    ) -> Result<Self, TaskError> {
+    pub fn load(task: &Task, input: &Input<Responses>, bank: Option<&ItemBank>) -> Result<Self> {
         let mut responses = task.load(input)?;
         let is_dropped = |item: &ItemId| bank.is_some_and(|bank| bank.is_dropped(item));
         if let Some(bank) = bank.filter(|_| responses.items.iter().any(is_dropped)) {
             let kept = responses.without_dropped(bank);
-            responses = Arc::new(kept.map_err(|error| task.blame(input, error))?);
+            responses = Arc::new(kept.blame(task, input)?);
         }
         Self::new(responses, is_dropped, &[])
             .map_err(|error| task.blame(input, error.into_message()))
@@ -63,7 +55,7 @@ impl Sample {
         task: &Task,
         input: &Input<Responses>,
         ignored: &[ItemId],
-    ) -> Result<Self, TaskError> {
+    ) -> Result<Self> {
         Self::new(task.load(input)?, |_| false, ignored)
             .map_err(|error| task.blame(input, error.into_message()))
     }
@@ -72,7 +64,7 @@ impl Sample {
         responses: Arc<Responses>,
         is_dropped: impl Fn(&ItemId) -> bool,
         ignored: &[ItemId],
-    ) -> Result<Self, TaskError> {
+    ) -> Result<Self> {
         let (given, ignored) = (IdIndex::new(&responses.items)?, IdIndex::new(ignored)?);
         let absent = responses.absent().iter().filter(|item| !is_dropped(item));
         let mut items: Vec<ItemId> = responses.items.iter().chain(absent).cloned().collect();
@@ -129,7 +121,7 @@ impl Sample {
         responses: &Input<Responses>,
         input: &Input<QMatrix>,
         bank: &Option<Input<ItemBank>>,
-    ) -> Result<(Self, Requirements), TaskError> {
+    ) -> Result<(Self, Requirements)> {
         let bank = task.load_optional(bank)?;
         let mut sample = Self::load(task, responses, bank.as_deref())?;
         let q = task.load(input)?;
@@ -147,7 +139,7 @@ impl Sample {
             q.attributes().len(),
             places.into_iter().map(|place| rows[place]),
         )
-        .map_err(|error| task.blame(input, error))?;
+        .blame(task, input)?;
         sample.attributes = q.attributes().to_vec();
         Ok((sample, requirements))
     }
@@ -201,7 +193,7 @@ impl Sample {
         task: &Task,
         scores: &PersonScores,
         model: &ResponseModel,
-    ) -> Result<(), TaskError> {
+    ) -> Result<()> {
         let output = match scores {
             PersonScores::Mastery(..) => MASTERY,
             PersonScores::Theta(_) => THETA,

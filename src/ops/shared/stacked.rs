@@ -1,9 +1,7 @@
 //! Picks columns from a stacked table, and summarises it by groups.
 
+use crate::ops::prelude::*;
 use indexmap::{IndexMap, IndexSet};
-use tables::DataError;
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// The last column of a stacked table: the reason why a row has no values.
 pub const UNAVAILABLE: &str = "unavailable";

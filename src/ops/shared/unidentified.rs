@@ -1,9 +1,8 @@
 //! Says why the data cannot identify a factor model, and what to do about it.
 
+use crate::ops::prelude::*;
 use crate::values::design::Design;
 use crate::values::fit::fitted_factors;
-use crate::values::scores::Unit;
-use flow::engine::TaskError;
 use numerics::factor::design::Structure;
 use numerics::factor::identification::{Parameter, Unidentified};
 

@@ -1,11 +1,9 @@
 //! The `corpus` op: reads and cleans the documents that give words their contexts.
 
+use crate::ops::prelude::*;
 use crate::values::corpus::{Arrangement, Documents, Extent, TEXT_FIELD, write_document};
-use flow::engine::{Invalid, Op, Output, RawFiles, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use flow::engine::RawFiles;
 use tables::sheet::ReadOptions;
-use tables::table::Table;
 
 /// Reads the documents that give the words their contexts.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -66,14 +64,14 @@ impl Fields {
 impl Op for Corpus {
     const NAME: &'static str = "corpus";
     const REVISION: u32 = 2;
+    const COST: f64 = 0.2;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Documents>("corpus.jsonl", "The documents, in order.").internal(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Documents, blank records passed over, and bytes of text.",
-        )
-        .open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["field", "document", "members", "sheet"];
 
@@ -81,11 +79,7 @@ impl Op for Corpus {
         Invalid::unless(!self.field.names().is_empty(), "field", "must name a field")
     }
 
-    fn cost(&self) -> f64 {
-        0.2
-    }
-
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (mut documents, mut blank, mut bytes) = (0_usize, 0, 0);
         let arrangement = Arrangement {
             fields: &self.field.names(),
@@ -111,14 +105,11 @@ impl Op for Corpus {
                 "the files hold no document with any text; check `files` and `field`",
             ));
         }
-        let summary = [
-            ("documents", documents),
-            ("blank_records", blank),
-            ("bytes", bytes),
+        let summary = record![
+            "documents" = documents,
+            "blank_records" = blank,
+            "bytes" = bytes
         ];
-        task.save(
-            "summary.csv",
-            &Table::single(summary.map(|(name, count)| (name, count.into()))),
-        )
+        task.save("summary.csv", &Table::single(summary))
     }
 }

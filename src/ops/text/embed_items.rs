@@ -1,18 +1,14 @@
 //! The `embed_items` op: encodes each item's text as a vector.
 
+use crate::ops::prelude::*;
 use crate::ops::text::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::values::item_text::{DEFAULT_TEMPLATE, Template};
-use crate::values::items::ItemBank;
-use crate::values::vectors::Vectors;
 use encoder::{Amounts, Framing, Loader, Pooling, Precision, TextVector};
-use flow::engine::{Handle, Input, Invalid, Model, Op, Output, PreflightTask, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use flow::engine::Model;
 use std::path::Path;
-use tables::row;
-use tables::table::Table;
 
 /// Gives every item a vector, from its problem, options and key, by the model's own pooling.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct EmbedItems {
     /// A hub name, optionally NAME@REVISION, or a folder that is absolute or starts with a dot.
@@ -21,10 +17,10 @@ pub struct EmbedItems {
     items: Input<ItemBank>,
     /// The text that is embedded, with the fields {text}, {options} and {key}. A line with a
     /// field that an item lacks is left out.
-    #[serde(default = "default_template")]
+    #[serde_inline_default(DEFAULT_TEMPLATE.into())]
     template: String,
     /// Shows a key that is a letter as the text of that option.
-    #[serde(default = "default_spell_out_key")]
+    #[serde_inline_default(true)]
     spell_out_key: bool,
     /// Replaces the pooling in the model's 1_Pooling/config.json, or stands in for it.
     pooling: Option<Pooling>,
@@ -41,28 +37,20 @@ pub struct EmbedItems {
     precision: Precision,
 }
 
-fn default_template() -> String {
-    DEFAULT_TEMPLATE.into()
-}
-
-fn default_spell_out_key() -> bool {
-    true
-}
-
 impl Op for EmbedItems {
     const NAME: &'static str = "embed_items";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "A vector for each item.").open(),
-        Output::of::<Table>("vectors.csv", "The same vectors.").open(),
+        Output::open_table("vectors.csv", "The same vectors."),
         Output::of::<Table>(
             "texts.csv",
             "The text that was embedded for each item, and its tokens.",
         ),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
-        ).open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "template",
@@ -83,18 +71,18 @@ impl Op for EmbedItems {
     }
 
     /// Each item is a shard, so its vector owes not a bit to the others, and dropping one encodes nothing.
-    fn split(&self, task: &Task) -> Result<(), TaskError> {
+    fn split(&self, task: &Task) -> Result<()> {
         for (_, text) in self.texts(task)? {
             task.add_shard(text.as_bytes(), text.len() as f64 * SECONDS_PER_BYTE)?;
         }
         Ok(())
     }
 
-    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<()> {
         Ok(Loader::check(folder, self.precision, memory)?)
     }
 
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>> {
         let encoder = encoder(task, &self.model, self.precision)?;
         let pooling = self.pooling.map_or_else(|| encoder.pooling(), Ok)?;
         let (window, prompt) = (self.window, self.prompt.as_deref());
@@ -108,7 +96,7 @@ impl Op for EmbedItems {
         Ok(postcard::to_stdvec(&vector)?)
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         let (bank, template) = (task.load(&self.items)?, Template::parse(&self.template)?);
         for item in bank.iter().flat_map(|bank| &bank.items) {
             (template.fill(item, self.spell_out_key)).map_err(|it| task.blame(&self.items, it))?;
@@ -120,7 +108,7 @@ impl Op for EmbedItems {
         Some(&self.items)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut texts = Table::new(["id", "text", "tokens"]);
         let (mut rows, mut total) = (Vec::new(), Amounts::default());
         for ((id, text), result) in self.texts(task)?.into_iter().zip(task.shard_results()) {
@@ -138,14 +126,11 @@ impl Op for EmbedItems {
 
 impl EmbedItems {
     /// Each item's id and text.
-    fn texts(&self, task: &Task) -> Result<Vec<(String, String)>, TaskError> {
+    fn texts(&self, task: &Task) -> Result<Vec<(String, String)>> {
         let (bank, template) = (task.load(&self.items)?, Template::parse(&self.template)?);
         let texts = bank.items.iter().map(|item| {
             let text = template.fill(item, self.spell_out_key);
-            Ok((
-                item.id.to_string(),
-                text.map_err(|error| task.blame(&self.items, error))?,
-            ))
+            Ok((item.id.to_string(), text.blame(task, &self.items)?))
         });
         texts.collect()
     }

@@ -1,15 +1,12 @@
 //! The `embed_words` op: encodes a corpus, and gives each lemma the mean of its contextual vectors.
 
+use crate::ops::prelude::*;
 use crate::values::occurrences::{Occurrences, read_occurrences, write_occurrences};
-use crate::values::vectors::Vectors;
 use encoder::text::Boundaries;
 use encoder::{Amounts, Encoder, Framing, Hardware, Loader, Precision, WordTotals};
-use flow::engine::{Input, Model, Op, Output, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use flow::engine::Model;
 use std::path::Path;
 use std::sync::Arc;
-use tables::table::Table;
 
 /// About MiniLM's pace on one core.
 pub(super) const SECONDS_PER_BYTE: f64 = 6e-5;
@@ -38,22 +35,19 @@ pub struct EmbedWords {
 impl Op for EmbedWords {
     const NAME: &'static str = "embed_words";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.5;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "A vector for each lemma.").open(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Vectors, their dimension, and the texts encoded: all, their tokens, and those longer than the window.",
-        ).open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["window", "prompt", "precision"];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
     const OPEN_SHARDS: bool = true;
 
-    fn cost(&self) -> f64 {
-        0.5
-    }
-
-    fn split(&self, task: &Task) -> Result<(), TaskError> {
+    fn split(&self, task: &Task) -> Result<()> {
         task.stream(&self.vocab, |from, _| {
             let mut boundaries = Boundaries::default();
             let mut documents = read_occurrences(from).peekable();
@@ -73,11 +67,11 @@ impl Op for EmbedWords {
         })
     }
 
-    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError> {
+    fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<()> {
         Ok(Loader::check(folder, self.precision, memory)?)
     }
 
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError> {
+    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>> {
         let documents: Vec<_> = read_occurrences(shard).collect::<Result<_, _>>()?;
         let (window, prompt) = (self.window, self.prompt.as_deref());
         let sums = encoder(task, &self.model, self.precision)?
@@ -85,7 +79,7 @@ impl Op for EmbedWords {
         Ok(postcard::to_stdvec(&sums)?)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut totals = WordTotals::default();
         for result in task.shard_results() {
             totals.add(postcard::from_bytes(&result?)?)?;
@@ -97,17 +91,13 @@ impl Op for EmbedWords {
                            characters; check the stop words, and that the model reads this script";
             return Err(task.blame(&self.vocab, problem));
         }
-        let vectors = Vectors::from_rows(means).map_err(|error| task.blame(&self.vocab, error))?;
+        let vectors = Vectors::from_rows(means).blame(task, &self.vocab)?;
         save_vectors(task, &vectors, amounts)
     }
 }
 
 /// The encoder, which both embedding ops share.
-pub(super) fn encoder(
-    task: &Task,
-    model: &Model,
-    precision: Precision,
-) -> Result<Arc<Encoder>, TaskError> {
+pub(super) fn encoder(task: &Task, model: &Model, precision: Precision) -> Result<Arc<Encoder>> {
     let device = task.device();
     task.model(
         model,
@@ -124,21 +114,14 @@ pub(super) fn encoder(
     )
 }
 
-pub(super) fn save_vectors(
-    task: &Task,
-    vectors: &Vectors,
-    amounts: Amounts,
-) -> Result<(), TaskError> {
+pub(super) fn save_vectors(task: &Task, vectors: &Vectors, amounts: Amounts) -> Result<()> {
     task.save("vectors.safetensors", vectors)?;
-    let summary = [
-        ("vectors", vectors.labels().len()),
-        ("dimension", vectors.dimension()),
-        ("texts", amounts.texts),
-        ("tokens", amounts.tokens),
-        ("windowed_texts", amounts.windowed),
+    let summary = record![
+        "vectors" = vectors.labels().len(),
+        "dimension" = vectors.dimension(),
+        "texts" = amounts.texts,
+        "tokens" = amounts.tokens,
+        "windowed_texts" = amounts.windowed
     ];
-    task.save(
-        "summary.csv",
-        &Table::single(summary.map(|(name, count)| (name, count.into()))),
-    )
+    task.save("summary.csv", &Table::single(summary))
 }

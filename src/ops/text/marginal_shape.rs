@@ -1,17 +1,10 @@
 //! The `marginal_shape` op: gives the skewness and kurtosis of each item's scores.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::load_unweighted;
-use crate::values::ids::ItemId;
-use crate::values::responses::Responses;
-use crate::values::scores::Scores;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::Array1;
 use numerics::statistics::moments::{Shape, Spread};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::Table;
 
 /// Gives the skewness and excess kurtosis of each item's scores or answers, from the plain moments.
 ///
@@ -28,27 +21,22 @@ impl Op for MarginalShape {
     const NAME: &'static str = "marginal_shape";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "One row: the median and range of both, over the items.",
-        )
-        .open(),
-        Output::of::<Table>("items.csv", "Per item: skewness and excess kurtosis.").open(),
+        ),
+        Output::open_table("items.csv", "Per item: skewness and excess kurtosis."),
     ];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            self.scores.is_some() != self.responses.is_some(),
-            "scores",
-            "give either `scores` or `responses`",
-        )
+        Invalid::either(("scores", &self.scores), ("responses", &self.responses))
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_responses(task, self.responses.as_ref())
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut shapes: Vec<(ItemId, Option<Shape>)> = Vec::new();
         if let Some(scores) = task.load_optional(&self.scores)? {
             let values = scores.values();
@@ -74,18 +62,15 @@ impl Op for MarginalShape {
         let varying = || shapes.iter().filter_map(|(_, shape)| *shape);
         let skewness = Spread::of(varying().map(|shape| shape.skewness));
         let kurtosis = Spread::of(varying().map(|shape| shape.excess_kurtosis));
-        let summary = Table::single([
-            ("items", shapes.len().into()),
-            ("constant_items", (shapes.len() - varying().count()).into()),
-            ("skewness_median", skewness.map(|it| it.median).into()),
-            ("skewness_min", skewness.map(|it| it.min).into()),
-            ("skewness_max", skewness.map(|it| it.max).into()),
-            (
-                "excess_kurtosis_median",
-                kurtosis.map(|it| it.median).into(),
-            ),
-            ("excess_kurtosis_min", kurtosis.map(|it| it.min).into()),
-            ("excess_kurtosis_max", kurtosis.map(|it| it.max).into()),
+        let summary = Table::single(record![
+            "items" = shapes.len(),
+            "constant_items" = shapes.len() - varying().count(),
+            "skewness_median" = skewness.map(|it| it.median),
+            "skewness_min" = skewness.map(|it| it.min),
+            "skewness_max" = skewness.map(|it| it.max),
+            "excess_kurtosis_median" = kurtosis.map(|it| it.median),
+            "excess_kurtosis_min" = kurtosis.map(|it| it.min),
+            "excess_kurtosis_max" = kurtosis.map(|it| it.max)
         ]);
         task.save("items.csv", &items)?;
         task.save("summary.csv", &summary)

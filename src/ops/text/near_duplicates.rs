@@ -1,23 +1,12 @@
 //! The `near_duplicates` op: finds pairs of items whose vectors are almost the same.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::load_cosines;
-use crate::ops::shared::sections::MAP;
-use crate::values::ids::ItemId;
-use crate::values::items::ItemBank;
-use crate::values::vectors::Vectors;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
 use numerics::factor::central::NEAR_DUPLICATE;
 use numerics::statistics::correlation::pairs;
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
-use tables::row;
-use tables::table::Table;
 
 /// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
 const ROUNDING: f64 = 1e-12;
@@ -28,6 +17,7 @@ const BYTES_PER_PAIR: usize = 400;
 /// Lists the pairs of items whose vectors point almost the same way.
 ///
 /// A statement and its negation are often such a pair. Near-duplicates tend to make a factor of their own.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct NearDuplicates {
     /// An `embed_items` stage, or a file of item vectors.
@@ -35,12 +25,8 @@ pub struct NearDuplicates {
     /// The item bank, to show the pairs' text and to leave out the items that it dropped.
     items: Option<Input<ItemBank>>,
     /// A pair is listed from this cosine on.
-    #[serde(default = "threshold")]
+    #[serde_inline_default(NEAR_DUPLICATE)]
     threshold: f64,
-}
-
-fn threshold() -> f64 {
-    NEAR_DUPLICATE
 }
 
 impl Op for NearDuplicates {
@@ -52,21 +38,18 @@ impl Op for NearDuplicates {
             "The near-duplicate pairs, the closest first, with their text if `items` is given.",
         )
         .item_text(),
-        Output::of::<Table>(
+        Output::open_table(
             "nearest.csv",
             "Each item's nearest other item, the closest first, whatever the threshold.",
-        )
-        .open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["threshold"];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "near-duplicates",
-        title: "The closest items",
-        section: MAP,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[MAP.figure("near-duplicates", "The closest items", |stage| {
+            stage.draw_each(figure)
+        })];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(
@@ -76,7 +59,7 @@ impl Op for NearDuplicates {
         )
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = task.load_optional(&self.items)?;
         let (items, cosines) = load_cosines(task, &self.vectors, bank.as_deref())?;
         let closer = |a: &(usize, usize), b: &(usize, usize)| cosines[*b].total_cmp(&cosines[*a]);
@@ -143,7 +126,7 @@ impl Op for NearDuplicates {
         })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|Closest { threshold, count, pairs }| {
             let sentence = pairs.first().map(|(one, other, cosine)| format!(
                 "Near-duplicate pairs, with a cosine of {threshold} or more: {count}. The closest items are {one} and {other}, at {cosine:.3}."
@@ -161,22 +144,12 @@ struct Closest {
     pairs: Vec<(ItemId, ItemId, f64)>,
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
-    let (
-        Closest {
-            threshold, pairs, ..
-        },
-        data,
-    ) = (task.kept()?, task.table("nearest.csv")?);
-    let rows = pairs
-        .iter()
-        .map(|(one, other, cosine)| (format!("{one} and {other}"), [Some(*cosine)]));
-    let drawing = dots(
-        ["cosine"],
-        rows,
-        Axis::new("cosine", &[1.0]),
-        Some((threshold, "near-duplicate".into())),
-    );
+fn figure(task: TaskView) -> Result<Option<Figure>> {
+    let kept: Closest = task.kept()?;
+    let row = |(one, other, cosine)| (format!("{one} and {other}"), [Some(cosine)]);
+    let rows = kept.pairs.into_iter().map(row);
+    let line = Some((kept.threshold, "near-duplicate".into()));
+    let drawing = dots(["cosine"], rows, Axis::new("cosine", &[1.0]), line);
     let caption = "A pair of near-duplicates tends to make a factor of its own.";
-    Ok(drawing.map(|it| Figure::new(caption, it, data)))
+    task.figure(caption, drawing, "nearest.csv")
 }

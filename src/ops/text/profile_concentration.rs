@@ -1,21 +1,15 @@
 //! The `profile_concentration` op: measures how few dimensions the rows of a score matrix span.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::sample::{load_unweighted, size};
 use crate::values::booklets::booklets;
-use crate::values::ids::match_ids;
-use crate::values::responses::Responses;
-use crate::values::scores::Scores;
-use flow::engine::{Input, Op, Output, PreflightTask, Task, TaskError};
 use ndarray::{ArrayView2, Axis};
 use numerics::statistics::concentration::Concentration;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::row;
-use tables::table::{Cell, Table};
 
 /// Gives the participation ratio (Σλ)²/Σλ² of the correlations between the rows' profiles, before and
 /// after standardising the columns.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ProfileConcentration {
     /// The scores, whose rows are words.
@@ -24,37 +18,30 @@ pub struct ProfileConcentration {
     /// They may not have sampling weights.
     responses: Option<Input<Responses>>,
     /// A booklet is a set of items that this many persons answered exactly, within no larger such set.
-    #[serde(default = "min_persons")]
+    #[serde_inline_default(30)]
     min_persons: usize,
-}
-
-fn min_persons() -> usize {
-    30
 }
 
 impl Op for ProfileConcentration {
     const NAME: &'static str = "profile_concentration";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.02;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The ratios of the words on all items, then of the words and the persons on each booklet's.",
-        ).open(),
-        Output::of::<Table>("booklets.csv", "With `responses`: each booklet's items.").open(),
+        ),
+        Output::open_table("booklets.csv", "With `responses`: each booklet's items."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["min_persons"];
 
-    fn cost(&self) -> f64 {
-        0.02
-    }
-
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_responses(task, self.responses.as_ref())
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load(&self.scores)?;
-        (scores.require_words(Self::NAME)).map_err(|error| task.blame(&self.scores, error))?;
+        scores.require_words(Self::NAME).blame(task, &self.scores)?;
         let mut summary = Table::new([
             "booklet",
             "profiles_of",
@@ -75,7 +62,7 @@ impl Op for ProfileConcentration {
             let _memory = base::memory::reserve(job, bytes)?;
             let listed = [&responses.items, responses.absent()].concat();
             let places = match_ids((&listed, "the responses"), (scores.items(), "the scores"))
-                .map_err(|error| task.blame(input, error))?;
+                .blame(task, input)?;
             let mut members = Table::new(["booklet", "item"]);
             for (number, booklet) in (1usize..).zip(booklets(&responses, self.min_persons)) {
                 let columns: Vec<usize> = booklet.items.iter().map(|&item| places[item]).collect();

@@ -1,18 +1,9 @@
 //! The `scores` op: scores every word against every item.
 
-use crate::values::ids::ItemId;
-use crate::values::scores::Scores;
-use crate::values::vectors::Vectors;
+use crate::ops::prelude::*;
 use crate::values::words::WordList;
-use base::wording::span;
-use flow::engine::present::Results;
-use flow::engine::{Handle, Input, Op, Output, Task, TaskError};
 use numerics::linalg::product;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use tables::table::Table;
 
 /// A score is held as a number, and as text in a buffer that grows by doubling.
 const BYTES_PER_SCORE: u64 = 40;
@@ -52,26 +43,22 @@ struct Size {
 impl Op for Score {
     const NAME: &'static str = "scores";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Scores>("scores.csv", "`word`, then a column per item.").open(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Words, items, the vectors' dimension, and the scores' mean and range.",
-        )
-        .open(),
+        ),
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["metric"];
-
-    fn cost(&self) -> f64 {
-        0.1
-    }
 
     fn items_from(&self) -> Option<&dyn Handle> {
         Some(&self.items)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (words, items) = (self.listed_words(task)?, task.load(&self.items)?);
         if words.dimension() != items.dimension() {
             return Err(TaskError::failed(format!(
@@ -85,11 +72,7 @@ impl Op for Score {
             format!("scoring {rows} words against {columns} items"),
             rows as u64 * columns as u64 * BYTES_PER_SCORE,
         )?;
-        let directions = |vectors: &Vectors, input| {
-            vectors
-                .directions()
-                .map_err(|error| task.blame(input, error))
-        };
+        let directions = |vectors: &Vectors, input| vectors.directions().blame(task, input);
         let values = match self.metric {
             Metric::Cosine => product(
                 directions(&words, &self.words)?.view(),
@@ -103,13 +86,13 @@ impl Op for Score {
             ));
         }
 
-        let summary = Table::single([
-            ("words", values.nrows().into()),
-            ("items", values.ncols().into()),
-            ("dimension", words.dimension().into()),
-            ("mean", values.mean().into()),
-            ("min", values.iter().copied().reduce(f64::min).into()),
-            ("max", values.iter().copied().reduce(f64::max).into()),
+        let summary = Table::single(record![
+            "words" = values.nrows(),
+            "items" = values.ncols(),
+            "dimension" = words.dimension(),
+            "mean" = values.mean(),
+            "min" = values.iter().copied().reduce(f64::min),
+            "max" = values.iter().copied().reduce(f64::max)
         ]);
         task.keep(&Size {
             words: values.nrows(),
@@ -117,14 +100,11 @@ impl Op for Score {
         })?;
         let ids = items.labels().iter().map(ItemId::new).collect();
         let scores = Scores::new(words.labels().iter().cloned().collect(), ids, values);
-        task.save(
-            "scores.csv",
-            &scores.map_err(|error| task.blame(&self.items, error))?,
-        )?;
+        task.save("scores.csv", &scores.blame(task, &self.items)?)?;
         task.save("summary.csv", &summary)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         let sizes = results.kept::<Size>()?;
         let range = |of: fn(&Size) -> usize| span(sizes.iter().map(|(_, size)| of(size) as f64), 0);
         let sentence = (range(|it| it.items).zip(range(|it| it.words))).map(|(items, words)| {
@@ -137,7 +117,7 @@ impl Op for Score {
 }
 
 impl Score {
-    fn listed_words(&self, task: &Task) -> Result<Arc<Vectors>, TaskError> {
+    fn listed_words(&self, task: &Task) -> Result<Arc<Vectors>> {
         let all = task.load(&self.words)?;
         let Some(vocab) = &self.vocab else {
             return Ok(all);
@@ -149,9 +129,7 @@ impl Score {
                 "the word list is empty; lower `min_df` or use a larger corpus",
             ));
         }
-        let listed = all
-            .only(&list.0)
-            .map_err(|error| task.blame(&self.words, error))?;
+        let listed = all.only(&list.0).blame(task, &self.words)?;
         Ok(Arc::new(listed))
     }
 }

@@ -1,17 +1,14 @@
 //! The `subsample` op: keeps a random fraction of the words.
 
-use crate::values::scores::Scores;
+use crate::ops::prelude::*;
 use crate::values::words::WordList;
 use encoder::text::sample_words;
-use flow::engine::{Handle, Input, Invalid, Op, Output, Task, TaskError};
 use ndarray::Axis;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 /// Keeps a random fraction of the words of a score matrix or of a word list. It encodes nothing.
 ///
 /// Give `scores` or `vocab`. The same words and seed give the same sample, in either and in any order.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Subsample {
     /// The scores whose rows to sample.
@@ -21,33 +18,26 @@ pub struct Subsample {
     /// The share of the words to draw, without replacement.
     fraction: f64,
     /// Seeds the draw.
-    #[serde(default = "seed")]
+    #[serde_inline_default(2026)]
     seed: u64,
     /// Keeps the words that were not drawn. With a `fraction` of 0.5, that is the other half.
     #[serde(default)]
     complement: bool,
 }
 
-fn seed() -> u64 {
-    2026
-}
-
 impl Op for Subsample {
     const NAME: &'static str = "subsample";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.02;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept."),
         Output::of::<WordList>("words.csv", "The words that were kept."),
-        Output::of::<Table>("summary.csv", "One row: the words before and after.").open(),
+        Output::open_table("summary.csv", "One row: the words before and after."),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["fraction", "seed", "complement"];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(
-            self.scores.is_some() != self.vocab.is_some(),
-            "scores",
-            "give exactly one of `scores` and `vocab`",
-        )?;
+        Invalid::either(("scores", &self.scores), ("vocab", &self.vocab))?;
         Invalid::unless(
             self.fraction > 0.0 && self.fraction <= 1.0,
             "fraction",
@@ -55,18 +45,14 @@ impl Op for Subsample {
         )
     }
 
-    fn cost(&self) -> f64 {
-        0.02
-    }
-
     fn items_from(&self) -> Option<&dyn Handle> {
         Some(self.scores.as_ref()?)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load_optional(&self.scores)?;
         if let (Some(scores), Some(input)) = (&scores, &self.scores) {
-            (scores.require_words(Self::NAME)).map_err(|error| task.blame(input, error))?;
+            scores.require_words(Self::NAME).blame(task, input)?;
         }
         let all: Vec<String> = match (&scores, task.load_optional(&self.vocab)?) {
             (Some(scores), _) => scores.words().to_vec(),
@@ -89,10 +75,7 @@ impl Op for Subsample {
             task.save("scores.csv", &sample)?;
         }
         task.save("words.csv", &WordList(kept().collect()))?;
-        let summary = [("all_words", all.len()), ("words", rows.len())];
-        task.save(
-            "summary.csv",
-            &Table::single(summary.map(|(name, count)| (name, count.into()))),
-        )
+        let summary = record!["all_words" = all.len(), "words" = rows.len()];
+        task.save("summary.csv", &Table::single(summary))
     }
 }

@@ -1,11 +1,8 @@
 //! The `vectors` op: reads and labels vectors that NumPy saved.
 
+use crate::ops::prelude::*;
 use crate::values::npy;
-use crate::values::vectors::Vectors;
-use flow::engine::{Op, Output, RawFile, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
+use flow::engine::RawFile;
 
 /// Reads vectors that NumPy saved, and labels their rows. Vectors in a table or in safetensors need no stage.
 #[derive(Deserialize, Serialize, JsonSchema)]
@@ -19,24 +16,21 @@ pub struct ReadVectors {
 impl Op for ReadVectors {
     const NAME: &'static str = "vectors";
     const REVISION: u32 = 2;
+    const COST: f64 = 0.05;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "The labelled vectors.").open(),
-        Output::of::<Table>("summary.csv", "The number of vectors, and their dimension.").open(),
+        Output::open_table("summary.csv", "The number of vectors, and their dimension."),
     ];
 
-    fn cost(&self) -> f64 {
-        0.05
-    }
-
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let labels = task.stream(&self.labels, |from, extension| {
             Ok(npy::read_labels(from, extension)?)
         })?;
         let vectors = task.stream(&self.file, |from, _| Ok(npy::read_vectors(from, labels)?))?;
-        let summary = Table::single([
-            ("vectors", vectors.labels().len().into()),
-            ("dimension", vectors.dimension().into()),
+        let summary = Table::single(record![
+            "vectors" = vectors.labels().len(),
+            "dimension" = vectors.dimension()
         ]);
         task.save("summary.csv", &summary)?;
         task.save("vectors.safetensors", &vectors)

@@ -1,23 +1,20 @@
 //! The `vocab` op: finds a corpus's lemmas, and keeps the frequent ones.
 
+use crate::ops::prelude::*;
 use crate::values::corpus::{Documents, TEXT_FIELD, read_documents};
 use crate::values::occurrences::{Occurrences, write_occurrences};
 use crate::values::words::{LemmaDictionary, WordList};
 use encoder::check_length;
 use encoder::text::{BUILT_IN_LEMMAS, DocumentCounts, Lemmatizer, built_in_stop_words};
-use flow::engine::{Input, Invalid, Op, Output, Task, TaskError};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
-use tables::{DataError, row};
 
 /// Finds the lemmas in a corpus, and lists those that occur in enough documents.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Vocab {
     /// A `corpus` stage, or a corpus file that is plain text or has a `text` field.
     corpus: Input<Documents>,
     /// The least number of documents that a listed lemma occurs in. Changing it encodes nothing.
-    #[serde(default = "default_min_df")]
+    #[serde_inline_default(20)]
     min_df: usize,
     /// A .txt file with a word on each line, in place of NLTK's English stop list.
     stop_words: Option<Input<WordList>>,
@@ -26,13 +23,10 @@ pub struct Vocab {
     lemmas: Option<Input<LemmaDictionary>>,
 }
 
-fn default_min_df() -> usize {
-    20
-}
-
 impl Op for Vocab {
     const NAME: &'static str = "vocab";
     const REVISION: u32 = 1;
+    const COST: f64 = 0.5;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<WordList>(
@@ -45,20 +39,15 @@ impl Op for Vocab {
             "Where every lemma occurs, listed or not.",
         )
         .internal(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Documents, lemmas, listed words, and the highest document count.",
-        )
-        .open(),
+        ),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["min_df"];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(self.min_df > 0, "min_df", "must be at least 1")
-    }
-
-    fn cost(&self) -> f64 {
-        0.5
+        Invalid::if_zero(self.min_df, "min_df")
     }
 
     fn built_in(&self) -> Vec<(&'static str, String)> {
@@ -73,7 +62,7 @@ impl Op for Vocab {
         lists
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let mut lemmatizer = Lemmatizer::english();
         if let Some(stop_words) = task.load_optional(&self.stop_words)? {
             lemmatizer = lemmatizer.with_stop_words(&stop_words.0);
@@ -107,16 +96,13 @@ impl Op for Vocab {
             words.push(row![word, documents]);
         }
         task.save("words.csv", &words)?;
-        let summary = [
-            ("documents", counts.documents()),
-            ("lemmas", counts.lemmas()),
-            ("min_df", self.min_df),
-            ("words", words.rows().len()),
-            ("max_df", counts.highest()),
+        let summary = record![
+            "documents" = counts.documents(),
+            "lemmas" = counts.lemmas(),
+            "min_df" = self.min_df,
+            "words" = words.rows().len(),
+            "max_df" = counts.highest()
         ];
-        task.save(
-            "summary.csv",
-            &Table::single(summary.map(|(name, count)| (name, count.into()))),
-        )
+        task.save("summary.csv", &Table::single(summary))
     }
 }

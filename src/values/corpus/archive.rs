@@ -1,10 +1,9 @@
 //! Streams the members of a zip archive, without unpacking it.
 
-use base::wording::first_few;
+use crate::values::prelude::*;
 use glob::Pattern;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Cursor};
-use tables::DataError;
 use tables::limits::{parsing, unpacked_sizes};
 use zip::ZipArchive;
 

@@ -1,12 +1,11 @@
 //! Streams the documents of JSON and JSON Lines.
 
 use super::{Each, no_field, skip_byte_order_mark};
-use serde::Deserialize;
+use crate::values::prelude::*;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use std::fmt;
 use std::io::{BufRead, BufReader};
-use tables::DataError;
 
 /// Reads any number of top-level values, so that one array and JSON Lines are the same case.
 pub fn read_json(source: &mut dyn BufRead, fields: &[&str], each: Each) -> Result<(), DataError> {

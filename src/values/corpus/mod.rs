@@ -4,16 +4,13 @@ mod archive;
 mod json;
 
 use super::{imported, json_bytes};
-use base::wording::first_few;
-use flow::engine::{AnyError, Format};
+use crate::values::prelude::*;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use tables::DataError;
 use tables::limits::MIB;
-use tables::sheet::{ReadOptions, Sheet};
+use tables::sheet::ReadOptions;
 
 /// The field that holds the text, unless the user names others.
 pub const TEXT_FIELD: &str = "text";

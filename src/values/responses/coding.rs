@@ -1,14 +1,12 @@
 //! What a pipeline says about a file of responses, and which of its items that leaves.
 
 use super::codes::{Code, Codes};
-use crate::values::ids::{IdIndex, ItemId, id_order, match_ids};
+use crate::values::ids::{id_order, match_ids};
 use crate::values::items::ItemBank;
+use crate::values::prelude::*;
 use crate::values::scale::Scale;
-use base::wording::first_few;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use tables::DataError;
 use tables::sheet::ReadOptions;
 
 /// What a file of responses holds besides 0, 1, blanks and `NA`.

@@ -5,10 +5,8 @@ use super::coding::Answers;
 use super::rule::{Rule, letter_number};
 use super::scoring::Scorer;
 use crate::values::missing_codes::{is_mark, is_unmistakable, is_usual};
-use base::wording::first_few;
+use crate::values::prelude::*;
 use indexmap::IndexSet;
-use tables::DataError;
-use tables::sheet::Sheet;
 
 /// A line of the file, and the question about it.
 type Doubt = (u64, String);

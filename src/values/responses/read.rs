@@ -3,10 +3,9 @@
 use super::coding::Coding;
 use super::person_columns::PersonColumns;
 use super::{ResponseFile, Responses, SCALE_COLUMN, long, not_binary, wide};
+use crate::values::prelude::*;
 use crate::values::scale::Scale;
 use std::io::Read;
-use tables::DataError;
-use tables::sheet::Sheet;
 
 impl Responses {
     pub fn from_csv(source: impl Read, coding: &Coding) -> Result<Self, DataError> {

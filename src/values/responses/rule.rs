@@ -3,9 +3,8 @@
 use super::codes::{Code, Given};
 use super::coding::{Answers, Coding, Key};
 use crate::values::answer_options::option_texts;
-use crate::values::ids::ItemId;
+use crate::values::prelude::*;
 use crate::values::scale::Scale;
-use tables::DataError;
 
 /// How many options an item is taken to have if the bank lists none.
 const USUAL_OPTIONS: usize = 5;

@@ -3,11 +3,10 @@
 use super::codes::Given;
 use super::coding::{Answers, Coding};
 use super::rule::{Options, Rule};
-use crate::values::ids::ItemId;
 use crate::values::missing_codes::{is_mark, is_usual};
+use crate::values::prelude::*;
 use base::wording::shortened;
 use indexmap::IndexMap;
-use tables::DataError;
 use tables::sheet::Row;
 
 /// How a code was scored, and how often it was given.

@@ -5,11 +5,10 @@ use super::coding::{Coding, Selection};
 use super::person_columns::{PersonColumns, group, weight};
 use super::scoring::Scorer;
 use super::{ABSENT_PREFIX, ResponseFile, Responses, SCALE_COLUMN, doubts, stray_rows};
-use crate::values::ids::{ItemId, check_persons};
+use crate::values::ids::check_persons;
+use crate::values::prelude::*;
 use crate::values::scale::Scale;
 use std::collections::HashSet;
-use tables::DataError;
-use tables::sheet::Sheet;
 
 pub(super) fn read(
     mut sheet: Sheet,

@@ -128,7 +128,11 @@ fn perfect_scorers_of_the_fractions_master_every_attribute() {
     let best = persons
         .iter()
         .position(|row| row.values().all(|it| it == "1"));
-    for parameters in ["restarts = 2", "restarts = 20\nseed = 2", "restarts = 0\nmonotone = false"] {
+    for parameters in [
+        "restarts = 2",
+        "restarts = 20\nseed = 2",
+        "restarts = 0\nmonotone = false",
+    ] {
         case.fit("gdina", parameters);
         let mastery = case.project.rows("out/fit/mastery.csv");
         assert_eq!(mastery[best.unwrap()]["map_class"], "11111111");

@@ -51,7 +51,6 @@ pub fn verify(store: &Store) -> Result<Verified, StoreError> {
         );
         if folders.len() > known && is_kept {
             check_results(store, &history, &mut verified);
-            check_currency(store, &history, &mut verified);
         }
     }
     // A working folder may since have been published to from another cache; a crate's never is.
@@ -81,43 +80,6 @@ fn check_bookkeeping(store: &Store, verified: &mut Verified) {
         )
     });
     (verified.problems).extend(logs.map(|it| it.to_string()).chain(records).chain(locks));
-}
-
-/// Up to 0.2.0, a run that did not do every task left the others' files, whatever had changed.
-fn check_currency(store: &Store, latest: &History, verified: &mut Verified) {
-    let Some(pipeline) = latest.start.pipelines.first() else {
-        return;
-    };
-    let is_complete = |run: &History| {
-        run.succeeded()
-            && (run.start.pipelines.iter()).any(|it| it.out == pipeline.out && !it.partial)
-    };
-    if is_complete(latest) || !store.is_of_old_release(&latest.id) {
-        return;
-    }
-    let mut runs = store.histories().flat_map(History::by_pipeline);
-    let before = runs
-        .find(is_complete)
-        .map(|it| it.records())
-        .unwrap_or_default();
-    let mut older = Manifest::read(&store.locate(&pipeline.out)).files;
-    for (_, task) in latest.published_tasks() {
-        for record in task.record().and_then(|id| store.record(id)).iter() {
-            task.published_files(record)
-                .iter()
-                .for_each(|it| _ = older.remove(&it.path));
-        }
-    }
-    if let Some(path) = older
-        .keys()
-        .next()
-        .filter(|_| !latest.records().is_subset(&before))
-    {
-        verified.problems.insert(format!(
-            "{}/{path} and any others that run {} did not publish may be out of date; run the pipeline again",
-            pipeline.out.0, latest.id
-        ));
-    }
 }
 
 /// Names the tasks of a run that have lost their record or an output, and the tables that this affects.

@@ -33,7 +33,7 @@ pub use op::input::{
 };
 pub use op::preflight_task::PreflightTask;
 use op::resolved::extension_of;
-pub use op::task::{Member, Task};
+pub use op::task::{Blame, Member, Task};
 pub use op::work_folder::WorkFolder;
 pub use op::{AnyError, Format, FromSheet, Invalid, Op, Output, TaskError};
 pub use plan::{Forecast, Plan, plan};

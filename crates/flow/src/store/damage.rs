@@ -78,9 +78,4 @@ impl Store {
         let standing = damaged.into_iter().filter(|id| !replaced.contains(&id.key));
         standing.map(|id| self.record_path(id)).collect()
     }
-
-    /// Whether the run's log is from before logs had checksums, and runs withdrew outdated results.
-    pub fn is_of_old_release(&self, run: &RunId) -> bool {
-        !self.read_log(run).has_checksums
-    }
 }

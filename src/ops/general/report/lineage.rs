@@ -1,18 +1,16 @@
 //! What each stage was made from.
 
+use crate::ops::prelude::*;
 use base::wording::shortened;
-use flow::engine::TaskError;
-use flow::engine::present::{OutlineSource, Read, StageView};
+use flow::engine::present::{OutlineSource, Read};
 use flow::store::Content;
 use indexmap::{IndexMap, IndexSet};
 use report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
 use std::collections::{BTreeMap, BTreeSet};
-use tables::row;
-use tables::table::Table;
 
 const MOST_KEYS: usize = 300;
 
-pub fn of(stage: StageView) -> Result<Lineage, TaskError> {
+pub fn of(stage: StageView) -> Result<Lineage> {
     let mut parameters: BTreeMap<&String, IndexSet<String>> = BTreeMap::new();
     let mut inputs: BTreeMap<&String, BTreeSet<Read>> = BTreeMap::new();
     for task in &stage.tasks {
@@ -46,7 +44,7 @@ pub fn of(stage: StageView) -> Result<Lineage, TaskError> {
             .all_tasks()
             .take(MOST_KEYS)
             .map(|task| Ok((task.name(), task.key()?.to_string())))
-            .collect::<Result<_, TaskError>>()?,
+            .collect::<Result<_>>()?,
     })
 }
 

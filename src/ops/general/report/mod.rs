@@ -3,38 +3,34 @@
 mod lineage;
 mod tables;
 
+use crate::ops::prelude::*;
 use flow::engine::present::{Disclosure, Study};
-use flow::engine::{Op, Output, Task, TaskError};
 use flow::store::Digest;
-use report::document::{Document, Emphasis, Figure, Section, Stage};
+use report::document::{Document, Section, Stage};
 use report::finding::FindingKind;
 use report::names::Names;
 use report::{drawing, latex, page, workbook};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Writes the study as one HTML page that works offline: findings, figures, tables and their lineage.
 ///
 /// It covers the pipeline's other `targets` and what they need, or else every stage, and takes its
 /// titles from the `description` of the pipeline and of each stage. `itemflow run --open` shows it.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Report {
     /// Shows the items' text beside the map, and the tables that quote it.
-    #[serde(default = "yes")]
+    #[serde_inline_default(true)]
     item_text: bool,
     /// Stages whose private tables to show, such as a script's. Rows of persons are shown only through a `table` stage.
     #[serde(default)]
     reveal: std::collections::BTreeSet<String>,
 }
 
-fn yes() -> bool {
-    true
-}
-
 impl Op for Report {
     const NAME: &'static str = "report";
     const REVISION: u32 = 2;
+    const COST: f64 = 0.2;
     const READS_OUTLINE: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::file("report.html", "The report, as one file."),
@@ -44,10 +40,6 @@ impl Op for Report {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["item_text", "reveal"];
 
-    fn cost(&self) -> f64 {
-        0.2
-    }
-
     fn built_in(&self) -> Vec<(&'static str, String)> {
         vec![
             ("itemflow", base::VERSION.into()),
@@ -55,7 +47,7 @@ impl Op for Report {
         ]
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (item_text, revealed) = (self.item_text, &self.reveal);
         let study = Study::new(
             task,
@@ -88,7 +80,7 @@ impl Op for Report {
     }
 }
 
-fn document(study: &Study) -> Result<Document, TaskError> {
+fn document(study: &Study) -> Result<Document> {
     let numbers = BTreeMap::from_iter(study.stages().map(|it| (it.name.clone(), it.number())));
     let findings = study.findings().into_iter();
     let findings = Vec::from_iter(findings.map(|it| (numbers[&it.stage], it.finding)));
@@ -132,7 +124,7 @@ fn document(study: &Study) -> Result<Document, TaskError> {
 }
 
 /// Every figure that the published stages' ops promise, under its heading.
-fn sections(study: &Study, names: &mut Names) -> Result<Vec<Section>, TaskError> {
+fn sections(study: &Study, names: &mut Names) -> Result<Vec<Section>> {
     let mut stages = Vec::from_iter(study.stages().filter(|stage| stage.published));
     stages.sort_by_key(|stage| stage.op.position);
     let mut sections = BTreeMap::<_, Vec<Figure>>::new();

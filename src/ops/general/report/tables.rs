@@ -1,15 +1,11 @@
 //! Chooses which of a stage's outputs the report carries as tables.
 
-use crate::ops::shared::labelled::stack;
-use crate::ops::shared::stacked::UNAVAILABLE;
+use crate::ops::prelude::*;
 use crate::values::caveats::CAVEATS;
-use flow::engine::present::{StageView, TaskView};
-use flow::engine::{Member, TaskError};
 use indexmap::IndexMap;
 use report::document::{CaptionedTable, Role};
 use report::names::Names;
 use std::collections::BTreeSet;
-use tables::table::Table;
 
 /// The bytes of a stage's main table, over all its tasks, and of any other, beyond which the page would be slow to open.
 const LARGEST_MAIN: u64 = 2_000_000;
@@ -22,7 +18,7 @@ pub fn of(
     stage: StageView,
     is_result: bool,
     names: &mut Names,
-) -> Result<(Vec<CaptionedTable>, LeftOut), TaskError> {
+) -> Result<(Vec<CaptionedTable>, LeftOut)> {
     let (mut shown, mut left_out) = (Vec::new(), Vec::new());
     for (file, size) in sizes(stage, is_result) {
         let output = stage.op.output(&file);
@@ -78,7 +74,7 @@ fn sizes(stage: StageView, is_result: bool) -> IndexMap<String, u64> {
 }
 
 /// One output of every task, under the tasks' labels. `None` if it is not a table.
-fn stacked(stage: StageView, file: &str) -> Result<Option<Table>, TaskError> {
+fn stacked(stage: StageView, file: &str) -> Result<Option<Table>> {
     let mut members = Vec::new();
     for task in stage.all_tasks() {
         let value = match task.unavailable() {
@@ -111,7 +107,7 @@ fn stacked(stage: StageView, file: &str) -> Result<Option<Table>, TaskError> {
 }
 
 /// The first columns hold the labels of the stage's tasks, and of the tasks that those gathered.
-fn roles(stage: StageView, file: &str, table: &Table) -> Result<Vec<Role>, TaskError> {
+fn roles(stage: StageView, file: &str, table: &Table) -> Result<Vec<Role>> {
     let (mut axes, mut names) = (BTreeSet::new(), BTreeSet::new());
     for task in stage.tasks.iter() {
         let members = task.ingredients().inputs.values().flatten();
@@ -136,7 +132,7 @@ fn roles(stage: StageView, file: &str, table: &Table) -> Result<Vec<Role>, TaskE
     Ok(table.columns().iter().enumerate().map(role).collect())
 }
 
-fn add_names_passed_on(task: TaskView, names: &mut BTreeSet<String>) -> Result<(), TaskError> {
+fn add_names_passed_on(task: TaskView, names: &mut BTreeSet<String>) -> Result<()> {
     for maker in task.makers().filter(|_| task.stage.op.passes_on) {
         names.extend(maker.notes()?.name_columns.into_values().flatten());
         add_names_passed_on(maker, names)?;

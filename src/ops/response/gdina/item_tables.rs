@@ -1,11 +1,10 @@
 //! The tables of a G-DINA fit's items. One that no one answered has rows without estimates.
 
 use super::FittedModel;
+use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::{listed, names};
 use numerics::response::AttributeSet;
 use numerics::response::gdina::{Errors, ItemModel};
-use tables::row;
-use tables::table::{Cell, Table};
 
 impl FittedModel<'_> {
     pub fn probabilities(&self) -> Table {

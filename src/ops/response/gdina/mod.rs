@@ -4,6 +4,7 @@ mod item_tables;
 mod result;
 mod tables;
 
+use crate::ops::prelude::*;
 use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::preflight::check_q_fits_responses;
@@ -11,29 +12,21 @@ use crate::ops::shared::response_fit::{
     ESTIMATES, FitStatistics, MASTERY, MODEL_SUMMARY, check_item_sizes, save_summary, task_error,
 };
 use crate::ops::shared::sample::Sample;
-use crate::values::items::ItemBank;
 use crate::values::json_bytes;
 use crate::values::person_scores::PersonScores;
-use crate::values::q::QMatrix;
 use crate::values::response_model::{Estimates, ResponseModel};
-use crate::values::responses::Responses;
-use ::tables::table::Table;
-use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::response::Requirements;
 use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
     StandardErrors,
 };
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const MAX_RESTARTS: usize = 10_000;
 
 /// Fits G-DINA, DINA, DINO or the additive model, with standard errors, diagnostics and classification.
 ///
 /// Unavailable if the responses cannot identify the model, as with too few persons or two attributes that have the same items.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Gdina {
     /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
@@ -51,15 +44,11 @@ pub struct Gdina {
     #[serde(flatten)]
     controls: GdinaControls,
     /// The most rounds of restarts, while the starts are at different maxima. A large model gets fewer.
-    #[serde(default = "restarts")]
+    #[serde_inline_default(Settings::default().restarts)]
     restarts: usize,
     /// The higher-order intercepts of the fixed start, one per column of the Q matrix. Zeros by default.
     #[serde(default)]
     start_intercepts: Vec<f64>,
-}
-
-fn restarts() -> usize {
-    Settings::default().restarts
 }
 
 /// A fit with all that is reported of it.
@@ -101,31 +90,31 @@ impl Op for Gdina {
     const NAME: &'static str = "gdina";
     const REVISION: u32 = 4;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The log-likelihood, AIC, BIC, convergence and diagnostics.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "probabilities.csv",
             "Per item and group: the success probability and its standard errors.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "items.csv",
             "Per item: its attributes, guess and slip, boundary cells, decreases and residual.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "effects.csv",
             "For DINA, DINO and the additive model: each item's intercept and effects (δ), with standard errors.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "attributes.csv",
             "Per attribute: prevalence, higher-order parameters and classification accuracy.",
-        ).open(),
-        Output::of::<Table>("classes.csv", "The proportion of each class.").open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table("classes.csv", "The proportion of each class."),
+        Output::open_table(
             "starts.csv",
             "Where each start had got to when the best was chosen.",
-        ).open(),
+        ),
         MASTERY,
         Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
@@ -163,11 +152,11 @@ impl Op for Gdina {
         0.05 * self.controls.starts as f64
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_q_fits_responses(task, &self.q, &self.responses)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
@@ -230,7 +219,7 @@ impl Op for Gdina {
         sample.save_scores(task, &scores, &model)
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         fit_findings(results, "diagnostic model")
     }
 }

@@ -1,11 +1,10 @@
 //! The `result.json` of a G-DINA fit.
 
 use super::FittedModel;
+use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::{Keyed, by_digits, by_name, names};
 use crate::ops::shared::response_fit::FitStatistics;
-use crate::values::ids::ItemId;
 use indexmap::IndexMap;
-use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct FitResult<'a> {

@@ -1,12 +1,11 @@
 //! The summary of a G-DINA fit, and its tables of attributes, classes and starts.
 
 use super::FittedModel;
+use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::listed;
 use crate::values::model_summary::{Family, GdinaSummary, ModelSummary};
 use numerics::response::AttributeSet;
 use numerics::response::gdina::Distribution;
-use tables::row;
-use tables::table::Table;
 
 impl FittedModel<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {
@@ -42,26 +41,19 @@ impl FittedModel<'_> {
     }
 
     pub fn attributes(&self) -> Table {
-        let mut table = Table::new([
-            "attribute",
-            "prevalence",
-            "slope",
-            "intercept",
-            "accuracy_map",
-            "accuracy_eap",
-            "consistency",
-        ]);
+        let mut table = Table::default();
         for (attribute, name) in self.attributes.iter().enumerate() {
-            table.push(row![
-                name,
-                self.fit.prevalence(attribute),
-                self.fit.higher_order().map(|(slopes, _)| slopes[attribute]),
-                self.fit
+            table.add(record![
+                "attribute" = name,
+                "prevalence" = self.fit.prevalence(attribute),
+                "slope" = self.fit.higher_order().map(|(slopes, _)| slopes[attribute]),
+                "intercept" = self
+                    .fit
                     .higher_order()
                     .map(|(_, intercepts)| intercepts[attribute]),
-                self.classification.attribute_accuracy_map[attribute],
-                self.classification.attribute_accuracy_eap[attribute],
-                self.classification.attribute_consistency[attribute],
+                "accuracy_map" = self.classification.attribute_accuracy_map[attribute],
+                "accuracy_eap" = self.classification.attribute_accuracy_eap[attribute],
+                "consistency" = self.classification.attribute_consistency[attribute]
             ]);
         }
         table

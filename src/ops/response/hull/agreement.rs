@@ -1,8 +1,7 @@
 //! How far Hull's searches agree, cell by cell.
 
 use super::outputs::Validation;
-use tables::row;
-use tables::table::Table;
+use crate::ops::prelude::*;
 
 impl Validation<'_> {
     pub fn agreement(&self) -> Table {

@@ -4,25 +4,15 @@ mod agreement;
 mod outputs;
 mod revision;
 
+use crate::ops::prelude::*;
 use crate::ops::shared::em_controls::{GdinaControls, check_starts, open_parameters};
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{FitStatistics, check_item_sizes, task_error};
 use crate::ops::shared::sample::Sample;
-use crate::ops::shared::sections::Q_MATRICES;
-use crate::values::ids::ItemId;
-use crate::values::items::ItemBank;
 use crate::values::json_bytes;
-use crate::values::q::QMatrix;
-use crate::values::responses::Responses;
-use flow::engine::present::{FigureSpec, Results};
-use flow::engine::{Handle, Input, Invalid, Op, Output, PreflightTask, Task, TaskError};
 use numerics::response::gdina::{self, Distribution, ItemModel, MAX_ITEM_ATTRIBUTES, Settings};
 use numerics::response::hull::{Ending, Search, Searches};
 use outputs::Validation;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use tables::table::Table;
 
 const UNSTABLE: &str =
     "Hull found no stable Q: its searches ended at different ones, as its `agreement.csv` shows";
@@ -32,6 +22,7 @@ const UNSTABLE: &str =
 /// The search is repeated from other starting values, and there is a revised Q only if one recurs.
 /// An item that is constant or that no one answered keeps its row. Unavailable if every search ends in a loop,
 /// an attribute with no item, the step limit or a fit that does not converge.
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Hull {
     /// The Q matrix: a column `item`, and a column of 0 and 1 for each attribute.
@@ -41,71 +32,69 @@ pub struct Hull {
     /// The item bank, if the Q matrix or the responses still list items that it dropped.
     items: Option<Input<ItemBank>>,
     /// The most revisions, each with its refit.
-    #[serde(default = "max_steps")]
+    #[serde_inline_default(100)]
     max_steps: usize,
     /// The most searches. They stop once one result recurs. With 1 there is no such check, as in cdmTools.
-    #[serde(default = "searches")]
+    #[serde_inline_default(10)]
     searches: usize,
     #[serde(flatten)]
     controls: GdinaControls,
-}
-
-fn max_steps() -> usize {
-    100
-}
-
-fn searches() -> usize {
-    10
 }
 
 impl Op for Hull {
     const NAME: &'static str = "hull";
     const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<QMatrix>("q.csv", "The revised Q matrix, if one is stable.").open().or_unavailable(UNSTABLE),
-        Output::of::<Table>(
+        Output::of::<QMatrix>("q.csv", "The revised Q matrix, if one is stable.")
+            .open()
+            .or_unavailable(UNSTABLE),
+        Output::open_table(
             "summary.csv",
             "The counts of memberships, additions, removals, refits and searches, and whether the Q is stable.",
-        ).open(),
-        Output::of::<Table>("edits.csv", "Each membership that a stable Q adds or removes.").open().or_unavailable(UNSTABLE),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
+            "edits.csv",
+            "Each membership that a stable Q adds or removes.",
+        )
+        .or_unavailable(UNSTABLE),
+        Output::open_table(
             "agreement.csv",
             "Per item and attribute: the share of the searches that ended with that membership.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "path.csv",
             "The fit of each Q matrix on the way, the initial one first.",
-        )
-        .open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "first_pass.csv",
             "Per item and size: the best row under the initial fit, its PVAF and its st.",
+        ),
+        Output::file(
+            "result.json",
+            "The whole search that ended at the commonest Q.",
         )
         .open(),
-        Output::file("result.json", "The whole search that ended at the commonest Q.").open(),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] =
         open_parameters!(GdinaControls, "max_steps", "searches");
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "q",
-        title: "Before and after Hull",
-        section: Q_MATRICES,
-        draw: |stage| stage.draw_each(revision::figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[Q_MATRICES.figure("q", "Before and after Hull", |stage| {
+            stage.draw_each(revision::figure)
+        })];
 
     fn check(&self) -> Result<(), Invalid> {
         self.controls.check()?;
         check_starts(self.searches, "searches")?;
-        Invalid::unless(self.max_steps > 0, "max_steps", "must be at least 1")
+        Invalid::if_zero(self.max_steps, "max_steps")
     }
 
     fn cost(&self) -> f64 {
         0.3 * (self.controls.starts * self.searches.min(3)) as f64
     }
 
-    fn preflight(&self, task: &PreflightTask) -> Result<(), TaskError> {
+    fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_q_fits_responses(task, &self.q, &self.responses)
     }
 
@@ -113,7 +102,7 @@ impl Op for Hull {
         Some(&self.q)
     }
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
         check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
         let (patterns, settings) = (&sample.patterns, self.controls.settings(ItemModel::Gdina));
@@ -162,7 +151,7 @@ impl Op for Hull {
         )
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         revision::findings(results)
     }
 }

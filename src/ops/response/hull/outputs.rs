@@ -1,16 +1,11 @@
 //! The tables and the `result.json` of a Hull search that settled.
 
+use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::{Keyed, by_digits, listed};
 use crate::ops::shared::response_fit::FitStatistics;
-use crate::values::ids::ItemId;
-use crate::values::q::QMatrix;
 use indexmap::IndexMap;
 use numerics::response::AttributeSet;
 use numerics::response::hull::{FittedQ, Search, Searches, Suggestion};
-use serde::Serialize;
-use tables::DataError;
-use tables::row;
-use tables::table::Table;
 
 /// Hull's searches, with the names that its outputs need.
 pub struct Validation<'a> {
@@ -123,26 +118,18 @@ impl Validation<'_> {
     }
 
     pub fn path(&self) -> Table {
-        let mut table = Table::new([
-            "step",
-            "changed_items",
-            "n_parameters",
-            "logL",
-            "AIC",
-            "BIC",
-            "iterations",
-        ]);
+        let mut table = Table::default();
         let mut before = &self.search.initial;
         for (step, fitted) in self.search.path().enumerate() {
             let (changed, criteria) = (self.row_edits(before, fitted).len(), fitted.criteria);
-            table.push(row![
-                step,
-                changed,
-                criteria.parameters,
-                criteria.log_likelihood,
-                criteria.aic,
-                criteria.bic,
-                fitted.convergence.iterations
+            table.add(record![
+                "step" = step,
+                "changed_items" = changed,
+                "n_parameters" = criteria.parameters,
+                "logL" = criteria.log_likelihood,
+                "AIC" = criteria.aic,
+                "BIC" = criteria.bic,
+                "iterations" = fitted.convergence.iterations
             ]);
             before = fitted;
         }

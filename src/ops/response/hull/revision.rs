@@ -1,19 +1,10 @@
 //! What Hull changed, as findings and as a figure.
 
 use super::outputs::Validation;
-use crate::values::ids::ItemId;
-use crate::values::q::QMatrix;
-use base::wording::{counted, span};
-use flow::engine::TaskError;
-use flow::engine::present::{Results, TaskView};
-use report::document::Figure;
+use crate::ops::prelude::*;
 use report::drawing::colour::{BLUE, GREY, VERMILION};
 use report::drawing::grid::{Grid, Row, Tile};
-use report::finding::Finding;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use tables::row;
-use tables::table::Table;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revision {
@@ -68,7 +59,7 @@ impl Revision {
     }
 }
 
-pub fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+pub fn findings(results: &Results) -> Result<Vec<Finding>> {
     let all = results.kept::<Revision>()?;
     let mut findings = results.labelled(
         all.iter()
@@ -100,7 +91,7 @@ pub fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
     Ok(findings)
 }
 
-pub fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+pub fn figure(task: TaskView) -> Result<Option<Figure>> {
     let Some(edits) = task.kept::<Revision>()?.edits else {
         return Ok(None);
     };

@@ -2,24 +2,18 @@
 
 mod tables;
 
-use crate::values::ids::ItemId;
-use crate::values::items::{ItemBank, KEYING};
-use crate::values::responses::{Answers, Code, Coding, Key, MIN_ANSWERS, ResponseFile, Responses};
+use crate::ops::prelude::*;
+use crate::values::items::KEYING;
+use crate::values::responses::{Answers, Code, Coding, Key, MIN_ANSWERS, ResponseFile};
 use crate::values::scale::Scale;
-use crate::values::scores::Scores;
 use ::tables::sheet::ReadOptions;
-use ::tables::table::Table;
-use base::wording::first_few;
-use flow::engine::present::Results;
-use flow::engine::{Input, Invalid, Op, Output, RawFile, Task, TaskError};
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use flow::engine::RawFile;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Reads responses: scored 0 and 1, raw answers to be scored, or ratings.
 ///
 /// A code is a number, a text, SPSS's label for a value, or a range such as "10:19".
+#[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ReadResponses {
     /// A CSV, TSV, xlsx or SPSS file with a row per person and a column per item, or in long form,
@@ -28,7 +22,7 @@ pub struct ReadResponses {
     /// The item bank. The file must then hold exactly its items; those that it dropped are ignored.
     items: Option<Input<ItemBank>>,
     /// Persons with fewer answers are dropped, and counted.
-    #[serde(default = "min_answers")]
+    #[serde_inline_default(MIN_ANSWERS)]
     min_answers: usize,
     /// Codes for a missing answer besides a blank, `NA` and SPSS's missing values, such as `[-9, "."]`.
     #[serde(default)]
@@ -53,7 +47,7 @@ pub struct ReadResponses {
     /// Declares ratings, by the lowest and the highest point: `[1, 6]`. The stage can then stand as `scores`.
     scale: Option<Scale>,
     /// With `scale`: turns round the ratings of items whose `keying` in the bank is -1.
-    #[serde(default = "yes")]
+    #[serde_inline_default(true)]
     reverse: bool,
     /// Items that this file lacks. Response models pass over their rows of a Q matrix.
     #[serde(default)]
@@ -71,14 +65,6 @@ pub struct ReadResponses {
     ignore_others: bool,
 }
 
-fn min_answers() -> usize {
-    MIN_ANSWERS
-}
-
-fn yes() -> bool {
-    true
-}
-
 /// What may be a mistake in the parameters.
 #[derive(Clone, Serialize, Deserialize)]
 enum Doubt {
@@ -89,6 +75,7 @@ enum Doubt {
 impl Op for ReadResponses {
     const NAME: &'static str = "responses";
     const REVISION: u32 = 2;
+    const COST: f64 = 0.02;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>(
@@ -96,14 +83,14 @@ impl Op for ReadResponses {
             "The persons who were kept, with the items in id order.",
         )
         .personal(),
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "The counts of persons kept and dropped, items, answers and any groups.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "items.csv",
             "Per item: the number of answers, and the unweighted proportion correct or mean rating.",
-        ).open(),
+        ),
         Output::of::<Scores>(
             "scores.csv",
             "With `scale`, which may be [0, 1]: the ratings as scores, a row per person.",
@@ -128,7 +115,7 @@ impl Op for ReadResponses {
     ];
 
     fn check(&self) -> Result<(), Invalid> {
-        Invalid::unless(self.min_answers > 0, "min_answers", "must be at least 1")?;
+        Invalid::if_zero(self.min_answers, "min_answers")?;
         for (name, codes) in [
             ("missing", &self.missing),
             ("full_credit", &self.full_credit),
@@ -189,11 +176,7 @@ impl Op for ReadResponses {
         )
     }
 
-    fn cost(&self) -> f64 {
-        0.02
-    }
-
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let bank = task.load_optional(&self.items)?;
         let absent = Vec::from_iter(self.absent.iter().cloned());
         let coding = Coding {
@@ -226,9 +209,7 @@ impl Op for ReadResponses {
         let responses = &found.responses;
         let descriptives = tables::Descriptives::new(responses, &coding)?;
         if self.scores_answers() {
-            let items = descriptives
-                .never_right()
-                .map_err(|error| task.blame(&self.file, error))?;
+            let items = descriptives.never_right().blame(task, &self.file)?;
             if !items.is_empty() {
                 task.keep(&Doubt::NeverRight(items))?;
             }
@@ -248,7 +229,7 @@ impl Op for ReadResponses {
         task.save("summary.csv", &descriptives.summary(rows, self.min_answers))
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|doubt| {
             vec![Finding::caution(match doubt {
                 Doubt::NeverRight(items) => format!("No answer to {} earned credit: check the scoring in codes.csv.", first_few(items)),

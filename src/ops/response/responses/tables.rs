@@ -1,11 +1,8 @@
 //! The tables that describe what a `responses` stage read.
 
-use crate::values::ids::ItemId;
-use crate::values::responses::{Coding, ResponseFile, Responses};
+use crate::ops::prelude::*;
+use crate::values::responses::{Coding, ResponseFile};
 use crate::values::scale::Scale;
-use tables::DataError;
-use tables::row;
-use tables::table::Table;
 
 pub struct Descriptives<'a> {
     responses: &'a Responses,
@@ -63,12 +60,12 @@ impl<'a> Descriptives<'a> {
     pub fn summary(&self, rows: usize, min_answers: usize) -> Table {
         let (responses, persons) = (self.responses, self.responses.persons.len());
         let answers: usize = self.totals.iter().map(|(answers, _)| answers).sum();
-        let mut cells = vec![
-            ("persons", persons.into()),
-            ("dropped_persons", (rows - persons).into()),
-            ("min_answers", min_answers.into()),
-            ("items", responses.items.len().into()),
-            ("answers", answers.into()),
+        let mut cells = record![
+            "persons" = persons,
+            "dropped_persons" = rows - persons,
+            "min_answers" = min_answers,
+            "items" = responses.items.len(),
+            "answers" = answers
         ];
         if let Some(scale) = self.scale {
             let reversed = self.reversed.iter().filter(|&&reversed| reversed).count();

@@ -2,22 +2,13 @@
 
 mod recovery;
 
-use crate::ops::shared::labelled::stack;
-use crate::ops::shared::sections::RECOVERY;
-use crate::values::q::QMatrix;
+use crate::ops::prelude::*;
 use crate::values::q_errors::QErrors;
-use flow::engine::present::{FigureSpec, Results, TaskView};
-use flow::engine::{Gathered, Input, Labels, Member, Op, Output, Task, TaskError};
 use numerics::response::hull::Ending;
 use recovery::{Recovery, Run};
-use report::document::Figure;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use report::finding::Finding;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use tables::table::Table;
 
 /// Scores a Q matrix against the true one, or the Qs of a whole simulation study.
 ///
@@ -40,26 +31,26 @@ impl Op for ScoreQ {
     const NAME: &'static str = "score_q";
     const REVISION: u32 = 1;
     const OUTPUTS: &'static [Output] = &[
-        Output::of::<Table>(
+        Output::open_table(
             "summary.csv",
             "Per condition: its runs, loops and other unavailable ones, and the rates of recovery over all its runs.",
-        ).open(),
-        Output::of::<Table>(
+        ),
+        Output::open_table(
             "runs.csv",
             "Per run: its extra and missing memberships, or why it has no Q.",
-        ).open(),
+        ),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["by"];
-    const FIGURES: &'static [FigureSpec] = &[FigureSpec {
-        name: "recovery",
-        title: "Recovery of the true Q",
-        section: RECOVERY,
-        draw: |stage| stage.draw_each(figure),
-    }];
+    const FIGURES: &'static [FigureSpec] =
+        &[
+            RECOVERY.figure("recovery", "Recovery of the true Q", |stage| {
+                stage.draw_each(figure)
+            }),
+        ];
 
-    fn run(&self, task: &Task) -> Result<(), TaskError> {
+    fn run(&self, task: &Task) -> Result<()> {
         let truth = task.load(&self.truth)?;
         let scored = errors(task, &self.q, "q", &truth)?;
         let initial = self
@@ -103,14 +94,14 @@ impl Op for ScoreQ {
         task.keep(&Study { all, conditions })
     }
 
-    fn findings(results: &Results) -> Result<Vec<Finding>, TaskError> {
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it: &Study| vec![Finding::result(it.all.sentence()).shown_in("summary.csv")])
     }
 }
 
 impl ScoreQ {
     /// A run's labels on the axes of `by`.
-    fn condition(&self, labels: &Labels) -> Result<Labels, TaskError> {
+    fn condition(&self, labels: &Labels) -> Result<Labels> {
         let label = |axis: &String| match labels.get(axis) {
             Some(label) => Ok((axis.clone(), label)),
             None => Err(TaskError::failed(format!(
@@ -129,7 +120,7 @@ fn errors(
     input: &Gathered<QMatrix>,
     name: &str,
     truth: &QMatrix,
-) -> Result<Vec<Member<QErrors>>, TaskError> {
+) -> Result<Vec<Member<QErrors>>> {
     let score = |Member { labels, value }: Member<QMatrix>| {
         let value = match value {
             Ok(q) => Ok(QErrors::new(&q, truth)
@@ -145,7 +136,7 @@ fn errors(
 fn start_of<'a>(
     run: &Labels,
     initial: &BTreeMap<&Labels, &'a Scored>,
-) -> Result<Option<&'a QErrors>, TaskError> {
+) -> Result<Option<&'a QErrors>> {
     let on_axes_of = |other: &&Labels| -> Labels {
         run.iter()
             .filter(|(axis, _)| other.get(axis).is_some())
@@ -169,7 +160,7 @@ struct Study {
     conditions: BTreeMap<Labels, Recovery>,
 }
 
-fn figure(task: TaskView) -> Result<Option<Figure>, TaskError> {
+fn figure(task: TaskView) -> Result<Option<Figure>> {
     let (Study { conditions, .. }, data) = (task.kept()?, task.table("summary.csv")?);
     let rows = conditions
         .iter()

@@ -1,9 +1,8 @@
 //! How much of a true Q matrix one run recovered, and many.
 
-use crate::values::q::QMatrix;
+use crate::ops::prelude::*;
 use crate::values::q_errors::QErrors;
 use numerics::response::hull::Ending;
-use tables::table::{Cell, Table};
 
 pub struct Run<'a> {
     /// Or why the run has no Q.
@@ -16,20 +15,17 @@ pub struct Run<'a> {
 impl Run<'_> {
     pub fn row(&self, truth: &QMatrix) -> Result<Table, String> {
         let errors = self.errors.as_ref()?;
-        let mut cells = vec![
-            ("exact", (errors.wrong_cells() == 0).into()),
-            ("extra", errors.extra().into()),
-            ("missing", errors.missing().into()),
-            (
-                "wrong_rows",
-                (truth.items().len() - errors.right_rows()).into(),
-            ),
+        let mut cells = record![
+            "exact" = errors.wrong_cells() == 0,
+            "extra" = errors.extra(),
+            "missing" = errors.missing(),
+            "wrong_rows" = truth.items().len() - errors.right_rows()
         ];
         if let Some(initial) = self.initial {
-            cells.extend([
-                ("initial_errors", initial.wrong_cells().into()),
-                ("corrected", initial.not_in(errors).into()),
-                ("introduced", errors.not_in(initial).into()),
+            cells.extend(record![
+                "initial_errors" = initial.wrong_cells(),
+                "corrected" = initial.not_in(errors),
+                "introduced" = errors.not_in(initial)
             ]);
         }
         Ok(Table::single(cells))
@@ -99,34 +95,22 @@ impl Recovery {
     /// A rate of nothing is empty.
     pub fn cells(&self) -> Vec<(&'static str, Cell)> {
         let [exact, rows, right_cells] = self.rates();
-        let mut cells = vec![
-            ("runs", self.runs.into()),
-            ("available", self.available.into()),
-            ("loops", self.loops.into()),
-            ("other_unavailable", self.other_unavailable().into()),
-            ("exact", self.exact.into()),
-            ("exact_rate", exact.into()),
-            (
-                "exact_rate_se",
-                (exact * (1.0 - exact) / self.runs as f64).sqrt().into(),
-            ),
-            ("row_accuracy", rows.into()),
-            ("cell_accuracy", right_cells.into()),
+        let mut cells = record![
+            "runs" = self.runs,
+            "available" = self.available,
+            "loops" = self.loops,
+            "other_unavailable" = self.other_unavailable(),
+            "exact" = self.exact,
+            "exact_rate" = exact,
+            "exact_rate_se" = (exact * (1.0 - exact) / self.runs as f64).sqrt(),
+            "row_accuracy" = rows,
+            "cell_accuracy" = right_cells
         ];
         if self.has_initial {
-            cells.extend([
-                (
-                    "initial_cell_accuracy",
-                    share(self.initially_right, self.all_cells()).into(),
-                ),
-                (
-                    "errors_corrected",
-                    share(self.corrected, self.initially_wrong).into(),
-                ),
-                (
-                    "right_cells_kept",
-                    share(self.kept, self.initially_right).into(),
-                ),
+            cells.extend(record![
+                "initial_cell_accuracy" = share(self.initially_right, self.all_cells()),
+                "errors_corrected" = share(self.corrected, self.initially_wrong),
+                "right_cells_kept" = share(self.kept, self.initially_right)
             ]);
         }
         cells

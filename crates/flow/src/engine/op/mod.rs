@@ -31,6 +31,8 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const NAME: &'static str;
     /// Raise this whenever the op would give another result for the same parameters and inputs.
     const REVISION: u32;
+    /// A rough guess of a task's seconds, to start long ones first and to tell the time left. Under 0.01 counts as instant.
+    const COST: f64 = 0.001;
     /// A reference that names no file takes the first of these that has the format it wants.
     const OUTPUTS: &'static [Output];
     /// What a report draws of a stage of this op.
@@ -70,10 +72,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
         None
     }
 
-    /// A rough guess of the seconds that a task takes, to start long ones first and to estimate
-    /// the time left. Under 0.01 counts as instant.
+    /// In place of [`Op::COST`], where it depends on the parameters.
     fn cost(&self) -> f64 {
-        0.001
+        Self::COST
     }
 
     /// The name and digest of any built-in data that this task reads, for its key.
@@ -213,6 +214,11 @@ impl Output {
         }
     }
 
+    /// A table that is [open](Self::open).
+    pub const fn open_table(file: &'static str, about: &'static str) -> Self {
+        Self::of::<tables::table::Table>(file, about).open()
+    }
+
     pub const fn file(file: &'static str, about: &'static str) -> Self {
         Self {
             file,
@@ -341,7 +347,22 @@ impl Invalid {
         Some((quoted.next()?, quoted.collect()))
     }
 
-    /// `Invalid::unless(self.depth > 0, "depth", "must be at least 1")?`
+    pub fn if_zero(count: usize, parameter: &str) -> Result<(), Self> {
+        Self::unless(count > 0, parameter, "must be at least 1")
+    }
+
+    pub fn unless_share(value: f64, parameter: &str) -> Result<(), Self> {
+        let problem = "must be from 0 to 1, such as 0.5 for a half";
+        Self::unless((0.0..=1.0).contains(&value), parameter, problem)
+    }
+
+    /// Of two parameters, each with its name, exactly one must be given.
+    pub fn either<A, B>(one: (&str, &Option<A>), other: (&str, &Option<B>)) -> Result<(), Self> {
+        let problem = format!("give either `{}` or `{}`", one.0, other.0);
+        Self::unless(one.1.is_some() != other.1.is_some(), one.0, problem)
+    }
+
+    /// `Invalid::unless(self.folds >= 2, "folds", "must be at least 2")?`
     pub fn unless(holds: bool, parameter: &str, problem: impl ToString) -> Result<(), Self> {
         if holds {
             Ok(())

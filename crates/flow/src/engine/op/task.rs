@@ -37,6 +37,17 @@ pub(crate) struct Written {
     pub notes: Notes,
 }
 
+/// Makes any error a failure that names the file or task that an input came from.
+pub trait Blame<T> {
+    fn blame(self, task: &Task, input: &impl Handle) -> Result<T, TaskError>;
+}
+
+impl<T, E: Display> Blame<T> for Result<T, E> {
+    fn blame(self, task: &Task, input: &impl Handle) -> Result<T, TaskError> {
+        self.map_err(|problem| task.blame(input, problem))
+    }
+}
+
 /// One member of a gathered input.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Member<T> {

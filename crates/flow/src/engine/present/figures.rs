@@ -14,6 +14,19 @@ pub struct FigureSpec {
     pub name: &'static str,
     pub title: &'static str,
     pub section: Section,
-    /// The report task calls this, so a change here refits nothing.
-    pub draw: fn(StageView) -> Result<Vec<Figure>, TaskError>,
+    pub draw: Draw,
+}
+
+/// The report task calls this, so a change in it refits nothing.
+pub type Draw = fn(StageView) -> Result<Vec<Figure>, TaskError>;
+
+impl Section {
+    pub const fn figure(self, name: &'static str, title: &'static str, draw: Draw) -> FigureSpec {
+        FigureSpec {
+            name,
+            title,
+            section: self,
+            draw,
+        }
+    }
 }

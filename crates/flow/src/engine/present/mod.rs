@@ -6,7 +6,7 @@ mod notes;
 mod outline;
 mod study;
 
-pub use figures::{FigureSpec, Section};
+pub use figures::{Draw, FigureSpec, Section};
 pub use findings::{Finished, Results, StageFinding, as_text, of_pipeline, of_stage};
 pub use notes::{Caveat, Notes};
 pub use outline::{OUTLINE_INPUT, Outline, OutlineSource, OutlineStage, OutlineTask, Read};

@@ -3,7 +3,7 @@
 use crate::engine::Task;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use tables::table::{Cell, Table};
+use tables::table::Table;
 
 /// A caution that belongs to a value, and so to the findings of every task that reads the value.
 #[derive(Clone, Copy)]
@@ -23,11 +23,6 @@ pub struct Notes {
 }
 
 impl Caveat {
-    /// As a cell of a one-row table: whether anything that the task has read carries it.
-    pub fn cell(self, task: &Task) -> (&'static str, Cell) {
-        (self.column, task.has_caveat(self).into())
-    }
-
     pub fn add_column(self, task: &Task, table: Table) -> Table {
         table.with_constant(self.column, task.has_caveat(self).into())
     }

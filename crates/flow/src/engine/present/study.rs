@@ -5,6 +5,7 @@ use crate::engine::{Format, Output, Privacy, Task, TaskError, extension_of};
 use crate::store::{Content, Store};
 use petgraph::graph::DiGraph;
 use report::document::{Figure, StageNumber};
+use report::drawing::Drawing;
 use serde::de::DeserializeOwned;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
@@ -295,6 +296,17 @@ impl<'a> TaskView<'a> {
             Some(_) => Table::from_own_csv(&bytes)?,
             None => Table::read(&bytes).map_err(TaskError::unavailable)?,
         })
+    }
+
+    /// The figure of a drawing, if there is one, whose numbers are in the table `file`.
+    pub fn figure(
+        self,
+        caption: &str,
+        drawing: impl Into<Option<Drawing>>,
+        file: &str,
+    ) -> Result<Option<Figure>, TaskError> {
+        let figure = |drawing| Ok(Figure::new(caption, drawing, self.table(file)?));
+        drawing.into().map(figure).transpose()
     }
 
     pub fn notes(self) -> Result<Notes, TaskError> {

@@ -1,0 +1,9 @@
+//! What nearly every command names.
+
+pub(super) use super::output::{counted, say, say_json, tell};
+pub(super) use super::place::CacheArgs;
+pub(super) use super::{Refusal, Status};
+pub(super) use flow::engine::Graph;
+pub(super) use flow::pipeline::PipelineError;
+pub(super) use flow::store::Store;
+pub(super) use std::path::{Path, PathBuf};

@@ -18,6 +18,7 @@ pub struct ResponseModel {
     pub converged: bool,
     pub estimates: Estimates,
     /// The items that no one answered, whose estimates mean nothing.
+    #[serde(default)]
     pub unanswered: Vec<ItemId>,
 }
 

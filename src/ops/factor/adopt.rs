@@ -28,7 +28,7 @@ pub fn check_tie_band(tie_band: f64) -> Result<(), Invalid> {
 
 impl Op for Adopt {
     const NAME: &'static str = "adopt";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented.").open(),
         Output::open_table(

@@ -18,7 +18,7 @@ pub struct Census {
 
 impl Op for Census {
     const NAME: &'static str = "census";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table("summary.csv", "A row per specification."),
         Output::FINDINGS,

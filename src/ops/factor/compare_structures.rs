@@ -29,7 +29,7 @@ const COMPARED: [Structure; 2] = [Structure::Oblique, Structure::Bifactor];
 
 impl Op for CompareStructures {
     const NAME: &'static str = "compare_structures";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

@@ -29,7 +29,7 @@ pub struct FindPersistence {
 
 impl Op for FindPersistence {
     const NAME: &'static str = "persistence";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Persistence>(
             "result.json",

@@ -26,7 +26,7 @@ pub struct PseudoFactor {
 
 impl Op for PseudoFactor {
     const NAME: &'static str = "pseudo_factor";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const COST: f64 = 0.05;
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,

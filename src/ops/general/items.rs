@@ -16,7 +16,7 @@ pub struct Items {
 
 impl Op for Items {
     const NAME: &'static str = "items";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<ItemBank>("items.json", "The bank, and the ids that were dropped.").internal(),

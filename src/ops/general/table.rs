@@ -22,7 +22,7 @@ pub struct Stack {
 
 impl Op for Stack {
     const NAME: &'static str = "table";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const PASSES_ON: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table("table.csv", "The stacked or summarised table."),

@@ -25,7 +25,7 @@ pub struct CellStability {
 
 impl Op for CellStability {
     const NAME: &'static str = "cell_stability";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

@@ -33,7 +33,7 @@ const MOST_TOLD: usize = 4;
 
 impl Op for Compare {
     const NAME: &'static str = "compare";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

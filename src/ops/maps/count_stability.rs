@@ -22,7 +22,7 @@ pub struct CountStability {
 
 impl Op for CountStability {
     const NAME: &'static str = "count_stability";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

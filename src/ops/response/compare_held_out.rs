@@ -28,7 +28,7 @@ type CrossValidated<'a> = (&'a Labels, &'a Likelihoods);
 
 impl Op for CompareHeldOut {
     const NAME: &'static str = "compare_held_out";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "table.csv",

@@ -17,7 +17,7 @@ pub struct CompareModels {
 
 impl Op for CompareModels {
     const NAME: &'static str = "compare_models";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "table.csv",

@@ -25,7 +25,7 @@ struct Standing {
 
 impl Op for CompareNull {
     const NAME: &'static str = "compare_null";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

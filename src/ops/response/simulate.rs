@@ -64,7 +64,7 @@ impl Simulate {
 
 impl Op for Simulate {
     const NAME: &'static str = "simulate";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("responses.csv", "The responses.").personal(),
         Output::open_table(

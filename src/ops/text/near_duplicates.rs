@@ -31,7 +31,7 @@ pub struct NearDuplicates {
 
 impl Op for NearDuplicates {
     const NAME: &'static str = "near_duplicates";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Table>(
             "pairs.csv",

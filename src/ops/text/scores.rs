@@ -42,7 +42,7 @@ struct Size {
 
 impl Op for Score {
     const NAME: &'static str = "scores";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const COST: f64 = 0.1;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Scores>("scores.csv", "`word`, then a column per item.").open(),

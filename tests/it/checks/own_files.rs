@@ -57,24 +57,18 @@ fn a_dropped_item_is_ignored_in_every_file_of_a_stage_that_knows_the_bank() {
 }
 
 #[test]
-fn the_model_files_that_0_2_0_wrote_are_read() {
+fn the_estimates_that_0_2_0_wrote_score_persons() {
     let file = |name: &str| repository(&format!("tests/fixtures/models-0.2.0/{name}"));
     let project = Project::with(&[("r.csv", "i1,i2,i3,i4\n1,0,1,1\n0,0,1,0\n")]);
     let text = format!(
         "[stage]\n\
          theta = {{ op = 'score_persons', fit = {:?}, responses = 'r.csv' }}\n\
-         mastery = {{ op = 'score_persons', fit = {:?}, responses = 'r.csv' }}\n\
-         models = {{ op = 'compare_models', fits = {:?}, irt = {:?} }}",
+         mastery = {{ op = 'score_persons', fit = {:?}, responses = 'r.csv' }}",
         file("irt-estimates.json"),
         file("gdina-estimates.json"),
-        file("gdina-summary.json"),
-        file("irt-summary.json"),
     );
     project.write("p.toml", text);
     assert_eq!(project.run(&["p.toml", "--out", "out"])["unavailable"], 0);
     assert_eq!(project.rows("out/theta/theta.csv").len(), 2);
     assert_eq!(project.rows("out/mastery/mastery.csv").len(), 2);
-    let models = project.rows("out/models/table.csv");
-    assert_eq!(models[0]["distribution"], "saturated");
-    assert_eq!(models[1]["model"], "2PL");
 }

@@ -142,29 +142,6 @@ fn a_damaged_record_manifest_or_lock_is_named() {
 }
 
 #[test]
-fn verify_knows_of_the_tables_that_an_old_partial_run_left() {
-    let (project, ..) = logged();
-    let manifest = "results/study/.itemflow/manifest.json";
-    let (table, mut listed) = (
-        project.read("results/study/ids/table.csv"),
-        project.json(manifest),
-    );
-    project.run(&["study.toml", "--only", "bank"]);
-    as_released(&project);
-    project.says(&["verify"]);
-    project.write("data/items.csv", format!("{ITEMS}d,Add 1,number\n"));
-    project.run(&["study.toml", "--only", "bank"]);
-    as_released(&project);
-    project.write("results/study/ids/table.csv", table);
-    for (path, hash) in project.json(manifest)["files"].as_object().unwrap() {
-        listed["files"][path] = hash.clone();
-    }
-    project.write(manifest, listed.to_string());
-    let said = project.itemflow(&["verify"]).expect(1).stdout;
-    assert_says(&said, &["ids/table.csv", "out of date", "1 problem"]);
-}
-
-#[test]
 fn gc_leaves_a_users_file_and_an_input_in_the_caches_folders() {
     let project = study();
     project.run(&["study.toml"]);

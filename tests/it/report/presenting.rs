@@ -72,12 +72,12 @@ fn an_axis_may_have_the_name_of_any_column() {
             r#"[stage]
             Q = {{ op = "q_matrix", items = "items.csv", framework = "content" }}
             cdm = {{ op = "gdina", q = "@Q", responses = "responses.csv", each.{axis} = {{ a = {{ model = "acdm" }}, b = {{ model = "dina" }} }}, each.distribution = ["saturated", "higher_order"] }}
-            models = {{ op = "compare_models", fits = "@cdm[*]" }}
+            ranks = {{ op = "compare_models", fits = "@cdm[*]" }}
             report = {{ op = "report" }}"#
         );
         project.write("p.toml", pipeline);
         project.run(&["p.toml"]);
-        let figure = project.read("results/p/report/figures/models.svg");
+        let figure = project.read("results/p/report/figures/models-ranks.svg");
         for part in [
             "DINA",
             "saturated",

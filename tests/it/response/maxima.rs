@@ -63,7 +63,7 @@ fn restarts_find_higher_maxima_and_one_that_is_never_reached_again_is_a_finding(
     let case = Case::simulated("small-k3");
     let study = "
         stage.s = { op = 'simulate', q = 'q.csv', guess = [0.3, 0.4], slip = [0.3, 0.4], persons = 60, each.seed = '1:6', publish = false }
-        stage.cdm = { op = 'gdina', q = 'q.csv', responses = '@s', each.restarts = [0, 20] }";
+        stage.cdm = { op = 'gdina', q = 'q.csv', responses = '@s', monotone = false, each.restarts = [0, 20] }";
     case.project.write("p.toml", study);
     case.project.run(&["p.toml", "--out", "out", "-j1"]);
     let mut fits = BTreeMap::<String, Vec<(f64, bool)>>::new();

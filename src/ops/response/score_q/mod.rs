@@ -29,7 +29,7 @@ pub struct ScoreQ {
 
 impl Op for ScoreQ {
     const NAME: &'static str = "score_q";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

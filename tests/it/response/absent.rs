@@ -134,7 +134,7 @@ fn the_shipped_examples_hold_one_revised_q_and_find_the_true_model() {
     project.run(&["item-models.toml", "--out", "models"]);
     assert_says(
         &project.read("models/model_comparison/findings.txt"),
-        &["A-CDM[form=additive]"],
+        &["A-CDM (additive)"],
     );
     assert_eq!(
         project

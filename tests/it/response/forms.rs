@@ -149,6 +149,6 @@ fn the_model_that_made_the_data_wins_in_sample_and_held_out() {
         let findings = case
             .project
             .read(&format!("out/models/rule={rule}/findings.txt"));
-        assert_says(&findings, &[&format!("{name}[form={form}]")]);
+        assert_says(&findings, &[&format!("{name} ({form})")]);
     }
 }

@@ -82,7 +82,7 @@ fn models_are_ranked_as_their_criteria_in_r_rank_them() {
     assert_says(
         &findings,
         &[
-            "Among the CDMs, AIC and BIC favour G-DINA[distribution=saturated, revision=revised]",
+            "Among the CDMs, AIC and BIC favour G-DINA (saturated, revised)",
             "5 of 5 ranked",
         ],
     );
@@ -140,10 +140,7 @@ fn unavailable_and_unconverged_fits_stay_as_rows_without_a_rank() {
     );
     assert_says(
         &case.project.read("out/models/findings.txt"),
-        &[
-            "2 of 5 ranked",
-            "and BIC favours G-DINA[distribution=higher_order",
-        ],
+        &["2 of 5 ranked", "and BIC favours G-DINA (higher_order"],
     );
 }
 

@@ -15,6 +15,11 @@ pub fn lines(graph: &Graph, findings: &[StageFinding], run: &Run, seconds: f64) 
         .ends
         .iter()
         .filter_map(|(&task, end)| Some((task, end.stored()?.record.unavailable()?)));
+    let reasons = reasons.filter(|&(_, reason)| {
+        findings
+            .iter()
+            .all(|it| it.reason.as_deref() != Some(reason))
+    });
     lines.extend(grouped(graph, reasons, "Unavailable", MOST_SHOWN));
     let total = run.summary.total;
     let mut counts = format!("{} ran, {} cached", total.ran, total.cached);

@@ -138,9 +138,14 @@ fn show_stage(title: &str, stage: &StageDifference, all: bool) {
 
 fn describe_table(table: &TableChange) -> String {
     let mut parts = vec![format!(
-        "{} of {} moved",
+        "{} of {} moved{}",
         table.cells_moved,
-        counted(table.cells_compared, "cell")
+        counted(table.cells_compared, "cell"),
+        if table.is_aligned {
+            ", with B's factors aligned to A's"
+        } else {
+            ""
+        }
     )];
     for (side, rows, columns) in [
         ("A", table.rows_only_in_a, &table.columns_only_in_a),

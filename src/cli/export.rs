@@ -11,7 +11,10 @@ pub struct ExportArgs {
     /// The folder to write [default: <pipeline name>-crate]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Include the raw input files
+    /// Include this input file, or those in this folder; may be repeated
+    #[arg(long, value_name = "FILE")]
+    input: Vec<String>,
+    /// Include all the raw input files
     #[arg(long)]
     with_inputs: bool,
     /// Include the private results, and the pipelines and parameters as they were written
@@ -28,6 +31,7 @@ pub fn export(args: &ExportArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let id = run.id.clone();
     let options = ExportOptions {
         with_inputs: args.with_inputs,
+        inputs: args.input.clone(),
         with_private: args.with_private,
         licence: args.licence.clone(),
     };
@@ -39,7 +43,7 @@ pub fn export(args: &ExportArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         &options,
     )?;
     say(format!(
-        "Wrote run {id} to {}: {}, and {} more listed only by hash.",
+        "Wrote run {id} to {}: {}, and {} more listed only by hash. Its README.md says how to run it again.",
         exported.folder.display(),
         counted(exported.files, "file"),
         exported.withheld

@@ -1,6 +1,7 @@
 //! What nearly every op names: its contract with the engine, the means to present itself, and the commonest values.
 
 pub use crate::ops::shared::labelled::stack;
+pub use crate::ops::shared::references as cite;
 pub use crate::ops::shared::sections::*;
 pub use crate::ops::shared::stacked::UNAVAILABLE;
 pub use crate::values::caveats::K_BY_HAND;
@@ -11,8 +12,8 @@ pub use crate::values::q::QMatrix;
 pub use crate::values::responses::Responses;
 pub use crate::values::scores::{Scores, Unit};
 pub use crate::values::vectors::Vectors;
-pub use base::wording::{counted, first_few, grouped, span};
-pub use flow::engine::present::{Draw, FigureSpec, Results, StageView, TaskView};
+pub use base::wording::{counted, first_few, grouped, joined, span};
+pub use flow::engine::present::{Draw, FigureSpec, Method, Results, StageView, TaskView};
 pub use flow::engine::{
     Blame, Gathered, Handle, Input, Invalid, Labels, Member, Op, Output, PreflightTask, Task,
     TaskError,

@@ -16,6 +16,9 @@ pub struct Design {
     pub cells: Array2<Constraint>,
     /// How many leading columns have a meaning given beforehand. The others were added by the search.
     pub backbone: usize,
+    /// If the backbone was made from categories: all the items of each, anchors or not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categories: Vec<Vec<ItemId>>,
     /// How the added columns got their markers, in a Step-2 design.
     pub marking: Option<Marking>,
     /// Whether the user set the number of factors, in place of the persistence rule.
@@ -40,6 +43,7 @@ impl Design {
             backbone: factors.len(),
             factors,
             cells,
+            categories: Vec::new(),
             marking: None,
             k_by_hand: false,
         }
@@ -88,7 +92,7 @@ impl Design {
             )
         } else if self.cells.is_empty() || self.cells.dim() != (self.items.len(), self.k()) {
             "a design needs the column `item`, then a column per factor, and a row per item".into()
-        } else if self.backbone > self.k() {
+        } else if self.backbone > self.k() || self.categories.len() > self.backbone {
             "the design's backbone is wider than the design".into()
         } else if let Some(at) = repeated() {
             format!("two factors are named `{}`; rename one", self.factors[at])

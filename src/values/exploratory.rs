@@ -108,6 +108,8 @@ struct ExploratoryFile {
     words: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     persons: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dimensions: Option<usize>,
     items: Vec<ItemId>,
     factors: Vec<String>,
     #[serde(with = "rows")]
@@ -125,6 +127,7 @@ impl From<Exploratory> for ExploratoryFile {
             threshold: fit.threshold,
             words: count(Unit::Word),
             persons: count(Unit::Person),
+            dimensions: count(Unit::Dimension),
             items: fit.items,
             factors: fit.factors,
             loadings: fit.solution.loadings,
@@ -146,11 +149,17 @@ impl TryFrom<ExploratoryFile> for Exploratory {
                 "the matrices do not agree with the items and factors; use a stage's result.json as it was written".into(),
             ));
         }
-        let words = file.words.map(|count| (Unit::Word, count));
+        let counts = [
+            (Unit::Word, file.words),
+            (Unit::Person, file.persons),
+            (Unit::Dimension, file.dimensions),
+        ];
         Ok(Self {
             rotation: file.rotation,
             threshold: file.threshold,
-            rows: words.or(file.persons.map(|count| (Unit::Person, count))),
+            rows: counts
+                .into_iter()
+                .find_map(|(unit, count)| Some((unit, count?))),
             items: file.items,
             factors: file.factors,
             solution: unconstrained(file.loadings, file.phi, file.uniqueness),

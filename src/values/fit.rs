@@ -17,6 +17,8 @@ pub struct Fit {
     pub outcome: Outcome,
     /// As fitted, in the scores' order of items, without the general column.
     pub design: Design,
+    /// Those that the group factors have earned, which may not be the design's.
+    pub names: Vec<String>,
     pub solution: Solution,
 }
 
@@ -68,11 +70,10 @@ impl ParameterCount {
     }
 }
 
-/// The name of every fitted column: G for a general one, then the design's.
-pub fn fitted_factors(design: &Design, structure: Structure) -> Vec<String> {
-    let general =
-        (0..structure.general_columns()).map(|_| unused_name("G".into(), &design.factors));
-    general.chain(design.factors.iter().cloned()).collect()
+/// The name of every fitted column: G for a general one, then the groups'.
+pub fn fitted_factors(groups: &[String], structure: Structure) -> Vec<String> {
+    let general = (0..structure.general_columns()).map(|_| unused_name("G".into(), groups));
+    general.chain(groups.iter().cloned()).collect()
 }
 
 impl Fit {
@@ -81,7 +82,7 @@ impl Fit {
     }
 
     pub fn factors(&self) -> Vec<String> {
-        fitted_factors(&self.design, self.outcome.structure)
+        fitted_factors(&self.names, self.outcome.structure)
     }
 
     pub fn general_columns(&self) -> usize {
@@ -170,7 +171,10 @@ impl TryFrom<FitFile> for Fit {
             (file.uniqueness.len(), file.phi.ncols()),
             (rows, file.phi.nrows()),
         ];
-        if file.items != design.items || shapes != [(rows, columns); 4] {
+        if file.items != design.items
+            || shapes != [(rows, columns); 4]
+            || file.factors.len() != columns
+        {
             return Err(DataError::Whole(
                 "the fit's items or matrices do not agree with its design; use a `factor` stage's result.json as it was written".into(),
             ));
@@ -178,6 +182,7 @@ impl TryFrom<FitFile> for Fit {
         let implied = outcome.missing_ratings.map_or(Unit::Word, |_| Unit::Person);
         Ok(Self {
             unit: file.unit.unwrap_or(implied),
+            names: file.factors[outcome.structure.general_columns()..].to_vec(),
             outcome,
             design,
             solution: Solution {

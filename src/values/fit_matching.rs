@@ -1,10 +1,12 @@
 //! Sets a fit beside other fits and beside the bank, with their items matched by id.
 
+use super::design::unused_name;
 use super::fit::Fit;
 use super::items::{Framework, ItemBank};
 use super::scores::Unit;
 use crate::values::prelude::*;
 use numerics::factor::alignment::{Alignment, Map, Selection};
+use numerics::factor::map::Solution;
 use numerics::factor::matching::Matching;
 use std::collections::BTreeMap;
 
@@ -29,6 +31,23 @@ impl NamedMap<'_> {
     /// The number of group factors.
     pub fn k(&self) -> usize {
         self.factors.len() - self.map.general_columns
+    }
+
+    /// Another map's factors under the names and signs of their partners here.
+    pub fn relabelled(&self, other: &NamedMap) -> Result<(Vec<String>, Solution), DataError> {
+        let alignment = self.align(other, Matching::OneToOne)?;
+        let unpaired = other
+            .factors
+            .iter()
+            .map(|it| unused_name(it.clone(), &self.factors));
+        let (mut names, mut solution) = (Vec::from_iter(unpaired), other.map.solution.clone());
+        for pair in alignment.general.iter().chain(&alignment.groups) {
+            names[pair.other].clone_from(&self.factors[pair.baseline]);
+            if pair.flipped {
+                solution.flip(pair.other);
+            }
+        }
+        Ok((names, solution))
     }
 
     /// Aligns another map with this one, on the items that they share.

@@ -36,6 +36,19 @@ pub struct Framework {
     pub category_of: Vec<Option<usize>>,
 }
 
+impl Framework {
+    /// The items of each category, in the bank that it came from.
+    pub fn members(&self, bank: &ItemBank) -> Vec<Vec<ItemId>> {
+        let mut members = vec![Vec::new(); self.categories.len()];
+        for (item, category) in bank.items.iter().zip(&self.category_of) {
+            category
+                .iter()
+                .for_each(|&at| members[at].push(item.id.clone()));
+        }
+        members
+    }
+}
+
 impl Item {
     pub fn has_option(&self, text: &str) -> bool {
         let texts = self.options.as_deref().and_then(option_texts);

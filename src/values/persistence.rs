@@ -8,6 +8,8 @@ use numerics::factor::persistence::{Comparison, ProfileResult, check_profiles};
 pub struct Persistence {
     pub fits: Vec<FitRecord>,
     pub counts: Counts,
+    /// The share of the largest gain under which a criterion reads its count.
+    pub gain_threshold: Option<f64>,
     pub profiles: Vec<ProfileResult>,
     pub comparisons: Vec<Comparison>,
 }
@@ -101,23 +103,6 @@ impl Persistence {
     pub fn profiles_agree(&self) -> bool {
         let first = self.profiles.first().and_then(|reading| reading.k);
         first.is_some() && self.profiles.iter().all(|reading| reading.k == first)
-    }
-
-    /// Such as `0.85/1: K = 10, L2, g_CP 2; 0.8/2: L3`.
-    pub fn describe_profiles(&self) -> String {
-        let describe = |reading: &ProfileResult| {
-            let k = reading.k.map(|k| format!("K = {k}, ")).unwrap_or_default();
-            let g_cp = reading
-                .g_cp
-                .map(|g_cp| format!(", g_CP {g_cp}"))
-                .unwrap_or_default();
-            format!("{}: {k}{}{g_cp}", reading.profile(), reading.layer.name())
-        };
-        self.profiles
-            .iter()
-            .map(describe)
-            .collect::<Vec<_>>()
-            .join("; ")
     }
 }
 

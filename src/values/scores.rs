@@ -19,6 +19,8 @@ pub enum Unit {
     #[default]
     Word,
     Person,
+    /// Of the items' own vectors, which stand in for words where there is no corpus.
+    Dimension,
 }
 
 impl Unit {
@@ -27,6 +29,7 @@ impl Unit {
         match self {
             Self::Word => "word",
             Self::Person => "person",
+            Self::Dimension => "dimension",
         }
     }
 
@@ -34,6 +37,7 @@ impl Unit {
         match self {
             Self::Word => "words",
             Self::Person => "persons",
+            Self::Dimension => "dimensions",
         }
     }
 }
@@ -43,6 +47,7 @@ impl Unit {
 pub enum Rows {
     Words,
     Persons,
+    Dimensions,
     /// Under R's row names. They are fitted as words are, but may be persons' ids.
     Unstated,
 }
@@ -52,6 +57,7 @@ impl Rows {
         match self {
             Self::Words | Self::Unstated => Unit::Word,
             Self::Persons => Unit::Person,
+            Self::Dimensions => Unit::Dimension,
         }
     }
 
@@ -92,7 +98,7 @@ impl Scores {
         Self::of_unit(Unit::Person, persons, items, values)
     }
 
-    fn of_unit(
+    pub fn of_unit(
         unit: Unit,
         labels: Vec<String>,
         items: Vec<ItemId>,
@@ -113,6 +119,7 @@ impl Scores {
             rows: match unit {
                 Unit::Word => Rows::Words,
                 Unit::Person => Rows::Persons,
+                Unit::Dimension => Rows::Dimensions,
             },
             labels,
             items,
@@ -141,6 +148,14 @@ impl Scores {
         let (unit, label) = match (sheet.column(&["word"]), sheet.column(&["person"])) {
             (Ok(word), Ok(Some(person))) if word.is_none_or(|word| person < word) => {
                 (Unit::Person, person)
+            }
+            (Ok(None), _)
+                if sheet
+                    .header()
+                    .first()
+                    .is_some_and(|it| it == Unit::Dimension.name()) =>
+            {
+                (Unit::Dimension, 0)
             }
             _ => (Unit::Word, sheet.label_column(&["word"])?),
         };
@@ -222,7 +237,7 @@ impl Scores {
     /// For an op that takes neither persons nor missing cells.
     pub fn require_words(&self, op: &str) -> Result<(), DataError> {
         match self.unit() {
-            Unit::Word => Ok(()),
+            Unit::Word | Unit::Dimension => Ok(()),
             Unit::Person => Err(DataError::Whole(format!(
                 "these are persons' ratings, and `{op}` takes only words' scores; name a `scores` stage, or a file with the column `word`"
             ))),
@@ -288,6 +303,7 @@ impl Scores {
                     match self.unit() {
                         Unit::Word => "lower `min_df` or use a larger corpus",
                         Unit::Person => "drop items, or add persons",
+Unit::Dimension => "use a corpus",
                     }
                 ),
                 UnfitScores::NotFinite { column } => of_item(column, error),

@@ -61,3 +61,13 @@ pub fn first_few(names: &[impl std::fmt::Display]) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// `a`, `a and b`, `a, b and c`, with a count in place of any past the tenth.
+pub fn joined(names: &[impl std::fmt::Display]) -> String {
+    match names {
+        [others @ .., last] if (1..10).contains(&others.len()) => {
+            format!("{} and {last}", first_few(others))
+        }
+        _ => first_few(names),
+    }
+}

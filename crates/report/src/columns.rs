@@ -100,14 +100,15 @@ impl Column {
     }
 }
 
-/// The first `rows` rows without the empty columns, in panels of at most `room` characters that each start with the labels.
+/// The first `rows` rows without the columns that are empty in every row, in panels of at most `room` characters that each start with the labels.
 pub fn panels(captioned: &CaptionedTable, rows: usize, room: usize) -> Vec<Vec<Column>> {
     let all = (0..captioned.table.columns().len()).map(|at| (at, Column::of(captioned, at, rows)));
     let says_nothing = |at: usize, cell: &str| {
         cell.is_empty() || cell == "FALSE" && captioned.roles[at] == Role::Caveat
     };
     let filled = all.filter(|(at, column)| {
-        column.cells.is_empty() || !column.cells.iter().all(|cell| says_nothing(*at, cell))
+        column.cells.is_empty()
+            || !texts(&captioned.table, *at).all(|cell| says_nothing(*at, &cell))
     });
     let axes = captioned
         .roles

@@ -2,7 +2,9 @@
 
 use super::drawing::Drawing;
 use super::finding::{Finding, FindingKind};
+use super::methods::Methods;
 use super::names::{Name, Names};
+use super::terms::Term;
 use tables::table::Table;
 
 pub struct Document {
@@ -13,6 +15,10 @@ pub struct Document {
     pub stages: Vec<Stage>,
     pub graph: Figure,
     pub sources: Vec<Source>,
+    pub methods: Methods,
+    pub terms: &'static [Term],
+    /// Each reason for having no result that no finding gives, and the tasks that have it.
+    pub unavailable: Vec<(String, Vec<(StageNumber, String)>)>,
 }
 
 /// A position in [`Document::stages`].
@@ -39,8 +45,7 @@ pub struct Figure {
     pub data: Table,
     /// A table that goes under the drawing. The report adds the subject to its name and title.
     pub companion: Option<CaptionedTable>,
-    /// Each row's label and whole text, for readers who cannot hover.
-    pub texts: Vec<(String, String)>,
+
     pub stage: Option<StageNumber>,
     pub emphasis: Emphasis,
 }
@@ -102,7 +107,7 @@ impl Figure {
             drawing,
             data,
             companion: None,
-            texts: Vec::new(),
+
             stage: None,
             emphasis: Emphasis::Plain,
         }
@@ -120,8 +125,7 @@ pub struct Stage {
     pub tables: Vec<CaptionedTable>,
     /// Each output that is not shown, and why.
     pub left_out: Vec<(String, String)>,
-    /// Each reason, and the tasks that have it.
-    pub unavailable: Vec<(String, Vec<String>)>,
+
     pub lineage: Lineage,
 }
 
@@ -155,7 +159,7 @@ impl Document {
         drawn.chain([&self.graph])
     }
 
-    /// The ends of the study, those with findings first, or else the steps on the way.
+    /// The ends of the study, or else the steps on the way. Those titled "Table N" come first, in that order, and then those with findings.
     pub fn stages_that_are(&self, is_result: bool) -> Vec<&Stage> {
         let mut stages = Vec::from_iter(
             self.stages
@@ -168,7 +172,9 @@ impl Document {
                 is_result && stage.0 == at && finding.kind != FindingKind::Caution
             })
         };
-        stages.sort_by_cached_key(|&(at, _)| told(at).unwrap_or(usize::MAX));
+        stages.sort_by_cached_key(|&(at, stage)| {
+            [stage.table_number(), told(at)].map(|it| it.unwrap_or(usize::MAX))
+        });
         stages.into_iter().map(|(_, stage)| stage).collect()
     }
 
@@ -187,6 +193,14 @@ impl Document {
 }
 
 impl Stage {
+    fn table_number(&self) -> Option<usize> {
+        let (_, rest) = self.title().split_once("Table")?;
+        let rest = rest.trim_start_matches(['s', ' ']);
+        rest.split(|it: char| !it.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    }
     pub fn title(&self) -> &str {
         self.description.as_deref().unwrap_or(&self.name)
     }

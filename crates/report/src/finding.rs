@@ -18,6 +18,17 @@ pub struct Finding {
     pub sentence: String,
     /// The stage's output that shows it.
     pub evidence: Option<&'static str>,
+    pub question: Option<Question>,
+}
+
+/// What a reader asks first. A report opens with the answers, in the order of these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Question(pub u8, pub &'static str);
+
+impl Serialize for Question {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.1.serialize(to)
+    }
 }
 
 impl Finding {
@@ -38,6 +49,14 @@ impl Finding {
             kind,
             sentence: sentence.into(),
             evidence: None,
+            question: None,
+        }
+    }
+
+    pub fn answering(self, question: Question) -> Self {
+        Self {
+            question: Some(question),
+            ..self
         }
     }
 

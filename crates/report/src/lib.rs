@@ -8,6 +8,8 @@ pub mod drawing;
 pub mod finding;
 pub mod latex;
 mod lineage;
+pub mod methods;
 pub mod names;
 pub mod page;
+pub mod terms;
 pub mod workbook;

@@ -4,8 +4,10 @@ use super::columns::{Column, WRAPPED_WIDTH, panels};
 use super::document::{CaptionedTable, Document, Emphasis, Figure, Stage, StageNumber};
 use super::finding::{Finding, FindingKind};
 use super::lineage;
+use super::methods::Methods;
 use super::names::Name;
-use base::wording::{counted, grouped, listed, shortened};
+use super::terms::explained;
+use base::wording::{counted, first_few, grouped, listed, shortened};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use tables::DataError;
@@ -33,17 +35,9 @@ pub fn page(document: &Document) -> Result<String, DataError> {
         )
     };
     let (results, steps) = (with_tables(true), with_tables(false));
-    let unavailable: Vec<&Stage> = document
-        .stages
-        .iter()
-        .filter(|stage| !stage.unavailable.is_empty())
-        .collect();
     let mut parts = vec![("Findings", findings(document))];
-    if !unavailable.is_empty() {
-        parts.push((
-            "Unavailable results",
-            html! { ul { @for stage in unavailable { (reasons(stage)) } } },
-        ));
+    if !document.unavailable.is_empty() {
+        parts.push(("Unavailable results", reasons(document)));
     }
     for section in document
         .sections
@@ -65,16 +59,18 @@ pub fn page(document: &Document) -> Result<String, DataError> {
         } } };
         parts.push((section.heading, figures));
     }
+    parts.push(("Methods", methods(&document.methods)));
     if !results.is_empty() {
-        parts.push((
-            "Tables",
-            html! { @for stage in results { (result(stage)?) } },
-        ));
+        let tables = html! {
+            ul.contents { @for stage in &results { li { a href={"#tables-" (stage.anchor)} { (stage.title()) } } } }
+            @for stage in results { (result(document, stage)?) }
+        };
+        parts.push(("Tables", tables));
     }
     if !steps.is_empty() {
         parts.push((
             "Steps on the way",
-            html! { @for stage in steps { (step(stage)?) } },
+            html! { @for stage in steps { (step(document, stage)?) } },
         ));
     }
     parts.push((
@@ -98,8 +94,8 @@ pub fn page(document: &Document) -> Result<String, DataError> {
                 header {
                     h1 { (document.title) }
                     p.faint { (counted(document.stages.len(), "stage")) ", " (counted(tasks, "task")) ". Made by itemflow " (base::VERSION) "." }
-                    nav { @for (heading, _) in &parts { a href={"#" (anchor(heading))} { (heading) } } }
                 }
+                nav { @for (heading, _) in &parts { a href={"#" (anchor(heading))} { (heading) } } }
                 main { @for (heading, body) in &parts { section id=(anchor(heading)) { h2 { (heading) } (body) } } }
             }
         }
@@ -107,13 +103,28 @@ pub fn page(document: &Document) -> Result<String, DataError> {
     Ok(page.into_string())
 }
 
+/// The answers to a reader's first questions, then the cautions, and then the rest.
 fn findings(document: &Document) -> Markup {
-    let (cautions, told): (Vec<_>, Vec<_>) =
-        (document.findings.iter()).partition(|(_, it)| it.kind == FindingKind::Caution);
-    let (first, others) = told.split_at(told.len().min(FIRST_FINDINGS));
+    let (mut answers, others): (Vec<_>, Vec<_>) = document
+        .findings
+        .iter()
+        .partition(|it| it.1.question.is_some());
+    answers.sort_by_key(|it| it.1.question);
+    let of_kind = |kind| Vec::from_iter(others.iter().copied().filter(|it| it.1.kind == kind));
+    let [problems, results, cautions] = [
+        FindingKind::Problem,
+        FindingKind::Result,
+        FindingKind::Caution,
+    ]
+    .map(of_kind);
+    let (first, rest) = results.split_at(
+        results
+            .len()
+            .min(FIRST_FINDINGS.saturating_sub(2 * answers.len())),
+    );
     let list = |findings: &[&(StageNumber, Finding)]| {
         html! {
-            ul.findings {
+            @if !findings.is_empty() { ul.findings {
                 @for (StageNumber(at), finding) in findings {
                     @let stage = &document.stages[*at];
                     @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
@@ -121,21 +132,42 @@ fn findings(document: &Document) -> Markup {
                         (finding.sentence) " " a.small href={"#" (target) "-" (stage.anchor)} title=[finding.evidence] { (stage.name) }
                     }
                 }
-            }
+            } }
         }
     };
-    html! {
+    let shown = html! {
         @if document.findings.is_empty() { p { "No stage of this pipeline draws a conclusion. Its tables follow." } }
+        (list(&problems))
+        @for alike in answers.chunk_by(|a, b| a.1.question == b.1.question) {
+            div.answer { @if let Some(question) = alike[0].1.question { h3 { (question.1) } } (list(alike)) }
+        }
         (list(first))
-        @if !others.is_empty() { details.more { summary { (counted(others.len(), "more finding")) } (list(others)) } }
         @if !cautions.is_empty() { aside { h3 { "Read with care" } (list(&cautions)) } }
+    };
+    html! {
+        (with_terms(document, shown))
+        @if !rest.is_empty() { details.more { summary { (counted(rest.len(), "more finding")) } (with_terms(document, list(rest))) } }
     }
 }
 
-fn reasons(stage: &Stage) -> Markup {
+fn with_terms(document: &Document, part: Markup) -> Markup {
+    html! { (part) (explained(document.terms, &part)) }
+}
+
+fn reasons(document: &Document) -> Markup {
+    html! { ul { @for (reason, tasks) in &document.unavailable {
+        @let names = Vec::from_iter(tasks.iter().map(|it| it.1.clone()));
+        @let anchor = tasks.first().map(|(stage, _)| format!("#lineage-{}", document.stages[stage.0].anchor));
+        li { a href=[anchor] { (listed(&names, 2)) } ": " (reason) }
+    } } }
+}
+
+fn methods(methods: &Methods) -> Markup {
     html! {
-        @for (reason, tasks) in &stage.unavailable {
-            li { a href={"#lineage-" (stage.anchor)} { (listed(tasks, 2)) } ": " (reason) }
+        p { (methods.paragraph()) }
+        @if !methods.references().is_empty() {
+            ul.small { @for reference in methods.references() { li { (reference.text()) } } }
+            p.small.links { a download="references.bib" href={"data:application/x-bibtex;charset=utf-8;base64," (BASE64_STANDARD.encode(methods.bibtex()))} { "BibTeX" } }
         }
     }
 }
@@ -151,40 +183,48 @@ fn links(name: &Name, table: &Table, stage: Option<&Stage>) -> Set {
 }
 
 fn figure(document: &Document, figure: &Figure) -> Set {
-    let stage = figure.stage.map(|StageNumber(at)| &document.stages[at]);
+    let (stage, drawing) = (
+        figure.stage.map(|StageNumber(at)| &document.stages[at]),
+        &figure.drawing,
+    );
+    let caption = html! { p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } };
+    let body = drawing.table.clone().unwrap_or_else(|| html! {
+        @if drawing.width > FITS_A_PHONE { p.sideways.faint.small { "Scroll sideways for the rest." } }
+        div.drawing { (drawing.svg(figure.title)) }
+    });
+    let terms = explained(
+        document.terms,
+        &html! { code { (figure.subject) } (caption) (body) },
+    );
     Ok(html! {
-        figure id={"figure-" (figure.name)} style={"--width:" (figure.drawing.width.ceil()) "px"} {
-            figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } p { (figure.caption) " " (links(&figure.name, &figure.data, stage)?) } }
-            @if figure.drawing.width > FITS_A_PHONE { p.sideways.faint.small { "Scroll sideways for the rest." } }
-            div.drawing { (figure.drawing.svg(figure.title)) }
-            @if !figure.texts.is_empty() {
-                details { summary { "The items' whole text" } dl.small { @for (id, text) in &figure.texts { dt { (id) } dd { (text) } } } }
-            }
-            @if let Some(companion) = &figure.companion { (captioned_table(companion, stage)?) }
+        figure.whole[drawing.table.is_some()] id={"figure-" (figure.name)} style={"--width:" (drawing.width.ceil()) "px"} {
+            figcaption { h3 { (figure.title) } p.subject { code { (figure.subject) } } (caption) @if stage.is_some() { (terms) } }
+            (body)
+            @if let Some(companion) = &figure.companion { (captioned_table(document, companion, stage)?) }
         }
     })
 }
 
-fn result(stage: &Stage) -> Set {
+fn result(document: &Document, stage: &Stage) -> Set {
     let (first, others) = stage.tables.split_at(stage.tables.len().min(1));
     Ok(html! {
         article id={"tables-" (stage.anchor)} {
             h3 { (stage.title()) }
-            @for table in first { (captioned_table(table, Some(stage))?) }
+            @for table in first { (captioned_table(document, table, Some(stage))?) }
             @if !others.is_empty() {
-                details { summary { (counted(others.len(), "more table")) } @for table in others { (captioned_table(table, Some(stage))?) } }
+                details { summary { (counted(others.len(), "more table")) } @for table in others { (captioned_table(document, table, Some(stage))?) } }
             }
             (left_out(stage))
         }
     })
 }
 
-fn step(stage: &Stage) -> Set {
+fn step(document: &Document, stage: &Stage) -> Set {
     Ok(html! {
         details.step {
             summary { (stage.title()) " " span.faint { (stage.op) ", " (counted(stage.tasks, "task")) } }
             // A link to an element inside a closed `details` opens it.
-            div id={"tables-" (stage.anchor)} { @for table in &stage.tables { (captioned_table(table, Some(stage))?) } (left_out(stage)) }
+            div id={"tables-" (stage.anchor)} { @for table in &stage.tables { (captioned_table(document, table, Some(stage))?) } (left_out(stage)) }
         }
     })
 }
@@ -193,21 +233,28 @@ fn left_out(stage: &Stage) -> Markup {
     html! { @for (file, reason) in &stage.left_out { p.faint.small { "In the results folder only: " code { (file) } ", which " (reason) "." } } }
 }
 
-fn captioned_table(captioned: &CaptionedTable, stage: Option<&Stage>) -> Set {
+fn captioned_table(document: &Document, captioned: &CaptionedTable, stage: Option<&Stage>) -> Set {
     let (panels, rows) = (
         panels(captioned, MOST_ROWS, ROOM),
         captioned.table.rows().len(),
     );
-    Ok(html! {
-        div.exhibit id={"table-" (captioned.name)} {
-            p.caption { code { (captioned.name) } " " (captioned.about) " " (links(&captioned.name, &captioned.table, stage)?) }
-            @if rows == 0 { p.faint.small { "This table has no rows." } }
-            @for panel in panels.iter().take(MOST_PANELS).filter(|_| rows > 0) { div.scroll.tall[rows > UNSCROLLED_ROWS] { (table(panel)) } }
-            @if rows > MOST_ROWS { p.faint.small { "The first " (MOST_ROWS) " of " (grouped(rows)) " rows. The CSV has them all." } }
-            @else if rows > UNSCROLLED_ROWS { p.faint.small.hint { (rows) " rows: scroll for the rest." } }
-            @if panels.len() > MOST_PANELS { p.faint.small { "The CSV has more columns." } }
-        }
-    })
+    let (shown, cut) = panels.split_at(panels.len().min(MOST_PANELS));
+    let is_shown = |name: &&String| shown.iter().flatten().any(|it| it.name == **name);
+    let cut = Vec::from_iter(
+        cut.iter()
+            .flatten()
+            .map(|it| &it.name)
+            .filter(|it| !is_shown(it)),
+    );
+    let body = html! {
+        p.caption { code { (captioned.name) } " " (captioned.about) " " (links(&captioned.name, &captioned.table, stage)?) }
+        @if rows == 0 { p.faint.small { "This table has no rows." } }
+        @for panel in shown.iter().filter(|_| rows > 0) { div.scroll.tall[rows > UNSCROLLED_ROWS] { (table(panel)) } }
+        @if rows > MOST_ROWS { p.faint.small { "The first " (MOST_ROWS) " of " (grouped(rows)) " rows; " (grouped(rows - MOST_ROWS)) " are missing here. The CSV has them all." } }
+        @else if rows > UNSCROLLED_ROWS { p.faint.small.hint { (rows) " rows: scroll for the rest." } }
+        @if !cut.is_empty() { p.faint.small { "Only the CSV has these columns: " (first_few(&cut)) "." } }
+    };
+    Ok(html! { div.exhibit id={"table-" (captioned.name)} { (with_terms(document, body)) } })
 }
 
 fn table(columns: &[Column]) -> Markup {

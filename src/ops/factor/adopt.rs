@@ -4,6 +4,7 @@ use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, save_design};
 use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{none_usable, same_data, usable};
 use crate::ops::shared::map_figure::{fitted, map_spec};
+use crate::ops::shared::relabelled;
 use crate::values::fit::ParameterCount;
 use ndarray::s;
 use numerics::factor::design::Structure;
@@ -29,6 +30,10 @@ pub fn check_tie_band(tie_band: f64) -> Result<(), Invalid> {
 impl Op for Adopt {
     const NAME: &'static str = "adopt";
     const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "The fit with the lowest BIC was adopted as the map, with a difference of up to {tie_band} taken as a tie.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The adopted fit, with its signs oriented.").open(),
         Output::open_table(
@@ -61,6 +66,19 @@ impl Op for Adopt {
         Some(&self.fits)
     }
 
+    fn aligned(results: &Results) -> Result<Vec<(&'static str, Table)>> {
+        let fit = relabelled::fit(results)?;
+        Ok(vec![
+            (
+                "map.csv",
+                fit.cells_table()
+                    .with_constant(K_BY_HAND.column, fit.design.k_by_hand.into()),
+            ),
+            ("loadings.csv", fit.wide_loadings_table()),
+            ("pip.csv", fit.wide_pip_table()),
+        ])
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
         let gathered = task.gather(&self.fits)?;
         let candidates: Vec<(&Labels, &Fit)> = gathered
@@ -86,7 +104,15 @@ impl Op for Adopt {
 
         let adopted = Adopted::new(labels, &fit, gathered.len() - candidates.len());
         task.save("summary.csv", &adopted.summary())?;
-        task.keep(&adopted.choice(count))?;
+        let is_other = |other: &&Fit| {
+            other.outcome.structure != fit.outcome.structure
+                || other.design.cells != fit.design.cells
+        };
+        let others = candidates.iter().map(|it| it.1).filter(is_other);
+        let lead = others
+            .map(|it| it.bic(count) - fit.bic(count))
+            .reduce(f64::min);
+        task.keep(&adopted.choice(lead))?;
         task.save("map.csv", &K_BY_HAND.add_column(task, fit.cells_table()))?;
         task.save("loadings.csv", &fit.wide_loadings_table())?;
         task.save("pip.csv", &fit.wide_pip_table())?;
@@ -95,7 +121,7 @@ impl Op for Adopt {
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
-        results.each(|choice: &Choice| vec![choice.finding()])
+        results.each(Choice::findings)
     }
 }
 
@@ -142,16 +168,34 @@ impl<'a> Adopted<'a> {
         Table::single(own.into_iter().chain(self.fit.summary()))
     }
 
-    fn choice(&self, count: ParameterCount) -> Choice {
+    fn choice(&self, lead: Option<f64>) -> Choice {
         let Fit {
-            design, outcome, ..
+            design,
+            outcome,
+            names,
+            ..
         } = self.fit;
+        let categories = &design.factors[..design.categories.len()];
+        let alone = self
+            .fit
+            .items()
+            .iter()
+            .zip(&self.groups_of_item)
+            .filter(|it| *it.1 == 0);
         Choice {
             structure: outcome.structure,
-            k: design.k(),
-            rule: design.marking.map(|marking| marking.rule),
-            bic: self.fit.bic(count),
-            selected_cells: [self.groups_of_item.iter().sum(), design.cells.len()],
+            rule: design
+                .marking
+                .filter(|_| design.k() > design.backbone)
+                .map(|marking| marking.rule),
+            lead,
+            names: names.clone(),
+            unearned: categories
+                .iter()
+                .filter(|it| !names.contains(it))
+                .cloned()
+                .collect(),
+            without_group: alone.map(|it| it.0.clone()).collect(),
             unusable_fits: self.unusable_fits,
         }
     }
@@ -160,37 +204,69 @@ impl<'a> Adopted<'a> {
 #[derive(Clone, Serialize, Deserialize)]
 struct Choice {
     structure: Structure,
-    k: usize,
     rule: Option<MarkerRule>,
-    bic: f64,
-    /// How many, and of how many.
-    selected_cells: [usize; 2],
+    /// The least BIC of any other model, less its own.
+    lead: Option<f64>,
+    names: Vec<String>,
+    /// The categories whose items lead no factor.
+    unearned: Vec<String>,
+    without_group: Vec<ItemId>,
     unusable_fits: usize,
 }
 
 impl Choice {
-    fn finding(&self) -> Finding {
-        let Self {
-            k,
-            bic,
-            selected_cells: [selected, cells],
-            ..
-        } = self;
-        let markers = self
-            .rule
-            .map(|rule| format!(" and the {} marker rule", rule.name()));
-        let mut text = format!(
-            "The adopted map is the {} fit with K = {k}{} (BIC {bic:.1}); it selects {selected} of {cells} item-by-group cells.",
-            self.structure.name(),
-            markers.unwrap_or_default(),
-        );
-        if self.unusable_fits > 0 {
+    fn findings(&self) -> Vec<Finding> {
+        let (k, names) = (self.names.len(), joined(&self.names));
+        let mut text = match self.structure {
+            Structure::Bifactor => format!(
+                "The adopted map has a general factor and {}: {names}.",
+                counted(k, "group factor")
+            ),
+            other => format!(
+                "The adopted map has {}: {names}.",
+                counted(k, &format!("{} factor", other.name()))
+            ),
+        };
+        if !self.unearned.is_empty() {
             text += &format!(
-                " Fits left out as unavailable or unconverged: {}.",
-                self.unusable_fits
+                " No factor is led by the items of {}.",
+                joined(&self.unearned)
             );
         }
-        Finding::result(text).shown_in("map.csv")
+        let markers = self
+            .rule
+            .map(|rule| format!(", with {} markers,", rule.name()))
+            .unwrap_or_default();
+        let margin = self.lead.map(|lead| match lead > TIE_BAND {
+            true => format!("The map's fit{markers} has a BIC {lead:.1} below the next best."),
+            false => format!(
+                "The map's fit{markers} is tied with another, whose BIC differs by {:.1}.",
+                lead.abs()
+            ),
+        });
+        let unusable = (self.unusable_fits > 0).then(|| {
+            format!(
+                "{} could not be adopted, being unavailable or unconverged.",
+                counted(self.unusable_fits, "fit")
+            )
+        });
+        let alone = (!self.without_group.is_empty()).then(|| {
+            format!(
+                "On no group factor of the map: {}.",
+                joined(&self.without_group)
+            )
+        });
+        let findings = [
+            Some(Finding::result(text).answering(HOW_MANY)),
+            margin.map(Finding::result),
+            alone.map(|it| Finding::result(it).answering(WHICH_ITEMS)),
+            unusable.map(Finding::caution),
+        ];
+        findings
+            .into_iter()
+            .flatten()
+            .map(|it| it.shown_in("map.csv"))
+            .collect()
     }
 }
 

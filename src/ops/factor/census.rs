@@ -1,10 +1,11 @@
 //! The `census` op: lists the number of factors that each specification gives.
 
 use crate::ops::prelude::*;
+use crate::ops::shared::count_tally::CountTally;
 use crate::values::persistence::Persistence;
 use indexmap::IndexSet;
 use numerics::factor::counts::Counts;
-use numerics::factor::persistence::{Layer, ProfileResult};
+use numerics::factor::persistence::{Layer, MAX_G_CP, ProfileResult, choose_count};
 use report::drawing::colour::{BLUE, GREY, ORANGE};
 use report::drawing::dots::MOST_ROWS;
 use report::drawing::grid::{Grid, Row, Tile};
@@ -32,7 +33,6 @@ impl Op for Census {
         let search = |it: &Persistence| Search {
             counts: it.counts,
             profiles: it.profiles.clone(),
-            profiles_agree: it.profiles_agree(),
         };
         task.keep(&Vec::from_iter(gathered.iter().map(|it| it.map(search))))?;
         let rows = gathered.iter().map(|it| it.map(Persistence::summary_table));
@@ -48,37 +48,25 @@ impl Op for Census {
 struct Search {
     counts: Counts,
     profiles: Vec<ProfileResult>,
-    profiles_agree: bool,
 }
 
 fn finding(gathered: &[Member<Search>]) -> Finding {
-    let tally = |holds: fn(&Search) -> bool| {
-        gathered
-            .iter()
-            .filter(|member| member.value.as_ref().is_ok_and(holds))
-            .count()
+    let counts = gathered
+        .iter()
+        .map(|it| choose_count(&it.value.as_ref().ok()?.profiles, MAX_G_CP));
+    let tally = CountTally::of(counts);
+    let lack = if tally.has_majority() {
+        ""
+    } else {
+        " No number has a majority."
     };
-    let persistent = tally(|result| result.profiles.iter().any(|reading| reading.k.is_some()));
-    let failing = tally(|result| {
-        result
-            .profiles
-            .iter()
-            .all(|reading| reading.layer == Layer::L3)
-    });
-    let mut text = format!(
-        "A factor count persists in {persistent} of {} specifications: in {} with count support (L1), and in {} with every profile giving the same count.",
-        gathered.len(),
-        tally(|result| result
-            .profiles
-            .iter()
-            .any(|reading| reading.layer == Layer::L1)),
-        tally(|result| result.profiles_agree),
+    let sentence = format!(
+        "Of the search's {}, {tally}.{lack}",
+        counted(gathered.len(), "specification")
     );
-    let unresolved = gathered.len().saturating_sub(persistent + failing);
-    if unresolved > 0 {
-        text += &format!(" The search is unresolved or unavailable in {unresolved}.");
-    }
-    Finding::result(text).shown_in("summary.csv")
+    Finding::result(sentence)
+        .answering(HOW_SURE)
+        .shown_in("summary.csv")
 }
 
 fn figure(task: TaskView) -> Result<Option<Figure>> {

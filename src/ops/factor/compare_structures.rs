@@ -19,6 +19,8 @@ use std::collections::BTreeMap;
 pub struct CompareStructures {
     /// The oblique and bifactor fits, such as `"@step2[*]"`.
     fits: Gathered<Fit>,
+    /// A fit in which every loading is free, of the same scores. A finding says so if it has a lower BIC than all of `fits`.
+    unrestricted: Option<Gathered<Fit>>,
     /// BICs that differ by no more than this are a tie.
     #[serde_inline_default(TIE_BAND)]
     tie_band: f64,
@@ -60,14 +62,38 @@ impl Op for CompareStructures {
             differences.push(Member { labels, value });
         }
         task.save("summary.csv", &stack(rows).table)?;
+        let mut leads = Vec::new();
+        for member in self
+            .unrestricted
+            .iter()
+            .map(|it| task.gather(it))
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .flatten()
+        {
+            let Ok(free) = usable(member) else { continue };
+            let mut lead = f64::INFINITY;
+            for (labels, fit) in available(&gathered).filter(|it| it.1.outcome.converged) {
+                same_data((labels, fit), (&member.labels, free))?;
+                let count = ParameterCount::shared_by([fit, free]);
+                lead = lead.min(fit.bic(count) - free.bic(count));
+            }
+            leads.extend((lead > self.tie_band && lead.is_finite()).then_some(lead));
+        }
         task.keep(&Differences {
+            unrestricted_lead: leads.into_iter().reduce(f64::max),
             definitions: differences,
             tie_band: self.tie_band,
         })
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
-        results.each(|it: &Differences| vec![it.finding().shown_in("summary.csv")])
+        results.each(|it: &Differences| {
+let caution = it.unrestricted_lead.map(|lead| Finding::caution(format!(
+"A model in which every loading is free has a BIC {lead:.0} below that of any map, so the map simplifies the scores and is not their best description."
+)));
+[it.finding().shown_in("summary.csv")].into_iter().chain(caution).collect()
+})
     }
 }
 
@@ -75,6 +101,8 @@ impl Op for CompareStructures {
 #[derive(Clone, Serialize, Deserialize)]
 struct Differences {
     definitions: Vec<Member<f64>>,
+    /// By how much an unrestricted fit beats them all.
+    unrestricted_lead: Option<f64>,
     tie_band: f64,
 }
 
@@ -230,8 +258,12 @@ impl Differences {
             .map(|(verdict, words)| format!("; {words} {}", tally(*verdict)))
             .collect();
         let wins = tally(Some(Verdict::Bifactor));
+        let leads = self.definitions.iter().flat_map(|it| &it.value).copied();
+        let by = span(leads.filter(|&it| it > self.tie_band), 0)
+            .map(|it| format!(", by {it} points"))
+            .unwrap_or_default();
         Finding::result(format!(
-            "BIC favours the bifactor model in {wins} of {all} Step-2 definitions{others}."
+            "BIC favours the bifactor model in {wins} of {all} Step-2 definitions{by}{others}."
         ))
     }
 }

@@ -72,6 +72,10 @@ impl Op for MakeDesign {
     const NAME: &'static str = "design";
     const REVISION: u32 = 2;
     const RUNS_IN_PREFLIGHT: bool = true;
+    const METHOD: Option<Method> = Method::new(
+        "Factors were anchored on {depth} items of each category.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         DESIGN,
         DESIGN_TABLE,
@@ -216,6 +220,13 @@ impl MakeDesign {
         (names, members): Categories,
     ) -> Result<Design> {
         let framework = self.framework.as_deref().unwrap_or("q");
+        let ids = |members: &Vec<usize>| {
+            members
+                .iter()
+                .map(|&at| bank.items[at].id.clone())
+                .collect()
+        };
+        let categories = members.iter().map(ids).collect();
         let mut present = match (&self.anchors, &self.vectors) {
             (Some(InputOr::Input(anchors)), _) => task
                 .load(anchors)?
@@ -239,7 +250,10 @@ impl MakeDesign {
             task.save("anchors.csv", &table)?;
         }
         let cells = backbone(bank.items.len(), &present, self.anchor_zeros);
-        Ok(Design::new(bank.ids(), names, cells)?)
+        Ok(Design {
+            categories,
+            ..Design::new(bank.ids(), names, cells)?
+        })
     }
 
     fn central(

@@ -5,6 +5,7 @@ use crate::ops::shared::correlations::every_correlation;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
 use crate::ops::shared::preflight::check_scores;
+use crate::ops::shared::relabelled;
 use crate::values::exploratory::Rotation;
 
 /// Fits exploratory factors to scores or ratings by least squares (minres), rotates them by oblimin, and cuts
@@ -16,6 +17,8 @@ use crate::values::exploratory::Rotation;
 pub struct Efa {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
     scores: Input<Scores>,
+    /// The item bank, for `framework`.
+    items: Option<Input<ItemBank>>,
     #[serde(flatten)]
     exploration: Exploration,
 }
@@ -24,6 +27,10 @@ impl Op for Efa {
     const NAME: &'static str = "efa";
     const REVISION: u32 = 3;
     const COST: f64 = 0.05;
+    const METHOD: Option<Method> = Method::new(
+        "Exploratory factors ({k}) were extracted by least squares and rotated by oblimin.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
         Output::open_table("loadings.csv", "The pattern loadings, a column per factor."),
@@ -32,22 +39,33 @@ impl Op for Efa {
         RESULT,
     ];
     const OPEN_PARAMETERS: &'static [&'static str] =
-        &["k", "threshold", "tolerance", "max_iterations"];
+        &["k", "framework", "threshold", "tolerance", "max_iterations"];
     const FIGURES: &'static [FigureSpec] = &[map_spec("Exploratory factors", exploratory)];
 
     fn check(&self) -> Result<(), Invalid> {
-        self.exploration.check()
+        self.exploration.check(self.items.is_some())
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
         check_scores(task, &self.scores)
     }
 
+    fn aligned(results: &Results) -> Result<Vec<(&'static str, Table)>> {
+        let fit = relabelled::exploratory(results)?;
+        Ok(vec![
+            ("loadings.csv", fit.wide_loadings_table()),
+            (PHI.file, fit.phi_table()),
+            (Q.file, fit.q()?.to_table()),
+        ])
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load(&self.scores)?;
         let standardized = scores.standardized().blame(task, &self.scores)?;
         let correlations = every_correlation(standardized, scores.items())?;
+        let bank = task.load_optional(&self.items)?;
         let similarities = Similarities {
+            bank: bank.as_deref(),
             items: scores.items(),
             values: correlations.view(),
             rows: Some((scores.unit(), standardized.rows())),

@@ -5,8 +5,10 @@ use crate::ops::prelude::*;
 use crate::ops::shared::convergence::convergence;
 use crate::ops::shared::map_figure::{fitted, map_spec};
 use crate::ops::shared::preflight::{check_same_items, check_scores};
+use crate::ops::shared::relabelled;
 use crate::ops::shared::unidentified::unavailable;
 use crate::values::design::{Design, wide_table, with_added_names};
+use crate::values::factor_names::Categories;
 use crate::values::fit::Outcome;
 use base::memory::reserve;
 use numerics::factor::design::Structure;
@@ -33,9 +35,13 @@ pub struct Factor {
     items: Option<Input<ItemBank>>,
     /// Pads the design with free columns up to this many. A general factor is not counted.
     k: Option<usize>,
+    /// In place of `k`: pads the design with this many free columns.
+    added: Option<usize>,
     /// Whether the factors correlate. `bifactor` puts a general factor before orthogonal ones.
     #[serde(default)]
     structure: Structure,
+    /// In place of `structure`: takes that of this fit, as when a map is fitted again to other scores.
+    structure_of: Option<Input<Fit>>,
     /// Also counts the parameters by the rank of the model's Jacobian, and gives AIC and BIC by that count.
     #[serde(default)]
     rank: bool,
@@ -66,6 +72,10 @@ enum Rotation {
 impl Op for Factor {
     const NAME: &'static str = "factor";
     const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "Partially confirmatory factor models (structure: {structure}) were fitted by variational Bayes, with spike variances {spike_path} and a tolerance of {tolerance}, and a free loading was selected from a PIP of {pip_threshold}.",
+        &[cite::JIN],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Fit>("result.json", "The whole fit.").open(),
         Output::open_table(
@@ -85,6 +95,7 @@ impl Op for Factor {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "k",
+        "added",
         "structure",
         "rank",
         "tolerance",
@@ -101,6 +112,12 @@ impl Op for Factor {
             .check()
             .map_err(|invalid| Invalid::new(invalid.name, invalid.problem))?;
         check_factor_count(self.k, "k")?;
+        check_factor_count(self.added.filter(|&it| it > 0), "added")?;
+        Invalid::unless(
+            self.k.is_none() || self.added.is_none(),
+            "added",
+            "cannot go with `k`",
+        )?;
         check_factor_count(self.k.map(|k| k + self.structure.general_columns()), "k")?;
         Invalid::unless(
             self.retry_iterations
@@ -110,7 +127,8 @@ impl Op for Factor {
         )?;
         Invalid::unless_share(self.pip_threshold, "pip_threshold")?;
         Invalid::unless(
-            self.rotation.is_none() || self.structure == Structure::Orthogonal,
+            self.rotation.is_none()
+                || self.structure == Structure::Orthogonal && self.structure_of.is_none(),
             "rotation",
             "needs `structure = \"orthogonal\"`",
         )
@@ -134,6 +152,14 @@ impl Op for Factor {
         Some(&self.scores)
     }
 
+    fn aligned(results: &Results) -> Result<Vec<(&'static str, Table)>> {
+        let fit = relabelled::fit(results)?;
+        Ok(vec![
+            ("loadings.csv", fit.cells_table()),
+            ("phi.csv", fit.phi_table()),
+        ])
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
         let (mut scores, mut design) = (task.load(&self.scores)?, task.load(&self.design)?);
         if let Some(bank) = task.load_optional(&self.items)? {
@@ -144,7 +170,7 @@ impl Op for Factor {
             design = design.with_rows(&bank.kept(&design.items)).into();
         }
         let design = (design.ordered_as(scores.items(), "the scores"))
-            .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k())))
+            .and_then(|ordered| ordered.padded(self.k.unwrap_or(design.k() + self.added.unwrap_or(0))))
             .map_err(|error| match scores.unit() {
                 Unit::Person if scores.items().len() < design.items.len() => task.blame(&self.design, format!("{error}. To leave out an item that no one rated, give `items` a bank that has it in `drop`")),
                 _ => task.blame(&self.design, error),
@@ -153,6 +179,8 @@ impl Op for Factor {
             scores.standardized().blame(task, &self.scores)?,
             scores.unit(),
             design,
+            task.load_optional(&self.structure_of)?
+                .map_or(self.structure, |it| it.outcome.structure),
         )?;
         if let Some(Rotation::Varimax) = self.rotation {
             let rotated = varimax(fit.solution.loadings.view())
@@ -169,30 +197,24 @@ impl Op for Factor {
         task.save("summary.csv", &Table::single(fit.summary()))?;
         task.save("loadings.csv", &fit.cells_table())?;
         task.save("phi.csv", &fit.phi_table())?;
-        task.keep(&Status {
-            converged: fit.outcome.converged,
-            unit: fit.unit,
-        })?;
+        task.keep(&fit.outcome.converged)?;
         task.save("result.json", &fit)
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
-        let fits = results.kept::<Status>()?;
-        let converged = Vec::from_iter(fits.iter().map(|(_, it)| it.converged));
+        let fits = results.kept::<bool>()?;
+        let converged = Vec::from_iter(fits.iter().map(|(_, converged)| *converged));
         let only =
             (fits.len() == 1 && results.is_final).then(|| results.load::<Fit>("result.json"));
         let bic = only
             .transpose()?
             .and_then(|it| Some(it.first()?.1.outcome.statistics.bic));
-        let is_of_words = fits.iter().any(|(_, it)| it.unit == Unit::Word);
-        let cautions = ON_WORDS
-            .into_iter()
-            .filter(|_| is_of_words)
-            .map(Finding::caution);
-        Ok(convergence(results, "factor model", &converged, bic)
-            .into_iter()
-            .chain(cautions)
-            .collect())
+        Ok(Vec::from_iter(convergence(
+            results,
+            "factor model",
+            &converged,
+            bic,
+        )))
     }
 }
 
@@ -205,12 +227,14 @@ impl Factor {
         }
     }
 
-    fn fit(&self, scores: &Standardized, unit: Unit, design: Design) -> Result<Fit> {
-        let Self {
-            structure,
-            pip_threshold,
-            ..
-        } = *self;
+    fn fit(
+        &self,
+        scores: &Standardized,
+        unit: Unit,
+        design: Design,
+        structure: Structure,
+    ) -> Result<Fit> {
+        let pip_threshold = self.pip_threshold;
         let constraints = structure.constraints(design.cells.view());
         let unidentified = |cause| unavailable(cause, &design, structure, unit);
         check_design(scores, constraints.view(), structure).map_err(unidentified)?;
@@ -264,25 +288,28 @@ impl Factor {
             parameters_rank,
             missing_ratings: (unit == Unit::Person).then(|| scores.missing_cells()),
         };
+        let groups = found
+            .solution
+            .loadings
+            .slice(ndarray::s![.., structure.general_columns()..]);
+        let categories = Categories {
+            names: &design.factors[..design.categories.len()],
+            members: &design.categories,
+        };
+        let names = match design.categories.is_empty() {
+            true => design.factors.clone(),
+            false => {
+                categories.names_for(&categories.leaders(&design.items, groups, Some(unit))?)
+            }
+        };
         Ok(Fit {
             unit,
             outcome,
             design,
+            names,
             solution: found.solution,
         })
     }
-}
-
-const ON_WORDS: [&str; 2] = [
-    "On the text side, BIC and the fit indices are descriptive. Words share one encoder and one corpus, so they are not an independent sample, and a gap in BIC is not a Bayes factor.",
-    "A selected cell says that an item's text goes with a factor. It is not a cognitive requirement, and its PIP is not the probability of one. An imposed cell was set by the design.",
-];
-
-/// Most fits of a sweep keep the same bytes, so a run reads them once.
-#[derive(Clone, Serialize, Deserialize)]
-struct Status {
-    converged: bool,
-    unit: Unit,
 }
 
 /// A sweep is left to its tables.
@@ -291,7 +318,7 @@ fn maps(stage: StageView) -> Result<Vec<Figure>> {
         stage.available().filter(|_| stage.has_few_tasks()),
         |task| {
             let fit: Fit = task.load("result.json")?;
-            let emphasis = if fit.unit == Unit::Word {
+            let emphasis = if fit.unit != Unit::Person {
                 Emphasis::Secondary
             } else {
                 Emphasis::Plain

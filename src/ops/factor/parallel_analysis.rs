@@ -39,6 +39,10 @@ pub struct Parallel {
 impl Op for Parallel {
     const NAME: &'static str = "parallel_analysis";
     const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "Parallel analysis used {replications} random data sets and their {quantile} quantile.",
+        &[cite::HORN],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",
@@ -146,8 +150,8 @@ impl Op for Parallel {
                 "Parallel analysis of {rows} {} puts the number of factors at {factors}, and of components at {components}.",
                 unit.plural()
             );
-            if unit == Unit::Word {
-                text += " Words are not independent observations, so these counts are descriptive.";
+            if unit != Unit::Person {
+                text += " These rows are not independent observations, so these counts are descriptive.";
             }
             vec![Finding::result(text).shown_in("eigenvalues.csv")]
         })

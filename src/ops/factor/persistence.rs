@@ -30,6 +30,10 @@ pub struct FindPersistence {
 impl Op for FindPersistence {
     const NAME: &'static str = "persistence";
     const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "The number of factors was searched for by the persistence of factors in wider fits, with ELBO and BIC read at a gain of {gain_threshold} of the largest.",
+        &[cite::CHEN],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Persistence>(
             "result.json",
@@ -81,6 +85,7 @@ impl Op for FindPersistence {
                 .map(|k| record(k, members.get(&k).copied()))
                 .collect(),
             counts,
+            gain_threshold: Some(self.gain_threshold),
             profiles: self
                 .profiles
                 .iter()

@@ -4,6 +4,7 @@ use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::load_cosines;
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
+use crate::ops::shared::relabelled;
 use crate::values::exploratory::{Exploratory, Rotation};
 use ndarray::Axis;
 
@@ -15,7 +16,7 @@ use ndarray::Axis;
 pub struct PseudoFactor {
     /// An `embed_items` stage, or a file of item vectors.
     vectors: Input<Vectors>,
-    /// The item bank, if the vectors still hold items that it dropped.
+    /// The item bank, for `framework`, or if the vectors still hold items that it dropped.
     items: Option<Input<ItemBank>>,
     #[serde(flatten)]
     exploration: Exploration,
@@ -28,6 +29,10 @@ impl Op for PseudoFactor {
     const NAME: &'static str = "pseudo_factor";
     const REVISION: u32 = 2;
     const COST: f64 = 0.05;
+    const METHOD: Option<Method> = Method::new(
+        "The cosines between the items were factored by least squares ({k} factors; rotation: {rotation}).",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         SUMMARY,
         Output::open_table(
@@ -39,12 +44,27 @@ impl Op for PseudoFactor {
         RESULT,
         Output::FINDINGS,
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] =
-        &["k", "rotation", "threshold", "tolerance", "max_iterations"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "k",
+        "framework",
+        "rotation",
+        "threshold",
+        "tolerance",
+        "max_iterations",
+    ];
     const FIGURES: &'static [FigureSpec] = &[map_spec("Pseudo factor analysis", exploratory)];
 
     fn check(&self) -> Result<(), Invalid> {
-        self.exploration.check()
+        self.exploration.check(self.items.is_some())
+    }
+
+    fn aligned(results: &Results) -> Result<Vec<(&'static str, Table)>> {
+        let fit = relabelled::exploratory(results)?;
+        Ok(vec![
+            ("loadings.csv", fit.cells_table()),
+            (PHI.file, fit.phi_table()),
+            (Q.file, fit.q()?.to_table()),
+        ])
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -54,6 +74,7 @@ impl Op for PseudoFactor {
             items: &items,
             values: cosines.view(),
             rows: None,
+            bank: bank.as_deref(),
         };
         let blame = |error| task.blame(&self.vectors, error);
         let fit = self

@@ -4,6 +4,7 @@ use crate::ops::prelude::*;
 use crate::ops::shared::aligned_fits::{Aligned, AlignedFits, Status};
 use crate::ops::shared::map_agreement::{AGREEMENT_COLUMNS, PAIR_COLUMNS, agreement_columns};
 use crate::ops::shared::map_figure::by_strongest;
+use crate::values::cell_support::CellSupport;
 use numerics::factor::design::Constraint;
 use numerics::factor::stability::{CellClass, Recurrence, SupportAgreement, Tally};
 use report::drawing::colour::{BLUE, GREY};
@@ -43,6 +44,12 @@ impl Op for CellStability {
             "pairs.csv",
             "With `pairwise`: a row per two fits. PIPs and selections are compared on the always-free cells.",
         ),
+        Output::of::<CellSupport>(
+            "support.json",
+            "What the baseline's figure shows of each cell.",
+        )
+        .internal()
+        .open(),
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
@@ -63,6 +70,14 @@ impl Op for CellStability {
         task.save("summary.csv", &K_BY_HAND.add_column(task, summary(&fits)))?;
         task.save("cells.csv", &cells_table(&fits))?;
         task.save("fits.csv", &fits_table(&fits))?;
+        let selected = fits.tallies.mapv(|it| it.selected);
+        task.save(
+            "support.json",
+            &CellSupport {
+                fits: fits.count(Status::Counted),
+                selected,
+            },
+        )?;
         task.keep(&Stability::of(&fits))
     }
 
@@ -172,7 +187,6 @@ fn pairs_table(fits: &AlignedFits) -> Result<Table> {
 struct Stability {
     /// How many fits have each of [`Status::ALL`].
     fits: [usize; 4],
-    recurrences: [usize; 3],
     factors: Vec<String>,
     items: Vec<(ItemId, Vec<CellCount>)>,
 }
@@ -205,8 +219,8 @@ impl Stability {
         };
         Self {
             fits: Status::ALL.map(|status| fits.count(status)),
-            recurrences: recurrences(fits),
-            factors: baseline.design.factors.clone(),
+
+            factors: baseline.names.clone(),
             items: baseline
                 .items()
                 .iter()
@@ -217,28 +231,33 @@ impl Stability {
     }
 
     fn finding(&self) -> Finding {
-        let ([counted, collisions, other_k, unusable], [throughout, changing, never]) =
-            (self.fits, self.recurrences);
-        let (all, k) = (self.fits.iter().sum::<usize>(), self.factors.len());
-        let mut text =
-            format!("{counted} of {all} maps have the baseline's K = {k} and align with it");
+        let ([counted, collisions, other_k, unusable], all) =
+            (self.fits, self.fits.iter().sum::<usize>());
+        let cells = self.items.iter().flat_map(|it| &it.1);
+        let found =
+            Vec::from_iter(cells.filter(|it| it.in_baseline.is_some() && !it.is_always_imposed));
+        let recurring = found
+            .iter()
+            .filter(|it| it.share >= Some(CellSupport::RECURS_FROM))
+            .count();
+        let mut text = match counted {
+            0 => format!("None of {all} other fits can be laid over the map"),
+            _ => format!(
+                "Of the {} loadings that the map selects and the design does not impose throughout, {recurring} come back in at least {:.0}% of {counted} fits",
+                found.len(),
+                100.0 * CellSupport::RECURS_FROM
+            ),
+        };
         for (count, words) in [
-            (collisions, "with a collision"),
-            (other_k, "of another K"),
+            (collisions, "in which two factors merge"),
+            (other_k, "with another number of factors"),
             (unusable, "unavailable or unconverged"),
         ] {
             if count > 0 {
-                text += &format!("; {count} {words} left out");
+                text += &format!("; left out are {count} {words}");
             }
         }
-        text += ".";
-        if counted > 0 {
-            text += &format!(
-                " Of {} cells that are free in all of them, {throughout} are selected throughout, {never} never, and {changing} change.",
-                throughout + changing + never
-            );
-        }
-        Finding::result(text).shown_in("cells.csv")
+        Finding::result(text + ".").shown_in("cells.csv")
     }
 }
 
@@ -280,5 +299,9 @@ fn figure(task: TaskView) -> Result<Option<Figure>> {
         ],
     };
     let caption = format!("In how many of the {counted} aligned maps each cell is selected.");
-    task.figure(&caption, grid.draw(), "cells.csv")
+    let figure = task.figure(&caption, grid.draw(), "cells.csv")?;
+    Ok(figure.map(|it| Figure {
+        emphasis: Emphasis::Folded,
+        ..it
+    }))
 }

@@ -83,7 +83,12 @@ impl Op for Compare {
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
         if results.tasks.len() <= MOST_TOLD {
-            return results.each(|it: &Outcome| vec![it.finding().shown_in("summary.csv")]);
+            return results.each(|it: &Outcome| {
+                [it.finding().shown_in("summary.csv")]
+                    .into_iter()
+                    .chain(it.caution())
+                    .collect()
+            });
         }
         let all = Vec::from_iter(
             results
@@ -265,6 +270,14 @@ struct Outcome {
 }
 
 impl Outcome {
+    fn caution(&self) -> Option<Finding> {
+        let [own, theirs] = self
+            .rows
+            .map(|rows| matches!(rows, Some((Unit::Person, _))));
+        (own != theirs).then(|| Finding::caution(
+"A congruence between text and ratings is high even for unrelated texts, above all where the fits share a design. A `verdict` stage sets it against chance.",
+))
+    }
     fn finding(&self) -> Finding {
         let shared = self.shared_items;
         let [own_unit, unit] = self.rows.map(|rows| Some(rows?.0));

@@ -1,11 +1,12 @@
 //! The `compare_pairs` op: sets the items' likeness in text beside the correlations of their ratings.
 
 use crate::ops::prelude::*;
-use crate::ops::shared::bank_inputs::{load_cosines, load_sorted_bank, places_in};
+use crate::ops::shared::bank_inputs::load_sorted_bank;
 use crate::ops::shared::preflight::{check_framework, check_same_items};
-use ndarray::Array2;
+use crate::ops::shared::text_likeness::{correlations, text_likeness};
 use numerics::factor::keyed_pairs::{Columns, KeyedItem, KeyedPair, PairKind, keyed_pairs};
 use numerics::statistics::correlation::{pairs, pearson, spearman};
+use numerics::statistics::permutation_test::{Tested, permutation_tests};
 use report::drawing::dots::dots;
 use report::drawing::plot::{Axis, Plot, Series, Vertical};
 
@@ -35,6 +36,7 @@ pub struct ComparePairs {
 const BYTES_PER_PAIR: u64 = 700;
 /// Of one kind. Beyond this every nth pair is drawn, since a bank of 2,000 items has two million.
 const MOST_DRAWN: usize = 2500;
+const SHUFFLES: usize = 999;
 const MEANS: [&str; 5] = ["kind", "pairs", "text", "raw_ratings", "keyed_ratings"];
 
 impl Op for ComparePairs {
@@ -94,11 +96,7 @@ impl Op for ComparePairs {
         let count = pairs(items.len()).count();
         let job = format!("a table of {count} pairs of items");
         let _memory = base::memory::reserve(job, BYTES_PER_PAIR * count as u64)?;
-        let text = match (&self.scores, &self.vectors) {
-            (Some(scores), _) => correlations(task, scores, Unit::Word, &bank)?,
-            (None, Some(vectors)) => load_cosines(task, vectors, Some(&bank))?.1,
-            (None, None) => return Err(TaskError::failed("there are neither scores nor vectors")),
-        };
+        let text = text_likeness(task, &self.scores, &self.vectors, &bank)?;
         let ratings = correlations(task, &self.ratings, Unit::Person, &bank)?;
         let all = keyed_pairs(&items, text.view(), ratings.view(), self.keyed);
         if all.is_empty() {
@@ -149,33 +147,30 @@ impl Op for ComparePairs {
         task.save("traits.csv", &by_trait)?;
         task.save("pairs.csv", &table)?;
         let left_out = count - all.len();
-        task.keep(&Direction::of(&all, left_out))
+        let opposite = Vec::from_iter(
+            all.iter()
+                .filter(|it| it.kind == PairKind::OppositeKeyed)
+                .map(|it| it.items),
+        );
+        let mut tests = permutation_tests(items.len(), SHUFFLES, SEED, |order| {
+            let sum: f64 = opposite
+                .iter()
+                .map(|&(one, other)| text[(order[one], order[other])])
+                .sum();
+            let mean = (!opposite.is_empty()).then(|| sum / opposite.len() as f64);
+            vec![mean, mean.map(|it| -it)]
+        })
+        .into_iter();
+        task.keep(&Direction::of(
+            &all,
+            left_out,
+            [(); 2].map(|()| tests.next().flatten()),
+        ))
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|it| vec![finding(it)])
     }
-}
-
-/// Between the bank's items, in its order.
-fn correlations(
-    task: &Task,
-    input: &Input<Scores>,
-    unit: Unit,
-    bank: &ItemBank,
-) -> Result<Array2<f64>> {
-    let scores = task.load(input)?;
-    if scores.unit() != unit {
-        let problem = format!(
-            "its rows are {}; `scores` takes words' scores, and `ratings` persons' ratings",
-            scores.unit().plural()
-        );
-        return Err(task.blame(input, problem));
-    }
-    let places = places_in(task, input, bank, (scores.items(), "the scores"))?;
-    let scores = scores.only(&places)?;
-    let standardized = scores.standardized().blame(task, input)?;
-    standardized.correlations().map_err(TaskError::unavailable)
 }
 
 fn means(kind: PairKind, columns: &Columns) -> Vec<Cell> {
@@ -208,6 +203,8 @@ struct Direction {
     /// How the text's correlations follow the keyed ratings' and the raw ratings'.
     follows: [Option<f64>; 2],
     left_out: usize,
+    /// Whether opposite-keyed items are more alike in the text than any two, and whether less.
+    opposite: [Option<Tested>; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -220,7 +217,7 @@ struct Kind {
 }
 
 impl Direction {
-    fn of(all: &[KeyedPair], left_out: usize) -> Self {
+    fn of(all: &[KeyedPair], left_out: usize, opposite: [Option<Tested>; 2]) -> Self {
         let kinds = PairKind::ALL.map(|kind| {
             let Columns { text, raw, keyed } = Columns::of(all, |pair| pair.kind == kind);
             let points = text.iter().zip(&raw).map(|(&text, &raw)| [text, raw]);
@@ -237,6 +234,7 @@ impl Direction {
             kinds,
             follows: [keyed, raw].map(|it| pearson(text.view(), it.view())),
             left_out,
+            opposite,
         }
     }
 
@@ -253,18 +251,28 @@ fn finding(direction: &Direction) -> Finding {
     let mut sentences = Vec::new();
     match (means(PairKind::OppositeKeyed), means(PairKind::SameKeyed)) {
         (Some((text, raw)), same) => {
+            let [closer, farther] = direction
+                .opposite
+                .map(|it| it.is_some_and(Tested::is_beyond_chance));
             let verdict = if raw > 0.0 {
                 "The ratings do not follow the bank's `keying`, so check it and `keyed`"
-            } else if text > 0.0 {
+            } else if closer {
                 "The text carries topic, not direction"
-            } else {
+            } else if farther && text <= 0.0 {
                 "The text follows the items' direction"
+            } else if farther {
+                "The text sets reversed items apart, though it does not oppose them"
+            } else {
+                "The text shows neither topic nor direction beyond chance"
             };
+            let chance = direction.opposite[0]
+                .map(|it| format!(" Shuffled texts give {:+.2}.", it.chance))
+                .unwrap_or_default();
             let same = same.map(|(text, raw)| {
                 format!(", against {text:+.2} and {raw:+.2} for same-keyed ones")
             });
             sentences.push(format!(
-                "{verdict}: opposite-keyed items of one trait correlate {text:+.2} in the text and {raw:+.2} in the raw ratings{}.",
+                "{verdict}: opposite-keyed items of one trait correlate {text:+.2} in the text and {raw:+.2} in the raw ratings{}.{chance}",
                 same.unwrap_or_default()
             ));
         }

@@ -1,9 +1,10 @@
 //! The `count_stability` op: counts how often repeated searches give each number of factors.
 
 use crate::ops::prelude::*;
+use crate::ops::shared::count_tally::CountTally;
 use crate::values::persistence::Persistence;
 use indexmap::IndexSet;
-use numerics::factor::persistence::ProfileResult;
+use numerics::factor::persistence::{MAX_G_CP, ProfileResult, choose_count};
 use report::drawing::colour::BLUE;
 use report::drawing::grid::{Grid, Row, Tile};
 use std::cmp::Reverse;
@@ -44,8 +45,13 @@ impl Op for CountStability {
 
     fn run(&self, task: &Task) -> Result<()> {
         let (baseline, repeats) = (task.gather(&self.baseline)?, task.gather(&self.repeats)?);
-        let mut specifications = Vec::new();
+        let (mut specifications, mut choices) = (Vec::new(), Vec::new());
         for (member, repeats) in baseline.iter().zip(assign(&baseline, &repeats)?) {
+            let chosen = |it: &Search| choose_count(&it.value.as_ref().ok()?.profiles, MAX_G_CP);
+            choices.push((
+                chosen(member),
+                Vec::from_iter(repeats.iter().copied().map(chosen)),
+            ));
             let value = match &member.value {
                 Ok(search) => Ok((search.profiles.iter())
                     .map(|reading| Repeated::new(reading, &repeats))
@@ -71,11 +77,20 @@ impl Op for CountStability {
         let kept = specifications
             .iter()
             .map(|it| it.map(|all| Vec::from_iter(all.iter().map(recurrence))));
-        task.keep(&Recurrences::from_iter(kept))
+        task.keep(&Support {
+            by_profile: kept.collect(),
+            choices,
+        })
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
-        results.each(|it| vec![finding(it)])
+        results.each(|it: &Support| {
+            vec![
+                Finding::result(it.sentence())
+                    .answering(HOW_SURE)
+                    .shown_in("outcomes.csv"),
+            ]
+        })
     }
 }
 
@@ -190,26 +205,61 @@ struct Recurrence {
     repeats: usize,
 }
 
-/// For each specification, each of its profiles'.
-type Recurrences = Vec<Member<Vec<Recurrence>>>;
+#[derive(Clone, Serialize, Deserialize)]
+struct Support {
+    /// For each specification, each of its profiles'.
+    by_profile: Vec<Member<Vec<Recurrence>>>,
+    /// For each specification, the count that it would take to Step 2, and each repeat's.
+    choices: Vec<(Option<usize>, Vec<Option<usize>>)>,
+}
 
-fn finding(specifications: &Recurrences) -> Finding {
-    let [with, without] = [true, false].map(|has_k_p| {
-        let profiles = specifications
-            .iter()
-            .flat_map(|it| it.value.iter().flatten());
-        let chosen = profiles.filter(|it| it.baseline.k.is_some() == has_k_p);
-        let (same, all) = chosen.fold((0, 0), |(same, all), it| (same + it.same, all + it.repeats));
-        format!("{same} of {all}")
-    });
-    let sentence = format!(
-        "Over all specifications and profiles, the baseline's K_p comes back in {with} repeats; where it has none, {without} repeats agree."
-    );
-    Finding::result(sentence).shown_in("summary.csv")
+impl Support {
+    fn sentence(&self) -> String {
+        let [(own, repeats)] = &self.choices[..] else {
+            let [with, without] = [true, false].map(|has_count| {
+                let chosen = self.choices.iter().filter(|it| it.0.is_some() == has_count);
+                let agrees = Vec::from_iter(
+                    chosen.flat_map(|(own, repeats)| repeats.iter().map(move |it| it == own)),
+                );
+                format!(
+                    "{} of {}",
+                    agrees.iter().filter(|&&it| it).count(),
+                    agrees.len()
+                )
+            });
+            return format!(
+                "Over all specifications, the number of factors comes back in {with} repeats of the search; where there was none, {without} repeats find none either."
+            );
+        };
+        let (same, all) = (
+            repeats.iter().filter(|it| *it == own).count(),
+            repeats.len(),
+        );
+        let others = CountTally::of(repeats.iter().copied().filter(|it| it != own));
+        let others = if same < all {
+            format!("; {others}")
+        } else {
+            String::new()
+        };
+        let support = match 10 * same / all.max(1) {
+            8.. => "firm",
+            5.. => "only moderate",
+            _ => "weak",
+        };
+        match own {
+            Some(k) => format!(
+                "Support for {} is {support}: the number comes back in {same} of {all} repeats of the search{others}.",
+                counted(*k, "group factor")
+            ),
+            None => format!(
+                "The search settles on no number of factors, and neither do {same} of its {all} repeats{others}."
+            ),
+        }
+    }
 }
 
 fn figure(task: TaskView) -> Result<Option<Figure>> {
-    let specifications: Recurrences = task.kept()?;
+    let specifications = task.kept::<Support>()?.by_profile;
     let heading = |it: &Recurrence| format!("({}, {})", it.baseline.cutoff, it.baseline.horizon);
     let all = specifications
         .iter()

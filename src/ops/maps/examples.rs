@@ -37,10 +37,10 @@ type Placed = ((usize, usize), Association);
 
 impl Op for Examples {
     const NAME: &'static str = "examples";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[Output::of::<Table>(
         "summary.csv",
-        "A row per rule: the item and factor, the loading and PIP, the definitions that select the cell, and the item's text.",
+        "A row per rule: the fit that it is from, the item and factor, the loading and PIP, the definitions that select the cell, and the item's text.",
     ).item_text()];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column"];
 
@@ -102,6 +102,14 @@ impl Op for Examples {
             let mut cells = row![rule];
             match example {
                 Ok((fit, found, tally)) => {
+                    cells.push(
+                        if std::ptr::eq(fit, &map) {
+                            "the map"
+                        } else {
+                            "the PCFA, not the map"
+                        }
+                        .into(),
+                    );
                     cells.extend(describe(fit, found, tally, &bank).map_err(blame)?);
                 }
                 Err(reason) => {
@@ -115,8 +123,9 @@ impl Op for Examples {
     }
 }
 
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 12] = [
     "rule",
+    "fit",
     "item",
     "factor",
     "loading",

@@ -9,12 +9,14 @@ pub mod covariance_residuals;
 pub mod examples;
 pub mod q_matrix;
 pub mod q_screen;
+pub mod verdict;
 
 use flow::engine::Catalog;
 
 pub fn register(catalog: Catalog) -> Catalog {
     catalog
         .op::<q_matrix::MakeQ>()
+        .op::<verdict::Verdict>()
         .op::<compare_pairs::ComparePairs>()
         .op::<compare::Compare>()
         .op::<cell_stability::CellStability>()

@@ -20,7 +20,7 @@ pub struct MakeQ {
 
 impl Op for MakeQ {
     const NAME: &'static str = "q_matrix";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "A row per item and a column per attribute.").open(),
@@ -146,7 +146,7 @@ impl Projection {
         });
         Self {
             items: fit.items().to_vec(),
-            attributes: fit.design.factors.clone(),
+            attributes: fit.names.clone(),
             cells,
         }
     }

@@ -23,11 +23,14 @@ pub struct ScreenQ {
 
 impl Op for ScreenQ {
     const NAME: &'static str = "q_screen";
-    const REVISION: u32 = 1;
-    const OUTPUTS: &'static [Output] = &[Output::open_table(
-        "summary.csv",
-        "A row per map: its items with no attribute and its attributes with no item of their own, in full and reduced.",
-    )];
+    const REVISION: u32 = 2;
+    const OUTPUTS: &'static [Output] = &[
+        Output::open_table(
+            "summary.csv",
+            "A row per map: its items with no attribute and its attributes with no item of their own, in full and reduced.",
+        ),
+        Output::KEPT.open(),
+    ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["stem_column", "context_share"];
 
     fn check(&self) -> Result<(), Invalid> {
@@ -35,21 +38,37 @@ impl Op for ScreenQ {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (bank, mut rows) = (task.load(&self.items)?, Vec::new());
+        let (bank, mut rows, mut passes) = (task.load(&self.items)?, Vec::new(), Vec::new());
         for member in task.gather(&self.fits)? {
             let value = match usable(&member) {
                 Ok(fit) => Ok(self.screen(fit, &bank).blame(task, &self.items)?),
                 Err(reason) => Err(reason),
             };
-            let labels = member.labels;
-            rows.push(Member { labels, value });
+            passes.extend(value.iter().map(|it| it.1));
+            rows.push(Member {
+                labels: member.labels,
+                value: value.map(|it| it.0),
+            });
         }
+        task.keep(&passes)?;
         task.save("summary.csv", &stack(rows).table)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
+        results.each(|passes: &Vec<bool>| {
+let failed = passes.iter().filter(|&&it| !it).count();
+let sentence = format!(
+"{failed} of {} would make a poor Q matrix: some item has no attribute, or some attribute no item of its own.",
+counted(passes.len(), "map")
+);
+Vec::from_iter((failed > 0).then(|| Finding::caution(sentence).shown_in("summary.csv")))
+})
     }
 }
 
 impl ScreenQ {
-    fn screen(&self, fit: &Fit, bank: &ItemBank) -> Result<Table, DataError> {
+    /// Its row, and whether it passes.
+    fn screen(&self, fit: &Fit, bank: &ItemBank) -> Result<(Table, bool), DataError> {
         let (stems, factors, selected) = (
             fit.shared_stems(bank, self.stem_column.as_deref())?,
             fit.factors(),
@@ -89,6 +108,6 @@ impl ScreenQ {
             ),
             (K_BY_HAND.column.into(), fit.design.k_by_hand.into()),
         ]);
-        Ok(Table::single(cells))
+        Ok((Table::single(cells), full.passes() && reduced.passes()))
     }
 }

@@ -205,7 +205,16 @@ fn findings(Ranking { totals, lead, fits }: &Ranking) -> Vec<Finding> {
         text += &format!(", tied with {} more", tied - 1);
     }
     if let Some(((lead, error), (next, _))) = lead.zip(totals.get(tied)) {
-        let error = error.map(|error| format!(" (SE {error:.1})"));
+        let error = error.map(|error| {
+            format!(
+                " (SE {error:.1}{})",
+                if lead < 2.0 * error {
+                    ", so within chance"
+                } else {
+                    ""
+                }
+            )
+        });
         text += &format!(
             ", {lead:.1}{} ahead of {}",
             error.unwrap_or_default(),
@@ -216,7 +225,11 @@ fn findings(Ranking { totals, lead, fits }: &Ranking) -> Vec<Finding> {
         .map(|it| format!("On the whole sample, {it}."));
     let sentences = [text + "."].into_iter().chain(criteria);
     sentences
-        .map(|it| Finding::result(it).shown_in("table.csv"))
+        .map(|it| {
+            Finding::result(it)
+                .answering(WHICH_MODEL)
+                .shown_in("table.csv")
+        })
         .collect()
 }
 

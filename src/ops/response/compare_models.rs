@@ -51,8 +51,8 @@ impl Op for CompareModels {
             "models" = members.len(),
             "available" = available.count(),
             "ranked" = eligible.len(),
-            "favoured_by_AIC" = favourite(&eligible, AIC, ranking::name),
-            "favoured_by_BIC" = favourite(&eligible, BIC, ranking::name)
+            "favoured_by_AIC" = favourite(&eligible, AIC),
+            "favoured_by_BIC" = favourite(&eligible, BIC)
         ]);
         task.save("summary.csv", &summary)?;
         task.keep(&members)
@@ -86,18 +86,23 @@ fn findings(eligible: &[Labelled], models: usize) -> Vec<Finding> {
             .filter(|(_, fit)| fit.gdina().is_some()),
     );
     let sentences = match verdict(&cdms).filter(|_| cdms.len() < eligible.len()) {
-        Some(among) => vec![
-            format!("Among the CDMs, {among}."),
-            format!("Among all response models ({ranked}), {overall}."),
+        Some(among) => [
+            Some(format!("Among all response models ({ranked}), {overall}.")),
+            Some(format!("Among the CDMs, {among}.")).filter(|_| among != overall),
         ],
-        None => vec![format!("Among the response models ({ranked}), {overall}.")],
+        None => [
+            Some(format!("Among the response models ({ranked}), {overall}.")),
+            None,
+        ],
     };
     let weighted = eligible.iter().find_map(|(_, fit)| fit.effective_persons).map(|size| {
         Finding::result(format!("The persons are weighted, so AIC and BIC count them as {size:.0}, their effective sample size."))
     });
-    let results = sentences
-        .into_iter()
-        .map(|it| Finding::result(it).shown_in("table.csv"));
+    let results = sentences.into_iter().flatten().map(|it| {
+        Finding::result(it)
+            .answering(WHICH_MODEL)
+            .shown_in("table.csv")
+    });
     results.chain(weighted).collect()
 }
 

@@ -60,6 +60,10 @@ impl Op for Irt {
     const NAME: &'static str = "irt";
     const REVISION: u32 = 4;
     const COST: f64 = 0.03;
+    const METHOD: Option<Method> = Method::new(
+        "The item response model was fitted by marginal maximum likelihood, to a tolerance of {tolerance}.",
+        &[cite::BOCK],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

@@ -65,6 +65,10 @@ impl Simulate {
 impl Op for Simulate {
     const NAME: &'static str = "simulate";
     const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "The responses of {persons} persons were simulated from a G-DINA model (seed: {seed}).",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("responses.csv", "The responses.").personal(),
         Output::open_table(

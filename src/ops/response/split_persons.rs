@@ -21,6 +21,10 @@ pub struct SplitPersons {
 impl Op for SplitPersons {
     const NAME: &'static str = "split_persons";
     const REVISION: u32 = 1;
+    const METHOD: Option<Method> = Method::new(
+        "Models were cross-validated over {folds} folds of the persons.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Responses>("training.csv", "The persons of the other folds.").personal(),
         Output::of::<Responses>("held_out.csv", "The persons of this fold.").personal(),

@@ -12,6 +12,10 @@ pub fn convergence(
     let (fits, failed) = (converged.len(), converged.iter().filter(|it| !**it).count());
     let finding = match (failed, fits, bic) {
         (1, 1, _) => Finding::problem(format!("The {model} did not converge.")),
+        (1.., ..) if failed < fits && !results.is_final => Finding::caution(format!(
+            "{failed} of {} did not converge, and later stages pass over them.",
+            counted(fits, model)
+        )),
         (1.., ..) => Finding::problem(format!(
             "{failed} of {} did not converge.",
             counted(fits, model)

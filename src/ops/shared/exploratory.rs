@@ -2,8 +2,8 @@
 
 use crate::ops::factor::design::check_factor_count;
 use crate::ops::prelude::*;
-use crate::values::design::with_added_names;
 use crate::values::exploratory::{Exploratory, Rotation, unconstrained};
+use crate::values::factor_names::Categories;
 use ndarray::{Array2, ArrayView2, Axis};
 use numerics::factor::least_squares::{ExtractionError, LEAST_UNIQUENESS, extract};
 use numerics::factor::oblimin::oblimin;
@@ -24,6 +24,8 @@ pub const RESULT: Output =
 pub struct Exploration {
     /// The number of factors.
     k: usize,
+    /// A column of the bank in `items`. A factor that a category's items lead takes its name, and such factors come first, in the categories' order.
+    framework: Option<String>,
     /// An item is a member of a factor, and its cell is selected, if its absolute pattern loading is above this.
     #[serde_inline_default(0.3)]
     threshold: f64,
@@ -40,10 +42,16 @@ pub struct Similarities<'a> {
     pub items: &'a [ItemId],
     pub values: ArrayView2<'a, f64>,
     pub rows: Option<(Unit, usize)>,
+    pub bank: Option<&'a ItemBank>,
 }
 
 impl Exploration {
-    pub fn check(&self) -> Result<(), Invalid> {
+    pub fn check(&self, has_bank: bool) -> Result<(), Invalid> {
+        Invalid::unless(
+            has_bank || self.framework.is_none(),
+            "framework",
+            "needs `items`",
+        )?;
         check_factor_count(Some(self.k), "k")?;
         Invalid::unless(self.threshold >= 0.0, "threshold", "must not be negative")?;
         Invalid::unless(self.threshold.is_finite(), "threshold", "must be finite")?;
@@ -80,12 +88,36 @@ impl Exploration {
                 .map(|rotated| (rotated, Array2::eye(self.k), None))
                 .ok_or_else(|| TaskError::unavailable("the varimax rotation broke down"))?,
         };
+        let (names, members) = match self.framework.as_ref().zip(similarities.bank) {
+            Some((name, bank)) => bank
+                .framework(name)
+                .map(|it| (it.categories.clone(), it.members(bank)))?,
+            None => Default::default(),
+        };
+        let categories = Categories {
+            names: &names,
+            members: &members,
+        };
+        let mut leaders = categories.leaders(
+            similarities.items,
+            loadings.view(),
+            similarities.rows.map(|it| it.0),
+        )?;
+        let (mut order, place) = (Vec::from_iter(0..self.k), |leader: &Option<usize>| {
+            leader.unwrap_or(usize::MAX)
+        });
+        order.sort_by_key(|&column| place(&leaders[column]));
+        leaders.sort_by_key(place);
+        let (loadings, phi) = (
+            loadings.select(Axis(1), &order),
+            phi.select(Axis(0), &order).select(Axis(1), &order),
+        );
         let fit = Exploratory {
             rotation,
             threshold: self.threshold,
             rows: similarities.rows,
             items: similarities.items.to_vec(),
-            factors: with_added_names(&[], self.k),
+            factors: categories.names_for(&leaders),
             solution: unconstrained(loadings, phi, extraction.uniqueness.to_vec()),
         };
 

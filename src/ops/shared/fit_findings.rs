@@ -13,6 +13,8 @@ pub struct FitStatus {
     bic: f64,
     cautions: Vec<Caution>,
     lone_maximum: Option<LoneMaximum>,
+    /// The items on which mastering one more attribute lowers the chance of success.
+    nonmonotone_items: usize,
     items: Vec<ItemId>,
     attributes: Vec<String>,
 }
@@ -37,7 +39,16 @@ pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>> {
         fits.first().map(|(_, it)| it.bic),
     );
     let cautions = results.labelled(fits.iter().map(|(labels, it)| (*labels, it.cautions())));
-    Ok(overall.into_iter().chain(cautions).collect())
+    let falling = Vec::from_iter(
+        fits.iter()
+            .map(|it| it.1.nonmonotone_items as f64)
+            .filter(|&it| it > 0.0),
+    );
+    let falling = span(falling.iter().copied(), 0).map(|items| Finding::caution(format!(
+"In {} of {}, mastering one more attribute lowers the chance of success on some items ({items} of them). `monotone = true` forbids that.",
+falling.len(), counted(fits.len(), model)
+)));
+    Ok(overall.into_iter().chain(falling).chain(cautions).collect())
 }
 
 impl FitStatus {
@@ -48,6 +59,7 @@ impl FitStatus {
         Self {
             converged: summary.converged,
             bic: summary.bic,
+            nonmonotone_items: summary.gdina().map_or(0, |it| it.nonmonotone_items),
             cautions,
             lone_maximum: search.map(|it| LoneMaximum {
                 log_likelihood: summary.log_likelihood,

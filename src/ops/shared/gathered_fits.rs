@@ -3,7 +3,7 @@
 use crate::ops::prelude::*;
 use ndarray::{Axis, s};
 use numerics::factor::persistence::{Sweep, SweepFit};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The fits of one specification, by K.
 pub struct FitsByCount<'a> {
@@ -67,7 +67,7 @@ impl<'a> FitsByCount<'a> {
     }
 }
 
-/// A fit's own K. An unavailable one has only its label, on the axis that gives the others' K.
+/// A fit's own K. An unavailable one has only its label, on the axis that gives the others' K or their added factors.
 fn count_of(member: &Member<Fit>, gathered: &[Member<Fit>]) -> Result<usize> {
     let reason = match &member.value {
         Ok(fit) => return Ok(fit.design.k()),
@@ -75,21 +75,20 @@ fn count_of(member: &Member<Fit>, gathered: &[Member<Fit>]) -> Result<usize> {
     };
     let count_on =
         |labels: &Labels, axis: &str| labels.get(axis)?.parse::<u8>().ok().map(usize::from);
-    let gives_counts = |axis: &&str| {
-        available(gathered).all(|(labels, fit)| count_on(labels, axis) == Some(fit.design.k()))
+    let on_axis = |axis: &str| {
+        let offset =
+            |(labels, fit): (&Labels, &Fit)| fit.design.k().checked_sub(count_on(labels, axis)?);
+        let offsets = BTreeSet::from_iter(available(gathered).map(offset));
+        let offset = offsets.first().filter(|_| offsets.len() == 1).copied()??;
+        Some((offset, count_on(&member.labels, axis)? + offset))
     };
-    let axis = member
-        .labels
-        .iter()
-        .map(|(axis, _)| axis)
-        .find(gives_counts);
-    axis.and_then(|axis| count_on(&member.labels, axis))
-        .ok_or_else(|| {
-            TaskError::unavailable(format!(
-                "the fit [{}] is unavailable, and its label does not give its K: {reason}",
-                member.labels
-            ))
-        })
+    let counts = member.labels.iter().filter_map(|(axis, _)| on_axis(axis));
+    counts.min().map(|(_, k)| k).ok_or_else(|| {
+        TaskError::unavailable(format!(
+            "the fit [{}] is unavailable, and its label does not give its K: {reason}",
+            member.labels
+        ))
+    })
 }
 
 pub fn available(gathered: &[Member<Fit>]) -> impl Iterator<Item = (&Labels, &Fit)> {

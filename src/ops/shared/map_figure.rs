@@ -1,10 +1,13 @@
 //! Draws a map: items on factors, with the items' text and the words that score highest on each factor.
 
 use crate::ops::prelude::*;
+use crate::values::cell_support::CellSupport;
 use crate::values::exploratory::Exploratory;
 use crate::values::fit_matching::NamedMap;
+use crate::values::items::Item;
 use crate::values::scores::Rows;
 use flow::engine::Format;
+use numerics::factor::composition::{Composition, compose};
 use numerics::factor::design::Constraint;
 use numerics::factor::factor_scores::regression_scores;
 use report::document::CaptionedTable;
@@ -13,17 +16,16 @@ use report::drawing::grid::{Grid, Row, Tile};
 use std::collections::BTreeMap;
 
 const TOP_WORDS: usize = 10;
+const TOP_ITEMS: usize = 4;
+const ON_TEXT: &str = " A loading says that an item's text goes with a factor, and is not a cognitive requirement. Rows of scores are no independent sample, so BIC and the fit indices are descriptive.";
 
 pub const fn map_spec(title: &'static str, draw: Draw) -> FigureSpec {
     MAP.figure("map", title, draw)
 }
 
-/// Each item's text, from the nearest bank that the task was made from.
-fn texts(task: TaskView) -> Result<BTreeMap<ItemId, String>> {
+/// The items of the nearest bank that the task was made from.
+fn bank_items(task: TaskView) -> Result<BTreeMap<ItemId, Item>> {
     let study = task.stage.study;
-    if !study.disclosure.item_text {
-        return Ok(BTreeMap::new());
-    }
     let mut behind = Vec::from_iter(study.behind([task].into_iter()));
     behind.sort();
     let tasks = behind.into_iter().filter_map(|read| study.task(read));
@@ -46,7 +48,7 @@ fn texts(task: TaskView) -> Result<BTreeMap<ItemId, String>> {
         bank = only.input::<ItemBank>().transpose();
     }
     let items = bank.transpose()?.into_iter().flat_map(|bank| bank.items);
-    Ok(items.map(|item| (item.id, item.text)).collect())
+    Ok(items.map(|item| (item.id.clone(), item)).collect())
 }
 
 /// `.42`, `−.07`: a loading as tables of them are printed.
@@ -71,11 +73,12 @@ pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Fig
     let scores = fitter.map(TaskView::input::<Scores>).transpose()?;
     let scores = scores.flatten().filter(|it| it.rows() == Rows::Words);
     let caption = format!(
-        "Signed loadings of the {} model of {}{}. A number marks a cell that is imposed or has a PIP of at least {}.",
+        "Signed loadings of the {} model of {}{}. A number marks a cell that is imposed or has a PIP of at least {}.{}",
         fit.outcome.structure.name(),
         match (&scores, fit.unit) {
             (Some(_), _) => "the words' scores",
             (None, Unit::Word) => "the scores",
+            (None, Unit::Dimension) => "the items' vectors",
             (None, Unit::Person) => "people's ratings",
         },
         if fit.outcome.converged {
@@ -83,13 +86,24 @@ pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Fig
         } else {
             ", which did NOT converge"
         },
-        fit.outcome.pip_threshold
+        fit.outcome.pip_threshold,
+        if fit.unit == Unit::Person {
+            ""
+        } else {
+            ON_TEXT
+        }
     );
-    let top = scores.map(|scores| top_words(&scores, fit));
-    let about =
-        "The corpus words with the highest regression scores on each factor, the highest first.";
-    let companion = (top.transpose()?.flatten())
-        .map(|table| CaptionedTable::companion("words", "Top words", about, table));
+    let words = scores
+        .map(|scores| top_words(&scores, fit))
+        .transpose()?
+        .flatten();
+    let about = "What each factor is: the corpus words with the highest regression scores on it, its leading items, and the categories of all its items.";
+    let companion = Some(CaptionedTable::companion(
+        "words",
+        "What each factor is",
+        about,
+        described(fit, words)?,
+    ));
     Ok(Figure {
         companion,
         ..map(task, caption, &fit.named_map(), fit.cells_table())?
@@ -107,19 +121,32 @@ pub fn exploratory(stage: StageView) -> Result<Vec<Figure>> {
                 "Rotated loadings from the items' {of}. A number marks a loading beyond ±{}.",
                 fit.threshold
             );
-            map(task, caption, &fit.named_map(), fit.cells_table()).map(Some)
+            let emphasis = if matches!(fit.rows, Some((Unit::Person, _))) {
+                Emphasis::Plain
+            } else {
+                Emphasis::Secondary
+            };
+            Ok(Some(Figure {
+                emphasis,
+                ..map(task, caption, &fit.named_map(), fit.cells_table())?
+            }))
         },
     )
 }
 
-fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result<Figure> {
+fn map(task: TaskView, mut caption: String, named: &NamedMap, data: Table) -> Result<Figure> {
     let NamedMap {
         items,
         factors,
         map,
         ..
     } = named;
-    let (solution, selected, texts) = (map.solution, map.selected(), texts(task)?);
+    let (solution, selected, bank) = (map.solution, map.selected(), bank_items(task)?);
+    let supports = task.readers().filter_map(|it| it.output::<CellSupport>());
+    let recurrence = supports
+        .filter(|it| it.selected.dim() == selected.dim())
+        .max_by_key(|it| it.fits)
+        .filter(|it| it.fits > 1);
     let tile = |cell @ (item, factor): (usize, usize)| {
         let (loading, pip, constraint) = (
             solution.loadings[cell],
@@ -132,20 +159,22 @@ fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result
             (None, Constraint::Free) => String::new(),
             (None, _) => ", fixed at zero".into(),
         };
-        Tile::new(
-            Colour::signed(loading),
-            if selected[cell] {
-                short(loading)
-            } else {
-                String::new()
-            },
-        )
-        .with_bar(pip)
-        .framed(constraint == Constraint::Present)
-        .with_tip(format!(
-            "{} on {}: {loading:.3}{support}",
-            items[item], factors[factor]
-        ))
+        let share = recurrence
+            .as_ref()
+            .and_then(|it| it.share(cell))
+            .filter(|_| pip.is_some());
+        let text = match share {
+            _ if !selected[cell] => String::new(),
+            Some(..CellSupport::RECURS_FROM) => format!("({})", short(loading)),
+            _ => short(loading),
+        };
+        Tile::new(Colour::signed(loading), text)
+            .with_bar(share.or(pip))
+            .framed(constraint == Constraint::Present)
+            .with_tip(format!(
+                "{} on {}: {loading:.3}{support}",
+                items[item], factors[factor]
+            ))
     };
     let strongest = |item: usize| {
         let groups =
@@ -154,13 +183,30 @@ fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result
             .map(|factor| (factor, solution.loadings[(item, factor)].abs()))
             .max_by(|a, b| a.1.total_cmp(&b.1))
     };
-    let row = |item: usize| Row {
-        label: items[item].to_string(),
-        note: texts.get(&items[item]).cloned().unwrap_or_default(),
-        tiles: (0..factors.len())
-            .map(|factor| tile((item, factor)))
-            .collect(),
+    let is_reversed = |id: &ItemId| {
+        bank.get(id)
+            .is_some_and(|it| it.is_reversed().unwrap_or(false))
     };
+    let row = |item: usize| {
+        let (id, tiles) = (
+            &items[item],
+            (0..factors.len()).map(|factor| tile((item, factor))),
+        );
+        let text = bank
+            .get(id)
+            .filter(|_| task.stage.study.disclosure.item_text);
+        let label = format!("{id}{}", if is_reversed(id) { " (R)" } else { "" });
+        Row::new(label, tiles).with_note(text.map(|it| it.text.clone()).unwrap_or_default())
+    };
+    if items.iter().any(is_reversed) {
+        caption += " (R) marks a reversed item.";
+    }
+    if let Some(CellSupport { fits, .. }) = recurrence {
+        caption += &format!(
+            " The map was fitted again {fits} times, and a number in brackets came back in under {:.0}% of them.",
+            100.0 * CellSupport::RECURS_FROM
+        );
+    }
     let sample = |loading| Tile::new(Colour::signed(loading), short(loading));
     let keys = [
         (true, sample(0.6), "selected, positive"),
@@ -176,7 +222,10 @@ fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result
         (
             solution.pip.iter().any(Option::is_some),
             Tile::blank().with_bar(Some(0.4)),
-            "the line is the PIP, here .4",
+            recurrence.as_ref().map_or(
+                "the line is the PIP, here .4",
+                |_| "the line is the share of refits that select it, here .4",
+            ),
         ),
     ];
     let grid = Grid {
@@ -190,17 +239,47 @@ fn map(task: TaskView, caption: String, named: &NamedMap, data: Table) -> Result
             .filter_map(|(is_used, tile, text)| is_used.then_some((tile, text)))
             .collect(),
     };
-    let told = grid.rows.iter().filter(|row| !row.note.is_empty());
-    let texts = told
-        .map(|row| (row.label.clone(), row.note.clone()))
-        .collect();
-    Ok(Figure {
-        texts,
-        ..Figure::new(caption, grid.draw(), data)
-    })
+    Ok(Figure::new(caption, grid.draw_with_table(), data))
 }
 
-fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Table>> {
+/// A row for each factor, by which one that has only a number can be known.
+fn described(fit: &Fit, words: Option<Vec<String>>) -> Result<Table> {
+    let (mut table, design, index) = (Table::default(), &fit.design, IdIndex::new(fit.items())?);
+    for (factor, (name, Composition { mapped, .. })) in
+        fit.factors().iter().zip(compose(fit.map())).enumerate()
+    {
+        let count = |members: &Vec<ItemId>| {
+            members
+                .iter()
+                .filter_map(|it| index.position(it))
+                .filter(|it| mapped.contains(it))
+                .count()
+        };
+        let mut counts = Vec::from_iter(
+            design
+                .factors
+                .iter()
+                .zip(design.categories.iter().map(count))
+                .filter(|it| it.1 > 0),
+        );
+        counts.sort_by_key(|it| std::cmp::Reverse(it.1));
+        let leading = Vec::from_iter(mapped.iter().take(TOP_ITEMS).map(|&it| &fit.items()[it]));
+        table.add(record![
+            "factor" = name,
+            "top_words" = words.as_ref().map(|it| &it[factor]),
+            "leading_items" = first_few(&leading),
+            "categories" = first_few(&Vec::from_iter(
+                counts
+                    .iter()
+                    .map(|(name, count)| format!("{name}: {count}"))
+            ))
+        ]);
+    }
+    Ok(table)
+}
+
+/// For each factor, the highest first.
+fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Vec<String>>> {
     let index = IdIndex::new(scores.items())?;
     let columns: Option<Vec<usize>> = fit
         .items()
@@ -208,19 +287,11 @@ fn top_words(scores: &Scores, fit: &Fit) -> Result<Option<Table>> {
         .map(|item| index.position(item))
         .collect();
     let scores = scores.only(&columns.ok_or("the fit has an item that its scores lack")?)?;
-    Ok(
-        regression_scores(&fit.solution, scores.standardized()?).map(|standing| {
-            let mut table = Table::new(["factor", "top_words"]);
-            for (factor, standing) in fit.factors().into_iter().zip(standing.columns()) {
-                let mut words = Vec::from_iter(scores.words().iter().zip(standing));
-                words.sort_by(|a, b| b.1.total_cmp(a.1));
-                table.push(row![
-                    factor,
-                    Vec::from_iter(words.iter().take(TOP_WORDS).map(|(word, _)| word.as_str()))
-                        .join(", ")
-                ]);
-            }
-            table
-        }),
-    )
+    let top = |standing: ndarray::ArrayView1<f64>| {
+        let mut words = Vec::from_iter(scores.words().iter().zip(standing));
+        words.sort_by(|a, b| b.1.total_cmp(a.1));
+        Vec::from_iter(words.iter().take(TOP_WORDS).map(|(word, _)| word.as_str())).join(", ")
+    };
+    let standing = regression_scores(&fit.solution, scores.standardized()?);
+    Ok(standing.map(|it| it.columns().into_iter().map(top).collect()))
 }

@@ -7,6 +7,10 @@ use report::drawing::plot::Axis;
 
 /// A fit that is available, with its labels.
 pub type Labelled<'a> = (&'a Labels, &'a ModelSummary);
+/// Criteria that differ by no more than this are tied, and a lead under `NARROW` can turn with another seed or sample.
+const TIE: f64 = 2.0;
+const NARROW: f64 = 10.0;
+
 type Criterion = fn(&ModelSummary) -> f64;
 
 pub const AIC: Criterion = |fit| fit.aic;
@@ -66,11 +70,7 @@ pub fn name((labels, fit): Labelled) -> String {
 }
 
 /// The name of the fit with the lowest criterion, if there is any fit.
-pub fn favourite(
-    fits: &[Labelled],
-    criterion: Criterion,
-    name: fn(Labelled) -> String,
-) -> Option<String> {
+pub fn favourite(fits: &[Labelled], criterion: Criterion) -> Option<String> {
     let best = *fits
         .iter()
         .min_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)))?;
@@ -81,13 +81,45 @@ pub fn favourite(
     })
 }
 
+/// The winner by each criterion with its margin, or the fits that tie.
 pub fn verdict(fits: &[Labelled]) -> Option<String> {
-    let (aic, bic) = (favourite(fits, AIC, spoken)?, favourite(fits, BIC, spoken)?);
-    Some(if aic == bic {
-        format!("AIC and BIC favour {aic}")
-    } else {
-        format!("AIC favours {aic} and BIC favours {bic}")
+    let ((aic, by_aic), (bic, by_bic)) = (winners(fits, AIC)?, winners(fits, BIC)?);
+    let margin = |lead: Option<(f64, String)>| {
+        lead.map(|(lead, next)| {
+            format!(
+                ", {}{lead:.1} points ahead of {next}",
+                if lead < NARROW { "but only " } else { "" }
+            )
+        })
+        .unwrap_or_default()
+    };
+    Some(match (by_aic, by_bic) {
+        (Some((one, next)), Some((other, also)))
+            if aic == bic && next == also && one.min(other) >= NARROW =>
+        {
+            format!("AIC and BIC favour {aic}, {one:.1} and {other:.1} points ahead of {next}")
+        }
+        (None, None) if aic == bic => format!("AIC and BIC favour {aic}"),
+        (by_aic, by_bic) => format!(
+            "AIC favours {aic}{}; BIC favours {bic}{}",
+            margin(by_aic),
+            margin(by_bic)
+        ),
     })
+}
+
+/// The names of the best fit and any that tie with it, and its lead over the next with that one's name.
+fn winners(fits: &[Labelled], criterion: Criterion) -> Option<(String, Option<(f64, String)>)> {
+    let mut ranked = fits.to_vec();
+    ranked.sort_by(|one, other| criterion(one.1).total_cmp(&criterion(other.1)));
+    let best = criterion(ranked.first()?.1);
+    let (tied, rest) = ranked.split_at(ranked.partition_point(|it| criterion(it.1) - best <= TIE));
+    let names = Vec::from_iter(tied.iter().copied().map(spoken));
+    let ties = (names.len() > 1).then(|| format!(", tied with {}", joined(&names[1..])));
+    let lead = rest
+        .first()
+        .map(|&next| (criterion(next.1) - best, spoken(next)));
+    Some((names.first()?.clone() + &ties.unwrap_or_default(), lead))
 }
 
 pub const fn figure_spec(draw: Draw) -> FigureSpec {

@@ -12,7 +12,7 @@ pub fn unavailable(
     structure: Structure,
     unit: Unit,
 ) -> TaskError {
-    let (ids, names) = (&design.items, fitted_factors(design, structure));
+    let (ids, names) = (&design.items, fitted_factors(&design.factors, structure));
     let named = |parameter| match parameter {
         Parameter::Loading { item, factor } => {
             format!("the loading of {} on {}", ids[item], names[factor])

@@ -40,6 +40,7 @@ pub struct EmbedItems {
 impl Op for EmbedItems {
     const NAME: &'static str = "embed_items";
     const REVISION: u32 = 1;
+    const METHOD: Option<Method> = Method::new("The items were embedded with {model}.", &[]);
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "A vector for each item.").open(),
         Output::open_table("vectors.csv", "The same vectors."),

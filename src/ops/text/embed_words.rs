@@ -36,6 +36,10 @@ impl Op for EmbedWords {
     const NAME: &'static str = "embed_words";
     const REVISION: u32 = 1;
     const COST: f64 = 0.5;
+    const METHOD: Option<Method> = Method::new(
+        "Each word's vector is the mean over its occurrences in the corpus under {model}.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Vectors>("vectors.safetensors", "A vector for each lemma.").open(),
         Output::open_table(

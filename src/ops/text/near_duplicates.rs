@@ -6,7 +6,6 @@ use numerics::factor::central::NEAR_DUPLICATE;
 use numerics::statistics::correlation::pairs;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
-use std::collections::HashSet;
 
 /// Equal vectors must be listed at a threshold of 1, however their cosine rounds.
 const ROUNDING: f64 = 1e-12;
@@ -112,26 +111,27 @@ impl Op for NearDuplicates {
             table.push(row![&items[one], &items[other], cosines[pair]]);
         }
         task.save("nearest.csv", &table)?;
-        let mut seen = HashSet::new();
-        nearest.retain(|&(one, other)| {
-            seen.len() < MOST_DRAWN && seen.insert((one.min(other), one.max(other)))
-        });
+        let mut closest = Vec::from_iter(pairs(items.len()));
+        closest.sort_by(closer);
+        closest.truncate(MOST_DRAWN);
         let named = |pair @ (one, other): (usize, usize)| {
             (items[one].clone(), items[other].clone(), cosines[pair])
         };
         task.keep(&Closest {
             threshold: self.threshold,
             count: close.len(),
-            pairs: nearest.into_iter().map(named).collect(),
+            pairs: closest.into_iter().map(named).collect(),
         })
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
         results.each(|Closest { threshold, count, pairs }| {
-            let sentence = pairs.first().map(|(one, other, cosine)| format!(
-                "Near-duplicate pairs, with a cosine of {threshold} or more: {count}. The closest items are {one} and {other}, at {cosine:.3}."
-            ));
-            Vec::from_iter(sentence.map(|it| Finding::result(it).shown_in("nearest.csv")))
+            let twins = Vec::from_iter(pairs.iter().take(*count).take(5).map(|it| format!("{} with {}", it.0, it.1)));
+            let finding = pairs.first().map(|(one, other, cosine)| match count {
+                0 => Finding::result(format!("No two items are near-duplicates, with a cosine of {threshold} or more. The closest are {one} and {other}, at {cosine:.3}.")),
+                _ => Finding::result(format!("Near-duplicate pairs, with a cosine of {threshold} or more: {count}. The closest: {}.", joined(&twins))).answering(WHICH_ITEMS),
+            });
+            Vec::from_iter(finding.map(|it| it.shown_in("nearest.csv")))
         })
     }
 }
@@ -140,16 +140,20 @@ impl Op for NearDuplicates {
 struct Closest {
     threshold: f64,
     count: usize,
-    /// Items with their nearest, and their cosine, the closest first.
+    /// The closest pairs and their cosines.
     pairs: Vec<(ItemId, ItemId, f64)>,
 }
 
 fn figure(task: TaskView) -> Result<Option<Figure>> {
     let kept: Closest = task.kept()?;
     let row = |(one, other, cosine)| (format!("{one} and {other}"), [Some(cosine)]);
+    let mut data = Table::new(["item", "other", "cosine"]);
+    kept.pairs
+        .iter()
+        .for_each(|it| data.push(row![&it.0, &it.1, it.2]));
     let rows = kept.pairs.into_iter().map(row);
     let line = Some((kept.threshold, "near-duplicate".into()));
     let drawing = dots(["cosine"], rows, Axis::new("cosine", &[1.0]), line);
     let caption = "A pair of near-duplicates tends to make a factor of its own.";
-    task.figure(caption, drawing, "nearest.csv")
+    Ok(drawing.map(|it| Figure::new(caption, it, data)))
 }

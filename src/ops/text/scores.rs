@@ -2,6 +2,7 @@
 
 use crate::ops::prelude::*;
 use crate::values::words::WordList;
+use ndarray::Array2;
 use numerics::linalg::product;
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ const BYTES_PER_SCORE: u64 = 40;
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Score {
     /// An `embed_words` stage, or a file of word vectors: safetensors, or CSV with the column
-    /// `word` and then the numbers.
-    words: Input<Vectors>,
+    /// `word` and then the numbers. Without it the dimensions of the items' own vectors stand in for words.
+    words: Option<Input<Vectors>>,
     /// A `vocab` stage, or a file that lists the words to score. By default, all that have a vector.
     vocab: Option<Input<WordList>>,
     /// An `embed_items` stage, or a file of item vectors: safetensors, or CSV with the column `id`
@@ -36,6 +37,7 @@ enum Metric {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Size {
+    unit: Unit,
     words: usize,
     items: usize,
 }
@@ -44,6 +46,10 @@ impl Op for Score {
     const NAME: &'static str = "scores";
     const REVISION: u32 = 2;
     const COST: f64 = 0.1;
+    const METHOD: Option<Method> = Method::new(
+        "Items were scored against the words, or without a corpus against the encoder's dimensions (metric: {metric}).",
+        &[cite::CHEN],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Scores>("scores.csv", "`word`, then a column per item.").open(),
         Output::open_table(
@@ -54,31 +60,23 @@ impl Op for Score {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["metric"];
 
+    fn check(&self) -> Result<(), Invalid> {
+        Invalid::unless(
+            self.words.is_some() || self.vocab.is_none(),
+            "vocab",
+            "needs `words`",
+        )
+    }
+
     fn items_from(&self) -> Option<&dyn Handle> {
         Some(&self.items)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (words, items) = (self.listed_words(task)?, task.load(&self.items)?);
-        if words.dimension() != items.dimension() {
-            return Err(TaskError::failed(format!(
-                "the word vectors have {} dimensions and the item vectors {}; embed both with the same model",
-                words.dimension(),
-                items.dimension()
-            )));
-        }
-        let (rows, columns) = (words.labels().len(), items.labels().len());
-        let _reserved = base::memory::reserve(
-            format!("scoring {rows} words against {columns} items"),
-            rows as u64 * columns as u64 * BYTES_PER_SCORE,
-        )?;
-        let directions = |vectors: &Vectors, input| vectors.directions().blame(task, input);
-        let values = match self.metric {
-            Metric::Cosine => product(
-                directions(&words, &self.words)?.view(),
-                directions(&items, &self.items)?.t(),
-            ),
-            Metric::Dot => product(words.values(), items.values().t()),
+        let items = task.load(&self.items)?;
+        let (unit, labels, values) = match &self.words {
+            Some(words) => self.against_words(task, words, &items)?,
+            None => self.against_dimensions(task, &items)?,
         };
         if values.iter().any(|score| !score.is_finite()) {
             return Err(TaskError::failed(
@@ -87,19 +85,20 @@ impl Op for Score {
         }
 
         let summary = Table::single(record![
-            "words" = values.nrows(),
+            (unit.plural()) = values.nrows(),
             "items" = values.ncols(),
-            "dimension" = words.dimension(),
+            "dimension" = items.dimension(),
             "mean" = values.mean(),
             "min" = values.iter().copied().reduce(f64::min),
             "max" = values.iter().copied().reduce(f64::max)
         ]);
         task.keep(&Size {
+            unit,
             words: values.nrows(),
             items: values.ncols(),
         })?;
         let ids = items.labels().iter().map(ItemId::new).collect();
-        let scores = Scores::new(words.labels().iter().cloned().collect(), ids, values);
+        let scores = Scores::of_unit(unit, labels, ids, values);
         task.save("scores.csv", &scores.blame(task, &self.items)?)?;
         task.save("summary.csv", &summary)
     }
@@ -108,7 +107,12 @@ impl Op for Score {
         let sizes = results.kept::<Size>()?;
         let range = |of: fn(&Size) -> usize| span(sizes.iter().map(|(_, size)| of(size) as f64), 0);
         let sentence = (range(|it| it.items).zip(range(|it| it.words))).map(|(items, words)| {
-            format!("{items} items were scored against {words} corpus words.")
+            match sizes.iter().all(|(_, size)| size.unit == Unit::Word) {
+                true => format!("{items} items were scored against {words} corpus words."),
+                false => format!(
+                    "With no corpus, {items} items were scored on the encoder's {words} dimensions."
+                ),
+            }
         });
         Ok(Vec::from_iter(
             sentence.map(|it| Finding::result(it).shown_in("summary.csv")),
@@ -116,9 +120,61 @@ impl Op for Score {
     }
 }
 
+/// What the rows are, their labels, and their scores.
+type Matrix = (Unit, Vec<String>, Array2<f64>);
+
 impl Score {
-    fn listed_words(&self, task: &Task) -> Result<Arc<Vectors>> {
-        let all = task.load(&self.words)?;
+    fn against_words(
+        &self,
+        task: &Task,
+        input: &Input<Vectors>,
+        items: &Vectors,
+    ) -> Result<Matrix> {
+        let words = self.listed_words(task, input)?;
+        if words.dimension() != items.dimension() {
+            return Err(TaskError::failed(format!(
+                "the word vectors have {} dimensions and the item vectors {}; embed both with the same model",
+                words.dimension(),
+                items.dimension()
+            )));
+        }
+        let (rows, columns) = (words.labels().len(), items.labels().len());
+        base::memory::reserve(
+            format!("scoring {rows} words against {columns} items"),
+            rows as u64 * columns as u64 * BYTES_PER_SCORE,
+        )?;
+        let directions = |vectors: &Vectors, input| vectors.directions().blame(task, input);
+        let values = match self.metric {
+            Metric::Cosine => product(
+                directions(&words, input)?.view(),
+                directions(items, &self.items)?.t(),
+            ),
+            Metric::Dot => product(words.values(), items.values().t()),
+        };
+        Ok((Unit::Word, words.labels().iter().cloned().collect(), values))
+    }
+
+    fn against_dimensions(&self, task: &Task, items: &Vectors) -> Result<Matrix> {
+        let (dimensions, count) = (items.dimension(), items.labels().len());
+        if dimensions <= count {
+            return Err(TaskError::unavailable(format!(
+                "the encoder's {dimensions} dimensions are too few to stand in for words with {count} items; give a corpus"
+            )));
+        }
+        let values = match self.metric {
+            Metric::Cosine => items.directions().blame(task, &self.items)?,
+            Metric::Dot => items.values().to_owned(),
+        };
+        let labels = (1..=dimensions).map(|it| it.to_string()).collect();
+        Ok((
+            Unit::Dimension,
+            labels,
+            values.t().as_standard_layout().into_owned(),
+        ))
+    }
+
+    fn listed_words(&self, task: &Task, words: &Input<Vectors>) -> Result<Arc<Vectors>> {
+        let all = task.load(words)?;
         let Some(vocab) = &self.vocab else {
             return Ok(all);
         };
@@ -129,7 +185,7 @@ impl Score {
                 "the word list is empty; lower `min_df` or use a larger corpus",
             ));
         }
-        let listed = all.only(&list.0).blame(task, &self.words)?;
+        let listed = all.only(&list.0).blame(task, words)?;
         Ok(Arc::new(listed))
     }
 }

@@ -27,8 +27,12 @@ pub struct Subsample {
 
 impl Op for Subsample {
     const NAME: &'static str = "subsample";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const COST: f64 = 0.02;
+    const METHOD: Option<Method> = Method::new(
+        "Fits were repeated on {tasks} random subsamples of the scores' rows, each a share of {fraction}.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<Scores>("scores.csv", "With `scores`: the rows that were kept."),
         Output::of::<WordList>("words.csv", "The words that were kept."),
@@ -66,6 +70,16 @@ impl Op for Subsample {
             return Err(TaskError::failed(format!(
                 "the sample keeps none of the {} words; change `fraction`",
                 all.len()
+            )));
+        }
+        if let Some(items) = scores
+            .as_ref()
+            .map(|it| it.items().len())
+            .filter(|items| (rows.len()..all.len()).contains(items))
+        {
+            return Err(TaskError::unavailable(format!(
+                "the sample keeps {} rows for {items} items, too few to fit",
+                rows.len()
             )));
         }
         let kept = || rows.iter().map(|&row| all[row].clone());

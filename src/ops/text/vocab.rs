@@ -28,6 +28,10 @@ impl Op for Vocab {
     const REVISION: u32 = 1;
     const COST: f64 = 0.5;
     const RUNS_IN_PREFLIGHT: bool = true;
+    const METHOD: Option<Method> = Method::new(
+        "The corpus was reduced to lemmas without stop words, and those in at least {min_df} documents were kept.",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<WordList>(
             "words.csv",

@@ -8,6 +8,8 @@ const MOST_LISTED: usize = 200;
 
 #[derive(Default, Serialize)]
 pub struct TableChange {
+    /// Whether B's factors were first given the names and signs of their partners in A.
+    pub is_aligned: bool,
     pub cells_compared: usize,
     pub cells_moved: usize,
     pub rows_only_in_a: usize,
@@ -144,6 +146,7 @@ pub fn compare_tables(a: &[u8], b: &[u8]) -> TableChange {
             by,
         });
     TableChange {
+        is_aligned: false,
         cells_compared: shared.len() * columns.len(),
         cells_moved: moved.len(),
         rows_only_in_a: rows_a.len() - shared.len(),

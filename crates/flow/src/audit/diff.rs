@@ -3,8 +3,8 @@
 use super::Snapshot;
 use super::cells::{TableChange, compare_tables};
 use super::snapshot::{TaskSnapshot, Upstream};
-use crate::engine::Catalog;
-use crate::engine::present::{Notes, StageFinding};
+use crate::engine::present::{Finished, Notes, Results, StageFinding};
+use crate::engine::{AlignedTables, Catalog};
 use crate::store::{Change, Labels, Record, Store};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
@@ -40,7 +40,7 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
     let mut diverged = BTreeSet::new();
     for title in a.0.keys().chain(b.0.keys()).collect::<IndexSet<_>>() {
         let [tasks_a, tasks_b] = [a, b].map(|side| side.0.get(title).unwrap_or(&no_tasks));
-        let mut stage = compare_stage(store, title, tasks_a, tasks_b);
+        let mut stage = compare_stage(store, catalog, title, tasks_a, tasks_b);
         let mut reads = tasks_a
             .values()
             .chain(tasks_b.values())
@@ -97,6 +97,7 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
 
 fn compare_stage(
     store: &Store,
+    catalog: &Catalog,
     title: &str,
     a: &BTreeMap<Labels, TaskSnapshot>,
     b: &BTreeMap<Labels, TaskSnapshot>,
@@ -117,6 +118,7 @@ fn compare_stage(
                 &labels.task_folder(title),
                 (a, b),
                 &now.internal,
+                aligned(store, catalog, [a, b]),
                 &mut stage,
             ),
             _ if before.fault != now.fault => {
@@ -185,11 +187,33 @@ fn named(reads: Option<&Vec<Upstream>>) -> String {
     }
 }
 
+/// Nothing, where the op cannot align these two.
+fn aligned(store: &Store, catalog: &Catalog, [a, b]: [&Record; 2]) -> AlignedTables {
+    let labels = &Labels::default();
+    let tasks = [a, b]
+        .map(|it| Finished {
+            labels,
+            outcome: &it.outcome,
+        })
+        .into();
+    let results = Results {
+        store,
+        tasks,
+        is_final: false,
+    };
+    let op = catalog
+        .find_op(&b.ingredients.op)
+        .filter(|_| a.outcome != b.outcome);
+    op.and_then(|op| (op.aligned)(&results).ok())
+        .unwrap_or_default()
+}
+
 fn compare_results(
     store: &Store,
     folder: &str,
     (a, b): (&Record, &Record),
     internal: &[String],
+    aligned: AlignedTables,
     stage: &mut StageDifference,
 ) {
     if a.unavailable() != b.unavailable() {
@@ -218,7 +242,19 @@ fn compare_results(
             (Some(a), Some(b)) if file.ends_with(".csv") => {
                 match (store.get(a.blake3), store.get(b.blake3)) {
                     (Ok(a), Ok(b)) => {
-                        stage.tables.insert(path, compare_tables(&a, &b));
+                        let relabelled = aligned
+                            .iter()
+                            .find(|it| it.0 == file)
+                            .and_then(|it| it.1.to_csv().ok())
+                            .filter(|it| *it != b);
+                        let change = compare_tables(&a, relabelled.as_ref().unwrap_or(&b));
+                        stage.tables.insert(
+                            path,
+                            TableChange {
+                                is_aligned: relabelled.is_some(),
+                                ..change
+                            },
+                        );
                         continue;
                     }
                     _ => "differs, but is no longer in the cache",

@@ -1,13 +1,15 @@
 //! Bundles a run with its pipelines, tables and lineage, so that it can be audited without the cache.
 
 use super::AuditError;
+use super::readme;
 use super::ro_crate::{self, Contents, Part};
 use crate::engine::{Catalog, PRIVATE, RedactedLog, hide_overrides, redact_log, update_folder};
 use crate::pipeline;
 use crate::store::{
     Content, Digest, History, IoContext, LoggedEnd, LoggedPath, LoggedSource, PublishedFile,
-    RunStart, Store, StoreError, path_safe,
+    RunStart, Store, StoreError, path_safe, real_path,
 };
+use base::wording::first_few;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
@@ -15,6 +17,8 @@ use std::path::{Path, PathBuf};
 
 pub struct ExportOptions {
     pub with_inputs: bool,
+    /// The names of input files to include, without `with_inputs`.
+    pub inputs: Vec<String>,
     pub with_private: bool,
     pub licence: Option<String>,
 }
@@ -39,6 +43,7 @@ pub fn export(
             history.id
         )));
     }
+    let chosen = chosen_inputs(store, &history, options)?;
     let (mut texts, mut redacted) = (BTreeMap::new(), None);
     if !options.with_private {
         texts = redact_pipelines(store, catalog, &mut history)?;
@@ -56,7 +61,7 @@ pub fn export(
         )));
     }
     // Built beside its place and renamed, so that no half of a crate is ever taken for a whole.
-    let parent = crate::store::real_path(to)
+    let parent = real_path(to)
         .parent()
         .map(Path::to_owned)
         .unwrap_or_default();
@@ -66,13 +71,17 @@ pub fn export(
     let root = scratch.path().join("crate");
 
     let mut loose = Vec::new();
-    let pipelines = place_pipelines(&mut history, &mut loose);
+    let layout = Layout::of(store, &history, chosen.values().flatten());
+    let pipelines = place_pipelines(store, &layout, &mut history, &mut loose);
     for file in &mut loose {
         file.text = texts.get(&file.digest).cloned();
     }
     let mut inputs = Vec::new();
     for source in history.sources.values_mut() {
-        inputs.extend(place_input(store, source, options.with_inputs, &mut loose)?);
+        let place = chosen
+            .get(&source.id)
+            .map(|path| path.as_ref().map(|it| layout.place(it)));
+        inputs.extend(place_input(store, source, place, &mut loose)?);
     }
     update_folder(store, &root, &loose)?;
     let results = place_results(store, &mut history, &root, redacted.as_ref())?;
@@ -90,6 +99,14 @@ pub fn export(
         ro_crate::metadata(&contents),
     );
     fs::write(&path, format!("{json:#}\n")).doing("write", &path)?;
+    let (path, is_masked) = (
+        root.join(readme::FILE),
+        texts
+            .values()
+            .chain(&history.start.invocation.sets)
+            .any(|it| it.contains(PRIVATE)),
+    );
+    fs::write(&path, readme::text(&contents, is_masked)).doing("write", &path)?;
     fs::rename(&root, to).doing("write", to)?;
     let parts = || {
         contents
@@ -143,32 +160,81 @@ fn object_at(path: &str, digest: Digest) -> PublishedFile {
     }
 }
 
-/// Pipeline files keep their places relative to each other, so `extends` and `uses` still hold.
-fn place_pipelines(history: &mut History, loose: &mut Vec<PublishedFile>) -> Vec<Part> {
-    let paths: Vec<PathBuf> = history
-        .start
-        .files
-        .keys()
-        .map(|path| PathBuf::from(&path.0))
-        .collect();
-    let mut folders = paths
+/// The inputs to include, by their ids, each with its path if the pipeline finds it by a relative one.
+fn chosen_inputs(
+    store: &Store,
+    history: &History,
+    options: &ExportOptions,
+) -> Result<BTreeMap<usize, Option<PathBuf>>, AuditError> {
+    let path_of =
+        |source: &LoggedSource| source.path.as_ref().map(|it| real_path(&store.locate(it)));
+    let is_named = |source: &LoggedSource, name: &String| {
+        Path::new(&source.name).ends_with(name)
+            || path_of(source)
+                .is_some_and(|it| it.ends_with(name) || it.starts_with(real_path(Path::new(name))))
+    };
+    let sources = || history.sources.values();
+    if let Some(name) = options
+        .inputs
         .iter()
-        .take(1)
-        .flat_map(|first| first.ancestors().skip(1));
-    let common = folders
-        .find(|folder| paths.iter().all(|path| path.starts_with(folder)))
-        .unwrap_or(Path::new(""));
-    let moved = |path: &LoggedPath| {
-        let below = Path::new(&path.0)
-            .strip_prefix(common)
-            .unwrap_or(Path::new(&path.0));
-        let names = below
-            .components()
-            .filter(|it| matches!(it, std::path::Component::Normal(_)));
+        .find(|name| !sources().any(|it| is_named(it, name)))
+    {
+        let known = first_few(&Vec::from_iter(sources().map(|it| &it.name)));
+        return Err(AuditError::Refused(format!(
+            "--input {name}: the run read no such file; it read {known}"
+        )));
+    }
+    let chosen = sources()
+        .filter(|it| options.with_inputs || options.inputs.iter().any(|name| is_named(it, name)));
+    Ok(chosen
+        .map(|it| {
+            (
+                it.id,
+                path_of(it).filter(|_| Path::new(&it.name).is_relative()),
+            )
+        })
+        .collect())
+}
+
+/// Pipeline files and their inputs keep their places relative to each other, so that the package runs as it stands.
+struct Layout {
+    common: PathBuf,
+}
+
+impl Layout {
+    fn of<'a>(store: &Store, history: &History, inputs: impl Iterator<Item = &'a PathBuf>) -> Self {
+        let pipelines = history
+            .start
+            .files
+            .keys()
+            .map(|it| real_path(&store.locate(it)));
+        let paths = Vec::from_iter(pipelines.chain(inputs.cloned()));
+        let mut folders = paths
+            .iter()
+            .take(1)
+            .flat_map(|first| first.ancestors().skip(1));
+        let common = folders.find(|folder| paths.iter().all(|path| path.starts_with(folder)));
+        Self {
+            common: common.map(Path::to_owned).unwrap_or_default(),
+        }
+    }
+
+    fn place(&self, path: &Path) -> LoggedPath {
+        let below = path.strip_prefix(&self.common).unwrap_or(path).components();
+        let names = below.filter(|it| matches!(it, std::path::Component::Normal(_)));
         LoggedPath(names.fold("pipelines".into(), |path, name| {
             format!("{path}/{}", name.as_os_str().to_string_lossy())
         }))
-    };
+    }
+}
+
+fn place_pipelines(
+    store: &Store,
+    layout: &Layout,
+    history: &mut History,
+    loose: &mut Vec<PublishedFile>,
+) -> Vec<Part> {
+    let moved = |path: &LoggedPath| layout.place(&real_path(&store.locate(path)));
     history
         .start
         .pipelines
@@ -195,10 +261,11 @@ fn place_pipelines(history: &mut History, loose: &mut Vec<PublishedFile>) -> Vec
         .collect()
 }
 
+/// `place` is `None` for an input that is left out, and holds `None` for one that has no place beside the pipelines.
 fn place_input(
     store: &Store,
     source: &mut LoggedSource,
-    include: bool,
+    place: Option<Option<LoggedPath>>,
     loose: &mut Vec<PublishedFile>,
 ) -> Result<Vec<Part>, AuditError> {
     let (on_disk, name) = (
@@ -232,9 +299,9 @@ fn place_input(
         }
         _ => return Ok(Vec::new()),
     };
-    if !include {
+    let Some(place) = place else {
         return Ok(vec![Part::file(&source.name, blake3, false)]);
-    }
+    };
     if let Some(path) = on_disk.map(|path| store.locate(&path)) {
         let copy = |to: &mut dyn io::Write| {
             File::open(&path)
@@ -249,7 +316,10 @@ fn place_input(
             )));
         }
     }
-    let path = format!("inputs/{}-{}", blake3.short(12), path_safe(&name));
+    let path = place.map_or_else(
+        || format!("inputs/{}-{}", blake3.short(12), path_safe(&name)),
+        |it| it.0,
+    );
     if !loose.iter().any(|file| file.path == path) {
         loose.push(object_at(&path, blake3));
     }

@@ -4,6 +4,7 @@ mod cells;
 mod diff;
 mod export;
 mod lineage;
+mod readme;
 mod ro_crate;
 mod runs;
 mod snapshot;

@@ -39,14 +39,24 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
     let scratch = ScratchCache::new()?;
     let sources = Sources::resolve(graph, store, &mut index, Mode::Preflight(&scratch.store));
-    let tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key))?;
+    let mut tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key))?;
     let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
-    plan.faults = scratch.faults(
+    let ran;
+    (plan.faults, ran) = scratch.preflight(
         graph,
         store,
         &sources,
         &missing.map(|(&task, _)| task).collect(),
     );
+    // With those results known, so are the keys of their readers, which may well be cached.
+    if !ran.is_empty() {
+        let look_up = |key| {
+            store
+                .find(key)
+                .or_else(|| Some(ran.get(&key)?.as_ref().clone()))
+        };
+        tasks = survey_of(graph, graph.needed(), &sources, look_up)?;
+    }
     let mut protected = Protected::of(graph);
     let reached = sources.reached(graph, store, &mut index);
     let over_input = (protected.check_run(graph)).and_then(|()| protected.add(graph, &reached));
@@ -56,7 +66,8 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
         let (stage, key) = (graph.stage_of(task), surveyed.key());
         let forecast = plan.stages.entry(stage.title.clone()).or_default();
         plan.faults.extend(surveyed.faults);
-        if surveyed.stored.is_some() || key.is_some_and(|key| !to_run.insert(key)) {
+        let is_cached = surveyed.stored.is_some() && key.is_none_or(|key| !ran.contains_key(&key));
+        if is_cached || key.is_some_and(|key| !to_run.insert(key)) {
             forecast.cached += 1;
             continue;
         }

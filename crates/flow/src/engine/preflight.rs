@@ -179,14 +179,14 @@ impl ScratchCache {
         })
     }
 
-    /// Each fault that these tasks would meet, behind the name of the first task that has it.
-    pub fn faults(
+    /// Each fault that these tasks would meet, behind the name of the first task that has it, and the records of those that ran.
+    pub fn preflight(
         &self,
         graph: &Graph,
         cache: &Store,
         sources: &Sources,
         tasks: &BTreeSet<TaskId>,
-    ) -> IndexSet<String> {
+    ) -> (IndexSet<String>, HashMap<Key, Arc<StoredRecord>>) {
         let worker = Worker {
             graph,
             store: &self.store,
@@ -195,11 +195,19 @@ impl ScratchCache {
             device: Default::default(),
         };
         let mut first_tasks = IndexMap::new();
-        for (task, fault) in Preflight::of(&worker, cache, sources, tasks).faults {
+        let Preflight {
+            faults,
+            records,
+            seconds,
+        } = Preflight::of(&worker, cache, sources, tasks);
+        let ran = seconds
+            .keys()
+            .map(|task| (records[task].id.key, records[task].clone()));
+        for (task, fault) in faults {
             first_tasks.entry(fault).or_insert(task);
         }
         let named = |(fault, task)| format!("{}: {fault}", graph.task_name(task));
-        first_tasks.into_iter().map(named).collect()
+        (first_tasks.into_iter().map(named).collect(), ran.collect())
     }
 }
 

@@ -268,3 +268,22 @@ pub fn choose_count(results: &[ProfileResult], max_g_cp: usize) -> Option<usize>
         .min_by_key(|&(k, g_cp)| (Reverse(votes(k)), g_cp, k))
         .map(|(k, _)| k)
 }
+
+/// For when [`choose_count`] gives none: every count that persists at all, the best supported first. That
+/// is the one that persists under most profiles, then the nearest to the count set, then the smallest.
+pub fn by_support(results: &[ProfileResult], counts: Counts) -> Vec<usize> {
+    let all = Vec::from_iter(results.iter().flat_map(|it| &it.persistent).copied());
+    let mut ranked = all.clone();
+    ranked.sort_by_key(|&k| {
+        (
+            Reverse(all.iter().filter(|&&it| it == k).count()),
+            counts.distance(k),
+            k,
+        )
+    });
+    ranked.dedup();
+    ranked
+}
+
+/// A persistent count is eligible if it is no further than this from the count set, unless the user says otherwise.
+pub const MAX_G_CP: usize = 2;

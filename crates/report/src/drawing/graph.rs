@@ -67,6 +67,7 @@ pub fn draw(stages: &[Stage]) -> Drawing {
         }
     };
     Drawing {
+        table: None,
         width: notes + widest(&abouts) + 12.0,
         height: y(stages.len()),
         body,

@@ -144,6 +144,7 @@ impl Grid {
             }
         };
         Drawing {
+            table: None,
             width,
             height: top + LINE * self.rows.len() as f64 + 4.0,
             body,

@@ -4,6 +4,7 @@ pub mod colour;
 pub mod dots;
 pub mod graph;
 pub mod grid;
+mod grid_table;
 pub mod plot;
 
 use base::wording::shortened;
@@ -20,6 +21,8 @@ pub struct Drawing {
     pub width: f64,
     height: f64,
     body: Markup,
+    /// What a page shows in its place, since a table can wrap its text and repeat its headings.
+    pub(crate) table: Option<Markup>,
 }
 
 impl Drawing {

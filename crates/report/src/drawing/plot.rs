@@ -211,6 +211,7 @@ impl Plot {
             }
         };
         Drawing {
+            table: None,
             width,
             height: bottom + 40.0,
             body,

@@ -2,7 +2,7 @@
 
 use crate::ops::prelude::*;
 use base::wording::shortened;
-use flow::engine::present::{OutlineSource, Read};
+use flow::engine::present::{OutlineSource, Read, Study};
 use flow::store::Content;
 use indexmap::{IndexMap, IndexSet};
 use report::document::{self, Input, Lineage, Source, SourceNumber, StageNumber};
@@ -88,11 +88,15 @@ pub fn source(source: &OutlineSource) -> Source {
     }
 }
 
-pub fn unavailable(stage: StageView) -> Vec<(String, Vec<String>)> {
-    let mut reasons: IndexMap<String, Vec<String>> = IndexMap::new();
-    for task in stage.all_tasks() {
+/// Each reason for having no result, and the tasks that have it.
+pub fn unavailable(study: &Study) -> Vec<(String, Vec<(StageNumber, String)>)> {
+    let mut reasons = IndexMap::<String, Vec<_>>::new();
+    for task in study.stages().flat_map(StageView::all_tasks) {
         if let Some(reason) = task.unavailable() {
-            reasons.entry(reason.into()).or_default().push(task.name());
+            reasons
+                .entry(reason.into())
+                .or_default()
+                .push((task.stage.number(), task.name()));
         }
     }
     reasons.into_iter().collect()

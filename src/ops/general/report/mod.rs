@@ -4,10 +4,12 @@ mod lineage;
 mod tables;
 
 use crate::ops::prelude::*;
+use crate::ops::shared::terms::TERMS;
 use flow::engine::present::{Disclosure, Study};
 use flow::store::Digest;
 use report::document::{Document, Section, Stage};
 use report::finding::FindingKind;
+use report::methods::Methods;
 use report::names::Names;
 use report::{drawing, latex, page, workbook};
 use std::collections::BTreeMap;
@@ -37,6 +39,8 @@ impl Op for Report {
         Output::file("tables.xlsx", "Its tables, a sheet each."),
         Output::file("tables/", "Its tables as LaTeX, for booktabs."),
         Output::file("figures/", "Its figures as SVG."),
+Output::file("references.bib", "The works that its methods paragraph cites.").open(),
+Output::file("open/report.html", "The report with only what is open, and so without the items' text. An export carries this one.").open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["item_text", "reveal"];
 
@@ -64,7 +68,17 @@ impl Op for Report {
                 "`reveal` names `{name}`, which is not a stage that the report covers"
             )));
         }
+        let open = Study::new(
+            task,
+            Disclosure {
+                item_text: false,
+                revealed: &Default::default(),
+            },
+        )
+        .and_then(|it| document(&it))?;
+        task.write("open/report.html", page::page(&open)?.as_bytes())?;
         let document = document(&study)?;
+        task.write("references.bib", document.methods.bibtex().as_bytes())?;
         for table in document.tables() {
             task.write(
                 &format!("tables/{}.tex", table.name),
@@ -82,8 +96,14 @@ impl Op for Report {
 
 fn document(study: &Study) -> Result<Document> {
     let numbers = BTreeMap::from_iter(study.stages().map(|it| (it.name.clone(), it.number())));
-    let findings = study.findings().into_iter();
-    let findings = Vec::from_iter(findings.map(|it| (numbers[&it.stage], it.finding)));
+    let findings = study.findings();
+    let mut unavailable = lineage::unavailable(study);
+    unavailable.retain(|(reason, _)| findings.iter().all(|it| it.reason.as_ref() != Some(reason)));
+    let findings = Vec::from_iter(
+        findings
+            .into_iter()
+            .map(|it| (numbers[&it.stage], it.finding)),
+    );
     let (mut anchors, mut names, mut stages) = (Names::for_files(), Names::for_files(), Vec::new());
     for stage in study.stages() {
         let is_result = stage.is_final()
@@ -99,7 +119,7 @@ fn document(study: &Study) -> Result<Document> {
             is_result,
             tables,
             left_out,
-            unavailable: lineage::unavailable(stage),
+
             lineage: lineage::of(stage)?,
         });
     }
@@ -116,11 +136,30 @@ fn document(study: &Study) -> Result<Document> {
     Ok(Document {
         title: (study.outline.description.clone()).unwrap_or("Study report".into()),
         findings,
+        unavailable,
+        methods: methods(study),
+        terms: TERMS,
         sections: sections(study, &mut names)?,
         stages,
         graph,
         sources: study.outline.sources.iter().map(lineage::source).collect(),
     })
+}
+
+/// A sentence for each op that has one, in the order of registration.
+fn methods(study: &Study) -> Methods {
+    let mut stages = Vec::from_iter(study.stages().filter(|it| it.available().next().is_some()));
+    stages.sort_by_key(|stage| stage.op.position);
+    let sentence = |alike: &[StageView]| {
+        let method = alike[0].op.method?;
+        Some((method.filled(alike)?, method.references))
+    };
+    Methods(
+        stages
+            .chunk_by(|a, b| a.op.position == b.op.position)
+            .filter_map(sentence)
+            .collect(),
+    )
 }
 
 /// Every figure that the published stages' ops promise, under its heading.

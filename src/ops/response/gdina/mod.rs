@@ -89,6 +89,10 @@ impl Gdina {
 impl Op for Gdina {
     const NAME: &'static str = "gdina";
     const REVISION: u32 = 4;
+    const METHOD: Option<Method> = Method::new(
+        "Diagnostic models of the G-DINA family (model: {model}; attribute distribution: {distribution}; monotone: {monotone}) were fitted by EM from {starts} starts, to a tolerance of {tolerance}.",
+        &[cite::DE_LA_TORRE],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",

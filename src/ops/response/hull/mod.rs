@@ -44,6 +44,10 @@ pub struct Hull {
 impl Op for Hull {
     const NAME: &'static str = "hull";
     const REVISION: u32 = 3;
+    const METHOD: Option<Method> = Method::new(
+        "Q matrices were revised by the Hull method, in up to {searches} searches (monotone: {monotone}).",
+        &[cite::NAJERA],
+    );
     const OUTPUTS: &'static [Output] = &[
         Output::of::<QMatrix>("q.csv", "The revised Q matrix, if one is stable.")
             .open()

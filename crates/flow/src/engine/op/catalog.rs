@@ -1,7 +1,7 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
-use crate::engine::present::{FigureSpec, Results};
+use crate::engine::present::{FigureSpec, Method, Results};
 use crate::engine::{
     AnyError, Format, Handle, InputKind, Invalid, Op, Output, PreflightTask, Privacy, Task,
     TaskError, Tools,
@@ -36,6 +36,8 @@ pub struct OpSpec {
     pub outputs: &'static [Output],
     pub figures: &'static [FigureSpec],
     pub(crate) findings: fn(&Results) -> Result<Vec<Finding>, TaskError>,
+    pub(crate) aligned: fn(&Results) -> Result<super::AlignedTables, TaskError>,
+    pub method: Option<Method>,
     pub open_parameters: &'static [&'static str],
     pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
@@ -182,6 +184,8 @@ impl OpSpec {
             position,
             figures: O::FIGURES,
             findings: O::findings,
+            aligned: O::aligned,
+            method: O::METHOD,
             open_parameters: O::OPEN_PARAMETERS,
             open_names: O::OPEN_NAMES,
             shard_inputs: O::SHARD_INPUTS,

@@ -9,7 +9,7 @@ mod table_format;
 pub mod task;
 pub mod work_folder;
 
-use super::present::{Caveat, FigureSpec, Notes, Results};
+use super::present::{Caveat, FigureSpec, Method, Notes, Results};
 use super::{Handle, PreflightTask, Privacy, Task, Tools};
 use crate::store::Reason;
 use report::finding::Finding;
@@ -37,6 +37,8 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const OUTPUTS: &'static [Output];
     /// What a report draws of a stage of this op.
     const FIGURES: &'static [FigureSpec] = &[];
+    /// What a report's methods paragraph says of it.
+    const METHOD: Option<Method> = None;
     /// The parameters whose values may be shown and shared. Any other is private, as an output is.
     const OPEN_PARAMETERS: &'static [&'static str] = &[];
     /// The private tables of which the names may be shown, but not the values.
@@ -114,7 +116,15 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     fn findings(_results: &Results) -> Result<Vec<Finding>, TaskError> {
         Ok(Vec::new())
     }
+
+    /// For `diff`, of two tasks: the second's tables, with whatever has an arbitrary name or sign put as in the first.
+    fn aligned(_results: &Results) -> Result<AlignedTables, TaskError> {
+        Ok(Vec::new())
+    }
 }
+
+/// Each under the name of its file.
+pub type AlignedTables = Vec<(&'static str, tables::table::Table)>;
 
 pub type FromSheet<T> = fn(Sheet) -> Result<T, DataError>;
 

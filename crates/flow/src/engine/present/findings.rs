@@ -36,6 +36,9 @@ pub struct StageFinding {
     pub stage: String,
     #[serde(flatten)]
     pub finding: Finding,
+    /// If it says why stages have no result: that reason, which then need not be told again.
+    #[serde(skip)]
+    pub reason: Option<String>,
 }
 
 impl<'a> Results<'a> {
@@ -157,7 +160,7 @@ impl StageFinding {
     /// Problems, results and then cautions, each in the order in which the ops are registered. A caution is told once,
     /// and so is a reason for which stages have no result.
     pub fn of<'a>(stages: impl Iterator<Item = (&'a str, &'a OpSpec, Results<'a>)>) -> Vec<Self> {
-        let (mut told, mut reasons) = (Vec::new(), IndexSet::new());
+        let (mut told, mut lacking) = (Vec::new(), IndexMap::<&str, Vec<&str>>::new());
         let mut stages = Vec::from_iter(stages);
         stages.sort_by_key(|&(stage, op, _)| (op.position, stage));
         for (stage, op, results) in stages {
@@ -167,17 +170,30 @@ impl StageFinding {
                     "Its findings cannot be read: {cause}."
                 ))]
             });
-            let lack = no_result(&results).filter(|it| reasons.insert(it.sentence.clone()));
-            told.extend(
-                abridged(findings)
-                    .into_iter()
-                    .chain(lack)
-                    .map(|finding| Self {
-                        stage: stage.into(),
-                        finding,
-                    }),
-            );
+            if let Some(reason) = no_result(&results) {
+                lacking.entry(reason).or_default().push(stage);
+            }
+            told.extend(abridged(findings).into_iter().map(|finding| Self {
+                stage: stage.into(),
+                finding,
+                reason: None,
+            }));
         }
+        told.extend(lacking.into_iter().map(|(reason, stages)| {
+            let which = match stages.len() - 1 {
+                0 => "This stage has".into(),
+                others => format!("This stage and {} have", counted(others, "other")),
+            };
+            let finding = Finding::problem(format!(
+                "{which} no result: {}.",
+                reason.trim_end_matches('.')
+            ));
+            Self {
+                stage: stages[0].into(),
+                finding,
+                reason: Some(reason.into()),
+            }
+        }));
         told.sort_by_key(|it| it.finding.kind);
         let mut cautions = IndexSet::new();
         told.retain(|Self { finding, .. }| {
@@ -205,16 +221,13 @@ fn abridged(mut findings: Vec<Finding>) -> Vec<Finding> {
     told
 }
 
-/// A problem, if a stage is unavailable in every task.
-fn no_result(results: &Results) -> Option<Finding> {
+/// The first task's reason, if a stage is unavailable in every task.
+fn no_result<'a>(results: &Results<'a>) -> Option<&'a str> {
     let reasons = results.tasks.iter().map(|task| match task.outcome {
-        Outcome::Unavailable(reason) => Some(reason.as_str().trim_end_matches('.')),
+        Outcome::Unavailable(reason) => Some(reason.as_str()),
         _ => None,
     });
-    let reason = *reasons.collect::<Option<Vec<_>>>()?.first()?;
-    Some(Finding::problem(format!(
-        "This stage has no result: {reason}."
-    )))
+    reasons.collect::<Option<Vec<_>>>()?.first().copied()
 }
 
 /// As the terminal shows it.

@@ -348,6 +348,28 @@ impl<'a> TaskView<'a> {
         (reads.values().flatten()).filter_map(move |&read| self.stage.study.task(read))
     }
 
+    /// The tasks that read it directly.
+    pub fn readers(self) -> impl Iterator<Item = TaskView<'a>> {
+        let tasks = self.stage.study.stages().flat_map(StageView::all_tasks);
+        tasks.filter(move |task| {
+            task.reads
+                .values()
+                .flatten()
+                .any(|read| *read == self.position())
+        })
+    }
+
+    /// Its output of this format, if it has one that may be shown.
+    pub fn output<T: Format>(self) -> Option<T> {
+        let output = self
+            .stage
+            .op
+            .outputs
+            .iter()
+            .find(|it| it.format == Some(T::NAME))?;
+        self.load(output.file).ok()
+    }
+
     pub fn position(self) -> Read {
         Read::Task(self.stage.at, self.at)
     }

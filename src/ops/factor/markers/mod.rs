@@ -1,14 +1,17 @@
 //! The `markers` op: gives each added factor its marker items, for a Step-2 design.
 
+mod count;
+
 use crate::ops::factor::design::{DESIGN, DESIGN_TABLE, check_factor_count, save_design};
 use crate::ops::prelude::*;
 use crate::ops::shared::gathered_fits::{FitsByCount, usable};
 use crate::values::design::{Design, Marking};
 use crate::values::json_bytes;
 use crate::values::persistence::Persistence;
+use count::Count;
 use ndarray::s;
 use numerics::factor::markers::{MarkerRule, choose_markers, marked_design};
-use numerics::factor::persistence::{PROFILES, Profile, ProfileResult, Sweep, choose_count};
+use numerics::factor::persistence::{MAX_G_CP, PROFILES, Profile, ProfileResult, Sweep};
 
 /// Makes a Step-2 design: the anchors stay, each added factor gets marker items, and every other cell is free.
 ///
@@ -29,8 +32,11 @@ pub struct Markers {
     /// Sets K by hand, in place of `count`. Whatever rests on the design then says so.
     k: Option<usize>,
     /// A persistent count is eligible if it is no further than this from a count reading.
-    #[serde_inline_default(2)]
+    #[serde_inline_default(MAX_G_CP)]
     max_g_cp: usize,
+    /// If no count is eligible, goes on with the one that persists under most profiles, or else with the backbone's own.
+    #[serde(default)]
+    fallback: bool,
     /// Keeps the backbone's fixed zeros, which otherwise become free.
     #[serde(default)]
     keep_zeros: bool,
@@ -50,7 +56,11 @@ struct Definition<'a> {
 
 impl Op for Markers {
     const NAME: &'static str = "markers";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
+    const METHOD: Option<Method> = Method::new(
+        "Each added factor got {per_factor} marker items (rule: {rule}).",
+        &[],
+    );
     const OUTPUTS: &'static [Output] = &[
         DESIGN,
         DESIGN_TABLE,
@@ -64,9 +74,16 @@ impl Op for Markers {
             "summary.csv",
             "One row: K, how it was set, and under which profiles it persists in these fits.",
         ),
+        Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] =
-        &["per_factor", "rule", "k", "max_g_cp", "keep_zeros"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "per_factor",
+        "rule",
+        "k",
+        "max_g_cp",
+        "fallback",
+        "keep_zeros",
+    ];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(
@@ -80,9 +97,12 @@ impl Op for Markers {
 
     fn run(&self, task: &Task) -> Result<()> {
         let count = task.load_optional(&self.count)?;
-        let k = self.count_of_factors(count.as_deref())?;
+
         let gathered = task.gather(&self.fits)?;
         let fits = FitsByCount::new(&gathered)?;
+        let chosen = self.count_of_factors(count.as_deref(), &fits)?;
+        task.keep(&chosen)?;
+        let k = chosen.k;
         let member = fits.members.get(&k).ok_or_else(|| {
             format!("K is {k}, and `fits` holds no fit with that many factors; add it to the sweep")
         })?;
@@ -142,16 +162,28 @@ impl Op for Markers {
         task.save("summary.csv", &definition.summary(task))?;
         task.write("result.json", &json_bytes(&definition)?)
     }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
+        results.each(Count::findings)
+    }
 }
 
 impl Markers {
-    fn count_of_factors(&self, count: Option<&Persistence>) -> Result<usize> {
-        self.k.or_else(|| choose_count(&count?.profiles, self.max_g_cp)).ok_or_else(|| {
-            TaskError::unavailable(format!(
-                "no persistent count is eligible for Step 2 ({}); to go on, set `k` by hand on the `markers` stage",
-                count.map(Persistence::describe_profiles).unwrap_or_default()
-            ))
-        })
+    fn count_of_factors(&self, search: Option<&Persistence>, fits: &FitsByCount) -> Result<Count> {
+        let backbone = self.fallback.then_some(fits.backbone);
+        let candidates = search
+            .into_iter()
+            .flat_map(|it| Count::candidates(it, self.max_g_cp, backbone));
+        let is_usable = |it: &Count| {
+            fits.members
+                .get(&it.k)
+                .is_some_and(|fit| usable(fit).is_ok())
+        };
+        let mut candidates = candidates.filter(|it| !self.fallback || is_usable(it));
+        self.k.map(Count::by_hand).or_else(|| candidates.next()).ok_or_else(|| TaskError::unavailable(match self.fallback {
+true => "no fit of the search converged at a number of factors that could be used",
+false => "no number of factors held up when more were added; to go on, set `fallback = true` or `k` on the `markers` stage",
+}))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::own_study::OwnArgs;
 use super::prelude::*;
+use super::starter::BANK_FILE;
 use flow::store::IoContext;
 use std::fs;
 
@@ -76,6 +77,11 @@ pub fn init(args: &InitArgs) -> Result<Status, Refusal> {
             true => (path, format!("#:schema ./{SCHEMA_FILE}\n{text}")),
             false => (path, text.into()),
         });
+    let texts = texts.chain(
+        starter
+            .as_ref()
+            .and_then(|own| Some((BANK_FILE, own.bank.clone()?))),
+    );
     let texts = texts.chain([(SCHEMA_FILE, super::editors::schema_text())]);
     let files = Vec::from_iter(texts.map(|(path, text)| (args.folder.join(path), text)));
     let is_other = |(path, text): &&(PathBuf, String)| {

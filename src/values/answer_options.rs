@@ -1,5 +1,7 @@
 //! Splits an item's answer options, such as `A) 8 m | B) 12 m`, and finds the one that a key names.
 
+use tables::sheet::truth;
+
 /// The option that a one-letter key names. Any other key is an answer already.
 pub(super) fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str> {
     let letter = match key.as_bytes() {
@@ -15,6 +17,20 @@ pub(super) fn spelled_out<'a>(key: &'a str, options: &'a str) -> Option<&'a str>
         .is_some_and(|last| last.split(SEPARATORS).skip(1).any(is_labelled))
     {
         return None;
+    }
+    // T and F, among the two options of true and false.
+    let options = if lettered.len() > 1 {
+        &lettered
+    } else {
+        &plain
+    };
+    let is_same_truth = |text: &&&str| truth(key).is_some_and(|it| truth(text) == Some(it));
+    if let Some(text) = options
+        .iter()
+        .find(is_same_truth)
+        .filter(|_| options.len() == 2)
+    {
+        return Some(text);
     }
     let position = usize::from(letter - b'A');
     match (lettered.len(), plain.len()) {
@@ -57,7 +73,7 @@ fn lettered_options(options: &str) -> Vec<&str> {
 }
 
 /// What follows `A)`, `(A)`, `A.` or `A:`, in either case.
-fn after_label(text: &str, letter: char) -> Option<&str> {
+pub(super) fn after_label(text: &str, letter: char) -> Option<&str> {
     let text = text.trim_start().trim_start_matches('(');
     let rest = text.strip_prefix([letter, letter.to_ascii_lowercase()])?;
     rest.trim_start().strip_prefix([')', '.', ':'])
@@ -83,6 +99,7 @@ mod tests {
             ("B", "red\n\ngreen\n\nblue", Some("green")),
             ("B", "A) 1 | B) 2 | D) 4", None),
             ("B", "A) |x| | B) 2(|y|)", Some("2(|y|)")),
+            ("T", "A) True | B) False", Some("True")),
             ("A", "A) 8 m; B) 12 m", None),
         ] {
             assert_eq!(spelled_out(key, options), wanted, "{key} of {options}");

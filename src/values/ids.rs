@@ -126,9 +126,11 @@ pub(super) fn check_persons(sheet: &Sheet, ids: &[String], lines: &[u64]) -> Res
     let mut seen = HashMap::with_capacity(ids.len());
     for (id, &line) in ids.iter().zip(lines) {
         if let Some(first) = seen.insert(id, line) {
+            let occasion = sheet.column(&["redcap_event_name"]).ok().flatten();
+            let occasion = occasion.map_or("wave", |at| &sheet.header()[at]);
             let problem = format!(
-                "the person `{id}` is already in row {first}; give each person one row and an id of \
-                 their own, or name another `id_column` on a `responses` stage"
+                "the person `{id}` is already in row {first}; if the rows are of several occasions, choose one on a \
+                 `responses` stage, as in `where = {{ {occasion} = \"…\" }}`; if they are of different persons, name another `id_column`"
             );
             return Err(sheet.error_at(line, problem));
         }

@@ -8,6 +8,8 @@ use tables::summary_row::names_summary;
 
 /// The column that says which items are worded against their trait.
 pub const KEYING: &str = "keying";
+/// Beside these scales, of the PANAS and the DS14, `NA` stands for negative affect.
+const BESIDE_NEGATIVE_AFFECT: [&str; 2] = ["PA", "SI"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -25,7 +27,7 @@ pub struct ItemBank {
     pub items: Vec<Item>,
     /// Items removed from the study, which other files may still mention.
     pub dropped: BTreeSet<ItemId>,
-    /// Columns in which `NA` stood beside other labels. It may be R's missing value, or a scale of that name.
+    /// Columns in which `NA` is likely a scale's name. Elsewhere it is R's missing value.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     columns_with_na: BTreeSet<String>,
 }
@@ -98,7 +100,8 @@ impl ItemBank {
             });
         }
         columns_with_na.retain(|name: &String| {
-            name != "stem" && items.iter().any(|item| item.labels.contains_key(name))
+            let mut labels = items.iter().filter_map(|item| item.labels.get(name));
+            labels.any(|label| BESIDE_NEGATIVE_AFFECT.contains(&label.as_str()))
         });
         Self {
             items,
@@ -252,7 +255,7 @@ impl ItemBank {
 impl Format for ItemBank {
     const NAME: &'static str = "items";
     const EXTENSION: &'static str = "json";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const FROM_SHEET: Option<FromSheet<Self>> = Some(Self::from_sheet);
 
     fn read(bytes: &[u8], extension: &str) -> Result<Self, AnyError> {

@@ -1,5 +1,6 @@
 //! Tells the codes that stand for a missing answer from the answers among which they stand.
 
+use super::rating_words::folded;
 use super::scale::Scale;
 use ndarray::{ArrayView1, ArrayView2, Axis, Slice};
 use std::collections::BTreeMap;
@@ -17,6 +18,40 @@ const MOST_POINTS: usize = 11;
 
 pub fn is_mark(text: &str) -> bool {
     MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
+/// Whether a rating's text, or a code's label, says that no rating was given.
+pub fn means_no_answer(text: &str) -> bool {
+    const PHRASES: [&str; 26] = [
+        "prefer not",
+        "rather not",
+        "decline to",
+        "wish to answer",
+        "want to answer",
+        "refused",
+        "refusal",
+        "don't know",
+        "dont know",
+        "do not know",
+        "can't say",
+        "cannot say",
+        "not applicable",
+        "inapplicable",
+        "no answer",
+        "no response",
+        "not answered",
+        "unanswered",
+        "not asked",
+        "not reached",
+        "not administered",
+        "omitted",
+        "missing",
+        "keine angabe",
+        "weiß nicht",
+        "no sabe",
+    ];
+    let text = folded(text);
+    is_mark(&text) || PHRASES.iter().any(|phrase| text.contains(phrase))
 }
 
 /// Whether surveys often use this number for a missing answer: 0, 8, 9, -1 to -9, 77, -99, 998 and the like.

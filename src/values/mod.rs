@@ -24,6 +24,7 @@ pub mod person_scores;
 mod prelude;
 pub mod q;
 pub mod q_errors;
+pub mod rating_words;
 mod raw_ratings;
 pub mod response_model;
 pub mod responses;

@@ -15,7 +15,7 @@ use tables::sheet::{ReadOptions, Sheet};
 pub fn read_labels(source: &mut dyn BufRead, extension: &str) -> Result<Vec<String>, DataError> {
     let mut labels = Vec::new();
     if is_plain_text(extension) {
-        read_lines(source, &mut |line| {
+        read_lines(source, None, &mut |line| {
             labels.extend(Some(line.trim().to_owned()).filter(|label| !label.is_empty()));
             Ok(())
         })?;

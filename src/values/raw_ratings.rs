@@ -5,6 +5,7 @@ use super::responses::{GROUP_COLUMN, WEIGHT_COLUMN};
 use super::scale::Scale;
 use crate::values::prelude::*;
 use ndarray::{ArrayView1, ArrayView2};
+use tables::sheet::Row;
 
 const STAGE: &str = "read the file in a `responses` stage";
 
@@ -28,6 +29,15 @@ pub(super) fn in_output(_: &[String], items: &[ItemId], values: ArrayView2<f64>)
     weights(items)
         .or_else(|| groups(items))
         .or_else(|| far_code(items, values, 0.0))
+}
+
+/// For a cell of text, which may well be a rating.
+pub(super) fn no_number(row: &Row, column: usize) -> DataError {
+    let text = row.text(column);
+    let problem = format!(
+        "`{text}` is not a number. If the ratings are words, or this is a code for no answer, {STAGE}, whose `scale` lists the words"
+    );
+    row.data_error(column, problem)
 }
 
 fn weights(items: &[ItemId]) -> Option<String> {

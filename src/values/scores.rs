@@ -162,15 +162,22 @@ impl Scores {
                         gap = gap.or_else(|| row.number(column).err());
                         f64::NAN
                     }
+                    _ if (unit == Unit::Person || has_row_names)
+                        && row.as_number(column).is_none() =>
+                    {
+                        return Err(raw_ratings::no_number(&row, column));
+                    }
                     _ => row.number(column)?,
                 });
             }
         }
-        // Row names do not say what the rows are, but only ratings are whole numbers.
+        // Row names do not say what the rows are, but only ratings are whole numbers, and only persons are numbered.
+        let is_numbered = |label: &String| label.contains(|it: char| it.is_ascii_digit());
         let unit = match gap {
             _ if has_row_names && values.iter().all(|it| it.is_nan() || it.fract() == 0.0) => {
                 Unit::Person
             }
+            _ if has_row_names && labels.iter().all(is_numbered) => Unit::Person,
             Some(error) => return Err(error),
             None => unit,
         };
@@ -307,7 +314,7 @@ impl Format for Scores {
     const IS_MATRIX: bool = true;
     const IS_TABLE: bool = true;
     const EXTENSION: &'static str = "csv";
-    const REVISION: u32 = 3;
+    const REVISION: u32 = 4;
 
     /// A user's file goes through `import` or `read_with`, so this is a stage's or a script's.
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {

@@ -47,7 +47,7 @@ impl Format for WordList {
             ))?;
         }
         let mut words = BTreeSet::new();
-        read_lines(&mut bytes, &mut |line| {
+        read_lines(&mut bytes, options.encoding, &mut |line| {
             words.extend(line.split_whitespace().map(String::from));
             Ok(())
         })?;

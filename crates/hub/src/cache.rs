@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::files::{MODEL_CONFIG, MODULES, TOKENIZER_CONFIG, is_weights, model_files};
@@ -41,10 +41,15 @@ pub(super) struct Repository {
 
 impl Repository {
     pub fn locate(name: &str) -> Result<Self, HubError> {
-        let cache = path_variable("HF_HUB_CACHE")
-            .or_else(|| Some(hf_home()?.join("hub")))
-            .ok_or(HubError::NoHome)?;
         let folder = format!("models--{}", name.replace('/', "--"));
+        let shared = path_variable("HF_HUB_CACHE")
+            .or_else(|| path_variable("HUGGINGFACE_HUB_CACHE"))
+            .or_else(|| Some(hf_home()?.join("hub")));
+        let caches = [path_variable("SENTENCE_TRANSFORMERS_HOME"), shared];
+        // The first is sentence-transformers' choice, but a model in the second is not downloaded again.
+        let mut caches = caches.iter().flatten();
+        let holder = caches.clone().find(|cache| cache.join(&folder).is_dir());
+        let cache = holder.or(caches.next()).ok_or(HubError::NoHome)?;
         Ok(Self {
             name: name.to_owned(),
             locks: cache.join(".locks").join(&folder),
@@ -135,18 +140,21 @@ impl Repository {
     }
 
     /// Puts the file with this `digest` in the snapshot. Unless another commit has brought it,
-    /// `complete` must append what a partial download lacks.
+    /// `complete` must write the file from the given byte on.
     pub fn add_file(
         &self,
         commit: &str,
         path: &str,
         digest: &str,
-        complete: impl FnOnce(&mut File) -> Result<(), HubError>,
+        complete: impl FnOnce(u64, &mut dyn Write) -> Result<(), HubError>,
     ) -> Result<(), HubError> {
         // The system releases this lock when the process ends, however it ends.
         let guard_path = self.locks.join(format!("{digest}.lock"));
-        let guard = open_to_append(&guard_path)?;
-        guard.lock().map_err(HubError::at(&guard_path))?;
+        let guard = open(&guard_path)?;
+        // Lustre and NFS may have no locks. Two downloads then write the same bytes to the same places, which is only slower.
+        if let Err(error) = guard.lock() {
+            tracing::debug!("cannot lock {}: {error}", guard_path.display());
+        }
 
         let entry = self.snapshot(commit).join(path);
         if entry.is_file() {
@@ -160,13 +168,14 @@ impl Repository {
         {
             let partial_path = blob.with_extension("incomplete");
             let failed = HubError::at(&partial_path);
-            let mut partial = open_to_append(&partial_path)?;
-            complete(&mut partial)?;
+            let mut partial = open(&partial_path)?;
+            complete(
+                partial.seek(SeekFrom::End(0)).map_err(&failed)?,
+                &mut partial,
+            )?;
             partial.sync_all().map_err(&failed)?;
-            drop(partial);
-            let found = File::open(&partial_path)
-                .and_then(sha256)
-                .map_err(&failed)?;
+            partial.rewind().map_err(&failed)?;
+            let found = sha256(partial).map_err(&failed)?;
             if found != digest {
                 fs::remove_file(&partial_path).map_err(&failed)?;
                 return Err(HubError::Mismatch {
@@ -176,16 +185,23 @@ impl Repository {
                     found,
                 });
             }
-            fs::rename(&partial_path, &blob).map_err(&failed)?;
+            unless_there(fs::rename(&partial_path, &blob), &blob).map_err(&failed)?;
         }
         make_parent(&entry)?;
         // A link whose blob was deleted may be in the way.
-        let _ = fs::remove_file(&entry);
+        if !entry.is_file() {
+            let _ = fs::remove_file(&entry);
+        }
         let up = "../".repeat(2 + path.matches('/').count());
-        symlink(&format!("{up}blobs/{digest}"), &entry)
+        unless_there(symlink(&format!("{up}blobs/{digest}"), &entry), &entry)
             .or_else(|_| fs::rename(&blob, &entry))
             .map_err(HubError::at(&entry))
     }
+}
+
+/// Without a lock, another process may have made the file first.
+fn unless_there(making: io::Result<()>, file: &Path) -> io::Result<()> {
+    making.or_else(|error| if file.is_file() { Ok(()) } else { Err(error) })
 }
 
 /// A large file is a link to a blob named by its SHA-256, which saves reading gigabytes.
@@ -203,10 +219,15 @@ fn make_parent(path: &Path) -> Result<&Path, HubError> {
     Ok(parent)
 }
 
-fn open_to_append(path: &Path) -> Result<File, HubError> {
+fn open(path: &Path) -> Result<File, HubError> {
     make_parent(path)?;
     let mut options = File::options();
-    let file = options.create(true).read(true).append(true).open(path);
+    let file = options
+        .create(true)
+        .read(true)
+        .write(true)
+        .truncate(false)
+        .open(path);
     file.map_err(HubError::at(path))
 }
 

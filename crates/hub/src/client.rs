@@ -1,23 +1,23 @@
-//! Requests to the hub, and to any other address.
+//! Requests to the hub.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::sync::Arc;
-use std::time::Duration;
+use std::fs;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use ureq::config::RedirectAuthHeaders;
-use ureq::http::{Response, StatusCode};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::http::HeaderMap;
 
 use super::name::{is_commit, is_sha256};
-use super::{HubError, cache, variable};
+use super::transfer::Transfer;
+use super::{HubError, cache, is_on, variable};
 
 const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
-const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
+const NO_IMPLICIT_TOKEN: &str = "HF_HUB_DISABLE_IMPLICIT_TOKEN";
+
+/// Whether the user has been told that the hub does not take their token.
+static TOLD_OF_TOKEN: AtomicBool = AtomicBool::new(false);
 
 /// An entry of a repository's tree.
 #[derive(Deserialize)]
@@ -41,7 +41,7 @@ impl RemoteFile {
 
 /// The hub's side of one repository.
 pub(super) struct Client {
-    agent: Agent,
+    transfer: Transfer,
     endpoint: String,
     repository: String,
     token: Option<String>,
@@ -49,14 +49,16 @@ pub(super) struct Client {
 
 impl Client {
     pub fn for_hub(repository: &str) -> Result<Self, HubError> {
-        let is_true = |value: String| ["1", "ON", "YES", "TRUE"].contains(&&*value.to_uppercase());
-        if variable("HF_HUB_OFFLINE").is_some_and(is_true) {
+        if is_on("HF_HUB_OFFLINE") {
             return Err(HubError::Offline(repository.to_owned()));
         }
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_ENDPOINT.to_owned());
-        let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(cache::token_path()?).ok());
+        let token = variable("HF_TOKEN")
+            .or_else(|| variable("HUGGING_FACE_HUB_TOKEN"))
+            .or_else(|| fs::read_to_string(cache::token_path()?).ok())
+            .filter(|_| !is_on(NO_IMPLICIT_TOKEN));
         Ok(Self {
-            agent: agent()?,
+            transfer: Transfer::new(&endpoint)?,
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             repository: repository.to_owned(),
             token: token.map(|t| t.trim().to_owned()).filter(|t| !t.is_empty()),
@@ -70,7 +72,7 @@ impl Client {
             sha: String,
         }
         let url = self.api_url(&format!("revision/{}", revision.replace('/', "%2F")));
-        let info: Info = json(&url, self.get(&url, 0)?)?;
+        let (info, _) = self.json::<Info>(&url)?;
         if !is_commit(&info.sha) {
             return Err(HubError::transfer(&url, "the answer names no commit"));
         }
@@ -82,9 +84,8 @@ impl Client {
         let mut files = BTreeMap::new();
         let mut page = Some(self.api_url(&format!("tree/{commit}?recursive=true")));
         while let Some(url) = page {
-            let response = self.get(&url, 0)?;
-            page = next_page(&response);
-            let entries: Vec<RemoteFile> = json(&url, response)?;
+            let (entries, headers) = self.json::<Vec<RemoteFile>>(&url)?;
+            page = next_page(&headers);
             files.extend(entries.into_iter().map(|file| (file.path.clone(), file)));
         }
         Ok(files)
@@ -94,27 +95,26 @@ impl Client {
     pub fn read(&self, commit: &str, path: &str) -> Result<Vec<u8>, HubError> {
         let url = self.file_url(commit, path);
         let mut content = Vec::new();
-        stream(&url, self.get(&url, 0)?, &mut content)?;
+        self.get(&url, 0, &mut content)?;
         Ok(content)
     }
 
-    /// Downloads what `partial`, which is open for appending, lacks of a file.
-    pub fn complete(&self, commit: &str, path: &str, partial: &mut File) -> Result<(), HubError> {
+    /// Downloads a file from byte `start` on.
+    pub fn complete(
+        &self,
+        commit: &str,
+        path: &str,
+        start: u64,
+        to: &mut dyn Write,
+    ) -> Result<(), HubError> {
         let url = self.file_url(commit, path);
-        let failed = |error| HubError::transfer(&url, error);
-        let response = match self.get(&url, partial.metadata().map_err(failed)?.len()) {
-            Err(HubError::Refused { status: 416, .. }) => self.get(&url, 0)?,
-            answer => answer?,
+        let mut announced = Announced {
+            to,
+            bytes: start,
+            what: format!("{path} of {}", self.repository),
         };
-        if response.status() != StatusCode::PARTIAL_CONTENT {
-            partial.set_len(0).map_err(failed)?;
-        }
-        let size = match response.body().content_length() {
-            Some(bytes) => format!(" ({:.1} MB)", bytes as f64 / 1e6),
-            None => String::new(),
-        };
-        tracing::info!("downloading {path} of {}{size}", self.repository);
-        stream(&url, response, partial)
+        tracing::info!("downloading {}", announced.what);
+        self.get(&url, start, &mut announced).map(drop)
     }
 
     fn api_url(&self, rest: &str) -> String {
@@ -126,76 +126,77 @@ impl Client {
         format!("{endpoint}/{repository}/resolve/{commit}/{path}")
     }
 
-    fn get(&self, url: &str, from_byte: u64) -> Result<Response<Body>, HubError> {
-        let mut request = self.agent.get(url);
+    fn json<T: DeserializeOwned>(&self, url: &str) -> Result<(T, HeaderMap), HubError> {
+        let mut content = Vec::new();
+        let headers = self.get(url, 0, &mut content)?;
+        let value =
+            serde_json::from_slice(&content).map_err(|error| HubError::transfer(url, error))?;
+        Ok((value, headers))
+    }
+
+    fn get(&self, url: &str, start: u64, to: &mut dyn Write) -> Result<HeaderMap, HubError> {
         // A next page's address comes from the server, and may lie elsewhere.
         let on_hub = url.starts_with(&format!("{}/", self.endpoint));
-        if on_hub && let Some(token) = &self.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
+        let token = self.token.as_deref().filter(|_| on_hub);
+        let mut reached = start;
+        let mut answer = self.transfer.get(url, token, &mut reached, to);
+        let mut need = match token {
+            Some(_) => "needs a token that has been given access",
+            None if is_on(NO_IMPLICIT_TOKEN) => {
+                "needs a token, which HF_HUB_DISABLE_IMPLICIT_TOKEN withholds"
+            }
+            None => "needs a token",
+        };
+        // The hub refuses an expired token even for a model that needs none.
+        if token.is_some() && matches!(answer, Err(HubError::Status { status: 401, .. })) {
+            answer = self.transfer.get(url, None, &mut reached, to);
+            need = "needs a valid token, and yours was refused";
+            if answer.is_ok() && !TOLD_OF_TOKEN.swap(true, Ordering::Relaxed) {
+                tracing::warn!(
+                    "the hub refused your token, which may have expired; this model needs none"
+                );
+            }
         }
-        if from_byte > 0 {
-            request = request.header("Range", format!("bytes={from_byte}-"));
-        }
-        request.call().map_err(|error| match error {
-            ureq::Error::StatusCode(status @ (401 | 403 | 404 | 416)) => HubError::Refused {
-                url: url.to_owned(),
-                status,
-            },
-            error => HubError::transfer(url, error),
+        answer.map_err(|error| match error {
+            HubError::Status {
+                url,
+                status: status @ (401 | 403 | 404),
+            } => HubError::Refused { url, status, need },
+            error => error,
         })
     }
 }
 
-pub(super) fn download(url: &str, to: &mut dyn Write) -> Result<(), HubError> {
-    let response = agent()?.get(url).call();
-    stream(url, response.map_err(|e| HubError::transfer(url, e))?, to)
+/// Says how far a large download has come.
+struct Announced<'a> {
+    to: &'a mut dyn Write,
+    bytes: u64,
+    what: String,
 }
 
-fn agent() -> Result<Agent, HubError> {
-    let seconds = match variable("HF_HUB_DOWNLOAD_TIMEOUT") {
-        Some(text) => text
-            .parse::<u32>()
-            .map_err(|_| HubError::BadTimeout(text))?
-            .into(),
-        None => DEFAULT_TIMEOUT_SECONDS,
-    };
-    // The limit is on silence, not on the whole transfer, which may take hours.
-    let silence = Some(Duration::from_secs(seconds));
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
-        .build();
-    let config = Agent::config_builder()
-        .tls_config(tls)
-        .user_agent(concat!("itemflow/", env!("CARGO_PKG_VERSION")))
-        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
-        .timeout_connect(silence)
-        .timeout_per_read(silence)
-        .timeout_per_write(silence);
-    Ok(config.build().new_agent())
-}
+impl Write for Announced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        const STEP: u64 = 500_000_000;
+        let (written, before) = (self.to.write(bytes)?, self.bytes / STEP);
+        self.bytes += written as u64;
+        if self.bytes / STEP > before {
+            tracing::info!(
+                "downloading {}: {:.1} GB so far",
+                self.what,
+                self.bytes as f64 / 1e9
+            );
+        }
+        Ok(written)
+    }
 
-fn stream(url: &str, response: Response<Body>, to: &mut dyn Write) -> Result<(), HubError> {
-    let mut body = io::BufReader::with_capacity(1 << 18, response.into_body().into_reader());
-    match io::copy(body.by_ref(), to) {
-        Ok(_) => Ok(()),
-        Err(error) => Err(HubError::transfer(url, error)),
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.to.flush()
     }
 }
 
-fn json<T: DeserializeOwned>(url: &str, response: Response<Body>) -> Result<T, HubError> {
-    let body = io::BufReader::new(response.into_body().into_reader());
-    serde_json::from_reader(body).map_err(|error| HubError::transfer(url, error))
-}
-
 /// The address in a `Link: <address>; rel="next"` header.
-fn next_page(response: &Response<Body>) -> Option<String> {
-    let links = response.headers().get("link")?.to_str().ok()?;
+fn next_page(headers: &HeaderMap) -> Option<String> {
+    let links = headers.get("link")?.to_str().ok()?;
     let next = links.split('<').find(|l| l.contains("rel=\"next\""))?;
     Some(next.split_once('>')?.0.to_owned())
 }

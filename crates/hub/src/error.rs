@@ -42,9 +42,19 @@ pub enum HubError {
     Offline(String),
     #[error(
         "the hub refused {url} (status {status}). Check the model's name and revision; \
-         a private or gated model needs HF_TOKEN"
+         a private or gated model {need} (HF_TOKEN, or `hf auth login`)"
     )]
-    Refused { url: String, status: u16 },
+    Refused {
+        url: String,
+        status: u16,
+        need: &'static str,
+    },
+    #[error("cannot download {url}: the server answered with status {status}. Check the address")]
+    Status { url: String, status: u16 },
+    #[error(
+        "{0} is not a proxy's address. Write it as http://host:port or socks5://host:port, or unset it"
+    )]
+    BadProxy(&'static str),
     #[error("cannot download {url}: {cause}. Check the address and the connection, and run again")]
     Transfer { url: String, cause: String },
     #[error(

@@ -6,11 +6,12 @@ mod error;
 mod files;
 mod name;
 mod overrides;
+mod proxy;
 mod tokenizer_config;
+mod transfer;
 mod transformer_config;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
@@ -149,8 +150,8 @@ fn fetch_files(lock: &ModelLock, wanted: fn(&str) -> bool) -> Result<PathBuf, Hu
     let snapshot = repository.snapshot(&lock.commit);
     for (path, digest) in &lock.files {
         if wanted(path) && !snapshot.join(path).is_file() {
-            repository.add_file(&lock.commit, path, digest, |partial: &mut File| {
-                Client::for_hub(&lock.repository)?.complete(&lock.commit, path, partial)
+            repository.add_file(&lock.commit, path, digest, |start, partial| {
+                Client::for_hub(&lock.repository)?.complete(&lock.commit, path, start, partial)
             })?;
         }
     }
@@ -159,7 +160,9 @@ fn fetch_files(lock: &ModelLock, wanted: fn(&str) -> bool) -> Result<PathBuf, Hu
 
 /// Streams any URL into `to`. The hub's token is never sent.
 pub fn download(url: &str, to: &mut dyn Write) -> Result<(), HubError> {
-    client::download(url, to)
+    transfer::Transfer::new(url)?
+        .get(url, None, &mut 0, to)
+        .map(drop)
 }
 
 /// The lower-case hexadecimal SHA-256 of what `reader` yields.
@@ -172,4 +175,9 @@ pub fn sha256(mut reader: impl Read) -> io::Result<String> {
 /// An environment variable that is set and not empty.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether a variable is set to what Hugging Face's clients take for true.
+fn is_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| ["1", "ON", "YES", "TRUE"].contains(&&*value.to_uppercase()))
 }

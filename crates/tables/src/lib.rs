@@ -1,5 +1,7 @@
 //! Tables: reads them as people save them, and writes them as CSV.
 
+pub mod archive;
+pub mod encoding;
 pub mod limits;
 pub mod panics;
 pub mod sheet;

@@ -4,7 +4,7 @@ use crate::DataError;
 use std::io::{self, Cursor, Write};
 
 pub const MIB: usize = 1 << 20;
-/// What a workbook or an SPSS file may hold, as comma-separated text.
+/// What a workbook, an SPSS or a Stata file may hold, as comma-separated text.
 pub(crate) const MAX_TEXT_BYTES: usize = 1024 * MIB;
 /// Real tables and texts shrink 5 to 30 times in an archive.
 const MAX_EXPANSION: usize = 200;

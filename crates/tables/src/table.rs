@@ -128,7 +128,7 @@ impl Table {
         let mut table = Self::new(columns.iter().map(|(_, name)| name));
         while let Some(row) = sheet.next_row()? {
             let cell = |&(at, _): &(usize, String)| match row.text(at) {
-                text if text.contains(',') && row.as_number(at).is_some() => {
+                text if row.decimal_comma && text.contains(',') && row.as_number(at).is_some() => {
                     text.replace(',', ".").into()
                 }
                 text => text.into(),

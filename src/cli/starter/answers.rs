@@ -1,51 +1,69 @@
 //! Works out what a file of responses holds: scores, raw answers or ratings, and codes for the missing.
 
+use super::FEWEST_ITEMS;
+use super::shared_scale::words_of;
+use super::survey::{Column, Survey};
 use crate::values::ids::ItemId;
 use crate::values::items::{Item, ItemBank};
-use crate::values::missing_codes::{Counts, is_mark, is_usual, pooled, whole};
-use crate::values::responses::{Code, Coding, Key, ResponseFile, Responses};
-use crate::values::scale::Scale;
-use base::wording::first_few;
+use crate::values::missing_codes::{
+    Counts, is_mark, is_unmistakable, is_usual, means_no_answer, pooled, whole,
+};
+use crate::values::responses::{
+    self, Code, Codes, Coding, Conditions, Key, MIN_ANSWERS, ResponseFile, Responses,
+};
+use crate::values::scale::{DeclaredScale, Scale, ScaleWords};
+use base::wording::{counted, first_few};
 use indexmap::IndexSet;
 use ndarray::Array2;
-use std::io::Read;
+use std::collections::BTreeMap;
 use tables::DataError;
+use tables::encoding::Encoding;
+use tables::sheet::{ReadOptions, truth};
 
 pub enum Kind {
     Binary,
     /// Raw answers, to be scored by the bank's keys.
     Keyed,
+    /// A quiz's marks, with those that are full for each item.
+    Marked(Key),
+    /// Codes, of which the user has said which earn credit.
+    Credited {
+        by_keys_too: bool,
+    },
     Ratings(Scale),
 }
 
-/// What the user has said of the answers.
-#[derive(Default)]
+/// What the user has said of the responses.
+#[derive(Clone, Default)]
 pub struct Declared {
-    pub scale: Option<Scale>,
+    pub sheet: Option<String>,
+    pub encoding: Option<Encoding>,
+    pub id_column: Option<String>,
+    pub conditions: Conditions,
+    /// Patterns for the items' columns, where there is no bank.
+    pub select: Vec<String>,
+    pub scale: Option<DeclaredScale>,
     pub missing: Vec<String>,
+    pub full_credit: Vec<Code>,
+    pub no_credit: Vec<Code>,
+    pub answers: Option<responses::Answers>,
 }
 
+/// How a `responses` stage is to read the file. It has been read so.
 pub struct Answers {
     pub kind: Kind,
+    pub words: ScaleWords,
+    pub declared: Declared,
+    pub reading: ReadOptions,
+    pub weight_column: Option<String>,
+    pub items: Vec<ItemId>,
     pub persons: usize,
     /// The codes that were declared, and the usual ones that lie apart from the answers, such as 9 or -99.
     pub missing: IndexSet<String>,
     pub absent: Vec<ItemId>,
     pub has_other_columns: bool,
-    /// Why the file cannot be read so, which the user is to mend in the pipeline.
-    pub fault: Option<DataError>,
-}
-
-enum Stop {
-    Fault(DataError),
-    /// Only the user knows, and a flag of `init` gives the answer.
-    Question(String),
-}
-
-impl From<DataError> for Stop {
-    fn from(fault: DataError) -> Self {
-        Self::Fault(fault)
-    }
+    /// The rows of previews and the like, which are left out.
+    trials: usize,
 }
 
 /// What the file holds for the bank's items.
@@ -59,31 +77,83 @@ struct Contents {
 }
 
 impl Answers {
+    /// `columns` are those of the bank's items.
     pub fn of(
-        file: &mut dyn Read,
-        bank: &ItemBank,
+        bytes: &[u8],
+        survey: &Survey,
+        (bank, columns): (&ItemBank, &[(ItemId, &Column)]),
         declared: &Declared,
     ) -> Result<Self, DataError> {
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
+        if columns.is_empty() {
+            return Err(DataError::Whole(format!(
+                "no column has the id or the wording of an item: the bank has {}, and the file {}. Give the bank the file's \
+                 names as ids, or leave out --items",
+                first_few(&bank.ids()),
+                first_few(&Vec::from_iter(survey.columns.iter().map(|it| &it.name)))
+            )));
+        }
+        let items = Vec::from_iter(columns.iter().map(|(id, _)| id.clone()));
+        let renamed = columns
+            .iter()
+            .filter(|(id, column)| id.as_str().to_lowercase() != column.name.to_lowercase());
+        let is_other = |column: &Column| {
+            let is_id = survey.id_column.is_none()
+                && ["person", "id"].contains(&column.name.to_lowercase().as_str());
+            !(is_id
+                || bank.is_dropped(&ItemId::new(&column.name))
+                || columns.iter().any(|it| std::ptr::eq(it.1, column)))
+        };
         let mut answers = Self {
             kind: Kind::Binary,
+            words: declared
+                .scale
+                .as_ref()
+                .map(DeclaredScale::words)
+                .unwrap_or_default(),
+            declared: Declared {
+                id_column: survey.id_column.clone(),
+                conditions: survey.conditions.clone(),
+                ..declared.clone()
+            },
+            reading: ReadOptions {
+                columns: renamed
+                    .map(|(id, column)| (id.to_string(), column.name.clone()))
+                    .collect(),
+                ..survey.reading.clone()
+            },
+            weight_column: survey.weight_column.clone(),
             persons: 0,
             missing: declared.missing.iter().cloned().collect(),
-            absent: Vec::new(),
-            has_other_columns: false,
-            fault: None,
+            absent: bank
+                .ids()
+                .into_iter()
+                .filter(|id| !items.contains(id))
+                .collect(),
+            items,
+            has_other_columns: survey.columns.iter().any(is_other),
+            trials: survey.trials,
         };
-        // A file that is damaged cannot be mended in the pipeline.
-        let contents = match answers.count(&bytes, bank) {
-            Err(fault @ DataError::Unreadable(_)) => return Err(fault),
-            contents => contents.map_err(Stop::from),
-        };
-        match contents.and_then(|it| answers.examine(&bytes, bank, &it, declared.scale)) {
-            Ok(()) => {}
-            Err(Stop::Fault(fault)) => answers.fault = Some(fault),
-            Err(Stop::Question(question)) => return Err(DataError::Whole(question)),
+        let contents = answers.count(bytes, bank)?;
+        let marks = columns
+            .iter()
+            .map(|(id, it)| Some((id.clone(), Codes::One(it.full_marks()?))));
+        if !declared.full_credit.is_empty() {
+            answers.kind = Kind::Credited {
+                by_keys_too: has_answer_keys(bank),
+            };
+        } else if let Some(marks) = marks.collect::<Option<BTreeMap<_, _>>>() {
+            answers.kind = Kind::Marked(Key::ByItem(marks));
+        } else {
+            if declared.scale.is_none() && !has_answer_keys(bank) {
+                answers.words = words_of(&Vec::from_iter(columns.iter().map(|it| it.1)))
+                    .map_err(DataError::Whole)?;
+            }
+            match answers.words.is_empty() {
+                true => answers.examine(bank, &contents)?,
+                false => answers.take_words(&contents),
+            }
         }
+        answers.try_out(bytes, bank, &contents)?;
         Ok(answers)
     }
 
@@ -91,52 +161,85 @@ impl Answers {
         self.missing.iter().cloned().map(Code::Text).collect()
     }
 
-    fn count(&mut self, bytes: &[u8], bank: &ItemBank) -> Result<Contents, DataError> {
-        let anything = Coding {
-            missing: &self.codes(),
-            only_counts: true,
+    /// What every reading of the file shares.
+    fn coding<'a>(&'a self, missing: &'a [Code]) -> Coding<'a> {
+        Coding {
+            reading: self.reading.clone(),
+            id_column: self.declared.id_column.as_deref(),
+            conditions: Some(&self.declared.conditions),
+            missing,
             ..Coding::default()
+        }
+    }
+
+    fn count(&mut self, bytes: &[u8], bank: &ItemBank) -> Result<Contents, DataError> {
+        let missing = self.codes();
+        let anything = Coding {
+            only_counts: true,
+            selected: Some(&self.items),
+            ..self.coding(&missing)
         };
         let ResponseFile {
             responses, codes, ..
         } = ResponseFile::read(bytes, &anything)?;
-        let (in_bank, mut contents) = (bank.index()?, Contents::default());
-        let mut is_given = vec![false; bank.items.len()];
-        for (item, codes) in responses.items.iter().zip(&codes) {
-            let Some(position) = in_bank.position(item) else {
-                self.has_other_columns |= !bank.is_dropped(item);
-                continue;
-            };
-            is_given[position] = true;
+        let (is_test, mut contents) = (has_answer_keys(bank), Contents::default());
+        let has_true_or_false = bank.items.iter().any(|it| {
+            let is_choice = it.has_option("True") || it.has_option("TRUE") || it.has_option("true");
+            it.key
+                .as_deref()
+                .is_some_and(|key| is_choice || truth(key).is_some())
+        });
+        for (item, codes) in responses.items.into_iter().zip(&codes) {
             let mut counts = Counts::new();
             for (code, tally) in codes.iter().filter(|(_, tally)| tally.points.is_some()) {
-                let flag = code.to_lowercase().parse::<bool>().ok().map(i16::from);
+                let word = tally.label.as_ref().unwrap_or(code);
+                // In a test, not knowing is an answer. Google Forms writes `-- / 1` where there are no marks.
+                let is_none = is_mark(code)
+                    || code.starts_with("-- / ")
+                    || !is_test
+                        && tally.label.is_some() == tally.number.is_some()
+                        && means_no_answer(word);
+                let flag = truth(code).filter(|_| !has_true_or_false).map(i16::from);
                 match tally.number.and_then(whole).or(flag) {
+                    _ if self
+                        .declared
+                        .no_credit
+                        .iter()
+                        .any(|it| it.to_string() == *code) => {}
+                    _ if is_none && self.words.point(word).is_none() => {
+                        _ = self.missing.insert(word.clone())
+                    }
                     Some(number) => *counts.entry(number).or_default() += tally.count,
-                    None if is_mark(code) => drop(self.missing.insert(code.clone())),
                     None => contents.has_text = true,
                 }
             }
-            contents.items.push(item.clone());
+            contents.items.push(item);
             contents.counts.push(counts);
-        }
-        self.persons = responses.persons.len();
-        if is_given.contains(&true) {
-            let lacking = bank.items.iter().zip(is_given).filter(|(_, given)| !given);
-            self.absent = lacking.map(|(item, _)| item.id.clone()).collect();
-        } else {
-            self.has_other_columns = false;
         }
         Ok(contents)
     }
 
-    fn examine(
-        &mut self,
-        bytes: &[u8],
-        bank: &ItemBank,
-        contents: &Contents,
-        declared: Option<Scale>,
-    ) -> Result<(), Stop> {
+    /// Qualtrics may write -99 among the words, for a question that was seen and skipped.
+    fn take_words(&mut self, contents: &Contents) {
+        let is_scored = self.words.point("correct") == Some(1);
+        self.kind = if is_scored {
+            Kind::Binary
+        } else {
+            Kind::Ratings(self.words.ends())
+        };
+        let numbers = pooled(&contents.counts)
+            .into_keys()
+            .filter(|&it| is_unmistakable(it.into()));
+        self.missing.extend(
+            numbers
+                .map(|it| it.to_string())
+                .filter(|it| self.words.point(it).is_none()),
+        );
+    }
+
+    /// Tells scores, raw answers and ratings apart where they are numbers.
+    fn examine(&mut self, bank: &ItemBank, contents: &Contents) -> Result<(), DataError> {
+        let declared = self.declared.scale.as_ref().map(DeclaredScale::ends);
         let (found, off) = Scale::of_columns(&contents.counts).unwrap_or((Scale(0, 1), Vec::new()));
         let scale = declared.unwrap_or(found);
         let is_choice = |item: &Item| {
@@ -192,9 +295,9 @@ impl Answers {
             }
             let (codes, others): (Vec<_>, Vec<_>) = apart(answers).partition(is_code);
             if !others.is_empty() {
-                return Err(Stop::Question(format!(
+                return Err(DataError::Whole(format!(
                     "most answers run from {answers}, but some are {}. Give the whole scale as --scale LOW:HIGH, \
-                     or correct those cells; a code that means no answer goes in --missing",
+                     or the codes that earn credit on a test as --full-credit, or correct those cells. Only a code that means no answer goes in --missing",
                     first_few(&others)
                 )));
             }
@@ -210,42 +313,126 @@ impl Answers {
                     .filter(|code| !is_option(code)),
             );
         }
-        let coding = Coding {
-            missing: &self.codes(),
-            key: matches!(self.kind, Kind::Keyed).then_some(&Key::BANK),
-            scale: matches!(self.kind, Kind::Ratings(_)).then_some(scale),
-            bank: Some(bank),
-            ignore_others: self.has_other_columns,
-            absent: &self.absent,
-            ..Coding::default()
-        };
-        let ratings = Responses::from_csv(bytes, &coding)?;
-        if coding.scale.is_some() {
-            bank.reversed()?;
-        }
-        if coding.scale.is_some() && declared.is_none() {
-            let cells = ratings.scores().map(|it| it.map_or(f64::NAN, f64::from));
-            let shape = (ratings.persons.len(), ratings.items.len());
-            let values = Array2::from_shape_vec(shape, cells.collect()).unwrap_or_default();
-            if let Some(end) = scale.doubtful_end(&counts, values.view()) {
-                return Err(point_or_code(scale, end, &counts));
-            }
-        }
         Ok(())
     }
 
-    pub fn note(&self) -> String {
-        if let Some(fault) = &self.fault {
-            return format!("Responses: their stage needs your edit before it can run: {fault}");
+    /// Reads the file as its stage will, and refuses what the stages after it would.
+    fn try_out(
+        &mut self,
+        bytes: &[u8],
+        bank: &ItemBank,
+        contents: &Contents,
+    ) -> Result<(), DataError> {
+        let scale = match self.kind {
+            Kind::Ratings(scale) => Some(scale),
+            _ => (!self.words.is_empty()).then(|| self.words.ends()),
+        };
+        if scale.is_some() {
+            self.reading.ignore.extend(self.weight_column.take());
         }
+        self.check_flags(scale)?;
+        let missing = self.codes();
+        let coding = Coding {
+            key: match &self.kind {
+                Kind::Keyed | Kind::Credited { by_keys_too: true } => Some(&Key::BANK),
+                Kind::Marked(key) => Some(key),
+                _ => None,
+            },
+            full_credit: &self.declared.full_credit,
+            no_credit: &self.declared.no_credit,
+            answers: self.declared.answers,
+            scale,
+            words: self.words.clone(),
+            weight_column: self.weight_column.as_deref(),
+            bank: Some(bank),
+            ignore_others: self.has_other_columns,
+            absent: &self.absent,
+            ..self.coding(&missing)
+        };
+        let read = Responses::from_csv(bytes, &coding)?.with_at_least(MIN_ANSWERS)?;
+        self.persons = read.persons.len();
+        let Kind::Ratings(scale) = self.kind else {
+            return match read.scores().any(|it| it == Some(1)) {
+                true => Ok(()),
+                false => Err(DataError::Whole("no answer earns credit; check that the bank's `key`, or --full-credit, is in the file's own codes".into())),
+            };
+        };
+        bank.reversed()?;
+        let cells = read.scores().map(|it| it.map_or(f64::NAN, f64::from));
+        let values =
+            Array2::from_shape_vec((read.persons.len(), read.items.len()), cells.collect())
+                .unwrap_or_default();
+        let is_found = self.declared.scale.is_none() && self.words.is_empty();
+        let counts = pooled(&contents.counts);
+        if is_found && let Some(end) = scale.doubtful_end(&counts, values.view()) {
+            return Err(point_or_code(scale, end, &counts));
+        }
+        let is_flat = |(at, _): &(usize, &ItemId)| {
+            let ratings = read.answers_to(*at);
+            ratings.iter().all(|&it| it == ratings[0])
+        };
+        let flat = Vec::from_iter(
+            read.items
+                .iter()
+                .enumerate()
+                .filter(is_flat)
+                .map(|it| it.1.as_str()),
+        );
+        match flat.is_empty() || !self.can_be_factored() {
+            true => Ok(()),
+            false => Err(DataError::Whole(format!(
+                "no two persons differ on {}, so that a factor model has nothing to fit there; add --drop {}",
+                first_few(&flat),
+                flat.join(",")
+            ))),
+        }
+    }
+
+    /// The stage would refuse a parameter that has no use with this kind of answers.
+    fn check_flags(&self, scale: Option<Scale>) -> Result<(), DataError> {
+        let is_point = |code: &Code| match (scale, &self.kind) {
+            _ if !self.words.is_empty() => self.words.point(&code.to_string()).is_some(),
+            (Some(Scale(low, high)), _) => code.overlaps(low.into(), high.into()),
+            (None, Kind::Binary) => code.overlaps(0.0, 0.0) || code.overlaps(1.0, 1.0),
+            (None, _) => false,
+        };
+        let problem = if let Some(code) = self.codes().into_iter().find(is_point) {
+            format!(
+                "--missing names {code}, which is a point of the scale; take it out, or give the scale without it as --scale"
+            )
+        } else if scale.is_some() && !self.declared.no_credit.is_empty() {
+            "these are ratings, which --no-credit does not go with; if they are points on a test, add --full-credit".into()
+        } else if self.declared.answers.is_some() && !matches!(self.kind, Kind::Keyed) {
+            "--answers is for raw answers, and needs a bank with the columns `options` and `key`"
+                .into()
+        } else {
+            return Ok(());
+        };
+        Err(DataError::Whole(problem))
+    }
+
+    /// A factor model needs a few items, and more persons than those.
+    pub fn can_be_factored(&self) -> bool {
+        self.items.len() >= FEWEST_ITEMS && self.persons > self.items.len()
+    }
+
+    pub fn note(&self) -> String {
         let kind = match &self.kind {
             Kind::Binary => "scored 0 and 1".into(),
             Kind::Keyed => "raw answers, scored by the bank's `key`".into(),
+            Kind::Marked(_) => "a quiz's marks, of which only full marks count as right".into(),
+            Kind::Credited { .. } => "codes, scored by --full-credit".into(),
             Kind::Ratings(scale) => format!("ratings from {scale}"),
         };
-        let mut note = format!("Responses: {} persons; {kind}.", self.persons);
-        if matches!(self.kind, Kind::Ratings(Scale(0, 2))) {
-            note += " If these are points on a test, put `full_credit` in place of `scale`.";
+        let mut note = format!("Responses: {}; {kind}.", counted(self.persons, "person"));
+        if !self.words.is_empty() {
+            let words = self
+                .words
+                .iter()
+                .map(|(word, point)| format!("{word} = {point}"));
+            note += &format!(" Check their order: {}.", Vec::from_iter(words).join("; "));
+        } else if matches!(self.kind, Kind::Ratings(Scale(0, 2))) {
+            note += " If these are points on a test, add --full-credit 2.";
         }
         if !self.missing.is_empty() {
             note += &format!(
@@ -253,39 +440,55 @@ impl Answers {
                 self.missing_list()
             );
         }
+        if self.trials > 0 {
+            note += &format!(
+                " `where` leaves out {} that Qualtrics marks as a preview, a test or spam.",
+                counted(self.trials, "row")
+            );
+        }
+        if let Some(name) = &self.weight_column {
+            note += &format!(" They are weighted by `{name}`, as in SPSS.");
+        }
+        if let Some(name) = self.reading.ignore.first() {
+            note += &format!(
+                " SPSS weights them by `{name}`, but factor models take no weights: the results are unweighted."
+            );
+        }
         if !self.absent.is_empty() {
             note += &format!(" The file lacks {} of the bank's items.", self.absent.len());
+        }
+        if matches!(self.kind, Kind::Ratings(_)) && !self.can_be_factored() {
+            note += " A factor model needs three items or more, and more persons than items, so the ratings are only described.";
         }
         note
     }
 
     /// As TOML.
     pub fn missing_list(&self) -> String {
-        let written = |code: &String| match code.parse::<i32>() {
-            Ok(number) => number.to_string(),
-            Err(_) => super::stages::quoted(code),
-        };
-        format!(
-            "[{}]",
-            Vec::from_iter(self.missing.iter().map(written)).join(", ")
-        )
+        super::response_stages::code_list(&self.codes())
     }
 }
 
-fn other_column(item: &ItemId, counts: &Counts, scale: Scale) -> Stop {
+/// Keys of 1 and -1 alone would be the items' directions.
+fn has_answer_keys(bank: &ItemBank) -> bool {
+    let mut keys = bank.items.iter().filter_map(|it| it.key.as_deref());
+    keys.any(|key| !["1", "-1", "+1", "+", "-"].contains(&key))
+}
+
+fn other_column(item: &ItemId, counts: &Counts, scale: Scale) -> DataError {
     let mut codes = counts.keys().copied();
     let low = codes.next().unwrap_or_default();
-    Stop::Question(format!(
+    DataError::Whole(format!(
         "the column `{item}` holds {low} to {}, and the other items {scale}. If it is no item, add --drop {item}; \
          if it is one, give a scale that takes in both, as --scale LOW:HIGH",
         codes.next_back().unwrap_or(low)
     ))
 }
 
-fn point_or_code(scale: Scale, end: i16, counts: &Counts) -> Stop {
+fn point_or_code(scale: Scale, end: i16, counts: &Counts) -> DataError {
     let count = counts.get(&end).copied().unwrap_or_default();
     let share = 100.0 * count as f64 / counts.values().sum::<usize>() as f64;
-    Stop::Question(format!(
+    DataError::Whole(format!(
         "{end}, which is {share:.1}% of the answers, may be a point of the scale or a code for no answer. \
          If it is a point, add --scale {}:{}; if the scale is {}, add --missing {end}",
         scale.0,

@@ -25,6 +25,8 @@ const ITEMS_PER_FACTOR: usize = 3;
 
 pub struct Grid {
     pub items: usize,
+    /// Fewer than `items`, if the ratings lack some.
+    pub rated_items: usize,
     pub framework: Option<String>,
     /// The other columns that could be the framework.
     pub alternatives: Vec<String>,
@@ -74,6 +76,7 @@ impl Grid {
             .max(backbone);
         Ok(Self {
             items,
+            rated_items: items,
             alternatives: suitable.into_iter().map(String::from).collect(),
             framework,
             backbone,
@@ -98,7 +101,7 @@ impl Grid {
         } else {
             (self.items / 6).min(5)
         };
-        guess.min(self.items / ITEMS_PER_FACTOR).max(1)
+        guess.min(self.rated_items / ITEMS_PER_FACTOR).max(1)
     }
 
     pub fn note(&self) -> String {

@@ -5,6 +5,7 @@ use super::grid::Grid;
 use super::response_stages::responses;
 use super::{OwnFiles, Text};
 use crate::values::corpus::Extent;
+use tables::encoding::Encoding;
 
 const COMMENT_COLUMN: usize = 38;
 
@@ -37,6 +38,7 @@ impl Study<'_> {
             items,
             sheet,
             columns,
+            encoding,
             ..
         } = self.files;
         let mut settings = Vec::from_iter(
@@ -44,6 +46,7 @@ impl Study<'_> {
                 .iter()
                 .map(|sheet| format!("sheet = {}", quoted(sheet))),
         );
+        settings.extend(encoding.map(encoding_line));
         if !columns.is_empty() {
             let pairs = columns
                 .iter()
@@ -108,6 +111,7 @@ k = "${{k}}"
             [] | [super::TEXT_FIELD] => String::new(),
             _ => format!("field = {}\n", list(text.fields.iter().copied())),
         };
+        settings.extend(text.encoding.map(|it| encoding_line(it) + "\n"));
         if text.extent == Extent::File {
             settings += "document = \"file\"\tor \"paragraph\", or \"line\"\n";
         }
@@ -255,12 +259,16 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(format!("{escape}{}", text.replace("${", "$${"))).to_string()
 }
 
+fn encoding_line(encoding: Encoding) -> String {
+    format!("encoding = {}", quoted(&String::from(encoding)))
+}
+
 pub fn list<'a>(texts: impl Iterator<Item = &'a str>) -> String {
     format!("[{}]", Vec::from_iter(texts.map(quoted)).join(", "))
 }
 
 /// What follows a tab becomes a comment, in line with the others.
-fn aligned(line: &str) -> String {
+pub fn aligned(line: &str) -> String {
     match line.split_once('\t') {
         Some((code, comment)) => format!("{code:COMMENT_COLUMN$} # {comment}\n"),
         None => format!("{line}\n"),

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 /// Reads the item bank.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Items {
-    /// A CSV, TSV or xlsx file with the columns `id` and `text`, optionally `options`, `key` and `keying`, and a
+    /// A table with the columns `id` and `text`, optionally `options`, `key` and `keying`, and a
     /// column for each framework. For other names: `{ path = "bank.xlsx", sheet = "Items", columns = { text = "Stem" } }`.
     file: Input<ItemBank>,
     /// Ids of items to remove from the whole study.

@@ -3,6 +3,7 @@
 use crate::ops::prelude::*;
 use crate::values::corpus::{Arrangement, Documents, Extent, TEXT_FIELD, write_document};
 use flow::engine::RawFiles;
+use tables::encoding::Encoding;
 use tables::sheet::ReadOptions;
 
 /// Reads the documents that give the words their contexts.
@@ -21,6 +22,10 @@ pub struct Corpus {
     members: Vec<String>,
     /// The sheet, if a workbook has several that hold data.
     sheet: Option<String>,
+    /// The encoding of text that is not UTF-8 and has no byte-order mark, such as "windows-1252".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    encoding: Option<Encoding>,
 }
 
 fn is_line(extent: &Extent) -> bool {
@@ -73,7 +78,8 @@ impl Op for Corpus {
             "Documents, blank records passed over, and bytes of text.",
         ),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &["field", "document", "members", "sheet"];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["field", "document", "members", "sheet", "encoding"];
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::unless(!self.field.names().is_empty(), "field", "must name a field")
@@ -86,6 +92,7 @@ impl Op for Corpus {
             extent: self.document,
             reading: ReadOptions {
                 sheet: self.sheet.clone(),
+                encoding: self.encoding,
                 ..ReadOptions::default()
             },
             members: &self.members,

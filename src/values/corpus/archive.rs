@@ -4,6 +4,7 @@ use crate::values::prelude::*;
 use glob::Pattern;
 use std::fmt::Display;
 use std::io::{BufRead, BufReader, Cursor};
+use tables::archive::{extension, is_data};
 use tables::limits::{parsing, unpacked_sizes};
 use zip::ZipArchive;
 
@@ -20,12 +21,7 @@ pub fn read_members(
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?;
     let names = archive.file_names().map(|name| name.map(String::from));
     let mut names: Vec<String> = names.collect::<Result<_, _>>().map_err(unreadable)?;
-    let is_hidden = |part: &str| {
-        part.starts_with('.') && part != "."
-            || part.starts_with("~$")
-            || ["__MACOSX", "Thumbs.db", "desktop.ini"].contains(&part)
-    };
-    names.retain(|name| !name.ends_with('/') && !name.split('/').any(is_hidden));
+    names.retain(|name| is_data(name));
     names.sort();
     for name in chosen(&names, patterns)? {
         let member = archive.by_name(name).map_err(unreadable)?;
@@ -33,9 +29,7 @@ pub fn read_members(
         if member.is_symlink() {
             continue;
         }
-        let file = name.rsplit('/').next().unwrap_or_default();
-        let extension = file.rsplit_once('.').unwrap_or_default().1.to_lowercase();
-        read(&mut BufReader::new(member), &extension)
+        read(&mut BufReader::new(member), &extension(name))
             .map_err(|error| DataError::Whole(format!("member {name}: {error}")))?;
     }
     Ok(())

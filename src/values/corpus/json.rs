@@ -1,15 +1,14 @@
 //! Streams the documents of JSON and JSON Lines.
 
-use super::{Each, no_field, skip_byte_order_mark};
+use super::{Each, no_field};
 use crate::values::prelude::*;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use std::fmt;
-use std::io::{BufRead, BufReader};
+use std::io::{BufReader, Read};
 
 /// Reads any number of top-level values, so that one array and JSON Lines are the same case.
-pub fn read_json(source: &mut dyn BufRead, fields: &[&str], each: Each) -> Result<(), DataError> {
-    skip_byte_order_mark(source)?;
+pub fn read_json(source: impl Read, fields: &[&str], each: Each) -> Result<(), DataError> {
     // Reading by the byte is fast only from this concrete type.
     let mut json = serde_json::Deserializer::from_reader(BufReader::new(source));
     while json.end().is_err() {

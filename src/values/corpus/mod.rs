@@ -8,7 +8,8 @@ use crate::values::prelude::*;
 use schemars::JsonSchema;
 use std::cell::Cell;
 use std::fmt;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use tables::encoding::{Encoding, NOT_UTF_8, decoded};
 use tables::limits::MIB;
 use tables::sheet::ReadOptions;
 
@@ -91,9 +92,9 @@ impl Arrangement<'_> {
         extension: &str,
         each: Each,
     ) -> Result<(), DataError> {
-        // Workbooks and SPSS files are read whole, and have limits of their own.
+        // Workbooks, SPSS and Stata files are read whole, and have limits of their own.
         let most = match extension {
-            "xlsx" | "xlsm" | "sav" | "zsav" => usize::MAX,
+            "xlsx" | "xlsm" | "sav" | "zsav" | "dta" => usize::MAX,
             _ => MAX_DOCUMENT_BYTES,
         };
         let left = &Cell::new(most);
@@ -103,7 +104,9 @@ impl Arrangement<'_> {
             each(text)
         };
         match extension {
-            "json" | "jsonl" | "ndjson" => json::read_json(source, self.fields, each),
+            "json" | "jsonl" | "ndjson" => {
+                json::read_json(decoded(source, self.reading.encoding), self.fields, each)
+            }
             _ if is_table(extension) => self.read_sheet(source, each),
             _ if is_plain_text(extension) => self.read_text(source, each),
             other => Err(DataError::Whole(format!(
@@ -115,10 +118,10 @@ impl Arrangement<'_> {
 
     fn read_text(&self, source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
         if self.extent == Extent::Line {
-            return read_lines(source, each);
+            return read_lines(source, self.reading.encoding, each);
         }
         let mut document = String::new();
-        read_lines(source, &mut |line| {
+        read_lines(source, self.reading.encoding, &mut |line| {
             if self.extent == Extent::Paragraph && line.trim().is_empty() && !document.is_empty() {
                 return each(&std::mem::take(&mut document));
             }
@@ -170,12 +173,15 @@ impl Read for Bounded<'_> {
     }
 }
 
-pub(super) fn is_plain_text(extension: &str) -> bool {
+pub fn is_plain_text(extension: &str) -> bool {
     matches!(extension, "txt" | "text" | "")
 }
 
 pub(super) fn is_table(extension: &str) -> bool {
-    matches!(extension, "csv" | "tsv" | "xlsx" | "xlsm" | "sav" | "zsav")
+    matches!(
+        extension,
+        "csv" | "tsv" | "xlsx" | "xlsm" | "sav" | "zsav" | "dta"
+    )
 }
 
 /// Writes a document as a line of the canonical form, which is JSON Lines.
@@ -188,26 +194,26 @@ pub fn write_document(to: &mut dyn Write, text: &str) -> Result<(), DataError> {
 }
 
 /// Calls `each` with every line of a text file.
-pub(super) fn read_lines(source: &mut dyn BufRead, each: Each) -> Result<(), DataError> {
-    skip_byte_order_mark(source)?;
-    for (line, text) in (1..).zip(source.lines()) {
-        let text = text.map_err(|error| match error.kind() {
-            ErrorKind::InvalidData => DataError::AtLine {
-                line,
-                problem: "the text is not UTF-8; save the file as UTF-8".into(),
-            },
-            _ => error.into(),
+pub(super) fn read_lines(
+    source: &mut dyn BufRead,
+    encoding: Option<Encoding>,
+    each: Each,
+) -> Result<(), DataError> {
+    for (line, bytes) in (1..).zip(BufReader::new(decoded(source, encoding)).split(b'\n')) {
+        let bytes = bytes?;
+        let text = str::from_utf8(bytes.strip_suffix(b"\r").unwrap_or(&bytes));
+        let text = text.map_err(|_| DataError::AtLine {
+            line,
+            problem: NOT_UTF_8.into(),
         })?;
+        // UTF-16 with no mark is valid UTF-8, in which every other byte is 0.
+        if line == 1 && 3 * text.matches('\0').count() > text.len() {
+            return Err(DataError::Whole(format!(
+                "{NOT_UTF_8}, and this seems to be \"utf-16le\""
+            )));
+        }
         // Excel on a Mac can end lines with a carriage return alone.
         text.split('\r').try_for_each(&mut *each)?;
-    }
-    Ok(())
-}
-
-fn skip_byte_order_mark(source: &mut dyn BufRead) -> Result<(), DataError> {
-    const MARK: &[u8] = "\u{feff}".as_bytes();
-    if source.fill_buf()?.starts_with(MARK) {
-        source.consume(MARK.len());
     }
     Ok(())
 }

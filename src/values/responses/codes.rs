@@ -1,8 +1,11 @@
 //! The codes that a pipeline lists, such as those for a missing answer, and the cells that they match.
 
+use crate::values::rating_words::folded;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::fmt;
 use std::ops::RangeInclusive;
+use tables::sheet::truth;
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, expecting = "a code must be a number or a string")]
@@ -59,12 +62,22 @@ impl Code {
     }
 }
 
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
 impl Given<'_> {
-    /// Whether this is its text or its label, in any letter case.
+    /// Whether this is its text or its label, in any letter case. `T` is `True`, and `F` is `False`.
     pub fn is_spelled(&self, text: &str) -> bool {
-        let text = text.trim().to_lowercase();
+        let text = folded(text);
+        let is_same_truth = |spelling| truth(&text).is_some_and(|it| truth(spelling) == Some(it));
         let mut spellings = self.label.into_iter().chain([self.text]);
-        spellings.any(|spelling| spelling.to_lowercase() == text)
+        spellings.any(|spelling| folded(spelling) == text || is_same_truth(spelling))
     }
 
     /// Whether it is this answer, as a number or as text.

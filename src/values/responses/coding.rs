@@ -1,10 +1,12 @@
 //! What a pipeline says about a file of responses, and which of its items that leaves.
 
 use super::codes::{Code, Codes};
+use super::filter::Conditions;
 use crate::values::ids::{id_order, match_ids};
+use crate::values::items::Item;
 use crate::values::items::ItemBank;
 use crate::values::prelude::*;
-use crate::values::scale::Scale;
+use crate::values::scale::{Scale, ScaleWords};
 use schemars::JsonSchema;
 use std::collections::BTreeMap;
 use tables::sheet::ReadOptions;
@@ -26,13 +28,29 @@ pub struct Coding<'a> {
     pub only_counts: bool,
     pub no_credit: &'a [Code],
     pub scale: Option<Scale>,
+    /// The words that stand for the scale's points, unless the file has numbers.
+    pub words: ScaleWords,
     /// Whether ratings are turned round by the bank's `keying`.
     pub reverse: bool,
     /// The bank whose items the file must hold. Its dropped items are passed over.
     pub bank: Option<&'a ItemBank>,
     /// Whether whatever else is not an item of the bank is passed over too.
     pub ignore_others: bool,
+    /// In place of a bank: the items that the file must hold. Whatever else it has is passed over.
+    pub selected: Option<&'a [ItemId]>,
     pub absent: &'a [ItemId],
+    /// Which rows are read.
+    pub conditions: Option<&'a Conditions>,
+}
+
+impl<'a> Coding<'a> {
+    pub(super) fn item(&self, id: &ItemId) -> Option<&'a Item> {
+        let folded = id.folded();
+        self.bank?
+            .items
+            .iter()
+            .find(|item| item.id.folded() == folded)
+    }
 }
 
 /// How a file names the option that was chosen.
@@ -78,6 +96,7 @@ impl Key {
 pub(super) struct Selection<'a> {
     coding: &'a Coding<'a>,
     in_bank: Option<IdIndex>,
+    selected: Option<IdIndex>,
     absent: Vec<ItemId>,
 }
 
@@ -87,6 +106,7 @@ impl<'a> Selection<'a> {
         let mut selection = Self {
             coding,
             in_bank: coding.bank.map(ItemBank::index).transpose()?,
+            selected: coding.selected.map(IdIndex::new).transpose()?,
             absent: [coding.absent, &marked].concat(),
         };
         let dropped = |id: &ItemId| coding.bank.is_some_and(|bank| bank.is_dropped(id));
@@ -107,6 +127,7 @@ impl<'a> Selection<'a> {
     pub fn passes_over(&self, id: &ItemId) -> bool {
         let is_other = |index: &IdIndex| index.position(id).is_none();
         self.coding.bank.is_some_and(|bank| bank.is_dropped(id))
+            || self.selected.as_ref().is_some_and(is_other)
             || (self.coding.ignore_others && self.in_bank.as_ref().is_some_and(is_other))
     }
 
@@ -129,6 +150,20 @@ impl<'a> Selection<'a> {
                 )));
             }
         }
+        let is_lacking = |id: &&ItemId| in_file.position(id).is_none() && !self.is_absent(id);
+        let lacking = Vec::from_iter(
+            self.coding
+                .selected
+                .into_iter()
+                .flatten()
+                .filter(is_lacking),
+        );
+        if !lacking.is_empty() {
+            return Err(DataError::Whole(format!(
+                "the file holds no {}. Give its own names for them in `columns`, or list in `absent` the items that were not asked",
+                first_few(&lacking)
+            )));
+        }
         let mut items = Vec::from_iter(found.iter().cloned().enumerate());
         items.retain(|(_, id)| !self.is_absent(id));
         if let Some(bank) = self.coding.bank {
@@ -138,8 +173,9 @@ impl<'a> Selection<'a> {
             let places = match_ids((&given, "the responses"), (&ids, "the item bank"));
             let places = places.map_err(|error| {
                 DataError::Whole(format!(
-                    "{error}. Correct the ids, or set `ignore` or `ignore_others` for columns that are \
-                     no items, `columns` for other names, or `absent` for items that this file lacks"
+                    "{error}. If the file has other names for the items, give them in `columns`, as in \
+                     `columns = {{ I1 = \"V001\" }}`. `ignore` and `ignore_others` are for columns that are no items, \
+                     and `absent` for items that were not asked"
                 ))
             })?;
             for ((_, id), place) in items.iter_mut().zip(places) {

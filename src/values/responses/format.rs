@@ -8,7 +8,7 @@ use tables::sheet::ReadOptions;
 impl Format for Responses {
     const NAME: &'static str = "responses";
     const EXTENSION: &'static str = "csv";
-    const REVISION: u32 = 3;
+    const REVISION: u32 = 4;
     const IS_TABLE: bool = true;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {

@@ -2,8 +2,11 @@
 
 use super::cells::{CellMemory, Cells};
 use super::coding::{Coding, Selection};
+use super::filter::RowFilter;
 use super::person_columns::{ID_COLUMNS, PersonColumns, group, weight};
+use super::read::Stop;
 use super::scoring::Scorer;
+use super::unknown::{self, UnknownCell};
 use super::{ResponseFile, Responses, doubts};
 use crate::values::ids::{ItemId, MAX_ITEMS, too_many_items};
 use crate::values::scale::Scale;
@@ -35,6 +38,15 @@ impl Columns {
     }
 }
 
+/// The columns of the item and of the answer, if a file has a row for each answer.
+pub fn long_form(sheet: &Sheet) -> Result<Option<(usize, usize)>, DataError> {
+    let raw = Coding {
+        only_counts: true,
+        ..Coding::default()
+    };
+    Ok(Columns::of(sheet, &raw)?.map(|it| (it.item, it.score)))
+}
+
 /// One item's answers so far.
 struct ItemAnswers<'a, T> {
     id: ItemId,
@@ -59,7 +71,7 @@ pub(super) fn read(
     scale: Scale,
     person: &PersonColumns,
     columns: Columns,
-) -> Result<ResponseFile, DataError> {
+) -> Result<ResponseFile, Stop> {
     match scale {
         Scale::BINARY => read_as(sheet, coding, scale, person, columns, |points| points == 1),
         _ => read_as(sheet, coding, scale, person, columns, |points| points),
@@ -74,7 +86,7 @@ fn read_as<T: Copy + Into<i16>>(
     person: &PersonColumns,
     columns: Columns,
     narrow: impl Fn(i16) -> T,
-) -> Result<ResponseFile, DataError> {
+) -> Result<ResponseFile, Stop> {
     let id_column = person.id.map_or_else(|| sheet.require(&ID_COLUMNS), Ok)?;
     let selection = Selection::new(coding, Vec::new())?;
     let mut items = Items::<T> {
@@ -84,13 +96,19 @@ fn read_as<T: Copy + Into<i16>>(
     };
     let (mut persons, mut weights, mut at) = (IndexSet::<String>::new(), Vec::new(), 0);
     let (mut groups, mut memory) = (Vec::new(), CellMemory::default());
+    let mut filter = RowFilter::new(&sheet, coding.conditions)?;
     while let Some(row) = sheet.next_row()? {
+        if !filter.admits(&row) {
+            continue;
+        }
         let id = row.required(id_column)?;
         if id == "NA" {
-            return Err(row.cell_error(
-                id_column,
-                "the person is `NA`; give each row its person's id",
-            ));
+            return Err(row
+                .cell_error(
+                    id_column,
+                    "the person is `NA`; give each row its person's id",
+                )
+                .into());
         }
         let is_at = |at: &usize| persons.get_index(*at).is_some_and(|it| it == id);
         at = match [at, at + 1]
@@ -113,25 +131,40 @@ fn read_as<T: Copy + Into<i16>>(
             if let Some(group) = group(&row, column)?
                 && *groups[at].get_or_insert_with(|| group.clone()) != group
             {
-                return Err(differs(column, "group"));
+                return Err(differs(column, "group").into());
             }
         }
         let Some(answers) = items.of(&row, columns.item, coding, &selection)? else {
             continue;
         };
-        let score = answers.scorer.score(&row, columns.score)?;
+        let Ok(score) = answers.scorer.score(&row, columns.score) else {
+            let (cell, own) = (UnknownCell::at(&row, columns.score)?, answers.id.clone());
+            for _ in 0..unknown::MOST_ROWS {
+                let Ok(Some(row)) = sheet.next_row() else {
+                    break;
+                };
+                if filter.admits(&row)
+                    && let Ok(Some(answers)) = items.of(&row, columns.item, coding, &selection)
+                {
+                    unknown::count(&mut answers.scorer, &row, columns.score);
+                }
+            }
+            let all = Vec::from_iter(items.all.iter().map(|it| &it.scorer));
+            let at = all.iter().position(|it| it.item == own).unwrap_or_default();
+            return Err(cell.explain(&sheet, all[at], &all));
+        };
         answers.given.resize(answers.given.len().max(at + 1), None);
         if answers.given[at].replace(score.map(&narrow)).is_some() {
             return Err(row.error(format!(
-                "the person `{id}` has a second row for {}; keep one",
+                "the person `{id}` has a second row for {}; if those are of several occasions, choose one with `where`",
                 answers.id
-            )));
+            )).into());
         }
         if let (Some(column), Some(_)) = (person.weight, score) {
             let weight = weight(&row, column)?;
             weights.resize(persons.len(), None);
             if *weights[at].get_or_insert(weight) != weight {
-                return Err(differs(column, "weight"));
+                return Err(differs(column, "weight").into());
             }
         }
     }
@@ -139,8 +172,10 @@ fn read_as<T: Copy + Into<i16>>(
     if let Some(name) = persons.last().filter(|name| names_summary(name)) {
         return Err(DataError::Whole(format!(
             "the rows of `{name}` are no person's, if they hold totals or means; remove them"
-        )));
+        ))
+        .into());
     }
+    filter.check(&sheet)?;
     doubts::check(
         &sheet,
         &Vec::from_iter(items.all.iter().map(|it| &it.scorer)),
@@ -167,6 +202,7 @@ fn read_as<T: Copy + Into<i16>>(
             absent: selection.into_absent(),
         },
         empty_rows: 0,
+        filtered_rows: filter.left_out,
         codes,
     })
 }

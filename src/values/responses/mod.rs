@@ -4,6 +4,7 @@ mod cells;
 mod codes;
 mod coding;
 mod doubts;
+mod filter;
 mod format;
 mod long;
 mod person_columns;
@@ -11,11 +12,15 @@ mod read;
 mod rule;
 mod scoring;
 mod stray_rows;
+mod unknown;
 mod wide;
 mod write;
 
 pub use codes::{Code, Codes};
 pub use coding::{Answers, Coding, Key};
+pub use filter::{Conditions, RowFilter};
+pub use long::long_form;
+pub use stray_rows::is_moodle_mean;
 
 use super::ids::ItemId;
 use super::items::ItemBank;
@@ -55,6 +60,8 @@ pub struct ResponseFile {
     pub responses: Responses,
     /// The rows that were wholly empty, and the persons whose weight is 0.
     pub empty_rows: usize,
+    /// The rows that `where` left out.
+    pub filtered_rows: usize,
     /// For each item, the codes that were given.
     pub codes: Vec<IndexMap<String, Tally>>,
 }

@@ -2,7 +2,7 @@
 
 use super::codes::{Code, Given};
 use super::coding::{Answers, Coding, Key};
-use crate::values::answer_options::option_texts;
+use crate::values::answer_options::{after_label, option_texts};
 use crate::values::prelude::*;
 use crate::values::scale::Scale;
 
@@ -45,24 +45,29 @@ impl<'a> Options<'a> {
         }) as u8
     }
 
-    /// The option that a cell names by its letter, by SPSS's label such as `B` or `B*`, or else by its number.
+    /// The option that a cell names by its letter or SPSS's label, such as `B` or `B*`, or else by its number.
     pub fn by_position(&self, given: &Given) -> Option<u8> {
         // A label in lower case is an option's text, such as the x of an equation.
         let label = given
             .label
             .filter(|label| !label.contains(char::is_lowercase));
-        let labelled = || letter_number(label?.trim_end_matches('*'));
+        let lettered = |text: &str| letter_number(text.trim_end_matches('*'));
+        let labelled = || lettered(label?);
         let numbered = || Some(given.number.filter(|it| it.fract() == 0.0)? as u8);
-        let position = letter_number(given.text)
-            .or_else(labelled)
-            .or_else(numbered);
+        let position = lettered(given.text).or_else(labelled).or_else(numbered);
         position.filter(|position| (1..=self.count()).contains(position))
     }
 
     pub fn by_text(&self, given: &Given) -> Option<u8> {
         // Options may differ only in letter case.
         let exact = self.0.iter().position(|text| *text == given.text);
-        let at = exact.or_else(|| self.0.iter().position(|text| given.is_answer(text)))?;
+        // A form's author may have typed the letters into the options, as in `B) Paris`.
+        let is_lettered = |(text, letter): (&&str, char)| {
+            after_label(given.text, letter).is_some_and(|it| it.trim() == *text)
+        };
+        let at = exact
+            .or_else(|| self.0.iter().position(|text| given.is_answer(text)))
+            .or_else(|| self.0.iter().zip('A'..='Z').position(is_lettered))?;
         u8::try_from(at + 1).ok()
     }
 
@@ -81,9 +86,7 @@ impl<'a> Options<'a> {
 
 impl<'a> Rule<'a> {
     pub fn of(coding: &'a Coding, id: &ItemId) -> Result<(Self, Options<'a>), DataError> {
-        let folded = id.folded();
-        let mut in_bank = coding.bank.iter().flat_map(|bank| &bank.items);
-        let item = in_bank.find(|item| item.id.folded() == folded);
+        let (folded, item) = (id.folded(), coding.item(id));
         let texts = item.and_then(|item| option_texts(item.options.as_ref()?));
         let options = Options(texts.unwrap_or_default());
         if let Some(scale) = coding.scale {

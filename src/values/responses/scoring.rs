@@ -1,25 +1,28 @@
 //! Turns what a file holds for one item into scores. Each code is judged once, and counted.
 
 use super::codes::Given;
-use super::coding::{Answers, Coding};
+use super::coding::Coding;
 use super::rule::{Options, Rule};
-use crate::values::missing_codes::{is_mark, is_usual};
 use crate::values::prelude::*;
-use base::wording::shortened;
 use indexmap::IndexMap;
-use tables::sheet::Row;
+use tables::sheet::{Row, truth};
 
 /// How a code was scored, and how often it was given.
 pub struct Tally {
     pub points: Option<i16>,
     pub count: usize,
     pub number: Option<f64>,
-    pub(super) label: Option<String>,
+    pub label: Option<String>,
     /// Where it was first given.
     pub(super) line: u64,
     /// Whether it earns nothing only because it is not the right answer, and no list names it.
     pub(super) is_presumed_wrong: bool,
+    /// Whether the pipeline does not say how to score it.
+    pub(super) is_unknown: bool,
 }
+
+/// A cell that cannot be scored. It has been counted, and [`super::unknown`] says what is wrong.
+pub(super) struct Unknown;
 
 pub(super) struct Scorer<'a> {
     pub coding: &'a Coding<'a>,
@@ -29,6 +32,16 @@ pub(super) struct Scorer<'a> {
     pub tallies: IndexMap<String, Tally>,
     /// The position in `tallies` of each code of one byte, and each of two digits.
     short_codes: [Option<u32>; 356],
+}
+
+impl Tally {
+    pub(super) fn given<'a>(&'a self, text: &'a str) -> Given<'a> {
+        Given {
+            text,
+            number: self.number,
+            label: self.label.as_deref(),
+        }
+    }
 }
 
 impl<'a> Scorer<'a> {
@@ -45,7 +58,7 @@ impl<'a> Scorer<'a> {
     }
 
     #[inline]
-    pub fn score(&mut self, row: &Row, column: usize) -> Result<Option<i16>, DataError> {
+    pub fn score(&mut self, row: &Row, column: usize) -> Result<Option<i16>, Unknown> {
         let slot = match *row.raw(column).as_bytes() {
             [] => return Ok(None),
             [byte] => Some(100 + usize::from(byte)),
@@ -66,25 +79,16 @@ impl<'a> Scorer<'a> {
     /// Each code that was scored, as it was given.
     pub fn answers(&self) -> impl Iterator<Item = (Given<'_>, &Tally)> + Clone {
         let scored = self.tallies.iter().filter(|(_, it)| it.points.is_some());
-        scored.map(|(text, tally)| {
-            let (number, label) = (tally.number, tally.label.as_deref());
-            (
-                Given {
-                    text,
-                    number,
-                    label,
-                },
-                tally,
-            )
-        })
+        scored.map(|(text, tally)| (tally.given(text), tally))
     }
 
-    fn look_up(
-        &mut self,
-        row: &Row,
-        column: usize,
-        slot: Option<usize>,
-    ) -> Result<usize, DataError> {
+    /// Each code that could not be scored.
+    pub fn unknown(&self) -> impl Iterator<Item = (Given<'_>, &Tally)> + Clone {
+        let unknown = self.tallies.iter().filter(|(_, it)| it.is_unknown);
+        unknown.map(|(text, tally)| (tally.given(text), tally))
+    }
+
+    fn look_up(&mut self, row: &Row, column: usize, slot: Option<usize>) -> Result<usize, Unknown> {
         let text = row.code(column);
         let position = match self.tallies.get_index_of(text) {
             Some(position) => position,
@@ -98,18 +102,24 @@ impl<'a> Scorer<'a> {
                     number: row.parse(text),
                     label: label.as_deref(),
                 };
-                let points = self.judge(row, column, &given)?;
+                let judged = self.judge(row, column, &given);
+                let (is_unknown, points) = (judged.is_err(), judged.unwrap_or_default());
                 let tally = Tally {
                     points,
                     count: 0,
                     number: given.number,
                     line: row.line(),
                     is_presumed_wrong: points == Some(0) && !given.is_among(self.coding.no_credit),
+                    is_unknown,
                     label,
                 };
                 self.tallies.insert_full(text.into(), tally).0
             }
         };
+        if self.tallies[position].is_unknown {
+            self.tallies[position].count += 1;
+            return Err(Unknown);
+        }
         if let Some(slot) = slot {
             self.short_codes[slot] = position.try_into().ok();
         }
@@ -117,17 +127,11 @@ impl<'a> Scorer<'a> {
     }
 
     /// What the pipeline lists comes before what SPSS declares missing.
-    fn judge(&self, row: &Row, column: usize, given: &Given) -> Result<Option<i16>, DataError> {
-        let (text, coding, item) = (given.text, self.coding, &self.item);
+    fn judge(&self, row: &Row, column: usize, given: &Given) -> Result<Option<i16>, Unknown> {
+        let coding = self.coding;
         let is_right = self.rule.credits(given, &self.options);
         if given.is_among(coding.missing) {
-            return match is_right {
-                true => Err(row.cell_error(
-                    column,
-                    format!("`{text}` is both a right answer to {item} and a missing code; take it out of one"),
-                )),
-                false => Ok(None),
-            };
+            return if is_right { Err(Unknown) } else { Ok(None) };
         }
         if given.is_among(coding.no_credit) && !is_right {
             return Ok(Some(0));
@@ -137,9 +141,9 @@ impl<'a> Scorer<'a> {
         }
         let points = match self.rule {
             _ if coding.only_counts => Some(0),
+            Rule::Binary if self.is_raw_truth(given) => None,
             Rule::Binary => row.binary(column).map(i16::from),
-            Rule::Rating { scale, reversed } => (given.number)
-                .or(row.binary(column).map(f64::from))
+            Rule::Rating { scale, reversed } => self.rating(row, column, given)
                 .filter(|it| it.fract() == 0.0 && (scale.0.into()..=scale.1.into()).contains(it))
                 .map(|it| if reversed { f64::from(scale.0) + f64::from(scale.1) - it } else { it } as i16),
             Rule::Choice { by, .. } => self.options.named(given, by).map(|_| is_right.into()),
@@ -151,60 +155,23 @@ impl<'a> Scorer<'a> {
             Rule::Key(_) | Rule::Credit(_) => coding.no_credit.is_empty().then_some(0),
             Rule::Absent => None,
         };
-        points
-            .map(Some)
-            .ok_or_else(|| self.unknown(row, column, given))
+        points.map(Some).ok_or(Unknown)
     }
 
-    /// Offers `missing` only for what looks like a code, since anything else may be an answer.
-    fn unknown(&self, row: &Row, column: usize, given: &Given) -> DataError {
-        let (code, item, name) = (given.text, &self.item, row.name(column));
-        let shown = match given.label {
-            Some(label) => format!("`{code}` ({label})"),
-            None => format!("`{}`", shortened(code, 60)),
-        };
-        let mut problem = match self.rule {
-            Rule::Absent => format!(
-                "{item} is declared `absent`, but has the answer {shown}; take it off that list"
-            ),
-            _ if row.is_failed_formula(column) => {
-                format!("{shown} is a formula that failed; correct or empty the cell")
-            }
-            Rule::Binary => format!(
-                "{shown} is not 0, 1 or a missing code. In a `responses` stage, score raw answers by `key` or \
-                 `full_credit`, or declare ratings by `scale`"
-            ),
-            Rule::Rating { scale, .. } => {
-                format!("{shown} is not a whole rating from {scale}; correct the cell, or `scale`")
-            }
-            Rule::Choice {
-                by: Answers::Text, ..
-            } => format!(
-                "{shown} is the text of no option of {item}; correct the item's `options` in the bank, or list it in `no_credit`"
-            ),
-            Rule::Choice { .. } if self.options.by_text(given).is_some() => format!(
-                "{shown} is the text of an option of {item}, not its letter or number; set `answers = \"text\"`"
-            ),
-            Rule::Choice { .. } => format!(
-                "{shown} is none of the {} options of {item}, which are given as A, B, … or \
-                 1, 2, …; list the item's `options` in the bank, or this answer in `no_credit`",
-                self.options.count()
-            ),
-            Rule::Answer(_) | Rule::Key(_) | Rule::Credit(_) => {
-                format!("{shown} is not listed for {item}; add it to `full_credit` or `no_credit`")
-            }
-        };
-        let is_code = is_mark(code)
-            || given.number.is_some_and(is_usual)
-            || row.label(column).is_some() && given.number.is_some_and(|it| it >= 6.0);
-        if is_code && self.options.by_text(given).is_none() {
-            problem += &format!(
-                ". If it means that there is no answer, declare it, as in `missing = [{code:?}]`"
-            );
-        } else if self.coding.bank.is_none() && self.tallies.is_empty() {
-            problem +=
-                &format!(". If the column is no item, pass over it with `ignore = [{name:?}]`");
+    /// Under a scale of words a bare number is no rating, since a survey may code the words in any way.
+    fn rating(&self, row: &Row, column: usize, given: &Given) -> Option<f64> {
+        let words = &self.coding.words;
+        if words.is_empty() {
+            return given.number.or(row.binary(column).map(f64::from));
         }
-        row.cell_error(column, problem)
+        let spelled = || Some(words.iter().find(|(word, _)| given.is_answer(word))?.1);
+        let labelled = given.label.and_then(|label| words.point(label));
+        labelled.or_else(spelled).map(f64::from)
+    }
+
+    /// A `T` or an `F` given to an item that has a key is an answer, and no score.
+    fn is_raw_truth(&self, given: &Given) -> bool {
+        let key = || self.coding.item(&self.item)?.key.as_deref();
+        given.text.len() == 1 && truth(given.text).is_some() && key().is_some()
     }
 }

@@ -6,11 +6,16 @@ use tables::sheet::Row;
 use tables::summary_row::names_summary;
 
 /// The labels of the rows of means that end Moodle's reports.
-const MOODLE_MEANS: [&str; 2] = ["Overall average", "Group average"];
+const MOODLE_MEANS: [&str; 4] = [
+    "Overall average",
+    "Group average",
+    "Gesamtdurchschnitt",
+    "Gruppendurchschnitt",
+];
 /// Fewer rows match their own means by chance.
 const FEWEST_ROWS: usize = 5;
 
-pub(super) fn is_moodle_mean(row: &Row) -> bool {
+pub fn is_moodle_mean(row: &Row) -> bool {
     MOODLE_MEANS.contains(&row.raw(0))
 }
 
@@ -84,7 +89,7 @@ pub(super) fn check_sums(row: &Row, items: &[(usize, Scorer)]) -> Result<(), Dat
             return Ok(());
         }
         // Half points, and small totals, could be someone's scores.
-        let is_new = !scorer.tallies.contains_key(row.code(*column));
+        let is_new = (scorer.tallies.get(row.code(*column))).is_none_or(|it| it.is_unknown);
         telling[0] += usize::from(is_new && (cell * 2.0).fract() != 0.0);
         telling[1] += usize::from(cell > 2.0 * highest);
     }

@@ -2,20 +2,25 @@
 
 use super::cells::{CellMemory, Cells};
 use super::coding::{Coding, Selection};
+use super::filter::RowFilter;
 use super::person_columns::{PersonColumns, group, weight};
+use super::read::Stop;
 use super::scoring::Scorer;
+use super::unknown::{self, UnknownCell};
 use super::{ABSENT_PREFIX, ResponseFile, Responses, SCALE_COLUMN, doubts, stray_rows};
 use crate::values::ids::check_persons;
 use crate::values::prelude::*;
 use crate::values::scale::Scale;
 use std::collections::HashSet;
+use tables::sheet::Row;
 
 pub(super) fn read(
     mut sheet: Sheet,
     coding: &Coding,
     scale: Scale,
     person: &PersonColumns,
-) -> Result<ResponseFile, DataError> {
+) -> Result<ResponseFile, Stop> {
+    let mut filter = RowFilter::new(&sheet, coding.conditions)?;
     let known = [
         person.id,
         person.weight,
@@ -23,7 +28,8 @@ pub(super) fn read(
         sheet.column(&[SCALE_COLUMN])?,
     ];
     let (mut named, mut marked) = (Vec::new(), Vec::new());
-    for (column, name) in sheet.other_columns(&Vec::from_iter(known.into_iter().flatten())) {
+    let known = Vec::from_iter(known.into_iter().flatten().chain(filter.columns()));
+    for (column, name) in sheet.other_columns(&known) {
         match name.strip_prefix(ABSENT_PREFIX) {
             Some(id) => marked.push(ItemId::new(id)),
             None => named.push((column, ItemId::new(name))),
@@ -54,7 +60,7 @@ pub(super) fn read(
     // The other rules refuse a mean or a total by themselves.
     let takes_any_number = coding.key.is_some() || !coding.full_credit.is_empty();
     while let Some(row) = sheet.next_row()? {
-        if stray_rows::is_moodle_mean(&row) {
+        if stray_rows::is_moodle_mean(&row) || !filter.admits(&row) {
             continue;
         }
         if lines.is_empty() {
@@ -65,13 +71,25 @@ pub(super) fn read(
         }
         summary = stray_rows::summary_name(&row, &scorers, person.group).map(str::to_owned);
         memory.reserve(scale, lines.len() + 1, scorers.len())?;
-        let scored = scorers.iter_mut().try_for_each(|(column, scorer)| {
-            cells.push(scorer.score(&row, *column)?);
-            Ok(())
+        let unscored = scorers.iter_mut().position(|(column, scorer)| {
+            scorer
+                .score(&row, *column)
+                .map(|score| cells.push(score))
+                .is_err()
         });
-        scored.or_else(|error| stray_rows::check_sums(&row, &scorers).and(Err(error)))?;
+        if let Some(at) = unscored {
+            stray_rows::check_sums(&row, &scorers)?;
+            let cell = UnknownCell::at(&row, scorers[at].0)?;
+            count_row(&row, &mut scorers[at + 1..]);
+            count_the_rest(&mut sheet, &mut filter, &mut scorers);
+            let all = Vec::from_iter(scorers.iter().map(|(_, it)| it));
+            return Err(cell.explain(&sheet, all[at], &all));
+        }
         for (column, scorer) in &mut absent {
-            scorer.score(&row, *column)?;
+            if scorer.score(&row, *column).is_err() {
+                let cell = UnknownCell::at(&row, *column)?;
+                return Err(cell.explain(&sheet, scorer, &[]));
+            }
         }
         if let Some(column) = person.weight {
             let start = lines.len() * scorers.len();
@@ -88,10 +106,11 @@ pub(super) fn read(
         lines.push(row.line());
         let given = id.filter(|&id| !row.is_failed_formula(id));
         let given = given.and_then(|id| row.value(id)).map(str::to_owned);
-        let number = lines.len() + sheet.blank_rows();
+        let number = lines.len() + sheet.blank_rows() + filter.left_out;
         unnamed.extend((id.is_some() && given.is_none()).then_some(lines.len() - 1));
         persons.push(given.unwrap_or_else(|| number.to_string()));
     }
+    filter.check(&sheet)?;
     // A person with no id takes the row's number, unless that is another's id.
     let taken: HashSet<String> = (persons.iter().enumerate())
         .filter(|(at, _)| !unnamed.is_empty() && unnamed.binary_search(at).is_err())
@@ -103,24 +122,62 @@ pub(super) fn read(
         }
     }
     if let Some((name, &line)) = summary.zip(lines.last()) {
-        return Err(sheet.error_at(
+        Err(sheet.error_at(
             line,
             format!("the row `{name}` is no person, if it holds totals or means; remove it"),
-        ));
+        ))?;
     }
-    check_persons(&sheet, &persons, &lines)?;
+    let mut responses = Responses {
+        items: arranged.into_iter().map(|(_, id)| id).collect(),
+        persons,
+        scale,
+        cells,
+        weights: person.weight.map(|_| weights),
+        groups: person.group.map(|_| groups),
+        absent: selection.into_absent(),
+    };
+    if check_persons(&sheet, &responses.persons, &lines).is_err() {
+        let stays = rows_of_their_own(&responses);
+        lines = Vec::from_iter(
+            lines
+                .into_iter()
+                .zip(&stays)
+                .filter_map(|(line, stays)| stays.then_some(line)),
+        );
+        responses = responses.retaining(|row| stays[row]);
+        check_persons(&sheet, &responses.persons, &lines)?;
+    }
     doubts::check(&sheet, &Vec::from_iter(scorers.iter().map(|(_, it)| it)))?;
     Ok(ResponseFile {
-        responses: Responses {
-            items: arranged.into_iter().map(|(_, id)| id).collect(),
-            persons,
-            scale,
-            cells,
-            weights: person.weight.map(|_| weights),
-            groups: person.group.map(|_| groups),
-            absent: selection.into_absent(),
-        },
+        responses,
         empty_rows: sheet.blank_rows(),
+        filtered_rows: filter.left_out,
         codes: scorers.into_iter().map(|(_, it)| it.tallies).collect(),
     })
+}
+
+/// REDCap has a row for each event of a person, and those of other events hold no answer. Someone with only such rows keeps one.
+fn rows_of_their_own(responses: &Responses) -> Vec<bool> {
+    let has_answers = Vec::from_iter(responses.rows().map(|mut row| row.any(|it| it.is_some())));
+    let rows = || responses.persons.iter().zip(&has_answers);
+    let mut seen = HashSet::<_>::from_iter(rows().filter(|row| *row.1).map(|row| row.0));
+    rows()
+        .map(|(id, &has_answers)| has_answers || seen.insert(id))
+        .collect()
+}
+
+fn count_row(row: &Row, scorers: &mut [(usize, Scorer)]) {
+    (scorers.iter_mut()).for_each(|(column, scorer)| unknown::count(scorer, row, *column));
+}
+
+/// A later fault of another kind only ends the count.
+fn count_the_rest(sheet: &mut Sheet, filter: &mut RowFilter, scorers: &mut [(usize, Scorer)]) {
+    for _ in 0..unknown::MOST_ROWS {
+        let Ok(Some(row)) = sheet.next_row() else {
+            return;
+        };
+        if row.summary_name().is_none() && filter.admits(&row) {
+            count_row(&row, scorers);
+        }
+    }
 }

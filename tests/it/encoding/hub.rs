@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use super::fixtures::{assert_scores, copy_tiny_model, expected, reference_project};
-use super::mock_hub::{MockHub, Request, Weights};
+use super::mock_hub::{Mishap, MockHub, Request, Weights};
 use crate::support::{Ended, Project, assert_says};
 
 const REPOSITORY: &str = "hf/hub/models--org--tiny";
@@ -36,7 +36,7 @@ pub fn downloads(requests: &[Request]) -> Vec<&Request> {
         .collect()
 }
 
-fn assert_right_scores(project: &Project) {
+pub fn assert_right_scores(project: &Project) {
     assert_scores(project, "out/Y/scores.csv", &expected("qwen3-tiny").cosine);
 }
 
@@ -102,13 +102,15 @@ fn a_broken_download_resumes_and_an_altered_one_is_refused() {
     );
     assert!(project.files(&format!("{REPOSITORY}/blobs")).is_empty());
 
-    hub.state().weights = Weights::CutShort;
+    hub.state().weights = Weights::Whole;
+    hub.state().mishaps = (0..100).map(|_| Mishap::Status(400, "")).collect();
+    hub.state().mishaps.push_front(Mishap::CutShort);
     assert_says(
         &run(&project, &hub, &[]).expect(1).stderr,
         &["cannot download"],
     );
+    hub.state().mishaps.clear();
 
-    hub.state().weights = Weights::Whole;
     hub.take_requests();
     run(&project, &hub, &[]).expect(0);
     assert!(downloads(&hub.take_requests())[0].from_byte > 0);

@@ -1,5 +1,6 @@
 //! A hub on a local port that serves the tiny model, and hands its weights over from a second host.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -22,14 +23,25 @@ pub struct State {
     /// The model that it serves.
     pub folder: PathBuf,
     pub weights: Weights,
+    /// What goes wrong with the next requests for weights, in turn.
+    pub mishaps: VecDeque<Mishap>,
+    /// Whether any token is refused, as one that has expired is.
+    pub refuses_tokens: bool,
     pub requests: Vec<Request>,
 }
 
 /// How the weights are served.
 pub enum Weights {
     Whole,
-    CutShort,
     Altered,
+}
+
+pub enum Mishap {
+    /// A status, and its headers.
+    Status(u16, &'static str),
+    CutShort,
+    /// The whole file is sent, whatever part was asked for.
+    NoRanges,
 }
 
 #[derive(Debug, Default)]
@@ -47,6 +59,8 @@ impl MockHub {
             commit: "a".repeat(40),
             folder: fixture("qwen3-tiny"),
             weights: Weights::Whole,
+            mishaps: VecDeque::new(),
+            refuses_tokens: false,
             requests: Vec::new(),
         }));
         let shared = Arc::clone(&state);
@@ -71,7 +85,9 @@ impl MockHub {
             .env("HF_ENDPOINT", &self.endpoint)
             .env("HF_HOME", home)
             .env("HF_TOKEN", "made-up")
-            .env("NO_PROXY", "*")
+            .env("no_proxy", "*")
+            .env_remove("SENTENCE_TRANSFORMERS_HOME")
+            .env_remove("HF_HUB_DISABLE_IMPLICIT_TOKEN")
             .env_remove("HF_HUB_CACHE")
             .env_remove("HF_HUB_OFFLINE")
     }
@@ -106,7 +122,7 @@ fn read_request(stream: &TcpStream) -> Request {
 }
 
 impl State {
-    fn answer(&self, request: &Request, port: u16) -> Vec<u8> {
+    fn answer(&mut self, request: &Request, port: u16) -> Vec<u8> {
         let content = |file: &str| fs::read(self.folder.join(file)).unwrap();
         let tree = format!("/api/models/org/tiny/tree/{}?recursive=true", self.commit);
         let page = |weights: bool| {
@@ -120,7 +136,9 @@ impl State {
             serde_json::to_vec(&entries.collect::<Vec<_>>()).unwrap()
         };
         let path = request.path.as_str();
-        if path == "/api/models/org/tiny/revision/main" {
+        if self.refuses_tokens && request.token.is_some() {
+            response(401, "", b"")
+        } else if path == "/api/models/org/tiny/revision/main" {
             response(200, "", json!({"sha": self.commit}).to_string().as_bytes())
         } else if path == tree {
             let link = format!("Link: <http://127.0.0.1:{port}{tree}&cursor=2>; rel=\"next\"\r\n");
@@ -140,12 +158,21 @@ impl State {
                 response(200, "", &content(file))
             }
         } else if let Some(file) = path.strip_prefix("/storage/") {
-            let status = if request.from_byte > 0 { 206 } else { 200 };
-            let mut answer = response(status, "", &content(file)[request.from_byte..]);
-            match self.weights {
-                Weights::Whole => {}
-                Weights::CutShort => answer.truncate(answer.len() - 1000),
-                Weights::Altered => *answer.last_mut().unwrap() ^= 1,
+            let mishap = self.mishaps.pop_front();
+            let start = match mishap {
+                Some(Mishap::Status(status, headers)) => return response(status, headers, b""),
+                Some(Mishap::NoRanges) => 0,
+                _ => request.from_byte,
+            };
+            let mut answer = response(
+                if start > 0 { 206 } else { 200 },
+                "",
+                &content(file)[start..],
+            );
+            match (mishap, &self.weights) {
+                (Some(Mishap::CutShort), _) => answer.truncate(answer.len() - 1000),
+                (_, Weights::Altered) => *answer.last_mut().unwrap() ^= 1,
+                (_, Weights::Whole) => {}
             }
             answer
         } else {

@@ -2,6 +2,7 @@
 
 mod corpora;
 mod devices;
+mod downloads;
 mod encoder;
 pub mod fixtures;
 mod hub;

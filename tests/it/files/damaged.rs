@@ -1,13 +1,9 @@
 //! Files that are damaged, or far larger than they look, get an error that names them.
 
-use super::refusal;
-use crate::support::{Project, assert_says, repository};
+use super::{fixture, refusal};
+use crate::support::{Project, assert_says};
 use rust_xlsxwriter::Workbook;
 use std::io::{Cursor, Write};
-
-fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(repository("tests/fixtures/files").join(name)).unwrap()
-}
 
 fn zipped(name: &str, mebibytes: usize) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
@@ -48,7 +44,7 @@ fn every_command_names_a_table_that_cannot_be_read() {
             "nearly all empty",
         ),
         ("blocks.zsav", blocks, "a block of 2047 MiB"),
-        ("other.ods", zipped("content.xml", 0), "cannot be read as"),
+        ("other.ods", zipped("content.xml", 0), "OpenDocument"),
     ] {
         let project = Project::with(&[("i.csv", "id,text\na,A\n")]);
         project.write(name, bytes);

@@ -1,6 +1,6 @@
 //! Workbooks, SPSS files, NumPy's matrices, other column names, and corpora in folders and archives.
 
-use super::{refusal, run};
+use super::{fixture, refusal, run};
 use crate::support::{Project, assert_says, repository};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,10 +10,6 @@ use tables::sheet::Sheet;
 
 /// Ids that a page, a spreadsheet, LaTeX or a path could take for something else.
 const IDS: [&str; 4] = ["<script>", "=1+1", "50% & _x_", "../x"];
-
-fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(repository("tests/fixtures/files").join(name)).unwrap()
-}
 
 /// Each sheet's comma-separated rows start at B3, below a title.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {

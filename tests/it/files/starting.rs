@@ -155,12 +155,15 @@ fn raw_answers_take_the_banks_keys_and_faults_are_said() {
     let project = Project::with(&[
         (
             "i.csv",
-            "id,text,options,key\na,One,x|y|z,B\nb,Two,x|y|z,C\n",
+            "id,text,options,key\na,One,x|y|z,B\nb,Two,x|y|z,C\nc,Six,x|y|z,A\n",
         ),
-        ("r.csv", "a,b\n2,3\n1,3\n2,9\n"),
+        ("r.csv", "a,b,c\n2,3,1\n1,3,2\n2,9,\n"),
         ("other.csv", "x,y\n1,0\n"),
         ("small.txt", "Two words\n"),
-        ("c.json", "[{\"body\": \"Three longer words\"}]"),
+        (
+            "c.json",
+            "[{\"body\": \"Three longer words, green apples\"}]",
+        ),
     ]);
     let init = |folder, more: &[&str]| {
         project.itemflow(&[&["init", folder, "--items", "i.csv"], more].concat())
@@ -172,11 +175,7 @@ fn raw_answers_take_the_banks_keys_and_faults_are_said() {
     project.run(&["a/study.toml", "--only", "responses", "--out", "out"]);
     assert_eq!(
         project.read("out/responses/responses.csv"),
-        "person,a,b\n1,1,1\n2,0,1\n"
-    );
-    assert_says(
-        &init("b", &["--responses", "other.csv"]).expect(0).stdout,
-        &["needs your edit", "a, b"],
+        "person,a,b,c\n1,1,1,1\n2,0,1,0\n"
     );
     assert_says(
         &init("c", &["--corpus", "c.json", "--field", "body"])
@@ -185,9 +184,10 @@ fn raw_answers_take_the_banks_keys_and_faults_are_said() {
         &["under ten words"],
     );
     for (more, phrase) in [
-        (["--corpus", "small.txt"], "2 words for 2 items"),
+        (["--corpus", "small.txt"], "2 words for 3 items"),
         (["--corpus", "c.json"], "--field"),
         (["--corpus", "none.txt"], "none.txt"),
+        (["--responses", "other.csv"], "no column has the id"),
         (["--responses", "none.csv"], "none.csv"),
         (["--framework", "trait"], "no framework `trait`"),
     ] {
@@ -234,4 +234,27 @@ fn the_scale_is_told_from_a_common_missing_code_and_across_an_unused_midpoint() 
         let project = project(true, |person, item| codes[noise(person, item) % 5].into());
         assert_says(&project.says(&INIT), &[note]);
     }
+}
+
+#[test]
+fn a_key_that_names_no_option_is_refused_and_k_suits_the_items_that_were_rated() {
+    let project = project(true, |person, item| {
+        (1 + noise(person, item) % 5).to_string()
+    });
+    let answers = project.read("my data/answers.csv");
+    let first_five = answers
+        .lines()
+        .map(|line| Vec::from_iter(line.split(',').take(6)).join(",") + "\n");
+    project.write("my data/answers.csv", String::from_iter(first_five));
+    project.says(&INIT);
+    run_it(&project);
+
+    project.write(
+        "i.csv",
+        "id,text,options,key\na,A,x|y,A\nb,B,x|y,B\nc,C,x|y,E\n",
+    );
+    assert_says(
+        &super::init_refusal(&project, &["--items", "i.csv"]),
+        &["`E` names none"],
+    );
 }

@@ -237,11 +237,7 @@ fn an_answer_that_may_be_a_text_or_a_position_is_asked_about() {
         &read(&bank, "a,b\n1,2\n3,1\n", "key = 'bank'"),
         &["1,1,1\n2,0,0\n"],
     );
-    let said = refusal(&with(&bank, "a,b\n1,Paris\n"), &stage("key = 'bank'"));
-    assert!(
-        said.contains("answers = \"text\"") && !said.contains("missing"),
-        "{said}"
-    );
+    assert_says(&read(&bank, "a,b\n1,Paris\n", "key = 'bank'"), &["1,0,1\n"]);
 }
 
 #[test]
@@ -328,6 +324,14 @@ fn a_file_that_spss_weights_is_not_read_as_unweighted() {
             is_weighted
         );
     }
+    project.write("i.csv", project.read("i.csv") + "M9,C\n");
+    let flags = ["--full-credit", "10:19", "--missing", "90:99"];
+    assert_says(
+        &project.says(&[&INIT[..], &flags].concat()),
+        &["weighted by `TOTWGT`"],
+    );
+    project.run(&["s/study.toml", "--only", "irt", "--out", "out"]);
+    assert_says(&project.read("out/responses/responses.csv"), &["[weight]"]);
 }
 
 #[test]

@@ -180,7 +180,12 @@ fn label_rows(from_header: &[ByteRecord]) -> usize {
     let is_labelled = |(name, label): (&[u8], &[u8])| {
         (LABELLED.iter()).any(|known| is_among(name, &[known.0]) && is_among(label, &[known.1]))
     };
-    usize::from(header.iter().zip(next).any(is_labelled))
+    // In another language, the label stands where a date would.
+    let is_translated = |(name, label): (&[u8], &[u8])| {
+        name == b"StartDate" && label.len() > 3 && !label.iter().any(u8::is_ascii_digit)
+    };
+    let has_ids = header.iter().any(|name| name == b"ResponseId");
+    usize::from((header.iter().zip(next)).any(|it| is_labelled(it) || has_ids && is_translated(it)))
 }
 
 fn is_among(cell: &[u8], names: &[&str]) -> bool {

@@ -1,31 +1,32 @@
-//! Reads tables as people save them: delimited text, Excel workbooks and SPSS files. Every tabular format comes through here.
+//! Reads tables as people save them: delimited text, Excel workbooks, and SPSS and Stata files. Every tabular format comes through here.
 
 mod layout;
 mod line_ends;
 mod number_format;
 mod options;
 mod row;
+mod source;
 mod spss;
+mod stata;
+mod variable;
 mod workbook;
 
 pub use options::ReadOptions;
-pub use row::{Row, is_failed_formula};
+pub use row::{Row, is_failed_formula, truth};
 
 use super::DataError;
 use super::table::unguard;
-use crate::limits::parsing;
+use crate::encoding::NOT_UTF_8;
 use base::wording::first_few;
 use csv::StringRecord;
 use layout::{Layout, Shape, filled_width, reader};
 use line_ends::LineFeeds;
-use spss::Variable;
 use std::io::{Cursor, Read};
+use variable::Variable;
 use workbook::Formats;
 
 /// The layout is decided from the start of the file, so that the rest can be streamed.
 const SAMPLE_BYTES: u64 = 1 << 20;
-/// Enough to tell a workbook or an SPSS file.
-const SIGNATURE_BYTES: u64 = 8;
 /// Read after the file as a last row. The csv crate takes an unclosed quote to run to the end, and then this is inside it.
 const END_MARK: &str = "\n\u{1}end of file\n";
 /// What pandas and readr call a column of row names that they have read once.
@@ -39,6 +40,8 @@ pub struct Sheet<'a> {
     /// An ignored column has no name here.
     header: Vec<String>,
     header_line: u64,
+    /// The row below the header in which Qualtrics has the questions' wording.
+    labels: StringRecord,
     /// The header and its labels as the file has them, which come again where files were joined.
     header_rows: Vec<StringRecord>,
     /// The number of columns up to the last that the file names.
@@ -51,11 +54,12 @@ pub struct Sheet<'a> {
     record: StringRecord,
 }
 
-/// What the table was saved as. Workbooks and SPSS files are turned into comma-separated text, a record for each row.
+/// What the table was saved as. All but text is turned into comma-separated text, a record for each row.
 enum Kind {
     Text,
     Workbook(Formats),
-    Spss(Vec<Variable>),
+    /// By SPSS or Stata.
+    Labelled(Vec<Variable>),
 }
 
 impl<'a> Sheet<'a> {
@@ -96,12 +100,12 @@ impl<'a> Sheet<'a> {
         options: &ReadOptions,
         shape: Shape,
     ) -> Result<Self, DataError> {
-        let (kind, text) = as_text(source, options)?;
+        let (kind, text) = source::as_text(source, options)?;
         let (sample, rest) = split_start(LineFeeds::new(text), SAMPLE_BYTES)?;
         let layout = match kind {
             Kind::Text => Layout::best(&sample, shape),
             Kind::Workbook(_) => Layout::of_grid(&sample),
-            Kind::Spss(_) => Layout::PLAIN,
+            Kind::Labelled(_) => Layout::PLAIN,
         };
         let mut sheet = Self::at_header(Cursor::new(sample).chain(rest), kind, layout)?;
         (options.rename(&mut sheet.header)).map_err(|problem| sheet.header_error(problem))?;
@@ -110,8 +114,11 @@ impl<'a> Sheet<'a> {
         if !matches!(shape, Shape::Any) && sheet.width > 1 && sheet.record.iter().any(is_word) {
             sheet.header_rows.push(sheet.record.clone());
         }
-        for _ in 0..layout.label_rows {
+        for row in 0..layout.label_rows {
             sheet.advance()?;
+            if row == 0 && !sheet.record.as_slice().contains("ImportId") {
+                sheet.labels = sheet.record.clone();
+            }
             sheet.header_rows.push(sheet.record.clone());
         }
         Ok(sheet)
@@ -125,6 +132,7 @@ impl<'a> Sheet<'a> {
             delimiter: layout.delimiter,
             header: Vec::new(),
             header_line: 0,
+            labels: StringRecord::new(),
             header_rows: Vec::new(),
             width: 0,
             row_names: None,
@@ -161,6 +169,15 @@ impl<'a> Sheet<'a> {
         &self.header
     }
 
+    /// What the file says a column holds, besides its name: a variable's label, or Qualtrics' wording of the question.
+    pub fn label(&self, column: usize) -> Option<&str> {
+        let label = match &self.kind {
+            Kind::Labelled(variables) => &variables.get(column)?.label,
+            _ => self.labels.get(column)?,
+        };
+        Some(label.trim()).filter(|label| !label.is_empty())
+    }
+
     /// The unnamed first column, in which R and pandas write row names.
     pub fn row_names(&self) -> Option<usize> {
         self.row_names
@@ -168,7 +185,7 @@ impl<'a> Sheet<'a> {
 
     /// The column that SPSS's `WEIGHT BY` names, unless it is ignored.
     pub fn weighted_by(&self) -> Option<usize> {
-        let Kind::Spss(variables) = &self.kind else {
+        let Kind::Labelled(variables) = &self.kind else {
             return None;
         };
         let column = variables.iter().position(|it| it.is_weight)?;
@@ -244,7 +261,7 @@ impl<'a> Sheet<'a> {
 
     pub fn header_error(&self, problem: String) -> DataError {
         match self.kind {
-            Kind::Spss(_) => DataError::Whole(problem),
+            Kind::Labelled(_) => DataError::Whole(problem),
             _ => self.error_at(self.header_line, problem),
         }
     }
@@ -272,7 +289,7 @@ impl<'a> Sheet<'a> {
                 after.line().saturating_sub(breaks as u64)
             }
             Kind::Workbook(_) => after.record(),
-            Kind::Spss(_) => after.record().saturating_sub(1),
+            Kind::Labelled(_) => after.record().saturating_sub(1),
         }
     }
 
@@ -301,25 +318,6 @@ impl<'a> Sheet<'a> {
     }
 }
 
-/// Tells the kind of file by its first bytes, whatever its name.
-fn as_text<'a>(
-    source: Box<dyn Read + 'a>,
-    options: &ReadOptions,
-) -> Result<(Kind, Box<dyn Read + 'a>), DataError> {
-    let (mut bytes, mut rest) = split_start(source, SIGNATURE_BYTES)?;
-    if workbook::is_workbook(&bytes) {
-        rest.read_to_end(&mut bytes)?;
-        let (text, formats) = parsing(|| workbook::to_csv(&bytes, options.sheet.as_deref()))?;
-        return Ok((Kind::Workbook(formats), Box::new(Cursor::new(text))));
-    }
-    if spss::is_spss(&bytes) {
-        rest.read_to_end(&mut bytes)?;
-        let (text, variables) = parsing(|| spss::to_csv(&bytes))?;
-        return Ok((Kind::Spss(variables), Box::new(Cursor::new(text))));
-    }
-    Ok((Kind::Text, Box::new(Cursor::new(bytes).chain(rest))))
-}
-
 fn split_start<R: Read>(mut source: R, bytes: u64) -> std::io::Result<(Vec<u8>, R)> {
     let mut sample = Vec::new();
     (source.by_ref().take(bytes)).read_to_end(&mut sample)?;
@@ -330,7 +328,7 @@ fn explain(error: csv::Error) -> DataError {
     match error.kind() {
         csv::ErrorKind::Utf8 { pos, .. } => DataError::AtLine {
             line: pos.as_ref().map_or(0, csv::Position::line),
-            problem: "the text is not UTF-8; save the file as \"CSV UTF-8\" or as .xlsx".into(),
+            problem: NOT_UTF_8.into(),
         },
         _ => DataError::Io(error.into()),
     }

@@ -1,5 +1,6 @@
 //! What a pipeline may say about reading a table: which sheet, and what its columns stand for.
 
+use crate::encoding::Encoding;
 use base::wording::first_few;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct ReadOptions {
     /// The sheet, if the file is a workbook.
     pub sheet: Option<String>,
+    /// The encoding of a text file that is not UTF-8 and has no byte-order mark.
+    pub encoding: Option<Encoding>,
     /// For each name that the format uses, the file's name for that column.
     pub columns: BTreeMap<String, String>,
     /// Columns to pass over.

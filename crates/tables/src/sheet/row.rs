@@ -1,6 +1,6 @@
 //! Reads the cells of one row as text, numbers and codes.
 
-use super::spss::Variable;
+use super::variable::Variable;
 use super::workbook::Formats;
 use super::{Kind, Sheet};
 use crate::DataError;
@@ -39,15 +39,28 @@ pub fn is_failed_formula(text: &str) -> bool {
     text.starts_with('#') && FORMULA_ERRORS.contains(&text)
 }
 
+/// `TRUE` or `FALSE` in any letter case, also as `T` or `F`.
+pub fn truth(text: &str) -> Option<bool> {
+    let is = |spellings: [&str; 2]| spellings.iter().any(|it| it.eq_ignore_ascii_case(text));
+    let is_true = is(["true", "t"]);
+    (is_true || is(["false", "f"])).then_some(is_true)
+}
+
+/// Whether the digits on both sides of a mark could be thousands, as in `1,234`.
+fn may_be_grouped(whole: &str, part: &str) -> bool {
+    part.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
+}
+
 /// One row of a [`Sheet`], with stray spaces removed.
 pub struct Row<'a> {
     sheet: &'a dyn Place,
     record: &'a StringRecord,
     header: &'a [String],
-    /// Empty unless the file is SPSS's.
+    /// Empty unless the file is SPSS's or Stata's.
     variables: &'a [Variable],
     formats: Option<&'a Formats>,
-    decimal_comma: bool,
+    /// Whether commas do not separate the cells, so that any comma in a number is a decimal one.
+    pub(crate) decimal_comma: bool,
     marks: &'a Cell<Marks>,
 }
 
@@ -83,7 +96,7 @@ impl<'a> Row<'a> {
             record: &sheet.record,
             header: &sheet.header,
             variables: match &sheet.kind {
-                Kind::Spss(variables) => variables,
+                Kind::Labelled(variables) => variables,
                 _ => &[],
             },
             formats: match &sheet.kind {
@@ -112,7 +125,7 @@ impl<'a> Row<'a> {
 
     /// SPSS's label for the cell's value.
     pub fn label(&self, column: usize) -> Option<&'a str> {
-        self.variables.get(column)?.label(self.code(column))
+        self.variables.get(column)?.value_label(self.code(column))
     }
 
     /// The cell's text, which is empty if SPSS declares it missing.
@@ -161,7 +174,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// The cell as a finite number, if it is one. Files that are not comma-separated may use a decimal comma.
+    /// The cell as a finite number, if it is one. It may have a decimal comma, but in a comma-separated file `1,234` is none.
     pub fn as_number(&self, column: usize) -> Option<f64> {
         self.parse(self.text(column))
     }
@@ -170,7 +183,8 @@ impl<'a> Row<'a> {
     pub fn parse(&self, text: &str) -> Option<f64> {
         let respelled = || {
             let text = text.replacen('−', "-", 1);
-            match self.decimal_comma {
+            let parts = text.trim_start_matches('-').split_once(',');
+            match self.decimal_comma || parts.is_some_and(|it| !may_be_grouped(it.0, it.1)) {
                 true => text.replacen(',', ".", 1).parse(),
                 false => text.parse(),
             }
@@ -195,8 +209,7 @@ impl<'a> Row<'a> {
         } else {
             &mut marks.point
         }) = true;
-        marks.grouped |=
-            part.len() == 3 && (1..=3).contains(&whole.len()) && !whole.starts_with('0');
+        marks.grouped |= may_be_grouped(whole, part);
         self.marks.set(marks);
         match marks.point && marks.comma && marks.grouped {
             true => Err(self.cell_error(
@@ -231,23 +244,24 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// A 0 or a 1, also as `1.0` or `TRUE`.
+    /// A 0 or a 1, also as `1.0`, `TRUE` or `T`.
     pub fn binary(&self, column: usize) -> Option<bool> {
         let text = self.text(column);
-        if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
-            return Some(text.eq_ignore_ascii_case("true"));
-        }
-        let number = self.parse(text)?;
-        (number == 0.0 || number == 1.0).then_some(number == 1.0)
+        let number = self.parse(text).filter(|&it| it == 0.0 || it == 1.0);
+        number.map(|it| it == 1.0).or_else(|| truth(text))
     }
 
     pub fn error(&self, problem: impl Into<String>) -> DataError {
-        let first = self.first_filled().map(|(_, cell)| cell);
-        let remedy = match first.filter(|first| names_summary(first)) {
+        let remedy = match self.summary_name() {
             Some(name) => format!(". If the row `{name}` sums up the others, remove it"),
             None => String::new(),
         };
         self.sheet.error(problem.into() + &remedy)
+    }
+
+    /// The first cell, if it says that the row sums up others.
+    pub fn summary_name(&self) -> Option<&'a str> {
+        Some(self.first_filled()?.1).filter(|first| names_summary(first))
     }
 
     pub fn cell_error(&self, column: usize, problem: impl Display) -> DataError {

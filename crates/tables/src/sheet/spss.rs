@@ -1,50 +1,28 @@
 //! Turns an SPSS file into comma-separated text, and keeps what its dictionary says of the values.
 
+use super::variable::Variable;
 use crate::DataError;
 use crate::limits::{MIB, Text, unwritten};
-use ambers::{MissingSpec, SpssMetadata};
+use ambers::SpssMetadata;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef};
-use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::io::Cursor;
 
 /// Below the size at which the library starts threads.
 const ROWS_AT_A_TIME: usize = 2048;
 
-pub struct Variable {
-    pub is_weight: bool,
-    missing: Vec<MissingSpec>,
-    /// By the value as it is written in the text.
-    labels: HashMap<String, String>,
-}
-
-impl Variable {
-    fn of(name: &str, dictionary: &SpssMetadata) -> Self {
-        let labels = dictionary.value_labels(name).into_iter().flatten();
-        let missing = dictionary.variable_missing_values.get(name);
-        Self {
-            is_weight: dictionary.weight_variable.as_deref() == Some(name),
-            missing: missing.cloned().unwrap_or_default(),
-            labels: labels
-                .map(|(value, label)| (value.to_string().trim().into(), label.trim().into()))
-                .collect(),
-        }
-    }
-
-    /// Whether a value is user-missing.
-    pub fn is_missing(&self, code: &str) -> bool {
-        let number = code.parse::<f64>().ok();
-        self.missing.iter().any(|missing| match missing {
-            MissingSpec::Value(value) => number == Some(*value),
-            MissingSpec::Range { lo, hi } => number.is_some_and(|it| (*lo..=*hi).contains(&it)),
-            MissingSpec::StringValue(text) => text.trim() == code,
-        })
-    }
-
-    pub fn label(&self, code: &str) -> Option<&str> {
-        self.labels.get(code).map(String::as_str)
+fn variable(name: &str, dictionary: &SpssMetadata) -> Variable {
+    let labels = dictionary.value_labels(name).into_iter().flatten();
+    let missing = dictionary.variable_missing_values.get(name);
+    Variable {
+        is_weight: dictionary.weight_variable.as_deref() == Some(name),
+        label: dictionary.label(name).unwrap_or_default().into(),
+        missing: missing.cloned().unwrap_or_default(),
+        value_labels: labels
+            .map(|(value, label)| (value.to_string().trim().into(), label.trim().into()))
+            .collect(),
     }
 }
 
@@ -75,7 +53,7 @@ pub fn to_csv(bytes: &[u8]) -> Result<(Vec<u8>, Vec<Variable>), DataError> {
         return Err(damaged(format!("it ends after {cases} of {stated} cases")));
     }
     let names = dictionary.variable_names.iter();
-    let variables = names.map(|name| Variable::of(name, &dictionary)).collect();
+    let variables = names.map(|name| variable(name, &dictionary)).collect();
     Ok((writer.into_inner().map_err(unwritten)?.0, variables))
 }
 

@@ -9,9 +9,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::{Display, Write};
 use std::io::Cursor;
 
-const ZIP: &[u8] = b"PK\x03\x04";
-/// The container of .xls files, and of workbooks that have a password.
-const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
 /// Excel's own limits.
 const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
@@ -20,14 +17,7 @@ const MAX_HELD_BYTES: usize = 512 * MIB;
 
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-pub fn is_workbook(start: &[u8]) -> bool {
-    start.starts_with(ZIP) || start.starts_with(COMPOUND_FILE)
-}
-
 pub fn to_csv(bytes: &[u8], wanted: Option<&str>) -> Result<(Vec<u8>, Formats), DataError> {
-    if bytes.starts_with(COMPOUND_FILE) {
-        return Err(unreadable("it is an .xls file, or has a password"));
-    }
     let parts = unpacked_sizes(bytes)?.into_iter();
     let held = parts.filter(|(name, _)| name.ends_with(".xml") && !name.contains("worksheets/"));
     if let size @ MAX_HELD_BYTES.. = held.map(|(_, size)| size).sum() {
@@ -273,7 +263,6 @@ fn write_cell(cell: &mut String, value: &DataRef) -> std::fmt::Result {
 
 fn unreadable(cause: impl Display) -> DataError {
     DataError::Unreadable(format!(
-        "this cannot be read as an .xlsx workbook: {cause}; unpack it if it is an archive, \
-         or save it as .xlsx or \"CSV UTF-8\""
+        "this cannot be read as an .xlsx workbook: {cause}; download it again, or save it as .xlsx or \"CSV UTF-8\""
     ))
 }

@@ -4,8 +4,9 @@ mod tables;
 
 use crate::ops::prelude::*;
 use crate::values::items::KEYING;
-use crate::values::responses::{Answers, Code, Coding, Key, MIN_ANSWERS, ResponseFile};
-use crate::values::scale::Scale;
+use crate::values::responses::{Answers, Code, Coding, Conditions, Key, MIN_ANSWERS, ResponseFile};
+use crate::values::scale::{DeclaredScale, Scale};
+use ::tables::encoding::Encoding;
 use ::tables::sheet::ReadOptions;
 use flow::engine::RawFile;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,11 +17,15 @@ use std::collections::{BTreeMap, BTreeSet};
 #[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct ReadResponses {
-    /// A CSV, TSV, xlsx or SPSS file with a row per person and a column per item, or in long form,
+    /// A CSV, TSV, xlsx, SPSS or Stata file with a row per person and a column per item, or in long form,
     /// with the columns `person`, `item` and `score`.
     file: RawFile,
     /// The item bank. The file must then hold exactly its items; those that it dropped are ignored.
     items: Option<Input<ItemBank>>,
+    /// In place of a bank: a Q matrix, whose items the file must hold. Its other columns are passed over.
+    q: Option<Input<QMatrix>>,
+    /// In place of a bank: the ids of the items, such as `["I1", "I2"]`. The file's other columns are passed over.
+    select: Option<BTreeSet<ItemId>>,
     /// Persons with fewer answers are dropped, and counted.
     #[serde_inline_default(MIN_ANSWERS)]
     min_answers: usize,
@@ -36,7 +41,7 @@ pub struct ReadResponses {
     /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
     /// A letter also matches its option's number, B being 2.
     key: Option<Key>,
-    /// With `key`: whether the file names a chosen option by its position or by its text. It is asked for where answers could be either.
+    /// With `key`: whether the file names a chosen option by its position or by its text. By default the answers decide, and it is asked for where they could be either.
     answers: Option<Answers>,
     /// The codes that score 1, such as `["10:19"]`, for items that have no key. Of the bank's keys only letters then count.
     #[serde(default)]
@@ -44,8 +49,9 @@ pub struct ReadResponses {
     /// Codes that score 0, even if SPSS has them as missing. With `full_credit`, a code in no list is then refused.
     #[serde(default)]
     no_credit: Vec<Code>,
-    /// Declares ratings, by the lowest and the highest point: `[1, 6]`. The stage can then stand as `scores`.
-    scale: Option<Scale>,
+    /// Declares ratings, so that the stage can stand as `scores`: by the lowest and the highest point, `[1, 6]`; by their words from
+    /// the lowest, `["Never", "Sometimes", "Often"]`, which count from 1; or by each word's point, `{ No = 0, Yes = 1 }`.
+    scale: Option<DeclaredScale>,
     /// With `scale`: turns round the ratings of items whose `keying` in the bank is -1.
     #[serde_inline_default(true)]
     reverse: bool,
@@ -54,6 +60,13 @@ pub struct ReadResponses {
     absent: BTreeSet<ItemId>,
     /// The sheet, if a workbook has several that hold data.
     sheet: Option<String>,
+    /// The encoding of text that is not UTF-8 and has no byte-order mark, such as "windows-1252".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    encoding: Option<Encoding>,
+    /// Reads only the rows with these values, such as `{ redcap_event_name = "baseline_arm_1", Progress = "90:100" }`. A list means any of them.
+    #[serde(default, rename = "where")]
+    conditions: Conditions,
     /// The file's names for columns, such as `{ item = "question", score = "points" }` or `{ I1 = "V001" }`.
     #[serde(default)]
     columns: BTreeMap<String, String>,
@@ -74,7 +87,7 @@ enum Doubt {
 
 impl Op for ReadResponses {
     const NAME: &'static str = "responses";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const COST: f64 = 0.02;
     const RUNS_IN_PREFLIGHT: bool = true;
     const OUTPUTS: &'static [Output] = &[
@@ -85,7 +98,7 @@ impl Op for ReadResponses {
         .personal(),
         Output::open_table(
             "summary.csv",
-            "The counts of persons kept and dropped, items, answers and any groups.",
+            "The counts of persons kept and dropped, items, answers, any groups, and any rows that `where` left out.",
         ),
         Output::open_table(
             "items.csv",
@@ -111,6 +124,8 @@ impl Op for ReadResponses {
         "reverse",
         "absent",
         "sheet",
+        "encoding",
+        "select",
         "ignore_others",
     ];
 
@@ -135,7 +150,13 @@ impl Op for ReadResponses {
         Invalid::unless(
             has_bank || !self.ignore_others,
             "ignore_others",
-            "needs `items`",
+            "needs `items`; without a bank, name the items by `select` or `q`",
+        )?;
+        let choices = [has_bank, self.q.is_some(), self.select.is_some()];
+        Invalid::unless(
+            choices.into_iter().filter(|&it| it).count() <= 1,
+            if self.q.is_some() { "q" } else { "select" },
+            "only one of `items`, `q` and `select` can say which columns are items",
         )?;
         Invalid::unless(
             has_bank || !matches!(self.key, Some(Key::From(_))),
@@ -150,7 +171,7 @@ impl Op for ReadResponses {
         let is_missing = |low: i16, high: i16| {
             (self.missing.iter()).any(|code| code.overlaps(low.into(), high.into()))
         };
-        let Some(Scale(low, high)) = self.scale else {
+        let Some(scale) = &self.scale else {
             Invalid::unless(self.reverse, "reverse", "needs `scale`")?;
             return Invalid::unless(
                 self.scores_answers() || !(is_missing(0, 0) || is_missing(1, 1)),
@@ -158,9 +179,19 @@ impl Op for ReadResponses {
                 "0 and 1 are answers, and cannot be missing codes",
             );
         };
-        Invalid::unless(low < high, "scale", "must have the lower number first")?;
+        if let Some(fault) = scale.fault() {
+            return Err(Invalid::new("scale", fault));
+        }
+        let (Scale(low, high), words) = (scale.ends(), scale.words());
+        let has_a_point = match words.is_empty() {
+            true => is_missing(low, high),
+            false => self
+                .missing
+                .iter()
+                .any(|code| words.point(&code.to_string()).is_some()),
+        };
         Invalid::unless(
-            !is_missing(low, high),
+            !has_a_point,
             "missing",
             "a point of the scale cannot be a missing code",
         )?;
@@ -179,9 +210,12 @@ impl Op for ReadResponses {
     fn run(&self, task: &Task) -> Result<()> {
         let bank = task.load_optional(&self.items)?;
         let absent = Vec::from_iter(self.absent.iter().cloned());
+        let of_q = task.load_optional(&self.q)?.map(|q| q.items().to_vec());
+        let selected = of_q.or_else(|| Some(self.select.as_ref()?.iter().cloned().collect()));
         let coding = Coding {
             reading: ReadOptions {
                 sheet: self.sheet.clone(),
+                encoding: self.encoding,
                 columns: self.columns.clone(),
                 ignore: self.ignore.clone(),
             },
@@ -192,7 +226,14 @@ impl Op for ReadResponses {
             key: self.key.as_ref(),
             full_credit: &self.full_credit,
             no_credit: &self.no_credit,
-            scale: self.scale,
+            scale: self.scale.as_ref().map(DeclaredScale::ends),
+            words: self
+                .scale
+                .as_ref()
+                .map(DeclaredScale::words)
+                .unwrap_or_default(),
+            selected: selected.as_deref(),
+            conditions: Some(&self.conditions),
             reverse: self.reverse,
             bank: bank.as_deref(),
             ignore_others: self.ignore_others,
@@ -226,7 +267,11 @@ impl Op for ReadResponses {
         }
         task.write_stream("responses.csv", |to| Ok(responses.write_canonical(to)?))?;
         task.save("items.csv", &descriptives.items())?;
-        task.save("summary.csv", &descriptives.summary(rows, self.min_answers))
+        let filtered = (!self.conditions.is_empty()).then_some(found.filtered_rows);
+        task.save(
+            "summary.csv",
+            &descriptives.summary(rows, filtered, self.min_answers),
+        )
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {

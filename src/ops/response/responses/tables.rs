@@ -57,7 +57,7 @@ impl<'a> Descriptives<'a> {
     }
 
     /// `rows` counts the persons before any was dropped.
-    pub fn summary(&self, rows: usize, min_answers: usize) -> Table {
+    pub fn summary(&self, rows: usize, filtered: Option<usize>, min_answers: usize) -> Table {
         let (responses, persons) = (self.responses, self.responses.persons.len());
         let answers: usize = self.totals.iter().map(|(answers, _)| answers).sum();
         let mut cells = record![
@@ -83,6 +83,7 @@ impl<'a> Descriptives<'a> {
         if !responses.absent().is_empty() {
             cells.push(("absent_items", responses.absent().len().into()));
         }
+        cells.extend(filtered.map(|count| ("filtered_rows", count.into())));
         Table::single(cells)
     }
 

@@ -136,9 +136,30 @@ impl Slurm {
     pub fn reword_queue(&self, edit: &str) {
         let real = which::which("squeue").unwrap();
         let script = format!("#!/bin/sh\n{} \"$@\" | sed '{edit}'\n", real.display());
+        self.stand_in("squeue", &script);
+    }
+
+    /// Makes the commands act as if this were the cluster `name` of several, which would take a database.
+    /// One that is not pointed at it by a variable that it reads reaches another cluster, which has no jobs.
+    pub fn be_one_of_several(&self, name: &str) {
+        for program in ["sbatch", "squeue", "scancel", "scontrol"] {
+            let chosen = match program {
+                "sbatch" => "${SBATCH_CLUSTERS:-$SLURM_CLUSTERS}",
+                _ => "$SLURM_CLUSTERS",
+            };
+            let real = which::which(program).unwrap();
+            let script = format!(
+                "#!/bin/sh\n[ \"{chosen}\" = {name} ] || exit 0\nunset SBATCH_CLUSTERS SLURM_CLUSTERS\nexec {} \"$@\"\n",
+                real.display()
+            );
+            self.stand_in(program, &script);
+        }
+    }
+
+    fn stand_in(&self, program: &str, script: &str) {
         // Copied by another process, since a file that this one has open for writing cannot be run.
-        self.folder.write("squeue", script);
-        let [from, to] = ["squeue", "bin/squeue"].map(|it| self.folder.path(it));
+        self.folder.write(program, script);
+        let [from, to] = [program, &format!("bin/{program}")].map(|it| self.folder.path(it));
         printed(Command::new("install").arg("-D").args([from, to]));
     }
 

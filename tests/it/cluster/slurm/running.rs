@@ -207,3 +207,37 @@ fn a_model_too_large_for_its_job_is_refused_before_it_is_downloaded() {
     assert!(!requests.iter().any(|it| it.path.ends_with(".safetensors")));
     assert!(stages_sent(&slurm).is_empty());
 }
+
+#[test]
+#[ignore = "needs Slurm's daemons"]
+fn a_profile_s_cluster_and_a_site_s_unit_of_memory_are_followed() {
+    let pipeline = "stage.plain = { op = 'command', run = ['echo', 'a'] }\n\
+        stage.large = { op = 'command', run = ['echo', 'b'], resources = { cores = 2, memory = '600MiB' } }";
+    let (slurm, project) = (Slurm::start(), Project::with(&[("p.toml", pipeline)]));
+    let run = |cache: &str, variable: (&str, &str)| {
+        let mut run = slurm.run(&project, &["p.toml", "--cache", cache]);
+        Ended::of(run.env(variable.0, variable.1))
+    };
+    project.write(
+        "site.toml",
+        "memory = '70MiB'\nsbatch = ['--mem-per-cpu=50M']",
+    );
+    run("a", ("SBATCH_MEM_PER_NODE", "10M")).expect(0);
+    assert_eq!(slurm.elements("all", "%c %m"), ["1 50M", "2 300M"]);
+    project.write("site.toml", "");
+    run("b", ("SBATCH_MEM_PER_CPU", "40M")).expect(0);
+    assert_eq!(
+        slurm.elements("all", "%c %m"),
+        ["1 40M", "1 50M", "2 300M", "2 600M"]
+    );
+
+    slurm.be_one_of_several("far");
+    assert_eq!(
+        run("c", ("SBATCH_CLUSTERS", "far")).expect(0).json()["ran"],
+        2
+    );
+    assert_says(
+        &run("d", ("SBATCH_CLUSTERS", "far,near")).expect(2).stderr,
+        &["SBATCH_CLUSTERS is `far,near`"],
+    );
+}

@@ -174,6 +174,22 @@ pub fn cancel_named(name: &str) -> Result<(), SlurmError> {
     call("scancel", filters).map(drop)
 }
 
+/// The cluster that the user's profile sends jobs to, where a site has several.
+fn chosen_cluster() -> Result<Option<String>, SlurmError> {
+    let set = |name| Some((name, std::env::var(name).ok().filter(|it| !it.is_empty())?));
+    match ["SBATCH_CLUSTERS", "SLURM_CLUSTERS"]
+        .into_iter()
+        .find_map(set)
+    {
+        Some((name, several)) if several.contains(',') || several == "all" => {
+            Err(SlurmError::Unfit(format!(
+                "{name} is `{several}`, and itemflow follows its jobs on one cluster; set it to one name, or unset it"
+            )))
+        }
+        chosen => Ok(chosen.map(|(_, cluster)| cluster)),
+    }
+}
+
 /// What the command prints, if it succeeds.
 fn call(
     program: &'static str,
@@ -186,6 +202,10 @@ fn call(
         if UNWANTED_VARIABLES.iter().any(starts) {
             command.env_remove(name);
         }
+    }
+    // Only `sbatch` reads SBATCH_CLUSTERS, and every command reads this.
+    if let Some(cluster) = chosen_cluster()? {
+        command.env("SLURM_CLUSTERS", cluster);
     }
     tracing::debug!("{program} {:?}", Vec::from_iter(command.get_args()));
     let (ending, [printed, complaint]) =

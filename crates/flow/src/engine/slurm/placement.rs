@@ -1,13 +1,14 @@
 //! Which stages are worth sending to Slurm, what their jobs ask for, and how long they should take.
 
 use super::packing::Fill;
-use super::site::Site;
+use super::site::{MemoryUnit, SbatchOption, Site};
 use crate::engine::job::{Job, JobKind};
 use crate::engine::{Graph, InputKind, Memory, Resources, Stage, TaskId};
 use base::device::Device;
 use std::time::Duration;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(3600);
+const MIB: u64 = 1 << 20;
 
 /// What each element of one stage asks of Slurm.
 pub struct Shape {
@@ -47,7 +48,21 @@ impl Shape {
             (None, tasks) => (tasks, tasks as u64),
         };
         let memory = asked.memory.map(|it| it.bytes().saturating_mul(tasks));
-        let memory = memory.or(terms.memory.map(Memory::bytes));
+        let mut extra = terms.sbatch.unwrap_or_default();
+        let (memory, memory_option) = match memory {
+            Some(bytes) => (
+                memory,
+                Some(stage_memory(bytes, cores, gpus.into(), &mut extra)),
+            ),
+            None if extra.iter().any(|it| MemoryUnit::of(it).is_some()) => (None, None),
+            None => {
+                let bytes = terms.memory.map(Memory::bytes);
+                (
+                    bytes,
+                    bytes.map(|bytes| format!("--mem={}M", bytes.div_ceil(MIB))),
+                )
+            }
+        };
         let time = (asked.time.or(terms.time)).map_or(DEFAULT_TIME, |time| time.duration());
         let options = [
             Some("--nodes=1".into()),
@@ -55,12 +70,12 @@ impl Shape {
             Some(format!("--cpus-per-task={cores}")),
             Some(format!("--time={}", time.as_secs().div_ceil(60).max(1))),
             Some("--export=ALL".into()),
-            memory.map(|bytes| format!("--mem={}M", bytes.div_ceil(1 << 20))),
+            memory_option,
             (gpus > 0).then(|| format!("--gres=gpu:{gpus}")),
             terms.partition.map(|it| format!("--partition={it}")),
             terms.account.map(|it| format!("--account={it}")),
         ];
-        let extra = terms.sbatch.into_iter().flatten().map(|option| option.0);
+        let extra = extra.into_iter().map(|option| option.0);
         let window = time / 4;
         Self {
             options: options.into_iter().flatten().chain(extra).collect(),
@@ -124,6 +139,17 @@ impl Pace {
         let rate = Some(self.seconds / self.cost).filter(|rate| rate.is_finite());
         rate.or(self.earlier.filter(|rate| rate.is_finite()))
     }
+}
+
+/// Asks for a stage's own memory in the unit that the site uses, and in place of the site's amount. `sbatch` refuses two units.
+fn stage_memory(bytes: u64, cores: usize, gpus: usize, site: &mut Vec<SbatchOption>) -> String {
+    let (option, parts) = match site.iter().find_map(MemoryUnit::of) {
+        Some(MemoryUnit::Core) => ("--mem-per-cpu", cores),
+        Some(MemoryUnit::Gpu) if gpus > 0 => ("--mem-per-gpu", gpus),
+        _ => ("--mem", 1),
+    };
+    site.retain(|it| MemoryUnit::of(it).is_none());
+    format!("{option}={}M", bytes.div_ceil(MIB * parts as u64))
 }
 
 /// Shards and scripts always go: nothing tells how large a model is, or how long a script runs.

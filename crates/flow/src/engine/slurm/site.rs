@@ -73,6 +73,23 @@ impl TryFrom<String> for SbatchOption {
     }
 }
 
+/// What an amount of memory is given for, if not for the whole job.
+pub(super) enum MemoryUnit {
+    Core,
+    Gpu,
+}
+
+impl MemoryUnit {
+    /// The shortest spellings that Slurm takes are enough to tell.
+    pub fn of(option: &SbatchOption) -> Option<Self> {
+        match option.0.strip_prefix("--mem-per-")?.chars().next()? {
+            'c' => Some(Self::Core),
+            'g' => Some(Self::Gpu),
+            _ => None,
+        }
+    }
+}
+
 impl Site {
     pub fn read(path: &Path) -> Result<Self, SlurmError> {
         let text = std::fs::read_to_string(path).map_err(|error| error.to_string());

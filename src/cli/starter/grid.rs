@@ -21,6 +21,8 @@ const USUAL_FRAMEWORKS: [&str; 10] = [
 const NO_FRAMEWORKS: [&str; 9] = [
     KEYING, "stem", "format", "type", "block", "booklet", "source", "remarks", "notes",
 ];
+/// The most factors that the search adds to those that it starts from.
+const MOST_ADDED: usize = 8;
 const ITEMS_PER_FACTOR: usize = 3;
 
 pub struct Grid {
@@ -30,7 +32,9 @@ pub struct Grid {
     pub framework: Option<String>,
     /// The other columns that could be the framework.
     pub alternatives: Vec<String>,
-    /// The framework's categories. Without one, the backbone is a single general factor.
+    /// Without a framework: a column that gives every item the same trait.
+    pub single_trait: Option<String>,
+    /// The framework's categories, or 1 without one.
     pub backbone: usize,
     /// Anchors a category, and markers a factor.
     pub depths: Vec<usize>,
@@ -56,6 +60,16 @@ impl Grid {
         });
         let framework = named.or(suitable.first().copied()).map(str::to_lowercase);
         suitable.retain(|name| Some(*name) != framework.as_deref());
+        let is_single = |name: &&str| {
+            framework.is_none()
+                && bank
+                    .framework(name)
+                    .is_ok_and(|it| it.categories.len() == 1)
+        };
+        let single_trait = USUAL_FRAMEWORKS
+            .into_iter()
+            .find(is_single)
+            .map(String::from);
         let backbone = match &framework {
             Some(name) => bank.framework(name)?.categories.len(),
             None => 1,
@@ -69,7 +83,7 @@ impl Grid {
         );
         depths.extend(depths.is_empty().then_some(1));
         // A count is judged by the three after it.
-        let wanted = (items / ITEMS_PER_FACTOR).min((backbone + 10).max(items / 12));
+        let wanted = (items / ITEMS_PER_FACTOR).min(backbone + MOST_ADDED);
         let largest_k = wanted
             .max((backbone + 3).min(items / 2))
             .min(MAX_FACTORS - 1)
@@ -79,10 +93,27 @@ impl Grid {
             rated_items: items,
             alternatives: suitable.into_iter().map(String::from).collect(),
             framework,
+            single_trait,
             backbone,
             depths,
             largest_k,
         })
+    }
+
+    /// The column that says which trait each item is meant to measure.
+    pub fn traits(&self) -> Option<&String> {
+        self.framework.as_ref().or(self.single_trait.as_ref())
+    }
+
+    /// The sweep's axis, and its range. Without a framework the number of groups is not known yet.
+    pub fn sweep(&self) -> (&'static str, String) {
+        match self.framework {
+            Some(_) => ("k", format!("{}:{}", self.backbone, self.largest_k)),
+            None => (
+                "added",
+                format!("0:{}", (self.items / 8).clamp(3, MOST_ADDED)),
+            ),
+        }
     }
 
     /// The depth whose count goes on to Step 2.
@@ -110,7 +141,7 @@ impl Grid {
                 "the framework is `{name}`, with {} categories",
                 self.backbone
             ),
-            None => "no column is taken for a framework (--framework names one)".into(),
+            None => "no column is taken for a framework (--framework names one), so the map starts from groups found in the text".into(),
         };
         format!("Items: {}; {framework}.", self.items)
     }

@@ -4,6 +4,8 @@ mod answers;
 mod found_items;
 mod grid;
 mod headings;
+mod map_stages;
+mod model;
 mod response_stages;
 mod shared_scale;
 mod stages;
@@ -99,6 +101,7 @@ struct Text<'a> {
     extent: Extent,
     encoding: Option<Encoding>,
     documents: usize,
+    bytes: usize,
     cutoff: usize,
     words: usize,
 }
@@ -169,8 +172,11 @@ impl OwnFiles {
         let text = (!self.corpus.is_empty())
             .then(|| self.text(bank.items.len()))
             .transpose()?;
+        let model = model::Model::for_bank(&bank, text.as_ref().map_or(0, |it| it.bytes));
+        notes.push(model.note());
         let study = stages::Study {
             files: &self,
+            model: model.name,
             grid: &grid,
             text: text.as_ref(),
             answers: answers.as_ref(),
@@ -223,7 +229,7 @@ impl OwnFiles {
         };
         let encoding = self.declared.encoding.filter(is_needed);
         let (mut lemmatizer, mut counts) = (Lemmatizer::english(), DocumentCounts::default());
-        let mut fields = Vec::new();
+        let (mut fields, mut bytes) = (Vec::new(), 0);
         for &path in &files {
             let field = self
                 .field
@@ -245,6 +251,7 @@ impl OwnFiles {
             };
             read(path, HELP, |mut file| {
                 arrangement.read(&mut file, &extension(path), |text| {
+                    bytes += text.len();
                     counts.add(&lemmatizer.analyze(text));
                     Ok(())
                 })
@@ -270,6 +277,7 @@ impl OwnFiles {
             extent,
             encoding,
             documents: counts.documents(),
+            bytes,
             cutoff,
             words,
         })

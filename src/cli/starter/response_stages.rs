@@ -14,26 +14,14 @@ impl Study<'_> {
         if !answers.can_be_factored() {
             return TOO_FEW_RATINGS.into();
         }
-        let (text_fit, text) = match self.text {
-            Some(_) if self.grid.framework.is_some() => ("pcfa", "scores = \"@Y\""),
-            Some(_) => ("efa", "scores = \"@Y\""),
-            None => ("pseudo_factors", "vectors = \"@embed_items\""),
-        };
-        let framework = self
-            .grid
-            .framework
-            .as_ref()
-            .filter(|_| answers.absent.is_empty());
-        let fit = match framework {
-            Some(_) if self.text.is_some() => {
-                "op = \"factor\"\ndesign = \"@pcfa_design\"\nretry_iterations = 20000"
-            }
-            _ => "op = \"efa\"\nk = \"${k}\"",
-        };
+        let (named, framework) = (
+            self.framework_line(),
+            self.grid.traits().filter(|_| answers.absent.is_empty()),
+        );
         let pairs = framework.map_or_else(String::new, |name| {
             format!(
                 "\n[stage.direction]\ttext carries an item's topic, and seldom its direction\nop = \"compare_pairs\"\n\
-                 {text}\nratings = \"@responses\"\nitems = \"@items\"\nframework = {}\n",
+                 vectors = \"@embed_items\"\nratings = \"@responses\"\nitems = \"@items\"\nframework = {}\n",
                 quoted(name)
             )
         });
@@ -43,14 +31,10 @@ op = "parallel_analysis"
 scores = "@responses"
 
 [stage.rating_map]
-{fit}
+op = "efa"
 scores = "@responses"
-
-[stage.text_against_ratings]
-op = "compare"
-baseline = "@rating_map"
-fit = "@{text_fit}"
-matching = "one_to_one"
+items = "@items"
+{named}k = "${{k}}"
 {pairs}"#
         )
     }
@@ -61,8 +45,10 @@ matching = "one_to_one"
             let parameters = format!("items = \"@items\", framework = {}", quoted(name));
             ("framework", parameters, self.grid.backbone)
         });
-        let semantic =
-            (self.text).map(|_| ("semantic", "fit = \"@adopted\"".into(), self.grid.largest_k));
+        let most = framework
+            .as_ref()
+            .map_or(MAX_ATTRIBUTES, |_| self.grid.largest_k);
+        let semantic = [("semantic", "fit = \"@adopted\"".into(), most)];
         let mut qs = Vec::from_iter(framework.into_iter().chain(semantic));
         qs.retain(|&(.., attributes)| attributes <= MAX_ATTRIBUTES);
         let irt = "[stage.irt]\nop = \"irt\"\nresponses = \"@responses\"\n";
@@ -89,7 +75,12 @@ matching = "one_to_one"
             ),
         };
         format!(
-            r#"[stage.Q]
+            r#"[stage.diagnostic_screen]
+op = "q_screen"
+fits = "@adopted"
+items = "@items"
+
+[stage.Q]
 op = "q_matrix"
 {origins}
 {hull}

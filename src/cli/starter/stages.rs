@@ -11,6 +11,7 @@ const COMMENT_COLUMN: usize = 38;
 
 pub struct Study<'a> {
     pub files: &'a OwnFiles,
+    pub model: &'a str,
     pub grid: &'a Grid,
     pub text: Option<&'a Text<'a>>,
     pub answers: Option<&'a Answers>,
@@ -19,9 +20,11 @@ pub struct Study<'a> {
 impl Study<'_> {
     pub fn pipeline(&self) -> String {
         let mut sections = vec![self.bank()];
-        if let Some(text) = self.text {
-            sections.extend([self.scores(text), self.search()]);
-        }
+        sections.push(
+            self.text
+                .map_or_else(|| self.dimensions(), |text| self.scores(text)),
+        );
+        sections.extend([self.search(), self.support()]);
         if let (Some(answers), Some(file)) = (self.answers, &self.files.responses) {
             sections.push(responses(&file.written, answers));
             sections.push(match answers.kind {
@@ -29,6 +32,7 @@ impl Study<'_> {
                 _ => self.response_models(),
             });
         }
+        sections.extend(self.verdict());
         sections.push("[stage.report]\nop = \"report\"\n".into());
         String::from_iter(sections.join("\n").lines().map(aligned))
     }
@@ -71,13 +75,18 @@ impl Study<'_> {
                 list(self.files.drop.iter().map(|id| id.as_str()))
             ),
         };
-        let (count, k) = (self.grid.items, self.grid.plain_k());
+        let (count, k, model, framework) = (
+            self.grid.items,
+            self.grid.plain_k(),
+            self.model,
+            self.framework_line(),
+        );
         format!(
             r#"# Edit this file and run it again: only what changed is computed. `itemflow ops OP` describes an op.
 description = "A bank of {count} items"
 
 [vars]
-model = "sentence-transformers/all-MiniLM-L6-v2"	a hub name, or a folder; this one is small, and English
+model = "{model}"	a hub name, or a folder
 k = {k}	the number of factors where it is not searched for
 
 # ---- The items, and what their text alone shows
@@ -97,11 +106,12 @@ op = "near_duplicates"
 vectors = "@embed_items"
 items = "@items"
 
-[stage.pseudo_factors]	a rotated EFA of the items' cosines
-op = "pseudo_factor"
+[stage.groups]	the items that go together, by their text alone
+op = "clusters"
+method = "communities"
 vectors = "@embed_items"
-k = "${{k}}"
-"#
+items = "@items"
+{framework}"#
         )
     }
 
@@ -146,108 +156,29 @@ scores = "@Y"
         )
     }
 
-    fn search(&self) -> String {
-        let Grid {
-            backbone,
-            largest_k,
-            depths,
-            ..
-        } = self.grid;
-        let (depth, k) = (
-            self.grid.featured_depth(),
-            self.grid.plain_k().max(*backbone),
-        );
-        let (design, featured, plain) = match &self.grid.framework {
-            Some(name) => (
-                format!(
-                    "framework = {}{}\nanchors = \"central\"\teach category's most typical items; or a file of your own\n\
-                     vectors = \"@embed_items\"\neach.depth = {depths:?}\tanchors a category\n\
-                     each.spec = {{ AO = {{ anchor_zeros = false }}, AZ = {{ anchor_zeros = true }} }}",
-                    quoted(name),
-                    match &self.grid.alternatives[..] {
-                        [] => String::new(),
-                        others => format!("\tor {}", list(others.iter().map(String::as_str))),
-                    }
-                ),
-                format!("spec=AO, depth={depth}, "),
-                format!(
-                    "[stage.pcfa_design]\teach item on its own category, and free on the others\n\
-                     op = \"design\"\nitems = \"@items\"\nframework = {}\n\n\
-                     [stage.pcfa]\nop = \"factor\"\nscores = \"@Y\"\ndesign = \"@pcfa_design\"\nretry_iterations = 20000",
-                    quoted(name)
-                ),
-            ),
-            None => (
-                "factors = 1\twith no framework, one factor holds every item and the others are free".into(),
-                String::new(),
-                "[stage.efa]\nop = \"efa\"\nscores = \"@Y\"\nk = \"${k}\"".into(),
-            ),
-        };
-        // Disjoint markers are never anchors, and a general factor has every item for one.
-        let rules = match self.grid.framework {
-            Some(_) => list(["overlap", "disjoint"].into_iter()),
-            None => list(["overlap"].into_iter()),
-        };
-        let count = match featured.strip_suffix(", ") {
-            Some(labels) => format!("@persistence[{labels}]"),
-            None => "@persistence".into(),
-        };
+    fn dimensions(&self) -> String {
+        let framework = self.framework_line();
         format!(
-            r#"# ---- Step 1: how many factors persist?
-
-[stage.design]
-op = "design"
+            r#"[stage.pseudo_factors]	a rotated EFA of the items' cosines
+op = "pseudo_factor"
+vectors = "@embed_items"
 items = "@items"
-{design}
+{framework}k = "${{k}}"
 
-[stage.sweep]
-op = "factor"
-scores = "@Y"
-design = "@design"
-each.k = "{backbone}:{largest_k}"
-
-[stage.persistence]
-op = "persistence"
-fits = "@sweep[k=*]"
-
-[stage.census]
-op = "census"
-counts = "@persistence[*]"
-
-# ---- Step 2: the map, at the count that persists
-
-[stage.markers]
-op = "markers"
-count = "{count}"
-# k = {k}	if no count persists, there is no map until you set one here
-fits = "@sweep[{featured}k=*]"
-per_factor = {depth}
-each.rule = {rules}
-
-[stage.step2]
-op = "factor"
-scores = "@Y"
-design = "@markers"
-rank = true
-each.structure = ["oblique", "bifactor"]
-
-[stage.step2_comparison]
-op = "compare_structures"
-fits = "@step2[*]"
-
-[stage.adopted]
-op = "adopt"
-fits = "@step2[rule=*, structure=bifactor]"
-
-[stage.factor_composition]
-op = "composition"
-fit = "@adopted"
-items = "@items"
-
-# ---- A map that needs no search
-
-{plain}
+[stage.Y]	with no corpus, the encoder's dimensions stand in for words
+op = "scores"
+items = "@embed_items"
 "#
+        )
+    }
+
+    /// The parameter that names the framework, or nothing.
+    pub fn framework_line(&self) -> String {
+        String::from_iter(
+            self.grid
+                .framework
+                .iter()
+                .map(|name| format!("framework = {}\n", quoted(name))),
         )
     }
 }

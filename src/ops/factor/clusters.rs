@@ -5,6 +5,7 @@ use crate::ops::shared::bank_inputs::{
     check_count, load_cosines, load_item_vectors, load_sorted_bank,
 };
 use crate::values::ids::MAX_ITEMS;
+use crate::values::q::MAX_ATTRIBUTES;
 use numerics::statistics::communities::{centred, communities};
 use numerics::statistics::kmeans::kmeans;
 use numerics::statistics::partitions::CrossTable;
@@ -46,7 +47,7 @@ enum Grouping {
     /// The least sum of squares within `k` clusters.
     #[default]
     Kmeans,
-    /// The highest modularity in the graph of each item's eight nearest, by centred cosine. It finds the number of groups itself.
+    /// The highest modularity in the graph of each item's eight nearest, by centred cosine. It finds the number of groups itself, up to 15.
     Communities,
 }
 
@@ -189,7 +190,12 @@ impl Clusters {
         if self.method == Grouping::Communities {
             let cosines = load_cosines(task, &self.vectors, Some(bank))?.1;
             return Ok((
-                communities(centred(cosines.view()).view(), self.starts, self.seed),
+                communities(
+                    centred(cosines.view()).view(),
+                    MAX_ATTRIBUTES,
+                    self.starts,
+                    self.seed,
+                ),
                 None,
             ));
         }

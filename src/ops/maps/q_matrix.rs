@@ -1,6 +1,7 @@
 //! The `q_matrix` op: makes a Q matrix from a framework or a factor fit.
 
 use crate::ops::prelude::*;
+use crate::values::q::MAX_ATTRIBUTES;
 use ndarray::Array2;
 use numerics::factor::design::Constraint;
 
@@ -55,6 +56,12 @@ impl Op for MakeQ {
 
     fn run(&self, task: &Task) -> Result<()> {
         let projection = match (task.load_optional(&self.fit)?, &self.items, &self.framework) {
+            (Some(fit), ..) if fit.names.len() > MAX_ATTRIBUTES => {
+                return Err(TaskError::unavailable(format!(
+                    "the map has {} factors, and a Q matrix at most {MAX_ATTRIBUTES} attributes",
+                    fit.names.len()
+                )));
+            }
             (Some(fit), ..) => {
                 Projection::of_fit(fit.if_converged().map_err(TaskError::unavailable)?)
             }

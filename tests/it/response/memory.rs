@@ -15,8 +15,7 @@ fn a_job_past_the_address_space_fails_at_once_with_its_size() {
         )
     };
     let items = serde_json::Map::from_iter((1..=2000).map(item));
-    let estimates =
-        json!({ "gdina": { "items": items, "class_proportions": vec![0.5f64.powi(15); 1 << 15] } });
+    let estimates = json!({ "gdina": { "attributes": Vec::from_iter((1..=15).map(|it| format!("A{it}"))), "items": items, "class_proportions": vec![0.5f64.powi(15); 1 << 15] } });
     let project = Project::with(&[
         ("full.csv", &q_csv(&["111111111111111"; 500])),
         (

@@ -20,10 +20,15 @@ pub fn centred(cosines: ArrayView2<f64>) -> Array2<f64> {
     products / &lengths / lengths.view().insert_axis(Axis(1))
 }
 
-/// Each unit's group in the partition of highest modularity that any start reaches. Groups are numbered as they first occur.
-pub fn communities(similarities: ArrayView2<f64>, starts: usize, seed: u64) -> Vec<usize> {
+/// Each unit's group, of at most `most`, in the partition of highest modularity that any start reaches. Groups are numbered as they first occur.
+pub fn communities(
+    similarities: ArrayView2<f64>,
+    most: usize,
+    starts: usize,
+    seed: u64,
+) -> Vec<usize> {
     let graph = Graph::of_nearest(similarities);
-    let most = (2 * graph.links.len().isqrt()).max(10);
+
     let climb = |start: usize| {
         let mut generator = stream("itemflow communities", seed, start);
         let count = generator.random_range(2..=most);

@@ -50,11 +50,14 @@ const POLES: [(&str, &str); 15] = [
 /// From weak to strong. `.` is the word alone.
 const DEGREES: &str = "slightly/a little/mildly < somewhat/tend to/partly/partially < moderately/fairly < ./mostly/quite \
     < very < strongly < very strongly/extremely/completely/totally/definitely/absolutely";
-const MIDDLES: [&str; 6] = [
+const MIDDLES: [&str; 9] = [
     "neutral",
     "neutral no opinion",
     "undecided",
     "uncertain",
+    "unsure",
+    "not sure",
+    "no opinion",
     "neither",
     "in between",
 ];

@@ -96,7 +96,8 @@ fn question(groups: &[Block], covered: &[&Column]) -> String {
     {
         return format!(
             "the answers to `{}` are words whose order is not known: {}. If they are ratings, list them from the lowest, as in \
-             --scale 'Never|Sometimes|Often'. If they are answers to a test, give a bank with the column `key` as --items",
+             --scale 'Never|Sometimes|Often', and give any that is no rating as --missing. \
+             If they are answers to a test, give a bank with the column `key` as --items",
             shortened(&group.columns[0].name, 60),
             held(group)
         );

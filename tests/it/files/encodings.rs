@@ -153,6 +153,19 @@ fn stata_files_have_their_labels_and_missing_values() {
     );
 }
 
+#[test]
+fn a_length_that_a_stata_file_only_claims_is_refused() {
+    let sound = fixture("labelled-118.dta");
+    // The last bytes of the lengths of the first long text and of the first set of labels.
+    for (tag, offset) in [("GSO", 19), ("<lbl>", 8)] {
+        let mut bytes = sound.clone();
+        let start = sound.windows(tag.len()).position(|it| it == tag.as_bytes());
+        bytes[start.unwrap() + offset] = 0xf0;
+        let error = Sheet::open(&bytes[..]).err().unwrap();
+        assert_says(&error.to_string(), &["it states a length"]);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
 

@@ -1,6 +1,6 @@
 //! Ratings as words, answers as texts, true and false, and the choice of rows and columns.
 
-use super::{refusal, run};
+use super::{fixture, refusal, run};
 use crate::support::{Project, assert_says};
 
 fn stage(bank: &str, parameters: &str) -> String {
@@ -201,4 +201,31 @@ fn decimals_under_numbered_row_names_are_persons() {
         );
         assert_eq!(project.rows("out/n/summary.csv")[0]["rows_are"], "persons");
     }
+}
+
+#[test]
+fn a_grid_of_google_forms_is_read_once_its_words_are_listed() {
+    let texts = [
+        "I plan my week ahead.",
+        "I lose my keys often.",
+        "I finish what I start.",
+        "I keep my desk tidy.",
+    ];
+    let mut parameters = String::from(
+        "select = ['G0', 'G1', 'G2', 'G3']\nscale = ['Strongly disagree', 'Disagree', 'Neutral', 'Agree', 'Strongly agree']\n",
+    );
+    parameters.extend(
+        texts
+            .iter()
+            .enumerate()
+            .map(|(n, text)| format!("columns.G{n} = 'How well does this fit you? [{text}]'\n")),
+    );
+    let project = Project::new();
+    project.write("r.csv", fixture("google-forms.csv"));
+    run(&project, &stage("", &parameters));
+    let items = project.rows("out/r/items.csv");
+    assert_eq!(
+        Vec::from_iter(items.iter().map(|it| &it["mean"])),
+        ["3.1", "3.6", "3", "3.1"]
+    );
 }

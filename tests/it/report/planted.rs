@@ -124,7 +124,17 @@ fn planted() -> Project {
     );
     // As R's write.csv saves persons' slider ratings, under ids that look like words.
     let scores = read("tests/fixtures/factor-simulated/scores.csv");
-    let pupil = |row: &str| format!("secretpupil{row}");
+    let pupil = |row: &str| {
+        let (label, scores) = row.split_once(',').unwrap();
+        let letters = label.bytes().map(|it| {
+            char::from(if it.is_ascii_digit() {
+                it - b'0' + b'a'
+            } else {
+                it
+            })
+        });
+        format!("secretpupil{},{scores}", String::from_iter(letters))
+    };
     project.write(
         "scores.csv",
         rewritten(&scores, |it| it.replacen("word", "\"\"", 1), pupil),

@@ -5,6 +5,7 @@ use crate::DataError;
 use crate::encoding::Encoding;
 use crate::limits::{Text, unwritten};
 use ambers::MissingSpec;
+use dta::stata::dta::byte_order::ByteOrder;
 use dta::stata::dta::dta_reader::DtaReader;
 use dta::stata::dta::long_string_table::LongStringTable;
 use dta::stata::dta::record_reader::RecordReader;
@@ -13,7 +14,9 @@ use dta::stata::dta::value_label_table::ValueLabelTable;
 use dta::stata::dta::variable::Variable as Declared;
 use dta::stata::stata_double::StataDouble;
 use dta::stata::stata_float::StataFloat;
+use std::cell::Cell;
 use std::fmt::Display;
+use std::io::{self, Read};
 
 /// The value under which the missing value `.a` has its label. The next 25 are those of `.b` to `.z`.
 const FIRST_MISSING: i32 = 2_147_483_622;
@@ -29,8 +32,10 @@ pub fn to_csv(
     encoding: Option<Encoding>,
 ) -> Result<(Vec<u8>, Vec<Variable>), DataError> {
     // Long texts and labels come after the rows that refer to them.
-    let mut rows = records(bytes, encoding)?;
+    let lengths = Cell::new(None);
+    let mut rows = records(bytes, encoding, &lengths)?;
     rows.skip_to_end().map_err(damaged)?;
+    lengths.set(Some(rows.header().byte_order()));
     let (mut texts, mut labels) = (LongStringTable::for_reading(), ValueLabelTable::new());
     let mut reader = rows.into_long_string_reader().map_err(damaged)?;
     reader.read_remaining_into(&mut texts).map_err(damaged)?;
@@ -40,7 +45,8 @@ pub fn to_csv(
 
     let mut writer = csv::Writer::from_writer(Text::default());
     (writer.write_record(declared.iter().map(Declared::name))).map_err(unwritten)?;
-    let mut rows = records(bytes, encoding)?;
+    lengths.set(None);
+    let mut rows = records(bytes, encoding, &lengths)?;
     while let Some(record) = rows.read_record().map_err(damaged)? {
         let cells = record.values().iter().map(|value| match *value {
             Value::Byte(it) => number(it.into()),
@@ -60,9 +66,19 @@ pub fn to_csv(
     Ok((writer.into_inner().map_err(unwritten)?.0, variables))
 }
 
-fn records(bytes: &[u8], encoding: Option<Encoding>) -> Result<RecordReader<&[u8]>, DataError> {
+fn records<'a>(
+    bytes: &'a [u8],
+    encoding: Option<Encoding>,
+    lengths: &'a Cell<Option<ByteOrder>>,
+) -> Result<RecordReader<Guarded<'a>>, DataError> {
     let reader = encoding.map_or_else(DtaReader::new, |it| DtaReader::new().encoding(it.0));
-    let schema = reader.from_reader(bytes).read_header().map_err(damaged)?;
+    let source = Guarded {
+        rest: bytes,
+        size: bytes.len(),
+        lengths,
+        last_length: None,
+    };
+    let schema = reader.from_reader(source).read_header().map_err(damaged)?;
     // The library would allocate for as many variables, and count as many empty rows, as the header states.
     let header = schema.header();
     let (columns, rows) = (
@@ -75,8 +91,45 @@ fn records(bytes: &[u8], encoding: Option<Encoding>) -> Result<RecordReader<&[u8
         )));
     }
     let mut notes = schema.read_schema().map_err(damaged)?;
+    lengths.set(Some(notes.header().byte_order()));
     notes.skip_to_end().map_err(damaged)?;
+    lengths.set(None);
     notes.into_record_reader().map_err(damaged)
+}
+
+/// Refuses a length beyond the file's, which the library would allocate before it reads.
+///
+/// In the notes, long texts and labels, what it reads as four bytes is a length or a count, the start of a tag, or a text of that length.
+struct Guarded<'a> {
+    rest: &'a [u8],
+    size: usize,
+    /// The file's byte order, while one of those parts is read.
+    lengths: &'a Cell<Option<ByteOrder>>,
+    last_length: Option<usize>,
+}
+
+impl Read for Guarded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (read, is_text) = (self.rest.read(buffer)?, self.last_length.take() == Some(4));
+        if let (Some(order), Ok(word), false) = (
+            self.lengths.get(),
+            <[u8; 4]>::try_from(&buffer[..read]),
+            is_text,
+        ) && !matches!(&word, b"<cha" | b"<ch>" | b"</ch")
+        {
+            let length = match order {
+                ByteOrder::BigEndian => u32::from_be_bytes(word),
+                ByteOrder::LittleEndian => u32::from_le_bytes(word),
+            } as usize;
+            if length > self.size {
+                return Err(io::Error::other(format!(
+                    "it states a length of {length} bytes"
+                )));
+            }
+            self.last_length = Some(length);
+        }
+        Ok(read)
+    }
 }
 
 fn number(value: StataDouble) -> String {

@@ -315,7 +315,11 @@ impl Evidence<'_> {
                 > it.answers().map(|it| it.1.count).sum()
         };
         let coding = self.own.coding;
-        coding.bank.is_none()
+        // 0 and 2 are an item of two points.
+        let has_points = self.given.number.is_some_and(|it| it <= 10.0)
+            && held(self.own).any(|it| it.0.number == Some(0.0));
+        !has_points
+            && coding.bank.is_none()
             && coding.selected.is_none()
             && is_faulty(self.own)
             && (2 * self.all.iter().filter(|it| is_faulty(it)).count() <= self.all.len()

@@ -89,6 +89,15 @@ fn what_may_be_an_answer_is_never_offered_as_missing() {
 }
 
 #[test]
+fn an_item_of_more_points_than_the_others_is_not_taken_for_no_item() {
+    let said = refused("", "a,b,c\n0,1,2\n1,0,2\n1,1,0\n", "");
+    assert!(
+        said.contains("full_credit = [2]") && !said.contains("ignore"),
+        "{said}"
+    );
+}
+
+#[test]
 fn what_stands_apart_from_the_answers_is() {
     for (bank, answers, parameters, code) in [
         ("", "0|1|9", "", "9"),

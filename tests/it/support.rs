@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap()
 }
 
 /// A folder with its own cache, in which commands run.
@@ -157,8 +157,9 @@ impl Ended {
 
 #[track_caller]
 pub fn assert_says(text: &str, phrases: &[&str]) {
+    let plain = |text: &str| text.replace(std::path::MAIN_SEPARATOR, "/");
     for phrase in phrases {
-        assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}");
+        assert!(plain(text).contains(&plain(phrase)), "`{phrase}` is not in:\n{text}");
     }
 }
 

@@ -101,6 +101,9 @@ pub fn build(request: &Request, catalog: &Catalog) -> Result<Graph> {
             own_stages,
             partial: !request.only.is_empty(),
         };
+        if cfg!(any(target_os = "macos", windows)) {
+            check_letter_case(&builder.graph, &pipeline)?;
+        }
         builder.graph.pipelines.push(pipeline);
     }
     if let Some(idle) = overrides
@@ -214,4 +217,20 @@ fn check_names(
         ),
         None => Ok(()),
     }
+}
+
+/// Where file names ignore letter case, one task's tables would be published over another's.
+fn check_letter_case(graph: &Graph, pipeline: &Pipeline) -> Result<()> {
+    let mut taken = std::collections::HashMap::new();
+    for &task in (pipeline.tasks.iter()).filter(|&&task| pipeline.publishes(graph, task)) {
+        if let Some(other) = taken.insert(graph.task_folder(task).to_lowercase(), task) {
+            let error = PipelineError::new(format!(
+                "`{}` and `{}` differ only in letter case, so on this system their results would share a folder",
+                graph.task_name(other),
+                graph.task_name(task)
+            ));
+            return Err(error.help("rename one of them"));
+        }
+    }
+    Ok(())
 }

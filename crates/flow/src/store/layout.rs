@@ -1,7 +1,7 @@
 //! The cache's folder: finding it, marking it as ours, and committing files into it.
 
 use super::{IoContext, LoggedPath, Store, StoreError};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::PoisonError;
 use std::{fs, io, mem};
 use tempfile::NamedTempFile;
@@ -100,9 +100,12 @@ impl Store {
             };
             fs::write(&file, format!("format = {FORMAT}\n{kind}")).doing("write", &marker)?;
             file.as_file().sync_all().doing("write", &marker)?;
-            file.persist(&marker)
-                .map_err(|error| error.error)
-                .doing("write", &marker)?;
+            // Another run may have made it meanwhile.
+            if let Err(failure) = file.persist(&marker)
+                && !store.exists()
+            {
+                return Err(failure.error).doing("write", &marker);
+            }
         }
         for folder in FOLDERS.map(|folder| root.join(folder)) {
             fs::create_dir_all(&folder).doing("create", &folder)?;
@@ -220,11 +223,29 @@ impl Store {
         #[cfg(target_os = "linux")]
         let synced = fs::File::open(&self.root).and_then(|root| Ok(rustix::fs::syncfs(root)?));
         #[cfg(not(target_os = "linux"))]
-        let synced = files
-            .iter()
-            .try_for_each(|file| fs::File::options().write(true).open(file)?.sync_all());
+        let synced = sync_each(&files);
         synced.doing("sync", &self.root)
     }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_each(files: &[PathBuf]) -> io::Result<()> {
+    let open = |path| match fs::File::options().write(true).open(path) {
+        // A `gc` has removed it since.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => file.map(Some),
+    };
+    let mut last = None;
+    for path in files {
+        let Some(file) = open(path)? else { continue };
+        // On macOS `sync_all` empties the whole drive's buffer, which is slow, and needed only once.
+        #[cfg(unix)]
+        rustix::fs::fsync(&file)?;
+        #[cfg(not(unix))]
+        file.sync_all()?;
+        last = Some(file);
+    }
+    last.map_or(Ok(()), |file| file.sync_all())
 }
 
 /// The absolute path without links, as far as it exists.
@@ -232,15 +253,29 @@ pub fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     let real = |known: &Path| {
         Some(
-            known
-                .canonicalize()
-                .ok()?
+            without_verbatim_prefix(known.canonicalize().ok()?)
                 .iter()
                 .chain(path.strip_prefix(known).ok()?)
                 .collect(),
         )
     };
     path.ancestors().find_map(real).unwrap_or(path)
+}
+
+/// On Windows `canonicalize` gives `\\?\C:\…`, which people do not know and R cannot open.
+fn without_verbatim_prefix(path: PathBuf) -> PathBuf {
+    let mut parts = path.components();
+    let Some(Component::Prefix(prefix)) = parts.next() else {
+        return path;
+    };
+    let start = match prefix.kind() {
+        Prefix::VerbatimDisk(letter) => PathBuf::from(format!("{}:", char::from(letter))),
+        Prefix::VerbatimUNC(server, share) => {
+            format!(r"\\{}\{}", server.display(), share.display()).into()
+        }
+        _ => return path,
+    };
+    start.components().chain(parts).collect()
 }
 
 /// What a commit does about a file that is already there.

@@ -19,7 +19,7 @@ fn checksum_line(previous: &[u8], block: &[u8]) -> Vec<u8> {
     format!("{CHECKSUM_START}\"{hash}\"}}\n").into_bytes()
 }
 
-/// An open log. It stays locked while its process lives, which tells a running run from a killed one.
+/// An open log. It stays open, and but for Windows locked, while its process lives, which tells a running run from a killed one.
 pub struct RunLog {
     id: RunId,
     path: PathBuf,
@@ -151,7 +151,8 @@ impl Store {
         let (path, mut file) = (self.run_path(&id, "jsonl"), self.temporary()?);
         let last_checksum = checksum_line(&[], &[]);
         file.write_all(&last_checksum).doing("write", &path)?;
-        // Shared, since Windows would otherwise keep others from reading the log.
+        // Windows lets nobody write to a locked file, not even the lock's holder.
+        #[cfg(not(windows))]
         file.as_file().try_lock_shared().ok();
         let file = file.persist_noclobber(&path).map_err(|it| it.error);
         Ok(RunLog {

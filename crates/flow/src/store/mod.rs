@@ -92,11 +92,19 @@ pub enum StoreError {
     Encode(#[from] serde_json::Error),
 }
 
+/// Windows's `ERROR_SHARING_VIOLATION`.
+fn is_in_use(error: &io::Error) -> bool {
+    cfg!(windows) && error.raw_os_error() == Some(32)
+}
+
 fn remedy(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     match cause.kind() {
         StorageFull | QuotaExceeded | io::ErrorKind::FileTooLarge => {
             "; free some space and run again: finished work is kept"
+        }
+        kind if is_in_use(cause) || cfg!(windows) && kind == PermissionDenied => {
+            "; if another program has it open, as Excel may, close it there and run again; otherwise check the permissions"
         }
         PermissionDenied | ReadOnlyFilesystem => "; check the permissions, or use another folder",
         _ => "",

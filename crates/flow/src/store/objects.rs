@@ -53,9 +53,7 @@ impl Store {
         written?;
         match draft.file {
             _ if self.has(object) => {}
-            Some(file) => {
-                _ = self.commit(file, &self.object_path(object.blake3), Existing::Replace)?
-            }
+            Some(file) => self.commit_object(file, object)?,
             None => self.add_object(object, &draft.start)?,
         }
         Ok(object)
@@ -64,7 +62,15 @@ impl Store {
     fn add_object(&self, object: Object, bytes: &[u8]) -> Result<(), StoreError> {
         let (file, path) = (self.temporary()?, self.object_path(object.blake3));
         file.as_file().write_all(bytes).doing("write", &path)?;
-        self.commit(file, &path, Existing::Replace).map(drop)
+        self.commit_object(file, object)
+    }
+
+    fn commit_object(&self, file: NamedTempFile, object: Object) -> Result<(), StoreError> {
+        match self.commit(file, &self.object_path(object.blake3), Existing::Replace) {
+            // Another task has just stored the same, and Windows does not replace a file that is open.
+            Err(_) if self.has(object) => Ok(()),
+            committed => committed.map(drop),
+        }
     }
 
     /// Most commands' logs are empty, and the empty object needs no file.

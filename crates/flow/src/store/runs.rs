@@ -4,9 +4,9 @@ use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreEr
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The start in UTC to the millisecond, and a random part: `20270102-084116.250-3fa9`. Ids sort by time.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -196,8 +196,10 @@ impl Store {
     }
 
     /// Whether a run's process still has its log open. Where there are no locks, any log written to today may be.
+    #[cfg(not(windows))]
     pub fn is_running(&self, id: &RunId) -> bool {
-        const DAY: Duration = Duration::from_secs(24 * 3600);
+        use std::fs::TryLockError;
+        const DAY: std::time::Duration = std::time::Duration::from_secs(24 * 3600);
         let Ok(file) = File::open(self.run_path(id, "jsonl")) else {
             return false;
         };
@@ -209,6 +211,16 @@ impl Store {
                 .and_then(|it| it.modified())
                 .is_ok_and(|at| at + DAY > SystemTime::now()),
         }
+    }
+
+    /// Whether a run's process still has its log open, so that it cannot be opened with writers barred.
+    #[cfg(windows)]
+    pub fn is_running(&self, id: &RunId) -> bool {
+        use std::os::windows::fs::OpenOptionsExt;
+        const SHARE_READ_AND_DELETE: u32 = 0x1 | 0x4;
+        let mut options = File::options();
+        options.read(true).share_mode(SHARE_READ_AND_DELETE);
+        (options.open(self.run_path(id, "jsonl"))).is_err_and(|error| super::is_in_use(&error))
     }
 
     pub fn is_marked(&self, id: &RunId, mark: Mark) -> bool {

@@ -96,8 +96,9 @@ impl Store {
     pub fn begin_collection(&self) -> Result<File, StoreError> {
         let path = self.root.join(COLLECTION_FILE);
         let file = File::options()
-            .append(true)
+            .write(true)
             .create(true)
+            .truncate(false)
             .open(&path)
             .doing("write", &path)?;
         if let Err(error) = file.lock() {

@@ -58,9 +58,11 @@ impl<'a> Folder<'a> {
             root.join(PRIVATE_FOLDER).join("lock"),
         );
         fs::create_dir_all(&scratch).doing("create", root)?;
+        // Windows does not lock a file that is open only for appending.
         let lock = File::options()
-            .append(true)
+            .write(true)
             .create(true)
+            .truncate(false)
             .open(&lock_path)
             .doing("write in", root)?;
         let started = Instant::now();

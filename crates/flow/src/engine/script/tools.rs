@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// The variables that a program gets from the user's environment without declaring them.
-const INHERITED: [&str; 12] = [
+const INHERITED: [&str; 15] = [
     "PATH",
     "HOME",
     "USER",
@@ -21,6 +21,10 @@ const INHERITED: [&str; 12] = [
     "TEMP",
     "TMP",
     "USERPROFILE",
+    // Where Python and R keep a user's packages on Windows.
+    "APPDATA",
+    "LOCALAPPDATA",
+    "COMSPEC",
     "SYSTEMROOT",
     "PATHEXT",
     "CUDA_VISIBLE_DEVICES",

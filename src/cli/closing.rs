@@ -15,7 +15,8 @@ pub fn lines(graph: &Graph, findings: &[StageFinding], run: &Run, seconds: f64) 
         .ends
         .iter()
         .filter_map(|(&task, end)| Some((task, end.stored()?.record.unavailable()?)));
-    lines.extend(grouped(graph, reasons, "Unavailable", MOST_SHOWN));
+    let reasons = grouped(graph, reasons, MOST_SHOWN);
+    lines.extend(reasons.iter().map(|it| format!("Unavailable: {it}")));
     let total = run.summary.total;
     let mut counts = format!("{} ran, {} cached", total.ran, total.cached);
     for (count, name) in [(total.failed, "failed"), (total.skipped, "skipped")] {
@@ -58,31 +59,29 @@ pub fn written_reports<'a>(graph: &'a Graph, run: &'a Run) -> impl Iterator<Item
     reports(graph).filter_map(|(task, page)| run.ends.get(&task)?.stored().map(|_| page))
 }
 
-pub fn complaints(graph: &Graph, run: &Run) -> Vec<String> {
-    let moved = run.changes.set_aside.iter().map(|(from, to)| {
-        format!(
-            "note: {} was edited or is not itemflow's, so it was moved to {}",
-            from.display(),
-            to.display()
-        )
-    });
+/// Tells which files were moved or withdrawn, and what failed.
+pub fn complain(graph: &Graph, run: &Run) {
+    for (from, to) in &run.changes.set_aside {
+        let (from, to) = (from.display(), to.display());
+        warn(format!(
+            "{from} was edited or is not itemflow's, so it was moved to {to}"
+        ));
+    }
+    if let withdrawn @ [first, ..] = &run.changes.withdrawn[..] {
+        warn(format!(
+            "withdrew {} of an earlier run as out of date, such as {}; a complete run publishes every result",
+            counted(withdrawn.len(), "file"),
+            first.display()
+        ));
+    }
     let failures = run.ends.iter().filter_map(|(&task, end)| match end {
         End::Failed(message) => Some((task, message.as_str())),
         _ => None,
     });
-    let withdrawn = &run.changes.withdrawn;
-    let moved = moved.chain(withdrawn.first().map(|first| {
-        format!(
-            "note: withdrew {} of an earlier run as out of date, such as {}; a complete run publishes every result",
-            counted(withdrawn.len(), "file"),
-            first.display()
-        )
-    }));
-    let fault = run.fault.iter().map(|fault| format!("error: {fault}"));
-    moved
-        .chain(grouped(graph, failures, "error", 5 * MOST_SHOWN))
-        .chain(fault)
-        .collect()
+    grouped(graph, failures, 5 * MOST_SHOWN)
+        .iter()
+        .for_each(fail);
+    run.fault.iter().for_each(fail);
 }
 
 /// Each pipeline's findings. With several pipelines, a stage's name has its pipeline's in front.
@@ -103,7 +102,6 @@ pub fn findings(graph: &Graph, store: &Store, run: &Run) -> Vec<StageFinding> {
 fn grouped<'a>(
     graph: &Graph,
     messages: impl Iterator<Item = (TaskId, &'a str)>,
-    heading: &str,
     most: usize,
 ) -> Vec<String> {
     let mut groups: IndexMap<&str, (TaskId, usize)> = IndexMap::new();
@@ -117,9 +115,9 @@ fn grouped<'a>(
         .iter()
         .take(most)
         .map(|(message, &(task, others))| match others {
-            0 => format!("{heading}: {}: {message}", graph.task_name(task)),
+            0 => format!("{}: {message}", graph.task_name(task)),
             _ => format!(
-                "{heading}: {} and {}: {message}",
+                "{} and {}: {message}",
                 graph.task_name(task),
                 counted(others, "other task")
             ),
@@ -130,6 +128,6 @@ fn grouped<'a>(
         .map(|(_, others)| others + 1)
         .sum();
     shown
-        .chain((hidden > 0).then(|| format!("{heading}: {} besides", counted(hidden, "task"))))
+        .chain((hidden > 0).then(|| format!("{} besides", counted(hidden, "task"))))
         .collect()
 }

@@ -81,7 +81,7 @@ pub fn gc(args: &GcArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         ));
     }
     if !garbage.damage.is_empty() {
-        (garbage.damage.iter().take(MOST_SHOWN)).for_each(|it| tell(format!("note: {it}")));
+        (garbage.damage.iter().take(MOST_SHOWN)).for_each(warn);
         say("Every result stays, since what the runs need is not known.");
     } else if limits.size.is_some_and(|size| garbage.bytes_kept > size) {
         say("That is over --max-size, but kept runs need it; see --forget and --unpin.");

@@ -47,8 +47,6 @@ const DEMO: &[(&str, &str)] = demo_files![
     "data/stories.txt",
 ];
 
-const READERS: &[(&str, &str)] = demo_files!["read_results.R", "read_results.py"];
-
 const SCHEMA_FILE: &str = "itemflow.schema.json";
 
 #[derive(clap::Args)]
@@ -71,7 +69,6 @@ pub fn init(args: &InitArgs) -> Result<Status, Refusal> {
     };
     let texts = study
         .iter()
-        .chain(READERS)
         .map(|&(path, text)| match path.ends_with(".toml") {
             true => (path, format!("#:schema ./{SCHEMA_FILE}\n{text}")),
             false => (path, text.into()),

@@ -1,7 +1,7 @@
 //! What Ctrl-C and other signals do to a run.
 
 use super::Status;
-use super::output::{BAR, counted, tell};
+use super::output::{BAR, counted, fail, tell};
 use flow::engine::slurm::Canceller;
 
 /// Every result is committed by a rename, so stopping at any moment loses only the work in flight.
@@ -19,7 +19,7 @@ pub fn stop_on_signals(jobs: Option<Canceller>) {
         match jobs.as_ref().map(Canceller::cancel) {
             None | Some(Ok(0)) => {}
             Some(Ok(arrays)) => tell(format!("Cancelled {}.", counted(arrays, "Slurm job array"))),
-            Some(Err(error)) => tell(format!("error: {error}; the jobs may still be going")),
+            Some(Err(error)) => fail(format!("{error}; the jobs may still be going")),
         }
         tell("Interrupted. What had finished is kept: run the same command to go on.");
         std::process::exit(Status::Interrupted as i32);

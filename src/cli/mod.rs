@@ -17,9 +17,12 @@ mod place;
 mod plan;
 mod prelude;
 mod progress;
+mod published;
+mod results;
 mod run;
 mod starter;
 mod study;
+mod table;
 mod transfer;
 mod verify;
 mod why;
@@ -56,6 +59,9 @@ struct Cli {
     /// Log what each task does; twice for more
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
+    /// For programs: write each message on standard error as a line of JSON, with its `kind` and `text`
+    #[arg(long, global = true, hide_short_help = true)]
+    json_messages: bool,
 }
 
 macro_rules! examples {
@@ -72,6 +78,12 @@ enum Command {
     /// Check the pipelines and their inputs, and say what would run and why
     #[command(after_help = examples!["plan study.toml", "plan study.toml --set Y.metric=dot"])]
     Plan(study::StudyArgs),
+    /// Show what a run found, and list its tables
+    #[command(after_help = examples!["results study.toml"])]
+    Results(results::ResultsArgs),
+    /// Print one table of all a stage's tasks, with their axes as the first columns
+    #[command(after_help = examples!["table study.toml sweep > fits.csv", "table study.toml pcfa loadings --wide"])]
+    Table(table::TableArgs),
     /// Show where a result came from, back to the raw inputs
     #[command(after_help = examples!["why results/study/model_comparison/table.csv"])]
     Why(why::WhyArgs),
@@ -143,10 +155,13 @@ enum Refusal {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    output::JSON_MESSAGES.store(cli.json_messages, std::sync::atomic::Ordering::Relaxed);
     start_logging(cli.verbose);
     let ended = match &cli.command {
         Command::Run(args) => run::run(args, &cli.cache),
         Command::Plan(args) => plan::plan(args, &cli.cache),
+        Command::Results(args) => results::results(args, &cli.cache),
+        Command::Table(args) => table::table(args, &cli.cache),
         Command::Why(args) => why::why(args, &cli.cache),
         Command::Diff(args) => diff::diff(args, &cli.cache),
         Command::Log(args) => log::log(args, &cli.cache),
@@ -165,7 +180,7 @@ pub fn main() -> ExitCode {
     let status = ended.unwrap_or_else(|refusal| {
         match refusal {
             Refusal::Pipeline(error) => output::diagnostic(&error),
-            other => output::tell(format!("error: {other}")),
+            other => output::fail(other),
         }
         Status::Refused
     });
@@ -182,7 +197,8 @@ fn start_logging(verbose: u8) {
     let layer = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)
-        .with_writer(|| output::Log);
+        .with_level(false)
+        .with_writer(output::Log);
     tracing_subscriber::registry()
         .with(layer)
         .with(targets)

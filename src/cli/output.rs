@@ -8,6 +8,12 @@ use miette::{GraphicalReportHandler, GraphicalTheme};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use tracing::Level;
+use tracing_subscriber::fmt::MakeWriter;
+
+/// Whether `--json-messages` was given.
+pub static JSON_MESSAGES: AtomicBool = AtomicBool::new(false);
 
 /// The one progress bar. Whatever else goes to standard error is written around it.
 pub static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
@@ -17,9 +23,41 @@ pub fn say(line: impl Display) {
     writeln!(io::stdout(), "{line}").ok();
 }
 
-/// A line of progress or complaint, on standard error.
+/// A line of progress, on standard error.
 pub fn tell(line: impl Display) {
-    Log.write_all(format!("{line}\n").as_bytes()).ok();
+    Kind::Progress.send("", line);
+}
+
+/// Something to know that stops nothing.
+pub fn warn(line: impl Display) {
+    Kind::Warning.send("note: ", line);
+}
+
+/// Why a command or a task failed.
+pub fn fail(line: impl Display) {
+    Kind::Error.send("error: ", line);
+}
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Progress,
+    Warning,
+    Error,
+}
+
+impl Kind {
+    /// Only people need the `heading`, since programs are told the kind.
+    fn send(self, heading: &str, text: impl Display) {
+        let line = match JSON_MESSAGES.load(Ordering::Relaxed) {
+            true => format!(
+                "{}\n",
+                serde_json::json!({ "kind": self, "text": text.to_string() })
+            ),
+            false => format!("{heading}{text}\n"),
+        };
+        BAR.suspend(|| io::stderr().write_all(line.as_bytes())).ok();
+    }
 }
 
 pub fn say_json(value: &impl serde::Serialize) {
@@ -39,16 +77,35 @@ pub fn diagnostic(error: &PipelineError) {
         .with_wrap_lines(false)
         .render_report(&mut text, error)
     {
-        Ok(()) => tell(text.trim_end()),
-        Err(_) => tell(format!("error: {error}")),
+        Ok(()) => Kind::Error.send("", text.trim_end()),
+        Err(_) => fail(error),
     }
 }
 
+/// Passes on what the crates log. Each write is one whole event.
 pub struct Log;
 
-impl Write for Log {
+pub struct LogWriter(Level);
+
+impl MakeWriter<'_> for Log {
+    type Writer = LogWriter;
+
+    fn make_writer(&self) -> LogWriter {
+        LogWriter(Level::INFO)
+    }
+
+    fn make_writer_for(&self, event: &tracing::Metadata) -> LogWriter {
+        LogWriter(*event.level())
+    }
+}
+
+impl Write for LogWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        BAR.suspend(|| io::stderr().write_all(bytes)).ok();
+        let text = String::from_utf8_lossy(bytes);
+        match self.0 {
+            Level::ERROR | Level::WARN => warn(text.trim_end()),
+            _ => tell(text.trim_end()),
+        }
         Ok(bytes.len())
     }
 

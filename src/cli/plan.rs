@@ -52,9 +52,7 @@ pub fn plan(args: &StudyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
             ));
         }
     }
-    plan.faults
-        .iter()
-        .for_each(|fault| tell(format!("error: {fault}")));
+    plan.faults.iter().for_each(fail);
     Ok(if plan.faults.is_empty() {
         Status::Done
     } else {

@@ -1,6 +1,6 @@
 //! What nearly every command names.
 
-pub(super) use super::output::{counted, say, say_json, tell};
+pub(super) use super::output::{counted, fail, say, say_json, tell, warn};
 pub(super) use super::place::CacheArgs;
 pub(super) use super::{Refusal, Status};
 pub(super) use flow::engine::Graph;

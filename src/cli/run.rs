@@ -25,6 +25,11 @@ struct Ended<'a> {
     #[serde(flatten)]
     summary: &'a engine::Summary,
     findings: Vec<engine::present::StageFinding>,
+    run: &'a flow::store::RunId,
+    cache: String,
+    /// Each pipeline's folder.
+    results: Vec<String>,
+    reports: Vec<String>,
 }
 
 pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
@@ -62,18 +67,25 @@ pub fn run(asked: &RunArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
     let lines = closing::lines(&graph, &findings, &run, started.elapsed().as_secs_f64());
     if args.json {
         lines.iter().for_each(tell);
+        let whole = |path: &Path| flow::store::real_path(path).display().to_string();
         say_json(&Ended {
             summary: &run.summary,
             findings,
+            run: &run.id,
+            cache: whole(store.root()),
+            results: graph.pipelines.iter().map(|it| whole(&it.out)).collect(),
+            reports: closing::written_reports(&graph, &run)
+                .map(|it| whole(&it))
+                .collect(),
         });
     } else {
         lines.iter().for_each(say);
     }
-    closing::complaints(&graph, &run).iter().for_each(tell);
+    closing::complain(&graph, &run);
     for page in closing::written_reports(&graph, &run).filter(|_| asked.open) {
         if let Err(error) = std::path::absolute(&page).and_then(open::that_detached) {
-            tell(format!(
-                "note: no browser could be started ({error}); open {} yourself",
+            warn(format!(
+                "no browser could be started ({error}); open {} yourself",
                 page.display()
             ));
         }

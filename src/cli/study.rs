@@ -11,6 +11,10 @@ pub struct Overrides {
     /// Override a var (VAR=V) or a parameter (STAGE.PARAM=V); may be repeated
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub sets: Vec<String>,
+    /// For programs: overrides as one JSON object of names and values
+    #[arg(long, value_name = "JSON", value_parser = pipeline::overrides_from_json, hide_short_help = true)]
+    // The full path keeps clap from taking this for a flag that is repeated.
+    pub set_json: Option<std::vec::Vec<String>>,
     /// A variant that stands in for the file that it extends
     #[arg(long, value_name = "FILE")]
     pub base: Option<PathBuf>,
@@ -52,6 +56,15 @@ pub struct StudyArgs {
 }
 
 impl Overrides {
+    /// As typed after `--set`.
+    fn all_sets(&self) -> Vec<String> {
+        self.sets
+            .iter()
+            .chain(self.set_json.iter().flatten())
+            .cloned()
+            .collect()
+    }
+
     pub fn graph(&self, pipelines: &[PathBuf]) -> Result<Graph, Refusal> {
         build(&self.request(pipelines))
     }
@@ -66,7 +79,7 @@ impl Overrides {
     fn request(&self, pipelines: &[PathBuf]) -> Request {
         Request {
             pipelines: pipelines.to_vec(),
-            sets: self.sets.clone(),
+            sets: self.all_sets(),
             base: self.base.clone(),
             ..Request::default()
         }
@@ -119,7 +132,7 @@ impl StudyArgs {
         Invocation {
             folder: store.logged_path(Path::new(".")),
             pipelines: self.pipelines.iter().map(text).collect(),
-            sets: self.overrides.sets.clone(),
+            sets: self.overrides.all_sets(),
             base: self.overrides.base.as_ref().map(text),
         }
     }

@@ -142,17 +142,15 @@ fn select(graph: &Graph, from: &Store, own: &Store, share: Share) -> Result<Sele
     let named =
         |stages: &IndexSet<String>| listed(&Vec::from_iter(stages.iter().cloned()), MOST_NAMED);
     for fault in &selection.faults {
-        tell(format!("note: {fault}"));
+        warn(fault);
     }
     if !selection.absent.is_empty() {
         let stages = named(&selection.absent);
-        tell(format!(
-            "note: not in that cache, wholly or in part: {stages}."
-        ));
+        warn(format!("not in that cache, wholly or in part: {stages}."));
     }
     if !selection.withheld.is_empty() {
-        tell(format!(
-            "note: left out, since they are private: {}. They run again where they are needed, or pass --with-private.",
+        warn(format!(
+            "left out, since they are private: {}. They run again where they are needed, or pass --with-private.",
             named(&selection.withheld)
         ));
     }

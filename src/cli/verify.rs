@@ -86,6 +86,7 @@ fn graph_to_recompute(args: &VerifyArgs, store: &Store) -> Result<Graph, Refusal
     std::env::set_current_dir(&folder).doing("enter the folder of the latest run,", &folder)?;
     let overrides = Overrides {
         sets: asked.sets,
+        set_json: None,
         base: asked.base.map(PathBuf::from),
     };
     overrides.graph(

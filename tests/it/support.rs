@@ -159,7 +159,10 @@ impl Ended {
 pub fn assert_says(text: &str, phrases: &[&str]) {
     let plain = |text: &str| text.replace(std::path::MAIN_SEPARATOR, "/");
     for phrase in phrases {
-        assert!(plain(text).contains(&plain(phrase)), "`{phrase}` is not in:\n{text}");
+        assert!(
+            plain(text).contains(&plain(phrase)),
+            "`{phrase}` is not in:\n{text}"
+        );
     }
 }
 

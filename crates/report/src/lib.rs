@@ -11,3 +11,5 @@ mod lineage;
 pub mod names;
 pub mod page;
 pub mod workbook;
+
+pub use columns::number;

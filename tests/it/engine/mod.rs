@@ -8,6 +8,7 @@ mod damage;
 mod errors;
 mod language;
 mod publishing;
+mod reading;
 #[cfg(unix)]
 mod script_reach;
 #[cfg(unix)]

@@ -244,3 +244,15 @@ fn a_result_that_has_become_an_input_outlives_its_stage() {
         assert!(project.path("results/study/ids/table.csv").exists());
     }
 }
+
+#[cfg(any(target_os = "macos", windows))]
+#[test]
+fn results_that_would_share_a_folder_are_refused() {
+    let project = super::pipeline(
+        "stage.t = { op = 'table', from = 't.csv' }\nstage.T = { op = 'table', from = 'items.csv' }",
+    );
+    assert_says(
+        &project.run_to(2, &["p.toml"]),
+        &["differ only in letter case"],
+    );
+}

@@ -3,7 +3,6 @@
 mod damaged;
 mod early;
 mod formats;
-mod readers;
 mod responses;
 mod starting;
 mod strays;

@@ -103,7 +103,6 @@ fn a_bank_with_a_framework_and_scored_answers_runs_to_its_response_models() {
             "absent = [\"I11\"]",
         ],
     );
-    assert!(project.path("new/study/read_results.R").exists());
     run_it(&project);
     assert_eq!(project.rows("out/vocab/summary.csv")[0]["words"], "120");
     assert_eq!(project.rows("out/irt/summary.csv")[0]["persons"], "80");

@@ -58,7 +58,7 @@ impl RunSummary {
 }
 
 /// The runs, newest first, that `name` stands for: one run by its id or the id's last four
-/// characters, or all those of a pipeline, by its file or by its name with any overrides.
+/// characters, or all those of a pipeline, by its file, its results folder or its name with any overrides.
 pub fn runs_named(store: &Store, name: &str) -> Result<Vec<History>, AuditError> {
     let is_named = |id: &RunId| id.as_str() == name || id.as_str().rsplit('-').next() == Some(name);
     let ids: Vec<RunId> = store
@@ -73,7 +73,7 @@ pub fn runs_named(store: &Store, name: &str) -> Result<Vec<History>, AuditError>
             .start
             .pipelines
             .iter()
-            .any(|it| it.name == name || it.file == file)
+            .any(|it| it.name == name || it.file == file || it.out == file)
     };
     let runs: Vec<History> = match &ids[..] {
         [] => store

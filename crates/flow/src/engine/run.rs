@@ -34,6 +34,7 @@ pub struct RunOptions<'a> {
 }
 
 pub struct Run {
+    pub id: crate::store::RunId,
     pub ends: BTreeMap<TaskId, End>,
     pub summary: Summary,
     pub changes: Changes,
@@ -130,6 +131,7 @@ pub fn run(
     };
     let closed = log.append(&RunEntry::End(end)).and(store.sync());
     Ok(Run {
+        id: log.id().clone(),
         ends,
         summary,
         changes,

@@ -21,6 +21,7 @@ mod walk;
 
 pub use build::{Request, build};
 pub use error::PipelineError;
+pub use overrides::overrides_from_json;
 pub use redact::redact;
 pub use schema::schema;
 pub use walk::files_matching;

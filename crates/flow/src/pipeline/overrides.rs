@@ -61,6 +61,27 @@ impl Override {
     }
 }
 
+/// A JSON object of names and values, as they would be typed after `--set`. So a program need not write TOML, and
+/// its runs are named as a person's are.
+pub fn overrides_from_json(json: &str) -> std::result::Result<Vec<String>, String> {
+    let object: serde_json::Map<String, serde_json::Value> = serde_json::from_str(json)
+        .map_err(|error| format!("this is not a JSON object: {error}"))?;
+    let typed = |(name, value): (String, serde_json::Value)| {
+        let value = <toml::Value as serde::Deserialize>::deserialize(value)
+            .map_err(|_| format!("`{name}` has a missing value, which a pipeline cannot hold"))?;
+        let is_plain = |text: &str| {
+            text == text.trim()
+                && toml::de::DeValue::parse(text).is_err()
+                && text.parse::<f64>().is_err()
+        };
+        Ok(match value.as_str().filter(|text| is_plain(text)) {
+            Some(text) => format!("{name}={text}"),
+            None => format!("{name}={value}"),
+        })
+    };
+    object.into_iter().map(typed).collect()
+}
+
 /// `+vocab.min_df=35+…`, or nothing. The order of the overrides does not matter.
 pub fn short_form<'a>(
     overrides: impl Iterator<Item = &'a Override>,

@@ -79,7 +79,10 @@ impl Interpreter {
         // Attaching R's default packages takes most of its start.
         command.env("R_DEFAULT_PACKAGES", "NULL");
         let (_, printed) = process::printed_by(command.args(arguments).current_dir(&folder))?;
-        let (mut found, own) = (Installation::default(), crate::store::real_path(folder.path()));
+        let (mut found, own) = (
+            Installation::default(),
+            crate::store::real_path(folder.path()),
+        );
         for line in printed.lines() {
             let Some((kind, value)) =
                 (line.strip_prefix("itemflow\t")).and_then(|it| it.split_once('\t'))

@@ -26,7 +26,7 @@ def init(
 ) -> Path:
     """Writes a pipeline for your data, or with none the demo study, and returns its file. Overwrites nothing.
 
-    A data frame is saved in the folder's `data/`, with its index unless that only numbers the rows. Any other flag of
+    A data frame is saved in the folder's `data/`, with its index unless that only counts the rows. Any other flag of
     `itemflow init` is an option: `missing=[-9, 99]`, `framework="trait"`, `column={"text": "Stem"}`.
     """
     folder = Path(folder).expanduser()
@@ -40,7 +40,8 @@ def init(
             elif data is None or isinstance(data, (os.PathLike, Sequence)):
                 options[name] = data
             else:
-                options[name] = _save(data, folder / "data" / f"{name}.csv", written)
+                ids = "person" if name == "responses" and not options.get("id_column") else None
+                options[name] = _save(_csv(data, ids), folder / "data" / f"{name}.csv", written)
         said = command("init", folder, quiet=quiet, scale=scale, **options)
     except BaseException:
         # They would be in the way of the next try, with mended data.
@@ -52,9 +53,17 @@ def init(
     return folder / "study.toml"
 
 
-def _save(frame: pd.DataFrame, file: Path, written: list[Path]) -> Path:
-    has_ids = frame.index.name is not None or frame.index.dtype.kind not in "iu"
-    content = frame.to_csv(index=has_ids, lineterminator="\n").encode()
+def _csv(frame: pd.DataFrame, ids: str | None) -> bytes:
+    """An index that does more than count the rows is kept, as the column `ids` unless one has ids already."""
+    index = frame.index
+    is_kept = index.name is not None or (index.is_unique and list(index) != list(range(len(index))))
+    has_ids = any(str(name).lower() in ("person", "id") for name in frame.columns)
+    return frame.to_csv(
+        index=is_kept, index_label=None if has_ids or index.nlevels > 1 else ids, lineterminator="\n"
+    ).encode()
+
+
+def _save(content: bytes, file: Path, written: list[Path]) -> Path:
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content)

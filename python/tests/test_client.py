@@ -101,6 +101,22 @@ def test_data_frames_give_what_their_files_give() -> None:
     assert len(pd.read_csv("frames/data/items.csv")) == len(bank)
 
 
+@pytest.mark.parametrize("ids", ["column", "index", "named index"])
+def test_a_selection_of_rows_keeps_its_ids(ids: str) -> None:
+    bank, answers = pd.read_csv(DEMO_DATA / "rating-items.csv")[4:], pd.read_csv(DEMO_DATA / "ratings.csv")[::2]
+    answers = answers[["person", *bank["id"]]].assign(person=lambda it: "p" + it["person"].astype(str))
+    expected = list(map(str, answers.index if ids == "index" else answers["person"]))
+    frames = {
+        "column": answers,
+        "index": answers.drop(columns="person"),
+        "named index": answers.set_index("person").rename_axis("Pupil"),
+    }
+    corpus = pd.DataFrame({"text": (DEMO_DATA / "stories.txt").read_text(encoding="utf-8").splitlines()})[1:]
+    study = itemflow.init("some", items=bank, responses=frames[ids], corpus=corpus)
+    scores = itemflow.run(study, only="responses").table("responses", "scores")
+    assert list(scores["person"]) == expected and list(scores.columns[1:]) == list(bank["id"])
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals and sh")
 def test_an_interruption_stops_the_program() -> None:
     script = f'echo $PPID > "$FILE"; kill -INT {os.getpid()}; sleep 600'

@@ -24,7 +24,7 @@ init <- function(folder, items = NULL, corpus = NULL, responses = NULL, scale = 
   invisible(file.path(folder, "study.toml"))
 }
 
-# In UTF-8 whatever the locale, which write.csv() cannot promise. Row names are kept unless they only number the rows.
+# In UTF-8 whatever the locale, which write.csv() cannot promise. Row names other than 1, 2, 3, ... are kept, so that results can be joined back.
 csv_bytes <- function(frame) {
   field <- function(cells) {
     # Labelled columns, as haven reads them, are numbers underneath.
@@ -33,7 +33,7 @@ csv_bytes <- function(frame) {
     replace(text, is.na(cells), "")
   }
   columns <- as.list(frame)
-  if (is.character(attr(frame, "row.names"))) columns <- c(structure(list(rownames(frame)), names = ""), columns)
+  if (!identical(attr(frame, "row.names"), seq_len(nrow(frame)))) columns <- c(structure(list(rownames(frame)), names = ""), columns)
   lines <- c(paste(field(names(columns)), collapse = ","), do.call(paste, c(unname(lapply(columns, field)), sep = ",")))
   charToRaw(paste0(lines, "\n", collapse = ""))
 }

@@ -17,7 +17,7 @@ init(folder, items = NULL, corpus = NULL, responses = NULL, scale = NULL, ...,
   \item{quiet}{Whether to hide what itemflow says that it chose.}
 }
 \details{
-  A data frame is saved in the folder's \file{data}, with its row names unless they only number the rows.
+  A data frame is saved in the folder's \file{data}, with its row names unless they only count the rows.
   The same call can be made again, as when a document is knitted twice.
 }
 \value{The pipeline file's path, invisibly.}

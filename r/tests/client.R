@@ -75,6 +75,7 @@ named <- `rownames<-`(as.matrix(answers[-1]), paste0("p", answers$person))
 stopifnot(
   identical(scores(frames), scores(init("files", items = data[1], responses = data[2]))),
   setequal(scores(init("matrix", items = data[1], responses = named))$person, rownames(named)),
+  identical(scores(init("some", items = data[1], responses = answers[101:400, -1]))$person, as.character(101:400)),
   says(failure(init("frames", items = bank[-1, ])), "already exists with other data")
 )
 

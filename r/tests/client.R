@@ -81,5 +81,7 @@ stopifnot(
 
 # The program is this package's, and a missing one is explained.
 stopifnot(identical(trimws(processx::run(binary(), "--version")$stdout), paste("itemflow", packageVersion("itemflow"))))
+path <- Sys.getenv("PATH")
 Sys.setenv(R_USER_DATA_DIR = tempfile(), ITEMFLOW_BINARY = "", PATH = "")
 stopifnot(says(failure(install_binary("q.csv")), "not itemflow's wheel"), says(failure(run("study.toml")), "install_binary"))
+Sys.setenv(PATH = path)

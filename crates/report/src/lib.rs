@@ -13,3 +13,5 @@ pub mod names;
 pub mod page;
 pub mod terms;
 pub mod workbook;
+
+pub use columns::number;

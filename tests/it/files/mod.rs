@@ -6,7 +6,6 @@ mod early;
 mod encodings;
 mod exports;
 mod formats;
-mod readers;
 mod responses;
 mod scoring;
 mod starting;

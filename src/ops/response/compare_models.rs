@@ -93,7 +93,7 @@ fn findings(eligible: &[Labelled], models: usize) -> Vec<Finding> {
         None => vec![format!("Among the response models ({ranked}), {overall}.")],
     };
     let weighted = eligible.iter().find_map(|(_, fit)| fit.effective_persons).map(|size| {
-        Finding::caution(format!("The persons are weighted (effective sample size {size:.0}), so these are pseudo-likelihoods, and AIC and BIC are descriptive."))
+        Finding::result(format!("The persons are weighted, so AIC and BIC count them as {size:.0}, their effective sample size."))
     });
     let results = sentences
         .into_iter()

@@ -106,18 +106,13 @@ impl Op for Irt {
             items: IndexMap::new(),
         };
         let mut curves = IndexMap::new();
-        let sandwich = ["se_sandwich_a", "se_sandwich_d", "se_sandwich_b"];
-        let mut items = Table::new(
-            [
-                "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
-            ]
-            .into_iter()
-            .chain(sandwich.into_iter().filter(|_| sample.is_weighted())),
-        );
+        let mut items = Table::new([
+            "item", "answers", "a", "d", "b", "se_a", "se_d", "se_b", "boundary",
+        ]);
         let mut boundary_items = 0;
         for (place, (id, &curve)) in sample.items().iter().zip(&fit.items).enumerate() {
             let errors = errors.as_ref().and_then(|errors| errors[place]);
-            let it = Estimates::new(&curve, errors.map(|errors| errors.plain));
+            let it = Estimates::new(&curve, errors);
             let (se_a, se_b) = (it.se_a, it.se_b);
             let answers = sample.patterns.answered(place);
             let mut cells = row![id, answers];
@@ -125,9 +120,6 @@ impl Op for Irt {
                 cells.extend(row![it.a, it.d, it.b, se_a, it.se_d, se_b]);
                 cells.push(curve.on_boundary.into());
                 boundary_items += usize::from(curve.on_boundary);
-            }
-            if let Some(errors) = errors.and_then(|errors| errors.sandwich) {
-                cells.extend(row![errors.slope, errors.intercept, errors.difficulty]);
             }
             items.push(cells);
             result.items.insert(id, (answers > 0).then_some(it));

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use numerics::response::AttributeSet;
 
 /// Values by attribute, or by a set's digits.
-pub type Keyed = IndexMap<String, f64>;
+pub type Keyed<T = f64> = IndexMap<String, T>;
 
 /// The names of a set's members, out of all the attributes' names.
 pub fn names(set: AttributeSet, attributes: &[String]) -> Vec<String> {
@@ -27,7 +27,7 @@ pub fn by_name(values: &[f64], attributes: &[String]) -> Keyed {
 }
 
 /// A table over all the sets of some attributes, keyed by their digits, in class order.
-pub fn by_digits(values: &[f64]) -> Keyed {
+pub fn by_digits<T: Copy>(values: &[T]) -> Keyed<T> {
     let attributes = values.len().ilog2() as usize;
     let sets = AttributeSet::all(attributes).into_iter();
     sets.map(|set| (set.digits(attributes), values[set.index()]))

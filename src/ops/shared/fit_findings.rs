@@ -103,10 +103,9 @@ impl FitStatus {
             Caution::HigherOrderOfFew => {
                 "Fewer than three attributes do not identify the higher-order slopes and intercepts. Use the saturated distribution, which fits as well with fewer parameters.".into()
             }
-            &Caution::LowRank { rank, size } => format!(
-                "The answers determine only {} of the {} item parameters. Probabilities of groups that almost no one is in (`expected_n`) are arbitrary, whatever their standard errors.",
-                grouped(rank),
-                grouped(size)
+            Caution::Undetermined(items) => format!(
+                "The answers do not determine some success probabilities of these items, as when no one is in a group (`expected_n`). Those are arbitrary, and their `se` is empty: {}.",
+                quoted(&self.items, items)
             ),
             Caution::RunawaySlopes(items) => format!(
                 "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",

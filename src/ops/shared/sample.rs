@@ -105,10 +105,6 @@ impl Sample {
         places.map(|item| self.items[item].clone()).collect()
     }
 
-    pub fn is_weighted(&self) -> bool {
-        self.responses.weights().is_some()
-    }
-
     /// Each person's id and pattern.
     pub fn persons(&self) -> impl Iterator<Item = (&str, usize)> {
         let ids = self.responses.persons.iter().map(String::as_str);

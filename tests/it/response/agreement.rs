@@ -60,6 +60,8 @@ fn compare(
             let (ours, theirs) = (ours.as_f64().unwrap(), theirs.as_f64().unwrap());
             allowance(path, theirs).is_none_or(|allowed| (ours - theirs).abs() <= allowed)
         }
+        // R gives a number for what the data do not determine. `errors.rs` tests which those are.
+        (Value::Null, Value::Number(_)) => matches!(path, [.., "se" | "se_itemwise", _]),
         _ => ours == theirs,
     };
     if !agrees {

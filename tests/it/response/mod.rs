@@ -5,6 +5,7 @@ mod agreement;
 mod case;
 mod definitions;
 mod degenerate;
+mod errors;
 mod forms;
 mod identification;
 mod inputs;

@@ -49,13 +49,17 @@ fn assert_fit_matches(case: &Case, name: &str, parameters: &str) {
         for column in ["logL", "n_parameters", "AIC", "BIC"] {
             assert_matches(case, "fit/summary", &[column], &theirs[column], 1e-3);
         }
-        for column in ["probability", "se", "se_itemwise"] {
+        // Only R's model has R's `se`.
+        let se = parameters.contains("monotone = false").then_some("se");
+        for column in ["probability", "se_itemwise"].into_iter().chain(se) {
             assert_matches(case, "fit/probabilities", &[column], &theirs[column], 1e-4);
         }
         assert_matches(case, "fit/mastery", &ATTRIBUTES, &theirs["mastery"], 1e-3);
         if !theirs["effect"].is_null() {
             assert_matches(case, "fit/effects", &["estimate"], &theirs["effect"], 1e-4);
-            assert_matches(case, "fit/effects", &["se"], &theirs["effect_se"], 1e-4);
+            if let Some(se) = se {
+                assert_matches(case, "fit/effects", &[se], &theirs["effect_se"], 1e-4);
+            }
         }
     }
 }
@@ -63,12 +67,12 @@ fn assert_fit_matches(case: &Case, name: &str, parameters: &str) {
 #[test]
 fn dina_and_dino() {
     let case = Case::simulated("small-k3");
-    assert_fit_matches(&case, "dina", "model = 'dina'");
-    assert_fit_matches(&case, "dino", "model = 'dino'");
+    assert_fit_matches(&case, "dina", "model = 'dina'\nmonotone = false");
+    assert_fit_matches(&case, "dino", "model = 'dino'\nmonotone = false");
     assert_fit_matches(
         &case,
         "higher_order_dina",
-        "model = 'dina'\ndistribution = 'higher_order'",
+        "model = 'dina'\ndistribution = 'higher_order'\nmonotone = false",
     );
 }
 
@@ -121,13 +125,14 @@ fn sampling_weights() {
     case.project.run(&["p.toml", "--out", "out"]);
     let theirs = in_r("weighted");
     assert_matches(&case, "cdm/summary", &["logL"], &theirs["logL"], 1e-3);
-    for column in ["probability", "se", "se_sandwich"] {
-        assert_matches(&case, "cdm/probabilities", &[column], &theirs[column], 1e-4);
+    for (ours, name) in [("probability", "probability"), ("se", "se_sandwich")] {
+        assert_matches(&case, "cdm/probabilities", &[ours], &theirs[name], 1e-4);
     }
     let theirs = in_r("weighted_two_pl");
     assert_matches(&case, "irt/summary", &["logL"], &theirs["logL"], 1e-3);
-    for column in ["a", "d", "se_a", "se_d", "se_sandwich_a", "se_sandwich_d"] {
-        assert_matches(&case, "irt/items", &[column], &theirs[column], 1e-3);
+    for column in ["a", "d", "se_a", "se_d"] {
+        let theirs = &theirs[column.replace("se_", "se_sandwich_")];
+        assert_matches(&case, "irt/items", &[column], theirs, 1e-3);
     }
     let (ours, theirs) = (
         case.project.json("out/hull/result.json"),

@@ -59,7 +59,7 @@ fn gdina_residuals_allow_for_who_answered() {
         });
         assert_eq!(right["routed"], routed);
         assert!(
-            number(&right["item_rms"]).max(number(&right["pair_rms"])) < 0.025,
+            number(&right["item_rms"]).max(number(&right["pair_rms"])) < 0.005,
             "{right:?}"
         );
         assert!(

@@ -1,5 +1,6 @@
 //! Seeded responses that the `simulate` op cannot draw.
 
+use numerics::response::Requirements;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
@@ -13,7 +14,11 @@ pub fn logistic(logit: f64) -> f64 {
 
 /// From a 2PL with one slope, whose difficulties are spread evenly over [−1.5, 1.5].
 pub fn two_pl(persons: usize, items: usize, slope: f64) -> Answers {
-    let mut random = ChaCha8Rng::seed_from_u64(1);
+    seeded_two_pl(persons, items, slope, 1)
+}
+
+pub fn seeded_two_pl(persons: usize, items: usize, slope: f64, seed: u64) -> Answers {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
     let person = |_| {
         let ability: f64 = random.sample(StandardNormal);
         let answer = |item| {
@@ -49,4 +54,17 @@ pub fn q_csv(rows: &[&str]) -> String {
         text.extend(row.chars().flat_map(|digit| [',', digit]));
     }
     text + "\n"
+}
+
+/// From a row of digits for each item.
+pub fn requirements(rows: &[&str]) -> Requirements {
+    let cells = |row: &&str| Vec::from_iter(row.chars().map(|digit| digit == '1'));
+    Requirements::new(rows[0].len(), rows.iter().map(cells)).unwrap()
+}
+
+/// Sampling weights that leave about 40% of the persons' information.
+pub fn weights(persons: usize, seed: u64) -> Vec<f64> {
+    let mut random = ChaCha8Rng::seed_from_u64(!seed);
+    let weight = |_| if random.random_bool(0.2) { 8.0 } else { 1.0 };
+    (0..persons).map(weight).collect()
 }

@@ -1,5 +1,6 @@
 //! Sampling weights: how they are scaled, and that no op passes over them in silence.
 
+use super::agreement::assert_agrees;
 use super::case::{Case, number};
 use super::peers::{WEIGHTED, weighted_case};
 use crate::support::{Project, assert_says, repository};
@@ -40,14 +41,12 @@ fn equal_weights_are_no_weights() {
         |rows| rows.iter_mut().for_each(|row| row.truncate(15)),
         &WEIGHTED.replace(", weight_column = 'weight'", ""),
     );
-    assert_eq!(
-        [&equal[0]["BIC"], &equal[1], &equal[2]],
-        [&none[0]["BIC"], &none[1], &none[2]]
-    );
-    let item = &equal[0]["items"]["I07"];
-    assert_eq!(item["se"], none[0]["items"]["I07"]["se"]);
-    let [plain, sandwich] = ["se", "se_sandwich"].map(|kind| item[kind]["110"].as_f64().unwrap());
-    assert!((plain - sandwich).abs() < 1e-9);
+    assert_eq!([&equal[0]["BIC"], &equal[1]], [&none[0]["BIC"], &none[1]]);
+    assert_agrees(&equal[0], &none[0], |_, _| Some(1e-9));
+    // The 2PL's sandwich also allows for misfit, so its standard errors differ.
+    assert_agrees(&equal[2], &none[2], |path, _| {
+        (!path[path.len() - 1].starts_with("se_")).then_some(0.0)
+    });
 }
 
 #[test]
@@ -103,7 +102,7 @@ fn weights_follow_their_persons_through_the_folds() {
     assert!((number(&summary["effective_persons"]) - effective).abs() < 1e-8);
     assert_says(
         &case.project.read("out/models/findings.txt"),
-        &["weighted", "descriptive"],
+        &["weighted", "effective sample size"],
     );
 }
 

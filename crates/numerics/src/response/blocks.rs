@@ -109,11 +109,3 @@ pub fn add_at(sums: &mut Array2<f64>, rows: &[usize], columns: &[usize], part: &
         }
     }
 }
-
-/// A⁻¹ B A⁻¹, from the inverse of the weighted information and Σ weight² · scoreᵀ score.
-pub fn sandwich(inverse: &Array2<f64>, squares: &Array2<f64>) -> Array2<f64> {
-    product(
-        product(inverse.view(), squares.view()).view(),
-        inverse.view(),
-    )
-}

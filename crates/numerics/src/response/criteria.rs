@@ -11,13 +11,22 @@ pub struct Criteria {
 }
 
 impl Criteria {
-    pub(super) fn new(log_likelihood: f64, parameters: usize, persons: usize) -> Self {
-        let penalised = |penalty: f64| -2.0 * log_likelihood + penalty * parameters as f64;
+    /// Weighted persons tell only as much as `effective_persons` would unweighted, so the log-likelihood is scaled to that many.
+    /// Otherwise the weights' noise would pass for evidence, and favour the larger model.
+    pub fn new(
+        log_likelihood: f64,
+        parameters: usize,
+        persons: usize,
+        effective_persons: Option<f64>,
+    ) -> Self {
+        let size = effective_persons.unwrap_or(persons as f64);
+        let deviance = -2.0 * log_likelihood * (size / persons as f64);
+        let penalised = |penalty: f64| deviance + penalty * parameters as f64;
         Self {
             log_likelihood,
             parameters,
             aic: penalised(2.0),
-            bic: penalised((persons as f64).ln()),
+            bic: penalised(size.ln()),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! About how many bytes each job on responses holds at its peak, so that one too large can be refused before it starts.
 
-use super::gdina::{MAX_JOINT_PARAMETERS, Settings};
+use super::gdina::{MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, Settings};
 use super::irt::{Grid, Item};
 use super::{Patterns, Requirements};
 
@@ -27,7 +27,8 @@ pub fn gdina(patterns: &Patterns, q: &Requirements, settings: &Settings) -> u64 
 
     let of_items = (q.rows().iter()).map(|row| settings.form.model.parameters(1 << row.len()));
     let joint = Some(of_items.sum::<usize>()).filter(|&size| size <= MAX_JOINT_PARAMETERS);
-    let matrices = 6 * NUMBER * (joint.unwrap_or(0) as u64).max(items).pow(2);
+    let joint = joint.map_or(0, |size| size + q.classes().min(MAX_JOINT_CLASSES));
+    let matrices = 10 * NUMBER * (joint as u64).max(items).pow(2);
     let results = model + table + matrices + ROW * parameters + scores(patterns, q.attributes());
     plan(patterns) + starts.max(results)
 }

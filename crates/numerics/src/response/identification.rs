@@ -56,11 +56,8 @@ pub enum Caution {
     NeverTogether([usize; 2]),
     /// A higher-order distribution of one or two attributes has more parameters than free proportions.
     HigherOrderOfFew,
-    /// The information of G-DINA's item parameters is singular.
-    LowRank {
-        rank: usize,
-        size: usize,
-    },
+    /// Items with a success probability along which the likelihood is flat.
+    Undetermined(Vec<usize>),
     /// Items whose 2PL slope has run away.
     RunawaySlopes(Vec<usize>),
     /// The 2PL's information is not positive definite.

@@ -5,6 +5,7 @@
 mod accelerate;
 mod attributes;
 mod blocks;
+mod covariance;
 mod criteria;
 mod em;
 mod expectation;

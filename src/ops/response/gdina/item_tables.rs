@@ -8,10 +8,16 @@ use numerics::response::gdina::{Errors, ItemModel};
 
 impl FittedModel<'_> {
     pub fn probabilities(&self) -> Table {
-        let mut table = self.with_errors(
-            &["item", "group", "mastered", "probability"],
-            &["expected_n", "boundary"],
-        );
+        let mut table = Table::new([
+            "item",
+            "group",
+            "mastered",
+            "probability",
+            "se",
+            "se_itemwise",
+            "expected_n",
+            "boundary",
+        ]);
         for (item, id) in self.sample.items().iter().enumerate() {
             let required = names(self.q.rows()[item], self.attributes);
             let (success, sizes) = (self.success(item), self.fit.group_sizes(item));
@@ -35,7 +41,7 @@ impl FittedModel<'_> {
     }
 
     pub fn effects(&self) -> Table {
-        let mut table = self.with_errors(&["item", "effect", "estimate"], &[]);
+        let mut table = Table::new(["item", "effect", "estimate", "se", "se_itemwise"]);
         for (item, id) in self.sample.items().iter().enumerate() {
             let of_attributes = match self.form.model {
                 ItemModel::Dina => vec!["all attributes".into()],
@@ -88,25 +94,11 @@ impl FittedModel<'_> {
         table
     }
 
-    /// A table with a column for each kind of standard error between these.
-    fn with_errors(&self, before: &[&str], after: &[&str]) -> Table {
-        let kinds = &["se", "se_itemwise", "se_sandwich"][..self.kinds_of_error()];
-        Table::new([before, kinds, after].concat())
-    }
-
-    fn error_cells(
-        &self,
-        item: usize,
-        pick: impl Fn(&Errors) -> f64,
-    ) -> impl Iterator<Item = Cell> {
-        let kinds = (self.errors(item)).map_or([None; 3], |it| {
-            [Some(&it.joint), Some(&it.itemwise), it.sandwich.as_ref()]
-        });
-        let cells = kinds.map(|errors| errors.map(&pick).into());
-        cells.into_iter().take(self.kinds_of_error())
-    }
-
-    fn kinds_of_error(&self) -> usize {
-        2 + usize::from(self.sample.is_weighted())
+    fn error_cells(&self, item: usize, pick: impl Fn(&Errors) -> Option<f64>) -> Vec<Cell> {
+        let errors = self.errors(item);
+        row![
+            errors.and_then(|it| pick(&it.joint)),
+            errors.and_then(|it| pick(&it.itemwise))
+        ]
     }
 }

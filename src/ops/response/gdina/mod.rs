@@ -208,7 +208,7 @@ impl Op for Gdina {
             fitted
                 .errors
                 .iter()
-                .filter_map(|it| fitted.fit.low_rank(it)),
+                .filter_map(|it| fitted.fit.undetermined(it)),
         );
         task.keep(&FitStatus::new(&sample, &summary, cautions))?;
         if self.model != ItemModel::Gdina {

@@ -24,10 +24,8 @@ pub struct FitResult<'a> {
 struct Item {
     attributes: Vec<String>,
     probability: Keyed,
-    se: Option<Keyed>,
-    se_itemwise: Option<Keyed>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    se_sandwich: Option<Keyed>,
+    se: Option<Keyed<Option<f64>>>,
+    se_itemwise: Option<Keyed<Option<f64>>>,
     expected_n: Keyed,
 }
 
@@ -71,8 +69,6 @@ impl FittedModel<'_> {
                 probability: by_digits(self.success(item)?),
                 se: errors.map(|errors| by_digits(&errors.joint.groups)),
                 se_itemwise: errors.map(|errors| by_digits(&errors.itemwise.groups)),
-                se_sandwich: errors
-                    .and_then(|errors| Some(by_digits(&errors.sandwich.as_ref()?.groups))),
                 expected_n: by_digits(&self.fit.group_sizes(item)),
             })
         };

@@ -77,12 +77,14 @@ impl Fit<'_> {
         }
     }
 
-    /// A caution, if the information is singular for another cause than constant items, which have their own.
-    pub fn low_rank(&self, errors: &StandardErrors) -> Option<Caution> {
-        let (rank, size) = (errors.information_rank, self.information_size());
-        let constant = (0..self.patterns.items()).filter(|&item| self.patterns.is_constant(item));
-        let excused: usize = constant.map(|item| self.model.item_parameters(item)).sum();
-        (rank + excused < size).then_some(Caution::LowRank { rank, size })
+    /// A caution on the items with a probability that has no standard error. Constant items have their own.
+    pub fn undetermined(&self, errors: &StandardErrors) -> Option<Caution> {
+        let lacks_one = |&item: &usize| {
+            !self.patterns.is_constant(item)
+                && (errors.items[item].as_ref()).is_none_or(|it| it.joint.groups.contains(&None))
+        };
+        let items = Vec::from_iter((0..self.patterns.items()).filter(lacks_one));
+        (!items.is_empty()).then_some(Caution::Undetermined(items))
     }
 
     fn item_diagnostics(&self, item: usize, residual: Option<f64>) -> ItemDiagnostics {

@@ -2,21 +2,26 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, Axis, s};
 
 use super::Fit;
-use crate::linalg::{self, product};
-use crate::response::blocks::{Block, add_squares, sandwich};
+use super::form::LEAST_GROUP;
+use super::higher_order::HigherOrder;
+use crate::linalg::product;
+use crate::response::blocks::{Block, add_squares};
+use crate::response::covariance::{Covariance, efficient_scores, sandwich};
 use crate::response::posterior::Posterior;
 use crate::response::tiles;
 
 /// The most item parameters whose information matrix is formed; its cost grows with their cube.
 pub const MAX_JOINT_PARAMETERS: usize = 5000;
-/// The pseudo-inverse discards eigenvalues up to this share of the largest.
-const RANK_TOLERANCE: f64 = 1.0 / (1u64 << 26) as f64;
+/// The most class proportions in it. Smaller ones are taken as known.
+pub const MAX_JOINT_CLASSES: usize = 1024;
+/// An estimate is not determined if a step of length 1, as far as a probability can go,
+/// moves it by this many standard errors and leaves the likelihood as it was.
+const MOST_DRIFT: f64 = 0.1;
 
-/// Where the rank falls short of the size, some parameters are not identified, and their standard
-/// errors look better than they are.
+/// Under sampling weights they are the sandwich estimator's.
 #[derive(Debug, Clone, PartialEq)]
 pub struct StandardErrors {
     /// `None` for an item that no one answered.
@@ -26,19 +31,77 @@ pub struct StandardErrors {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ItemErrors {
-    /// From the information of all items together.
+    /// From the information of all parameters together. Without monotonicity, which is R's model,
+    /// the attribute distribution is taken as known, as in GDINA.
     pub joint: Errors,
     /// From the item's own block.
     pub itemwise: Errors,
-    /// Under sampling weights, the joint ones allowing for the weights' variation.
-    pub sandwich: Option<Errors>,
 }
 
-/// Of each group's success probability, and of each of `ItemModel::effects`.
+/// Of each group's success probability, and of each of `ItemModel::effects`; `None` where the answers do not determine it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Errors {
-    pub groups: Vec<f64>,
-    pub effects: Vec<f64>,
+    pub groups: Vec<Option<f64>>,
+    pub effects: Vec<Option<f64>>,
+}
+
+impl Errors {
+    fn where_also(mut self, other: &Self) -> Self {
+        let own = self.groups.iter_mut().chain(&mut self.effects);
+        for (error, other) in own.zip(other.groups.iter().chain(&other.effects)) {
+            *error = other.and(*error);
+        }
+        self
+    }
+}
+
+/// How the attribute distribution's parameters move the class proportions.
+enum Structure {
+    /// Each of `classes` gains what `largest` loses.
+    Saturated { largest: usize, classes: Vec<usize> },
+    /// ∂ ln π_c, parameters × classes.
+    HigherOrder(Array2<f64>),
+}
+
+impl Structure {
+    fn of(fit: &Fit) -> Self {
+        let proportions = fit.class_proportions();
+        if let Some((slopes, intercepts)) = fit.higher_order() {
+            let model = HigherOrder::new(slopes.len(), fit.model.form.monotone);
+            return Self::HigherOrder(model.log_derivatives(slopes, intercepts));
+        }
+        let mut classes = Vec::from_iter(0..proportions.len());
+        classes.sort_by(|&one, &other| proportions[other].total_cmp(&proportions[one]));
+        let largest = classes.remove(0);
+        // An empty class is on its bound, where it does not vary.
+        classes.retain(|&class| proportions[class] * fit.patterns.persons() as f64 >= LEAST_GROUP);
+        classes.truncate(MAX_JOINT_CLASSES);
+        Self::Saturated { largest, classes }
+    }
+
+    fn parameters(&self) -> usize {
+        match self {
+            Self::Saturated { classes, .. } => classes.len(),
+            Self::HigherOrder(derivatives) => derivatives.nrows(),
+        }
+    }
+
+    /// Σ_c h_c ∂ ln π_c, for a posterior h.
+    fn scores(&self, shares: &[f64], proportions: &[f64], scores: &mut [f64]) {
+        match self {
+            Self::Saturated { largest, classes } => {
+                let ratio = |class: usize| shares[class] / proportions[class];
+                for (score, &class) in scores.iter_mut().zip(classes) {
+                    *score = ratio(class) - ratio(*largest);
+                }
+            }
+            Self::HigherOrder(derivatives) => {
+                for (score, row) in scores.iter_mut().zip(derivatives.rows()) {
+                    *score = tiles::dot(&shares[..row.len()], row.to_slice().unwrap_or_default());
+                }
+            }
+        }
+    }
 }
 
 /// An item's place in the information matrix, and its `ItemModel::design`.
@@ -64,32 +127,44 @@ impl Fit<'_> {
         };
         let parameters: Vec<Parameters> = (0..self.patterns.items()).map(of_item).collect();
         let (information, squares) = self.information(&parameters);
-        let (covariance, information_rank) = pseudo_inverse(information.view())?;
-        let robust = squares.map(|squares| sandwich(&covariance, &squares));
+        let of_block = |places: Range<usize>| {
+            let block = s![places.clone(), places];
+            let squares = squares.as_ref().map(|squares| squares.slice(block));
+            Some(Covariance::of(information.slice(block))?.sandwich(squares))
+        };
+        let efficient = efficient_scores(&information, end)?;
+        let efficient_squares = (squares.as_ref()).map(|it| sandwich(&efficient, it.view()));
+        let complete = Covariance::of(sandwich(&efficient, information.view()).view())?
+            .sandwich(efficient_squares.as_ref().map(|it| it.view()));
+        let as_in_r = match self.model.form.monotone {
+            true => None,
+            false => Some(of_block(0..end)?),
+        };
+        let reported = as_in_r.as_ref().unwrap_or(&complete);
 
         let errors = |item: &Parameters| {
-            let own = s![item.places.clone(), item.places.clone()];
-            let (own_covariance, _) = pseudo_inverse(information.slice(own))?;
-            Some(ItemErrors {
-                joint: item.errors(covariance.slice(own)),
-                itemwise: item.errors(own_covariance.view()),
-                sandwich: robust.as_ref().map(|robust| item.errors(robust.slice(own))),
-            })
+            let own = of_block(item.places.clone())?;
+            let of_all = |covariance| item.errors(covariance, item.places.clone());
+            let joint = of_all(reported).where_also(&of_all(&complete));
+            let itemwise = item.errors(&own, 0..item.places.len()).where_also(&joint);
+            Some(ItemErrors { joint, itemwise })
         };
         Some(StandardErrors {
             items: parameters.iter().map(errors).collect(),
-            information_rank,
+            information_rank: reported.rank(),
         })
     }
 
-    /// Σ_i w_i S_iᵀ S_i, and under sampling weights the same with w_i².
+    /// Σ_i w_i S_iᵀ S_i, and under sampling weights the same with w_i². The attribute distribution's parameters come last.
     fn information(&self, parameters: &[Parameters]) -> (Array2<f64>, Option<Array2<f64>>) {
-        let zeros = || Array2::zeros((self.information_size(), self.information_size()));
+        let structure = Structure::of(self);
+        let size = self.information_size() + structure.parameters();
+        let zeros = || Array2::zeros((size, size));
         let mut information = zeros();
         let mut squares = self.patterns.squared_weights().map(|it| (zeros(), it));
         let mut posterior = self.posterior();
         for block in Block::all(self.patterns) {
-            let (places, scores) = self.scores(&block, parameters, &mut posterior);
+            let (places, scores) = self.scores(&block, parameters, &structure, &mut posterior);
             let rows = block.patterns;
             let frequencies = &self.patterns.frequencies()[rows.clone()];
             add_squares(&mut information, &places, &scores, frequencies);
@@ -106,6 +181,7 @@ impl Fit<'_> {
         &self,
         block: &Block,
         parameters: &[Parameters],
+        structure: &Structure,
         posterior: &mut Posterior,
     ) -> (Vec<usize>, Array2<f64>) {
         let (mut places, mut columns) = (Vec::new(), Vec::new());
@@ -114,6 +190,8 @@ impl Fit<'_> {
             places.extend(parameters[item].places.clone());
             columns.push(first..places.len());
         }
+        let of_items = places.len();
+        places.extend((0..structure.parameters()).map(|at| self.information_size() + at));
         let mut scores = Array2::zeros((block.patterns.len(), places.len()));
         let mut by_group = vec![0.0; self.q.classes()];
         for (pattern, row) in block.patterns.clone().zip(scores.rows_mut()) {
@@ -122,6 +200,7 @@ impl Fit<'_> {
                 row.into_slice().unwrap_or_default(),
             );
             let (shares, _) = posterior.given(answers);
+            structure.scores(shares, self.class_proportions(), &mut row[of_items..]);
             for answer in answers {
                 let (item, success) = (answer.item(), self.success(answer.item()));
                 let by_group = &mut by_group[..success.len()];
@@ -149,9 +228,15 @@ impl Parameters {
         }
     }
 
-    fn errors(&self, covariance: ArrayView2<f64>) -> Errors {
-        let root = |variance: &f64| variance.max(0.0).sqrt();
-        let own = covariance.diag().iter().map(root).collect();
+    /// `places` are the item's own in this covariance.
+    fn errors(&self, covariance: &Covariance, places: Range<usize>) -> Errors {
+        let flat = covariance.flat.slice(s![places.clone(), ..]);
+        let covariance = covariance.matrix.slice(s![places.clone(), places]);
+        let error = |(variance, drift): (&f64, f64)| {
+            (*variance > 0.0 && drift <= MOST_DRIFT.powi(2) * variance).then(|| variance.sqrt())
+        };
+        let drifts = flat.pow2().sum_axis(Axis(1));
+        let own = covariance.diag().iter().zip(drifts).map(error).collect();
         match &self.design {
             None => Errors {
                 groups: own,
@@ -159,35 +244,12 @@ impl Parameters {
             },
             Some(design) => {
                 let variances = (product(design.view(), covariance) * design).sum_axis(Axis(1));
+                let drifts = product(design.view(), flat).pow2().sum_axis(Axis(1));
                 Errors {
-                    groups: variances.iter().map(root).collect(),
+                    groups: variances.iter().zip(drifts).map(error).collect(),
                     effects: own,
                 }
             }
         }
     }
-}
-
-/// The pseudo-inverse, and the rank. Nothing is discarded from a matrix that is well conditioned,
-/// and its plain inverse costs far less.
-fn pseudo_inverse(information: ArrayView2<f64>) -> Option<(Array2<f64>, usize)> {
-    // No eigenvalue is above the largest absolute row sum.
-    let norm = |matrix: ArrayView2<f64>| {
-        let sums = matrix
-            .rows()
-            .into_iter()
-            .map(|row| row.fold(0.0, |sum, it| sum + it.abs()));
-        sums.fold(0.0, f64::max)
-    };
-    if let Some(inverse) = linalg::inverse_positive_definite(information)
-        && norm(information) * norm(inverse.view()) * RANK_TOLERANCE < 1.0
-    {
-        return Some((inverse, information.nrows()));
-    }
-    let eigen = linalg::symmetric_eigen(information)?;
-    let least = RANK_TOLERANCE * eigen.values.last()?;
-    let discarded = eigen.values.iter().take_while(|&&it| it <= least).count();
-    let root =
-        &eigen.vectors.slice(s![.., discarded..]) / eigen.values.slice(s![discarded..]).sqrt();
-    Some((product(root.view(), root.t()), root.ncols()))
 }

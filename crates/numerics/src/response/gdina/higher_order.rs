@@ -1,5 +1,7 @@
 //! The higher-order attribute distribution: attributes are independent given one normal trait.
 
+use ndarray::Array2;
+
 use crate::response::em::Domain;
 use crate::response::quadrature::{Quadrature, Regression};
 use crate::response::tiles;
@@ -61,6 +63,27 @@ impl HigherOrder {
         for (proportion, joint) in proportions.iter_mut().zip(&self.joint) {
             *proportion = joint.iter().sum();
         }
+    }
+
+    /// ∂ ln π_c, parameters × classes: Σ_m B_cm (α_ck − s_km) / π_c for an intercept, and the same with t_m for a slope.
+    pub fn log_derivatives(mut self, slopes: &[f64], intercepts: &[f64]) -> Array2<f64> {
+        let (attributes, classes) = (slopes.len(), self.joint.len());
+        let mut proportions = vec![0.0; classes];
+        self.class_proportions(&[slopes, intercepts].concat(), &mut proportions);
+        let mut derivatives = Array2::zeros((2 * attributes, classes));
+        for (attribute, (&slope, &intercept)) in slopes.iter().zip(intercepts).enumerate() {
+            let [lacking, mastering] = self.quadrature.curve(slope, intercept);
+            let residuals = [Vec::from_iter(mastering.iter().map(|it| -it)), lacking];
+            for (class, joint) in self.joint.iter().enumerate() {
+                let terms = joint.iter().zip(&residuals[class >> attribute & 1]);
+                for ((mass, residual), node) in terms.zip(&self.quadrature.nodes) {
+                    let term = mass * residual / proportions[class];
+                    derivatives[(attribute, class)] += term * node;
+                    derivatives[(attributes + attribute, class)] += term;
+                }
+            }
+        }
+        derivatives
     }
 
     /// The M-step, which must follow `class_proportions` at `from`. Each slope and intercept solves

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use classification::Classification;
 pub use diagnostics::{Diagnostics, ItemDiagnostics};
-pub use errors::{Errors, ItemErrors, MAX_JOINT_PARAMETERS, StandardErrors};
+pub use errors::{Errors, ItemErrors, MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, StandardErrors};
 pub use form::{Form, ItemModel};
 pub use higher_order::INTERCEPT_BOUND;
 pub use scoring::{Item, classify};
@@ -166,6 +166,7 @@ pub fn fit<'a>(
             log_likelihood,
             of_items + of_distribution,
             patterns.persons(),
+            patterns.effective_persons(),
         ),
         convergence,
         starts,

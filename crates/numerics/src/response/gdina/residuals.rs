@@ -2,7 +2,8 @@
 //!
 //! What the model implies depends on who answered. Where those persons are a random part of the sample, as in
 //! booklets, their classes follow the class proportions. Where items were routed by earlier answers, or skipped
-//! by the less able, only the posteriors of those who answered say which classes they are in.
+//! by the less able, only the posteriors of those who answered say which classes they are in. A pair's residual is then
+//! their mean of (x_j − P_jc)(x_l − P_lc), which is zero under the model even if one of the two answers decided the route.
 
 use std::ops::Range;
 
@@ -108,17 +109,29 @@ impl Fit<'_> {
         (together, both_correct)
     }
 
-    /// Adds what each booklet's persons are expected to get right, by the sum of their posteriors.
+    /// Adds each person's posterior mean of P_jc on the diagonal, and off it that of x_j P_lc + x_l P_jc − P_jc P_lc.
     fn add_booklets(&self, implied: &mut Array2<f64>) {
         let (patterns, mut posterior) = (self.patterns, self.posterior());
+        let mut crossed = Array2::<f64>::zeros(implied.dim());
         for booklet in patterns.booklets() {
+            let items: Vec<usize> = patterns.items_of(booklet.start).collect();
             let mut sizes = vec![0.0; self.q.classes()];
             for pattern in booklet.clone() {
-                let (shares, _) = posterior.given(patterns.answers(pattern));
-                tiles::add_scaled(&mut sizes, patterns.frequencies()[pattern], shares);
+                let (answers, frequency) =
+                    (patterns.answers(pattern), patterns.frequencies()[pattern]);
+                let shares = &posterior.given(answers).0[..sizes.len()];
+                tiles::add_scaled(&mut sizes, frequency, shares);
+                for &item in &items {
+                    let expected = frequency * tiles::dot(shares, self.success_by_class(item));
+                    for right in answers.iter().filter(|answer| answer.is_correct()) {
+                        crossed[(item, right.item())] += expected;
+                    }
+                }
             }
-            let items: Vec<usize> = patterns.items_of(booklet.start).collect();
             self.add_implied(&items, &sizes, implied);
+        }
+        for ((item, other), cell) in implied.indexed_iter_mut().filter(|(at, _)| at.0 != at.1) {
+            *cell = crossed[(item, other)] + crossed[(other, item)] - *cell;
         }
     }
 

@@ -8,20 +8,13 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 
 use super::{Fit, ItemErrors};
 use crate::linalg::{self, product};
-use crate::response::blocks::{Block, add_at, add_squares, sandwich, weighted_product};
+use crate::response::blocks::{Block, add_at, add_squares, weighted_product};
+use crate::response::covariance::sandwich;
 use crate::response::patterns::Answer;
 use crate::response::tiles;
 
 /// The powers of θ that are needed: 0, 1 and 2.
 const POWERS: usize = 3;
-
-/// One item's standard errors.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct StandardErrors {
-    pub plain: ItemErrors,
-    /// Under sampling weights, allowing for the weights' variation.
-    pub sandwich: Option<ItemErrors>,
-}
 
 /// Sums over the persons.
 struct Sums {
@@ -34,7 +27,8 @@ struct Sums {
 
 impl Fit<'_> {
     /// By item, with none for an item on the boundary; `None` if the information is not positive definite.
-    pub fn standard_errors(&self) -> Option<Vec<Option<StandardErrors>>> {
+    /// Under sampling weights they are the sandwich estimator's.
+    pub fn standard_errors(&self) -> Option<Vec<Option<ItemErrors>>> {
         let free: Vec<usize> = (0..self.items.len())
             .filter(|&item| !self.items[item].on_boundary)
             .collect();
@@ -43,16 +37,15 @@ impl Fit<'_> {
         let sums = self.sums();
         let covariance =
             linalg::inverse_positive_definite(of_free(&self.information(&sums)).view())?;
-        let robust = (sums.squares).map(|squares| sandwich(&covariance, &of_free(&squares)));
+        let covariance = match &sums.squares {
+            Some(squares) => sandwich(&covariance, of_free(squares).view()),
+            None => covariance,
+        };
 
         let mut errors = vec![None; self.items.len()];
         for (place, item) in free.into_iter().enumerate() {
             let own = s![2 * place..2 * place + 2, 2 * place..2 * place + 2];
-            let from = |covariance: &Array2<f64>| self.item_errors(item, covariance.slice(own));
-            errors[item] = Some(StandardErrors {
-                plain: from(&covariance),
-                sandwich: robust.as_ref().map(from),
-            });
+            errors[item] = Some(self.item_errors(item, covariance.slice(own)));
         }
         Some(errors)
     }

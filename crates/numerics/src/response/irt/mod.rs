@@ -8,7 +8,6 @@ mod scoring;
 use serde::{Deserialize, Serialize};
 
 pub(super) use grid::Grid;
-pub use information::StandardErrors;
 pub use scoring::{ResidualPair, abilities, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
@@ -114,7 +113,12 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
         return Err(ResponseError::Breakdown);
     }
     let answered = (0..patterns.items()).filter(|&item| patterns.is_answered(item));
-    let criteria = Criteria::new(log_likelihood, 2 * answered.count(), patterns.persons());
+    let criteria = Criteria::new(
+        log_likelihood,
+        2 * answered.count(),
+        patterns.persons(),
+        patterns.effective_persons(),
+    );
     Ok(Fit {
         criteria,
         convergence: Convergence {

@@ -1,5 +1,6 @@
 //! The values that pass between stages, each beside its file format.
 
+pub mod absolute_fit;
 pub mod anchors;
 mod answer_options;
 pub mod any_fit;
@@ -56,6 +57,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<responses::Responses>()
         .format::<model_summary::ModelSummary>()
         .format::<response_model::ResponseModel>()
+        .format::<absolute_fit::AbsoluteFit>()
         .format::<likelihoods::Likelihoods>()
 }
 

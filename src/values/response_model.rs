@@ -1,10 +1,11 @@
 //! A fitted response model's estimates, as they pass between stages.
 
 use super::ids::match_ids;
-use super::model_summary::NOT_A_MODEL;
+use super::model_summary::{ModelSummary, NOT_A_MODEL};
 use super::person_scores::PersonScores;
 use crate::values::prelude::*;
 use indexmap::IndexMap;
+use numerics::response::goodness::ClassModel;
 use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
 
 /// Chances that differ by no more than this differ by rounding.
@@ -20,6 +21,33 @@ pub struct ResponseModel {
     /// The items that no one answered, whose estimates mean nothing.
     #[serde(default)]
     pub unanswered: Vec<ItemId>,
+    /// 0.2.0 did not write it, nor G-DINA's form and higher-order parameters.
+    pub origin: Option<Origin>,
+}
+
+/// Which fit something came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// As in the fit's summary.
+    pub responses: String,
+    pub model: String,
+    pub log_likelihood: f64,
+}
+
+impl Origin {
+    pub fn of(fit: &ModelSummary) -> Self {
+        Self {
+            responses: fit.responses.clone(),
+            model: fit.name(),
+            log_likelihood: fit.log_likelihood,
+        }
+    }
+
+    pub fn is(&self, fit: &ModelSummary) -> bool {
+        // A number can lose its last digit in a file.
+        let is_as_likely = (self.log_likelihood / fit.log_likelihood - 1.0).abs() < 1e-14;
+        is_as_likely && self.responses == fit.responses && self.model == fit.name()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +59,9 @@ pub enum Estimates {
         attributes: Vec<String>,
         items: IndexMap<ItemId, gdina::Item>,
         class_proportions: Vec<f64>,
+        #[serde(default)]
+        form: gdina::Form,
+        higher_order: Option<gdina::Trait>,
     },
 }
 
@@ -89,6 +120,7 @@ impl ResponseModel {
                 attributes,
                 items: estimates,
                 class_proportions,
+                ..
             } => {
                 let found =
                     gdina::classify(&ordered(estimates, items)?, class_proportions, patterns);
@@ -110,12 +142,42 @@ impl ResponseModel {
                 .then_some(scores)
                 .ok_or(ResponseError::Breakdown)
         };
-        scores.and_then(finite).map_err(|error| {
-            DataError::Whole(format!(
-                "these are not the estimates of a fit ({error}); refer to a `gdina` or `irt` stage"
-            ))
+        scores.and_then(finite).map_err(not_estimates)
+    }
+
+    /// The model of these items, as its absolute fit is worked out from.
+    pub fn class_model(
+        &self,
+        items: ItemList,
+        patterns: &Patterns,
+    ) -> Result<Box<dyn ClassModel>, DataError> {
+        Ok(match &self.estimates {
+            Estimates::TwoPl(estimates) => {
+                Box::new(irt::Estimates::new(curves(&ordered(estimates, items)?)))
+            }
+            Estimates::Gdina {
+                items: estimates,
+                class_proportions,
+                form,
+                higher_order,
+                ..
+            } => {
+                let estimates = gdina::Estimates {
+                    items: ordered(estimates, items)?,
+                    form: *form,
+                    class_proportions: class_proportions.clone(),
+                    higher_order: higher_order.clone(),
+                };
+                Box::new(estimates.checked(patterns).map_err(not_estimates)?)
+            }
         })
     }
+}
+
+fn not_estimates(error: ResponseError) -> DataError {
+    DataError::Whole(format!(
+        "these are not the estimates of a fit ({error}); refer to a `gdina` or `irt` stage"
+    ))
 }
 
 pub fn curves(items: &[TwoPlItem]) -> Vec<irt::Item> {
@@ -135,6 +197,7 @@ fn ordered<T: Clone>(
 impl Format for ResponseModel {
     const NAME: &'static str = "response estimates";
     const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())

@@ -2,6 +2,7 @@
 
 use crate::ops::prelude::*;
 use crate::ops::shared::ranking::{self, AIC, BIC, Labelled, eligible, favourite, ranks, verdict};
+use crate::values::absolute_fit::AbsoluteFit;
 use crate::values::model_summary::ModelSummary;
 
 /// Ranks response models by AIC and BIC.
@@ -13,6 +14,8 @@ pub struct CompareModels {
     fits: Gathered<ModelSummary>,
     /// A 2PL to rank beside them.
     irt: Option<Gathered<ModelSummary>>,
+    /// A `model_fit` stage of these fits, gathered. Each fit's M2, RMSEA2 and SRMSR then join its row.
+    model_fit: Option<Gathered<AbsoluteFit>>,
 }
 
 impl Op for CompareModels {
@@ -42,9 +45,14 @@ impl Op for CompareModels {
         }
         let eligible = eligible(&members)?;
         let available = members.iter().filter(|member| member.value.is_ok());
+        let tested = self
+            .model_fit
+            .as_ref()
+            .map(|it| task.gather(it))
+            .transpose()?;
         let rows = members
             .iter()
-            .map(|it| it.map(|fit| ranked_row(fit, &eligible)));
+            .map(|it| it.map(|fit| ranked_row(fit, &eligible, tested.as_deref())));
         task.save("table.csv", &stack(rows.collect()).table)?;
 
         let summary = Table::single(record![
@@ -65,10 +73,18 @@ impl Op for CompareModels {
     }
 }
 
-fn ranked_row(fit: &ModelSummary, eligible: &[Labelled]) -> Table {
+fn ranked_row(
+    fit: &ModelSummary,
+    eligible: &[Labelled],
+    tested: Option<&[Member<AbsoluteFit>]>,
+) -> Table {
     let [aic_rank, bic_rank] = ranks(fit, eligible);
     let mut cells = fit.headline();
-    cells.extend(record!["AIC_rank" = aic_rank, "BIC_rank" = bic_rank]);
+    cells.extend([("AIC_rank", aic_rank.into()), ("BIC_rank", bic_rank.into())]);
+    if let Some(tested) = tested {
+        let mut available = tested.iter().filter_map(|it| it.value.as_ref().ok());
+        cells.extend(AbsoluteFit::cells(available.find(|it| it.origin.is(fit))));
+    }
     Table::single(cells)
 }
 

@@ -10,7 +10,7 @@ use crate::ops::shared::sample::Sample;
 use crate::values::json_bytes;
 use crate::values::model_summary::Family;
 use crate::values::person_scores::PersonScores;
-use crate::values::response_model::{self, ResponseModel, TwoPlItem};
+use crate::values::response_model::{self, Origin, ResponseModel, TwoPlItem};
 use indexmap::IndexMap;
 use numerics::response::identification::{self, Caution, Unidentified};
 use numerics::response::{footprint, irt};
@@ -125,12 +125,6 @@ impl Op for Irt {
             result.items.insert(id, (answers > 0).then_some(it));
             curves.insert(id.clone(), TwoPlItem { curve, se_a, se_b });
         }
-        let model = ResponseModel {
-            unanswered: sample.unanswered(),
-            converged: fit.convergence.converged,
-            estimates: response_model::Estimates::TwoPl(curves),
-        };
-        task.save(ESTIMATES.file, &model)?;
         let summary = sample.summary(
             Family::TwoPl,
             &result.statistics,
@@ -138,6 +132,13 @@ impl Op for Irt {
             boundary_items,
         );
         save_summary(task, &summary)?;
+        let model = ResponseModel {
+            unanswered: sample.unanswered(),
+            converged: fit.convergence.converged,
+            origin: Some(Origin::of(&summary)),
+            estimates: response_model::Estimates::TwoPl(curves),
+        };
+        task.save(ESTIMATES.file, &model)?;
         task.keep(&FitStatus::new(&sample, &summary, cautions))?;
         task.save("items.csv", &items)?;
         let abilities = irt::abilities(&fit.items, &sample.patterns).map_err(task_error)?;

@@ -8,6 +8,7 @@ pub mod hull;
 pub mod irt;
 pub mod item_statistics;
 pub mod misspecify_q;
+pub mod model_fit;
 pub mod permute_q;
 pub mod predict_parameters;
 pub mod residual_geometry;
@@ -27,6 +28,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<hull::Hull>()
         .op::<gdina::Gdina>()
         .op::<irt::Irt>()
+        .op::<model_fit::ModelFit>()
         .op::<compare_models::CompareModels>()
         .op::<misspecify_q::MisspecifyQ>()
         .op::<score_q::ScoreQ>()

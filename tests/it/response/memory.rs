@@ -23,6 +23,7 @@ fn a_job_past_the_address_space_fails_at_once_with_its_size() {
             "wide.csv",
             &q_csv(&Vec::from_iter(rows.iter().map(String::as_str))),
         ),
+        ("long.csv", &responses_csv(&two_pl(200, 140, 1.0))),
         ("r.csv", &responses_csv(&two_pl(40, 2000, 1.0))),
         (
             "fit.json",
@@ -46,6 +47,10 @@ fn a_job_past_the_address_space_fails_at_once_with_its_size() {
         (
             "op = 'score_persons', fit = 'fit.json', responses = 'r.csv'",
             "2,000",
+        ),
+        (
+            "op = 'model_fit', fit = '@irt', responses = 'long.csv' }\nstage.irt = { op = 'irt', responses = 'long.csv'",
+            "140 items",
         ),
     ] {
         project.write("p.toml", format!("stage.s = {{ {stage} }}"));

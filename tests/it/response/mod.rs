@@ -1,6 +1,7 @@
 //! The response models: against R, against their definitions, and through the binary.
 
 mod absent;
+mod absolute_fit;
 mod agreement;
 mod case;
 mod definitions;

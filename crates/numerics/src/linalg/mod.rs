@@ -110,6 +110,35 @@ pub fn product(left: ArrayView2<f64>, right: ArrayView2<f64>) -> Array2<f64> {
     result
 }
 
+/// Makes vectors that have a given covariance uncorrelated, with variance 1. Like `product`, it always uses faer.
+pub struct Whitener(faer::linalg::solvers::Llt<f64>);
+
+impl Whitener {
+    /// `None` unless the covariance is positive definite.
+    pub fn new(covariance: ArrayView2<f64>) -> Option<Self> {
+        let covariance = Contiguous::new(finite_square(covariance)?);
+        covariance.view().llt(faer::Side::Lower).ok().map(Self)
+    }
+
+    /// Replaces each row x by L⁻¹x, where the covariance is LLᵀ.
+    ///
+    /// # Panics
+    /// If a row is not as long as the covariance's.
+    pub fn apply(&self, rows: Array2<f64>) -> Array2<f64> {
+        let mut rows = rows.as_standard_layout().into_owned();
+        let (count, length) = rows.dim();
+        if let Some(cells) = rows.as_slice_mut() {
+            let columns = MatMut::from_column_major_slice_mut(cells, length, count);
+            faer::linalg::triangular_solve::solve_lower_triangular_in_place(
+                self.0.L(),
+                columns,
+                Par::Seq,
+            );
+        }
+        rows
+    }
+}
+
 /// The inner product, summed in order.
 #[inline]
 pub(crate) fn dot(one: &[f64], other: &[f64]) -> f64 {

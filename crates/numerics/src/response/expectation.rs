@@ -4,6 +4,7 @@
 //! hand its posterior back to its terms. So nothing of size persons × classes is stored, and the
 //! working set stays in the CPU's cache however many classes there are.
 
+use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
 use super::patterns::Patterns;
@@ -55,6 +56,23 @@ impl<'a> Expectation<'a> {
     /// Fills `counts` and `class_sizes` from `prior` and `probabilities`, and returns the log-likelihood.
     pub fn run(&mut self) -> f64 {
         pulp::Arch::new().dispatch(Run(self))
+    }
+
+    /// Sets an item's `probabilities`, from categories × classes.
+    pub fn set_item(&mut self, item: usize, chances: &Array2<f64>) {
+        for (row, chances) in self.patterns.rows(item).zip(chances.rows()) {
+            let cells = self.probabilities.row_mut(row).iter_mut();
+            cells
+                .zip(chances)
+                .for_each(|(cell, chance)| *cell = *chance);
+        }
+    }
+
+    /// The expected number of persons in each class who answered an item.
+    pub fn answered_by_class(&self, item: usize) -> Vec<f64> {
+        let mut sizes = vec![0.0; self.class_sizes.len()];
+        (self.patterns.rows(item)).for_each(|row| tiles::add(&mut sizes, self.counts.row(row)));
+        sizes
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! About how many bytes each job on responses holds at its peak, so that one too large can be refused before it starts.
 
 use super::gdina::{MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, Settings};
+use super::goodness::{ClassModel, MAX_MOMENTS};
 use super::irt::{Grid, Item};
 use super::{Patterns, Requirements};
 
@@ -54,6 +55,25 @@ pub fn abilities(patterns: &Patterns, items: &[Item]) -> u64 {
 /// The residual correlations under given estimates, with their table.
 pub fn residual_correlations(patterns: &Patterns, items: &[Item]) -> u64 {
     abilities(patterns, items) + ROW / 3 * (items.len() as u64).pow(2)
+}
+
+/// The absolute fit of a model, with its table of pairs.
+pub fn goodness(patterns: &Patterns, model: &dyn ClassModel) -> u64 {
+    let (items, classes) = (patterns.items() as u64, model.prior().len() as u64);
+    let answers = (0..patterns.items())
+        .map(|item| patterns.rows(item).len() as u64)
+        .sum::<u64>();
+    let in_booklets =
+        (patterns.booklets().iter()).map(|it| patterns.items_of(it.start).len().pow(2) as u64);
+    let pairs = in_booklets.sum::<u64>().min(items * items) / 2;
+    let (moments, parameters) = (
+        (answers + pairs).min(MAX_MOMENTS as u64),
+        model.size() as u64,
+    );
+    // An item's derivatives are held together, and under G-DINA it can have 256.
+    let tables = classes * (4 * answers + 2 * parameters.min(256));
+    let m2 = moments * (3 * moments + 2 * classes + 3 * parameters + 2048);
+    plan(patterns) + NUMBER * (tables + 12 * items * items + m2) + ROW * pairs
 }
 
 /// Simulated responses as cells and as text, and the table of the true probabilities.

@@ -19,6 +19,10 @@ impl Answer {
         self.row() / 2
     }
 
+    pub fn category(self) -> usize {
+        self.row() % 2
+    }
+
     pub fn is_correct(self) -> bool {
         self.0 % 2 == 1
     }
@@ -174,6 +178,16 @@ impl Patterns {
     /// Whether the item lacks right answers, wrong answers or both.
     pub fn is_constant(&self, item: usize) -> bool {
         self.tally(item).iter().any(|tally| tally.0 == 0)
+    }
+
+    /// The `Answer::row` of each of an item's categories.
+    pub(super) fn rows(&self, item: usize) -> Range<usize> {
+        2 * item..2 * item + 2
+    }
+
+    /// The weighted number of persons in each of an item's categories.
+    pub(super) fn weighted_counts(&self, item: usize) -> impl Iterator<Item = f64> {
+        self.tallies[self.rows(item)].iter().map(|tally| tally.1)
     }
 
     fn tally(&self, item: usize) -> [(usize, f64); 2] {

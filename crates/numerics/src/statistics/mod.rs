@@ -8,3 +8,4 @@ pub mod moments;
 pub mod partitions;
 pub mod random;
 pub mod ridge;
+pub mod significance;

@@ -14,7 +14,7 @@ use crate::ops::shared::response_fit::{
 use crate::ops::shared::sample::Sample;
 use crate::values::json_bytes;
 use crate::values::person_scores::PersonScores;
-use crate::values::response_model::{Estimates, ResponseModel};
+use crate::values::response_model::{Estimates, Origin, ResponseModel};
 use numerics::response::Requirements;
 use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
@@ -172,16 +172,6 @@ impl Op for Gdina {
         let fit = gdina::fit(&sample.patterns, &q, &settings)
             .map_err(task_error)?
             .oriented();
-        let model = ResponseModel {
-            converged: fit.convergence.converged,
-            unanswered: sample.unanswered(),
-            estimates: Estimates::Gdina {
-                attributes: sample.attributes.clone(),
-                items: sample.items().iter().cloned().zip(fit.items()).collect(),
-                class_proportions: fit.class_proportions().to_vec(),
-            },
-        };
-        task.save(ESTIMATES.file, &model)?;
         let fitted = FittedModel {
             sample: &sample,
             attributes: &sample.attributes,
@@ -199,6 +189,23 @@ impl Op for Gdina {
         };
         let summary = fitted.summary(self.distribution);
         save_summary(task, &summary)?;
+        let fit = &fitted.fit;
+        let model = ResponseModel {
+            converged: fit.convergence.converged,
+            unanswered: sample.unanswered(),
+            origin: Some(Origin::of(&summary)),
+            estimates: Estimates::Gdina {
+                attributes: sample.attributes.clone(),
+                items: sample.items().iter().cloned().zip(fit.items()).collect(),
+                class_proportions: fit.class_proportions().to_vec(),
+                form: settings.form,
+                higher_order: fit.higher_order().map(|(slopes, intercepts)| gdina::Trait {
+                    slopes: slopes.to_vec(),
+                    intercepts: intercepts.to_vec(),
+                }),
+            },
+        };
+        task.save(ESTIMATES.file, &model)?;
         task.save("probabilities.csv", &fitted.probabilities())?;
         task.save("items.csv", &fitted.items())?;
         task.save("attributes.csv", &fitted.attributes())?;

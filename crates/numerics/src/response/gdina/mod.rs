@@ -23,7 +23,7 @@ pub use diagnostics::{Diagnostics, ItemDiagnostics};
 pub use errors::{Errors, ItemErrors, MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, StandardErrors};
 pub use form::{Form, ItemModel};
 pub use higher_order::INTERCEPT_BOUND;
-pub use scoring::{Item, classify};
+pub use scoring::{Estimates, Item, Trait, classify};
 pub use search::Start;
 
 use super::em::{self, Controls, Convergence};

@@ -13,10 +13,8 @@ use super::Fit;
 use crate::linalg::product;
 use crate::response::blocks::{Block, add_at, add_squares};
 use crate::response::patterns::Answer;
-use crate::response::tiles;
+use crate::response::{selection, tiles};
 
-/// Those who answered an item are no random part of the sample if they differ from it by this many standard errors.
-const SELECTIVE: f64 = 3.0;
 /// The classes taken into one matrix product.
 const CLASSES_AT_ONCE: usize = 512;
 
@@ -33,7 +31,8 @@ impl Fit<'_> {
     pub(super) fn residuals(&self) -> Residuals {
         let count = self.patterns.items();
         let (together, both_correct) = self.observed_pairs();
-        let is_routed = self.is_routed();
+        let shifts = selection::shifts(self.patterns, &self.model.expectation);
+        let is_routed = shifts.iter().any(Option::is_some);
         let all: Vec<usize> = (0..count).collect();
         let mut implied = Array2::zeros((count, count));
         if is_routed {
@@ -53,37 +52,6 @@ impl Fit<'_> {
             items: (0..count).map(of_item).collect(),
             pairs: Vec::from_iter(given.map(|it| both_correct[it] / together[it] - implied[it])),
         }
-    }
-
-    /// Whether those who answered some item differ from the whole sample by more than chance: in their chance of
-    /// success on it, or in how far their expected scores lie from the mean.
-    fn is_routed(&self) -> bool {
-        let (patterns, shares) = (self.patterns, self.class_shares());
-        let persons = patterns.persons() as f64;
-        let mut scores = vec![0.0; shares.len()];
-        for item in (0..patterns.items()).filter(|&item| patterns.is_answered(item)) {
-            tiles::add(&mut scores, self.success_by_class(item));
-        }
-        let spread = squared_deviations(&scores, shares);
-        let is_selective = |item: usize| {
-            let counts = [false, true].map(|correct| self.class_counts(Answer::new(item, correct)));
-            let answered: f64 = counts.into_iter().flatten().sum();
-            // The variance of the mean of a random part, for a quantity of variance 1.
-            let sampling =
-                (persons / answered - 1.0) / patterns.effective_persons().unwrap_or(persons);
-            [self.success_by_class(item), &spread]
-                .into_iter()
-                .any(|values| {
-                    let total: f64 = counts.iter().map(|counts| tiles::dot(counts, values)).sum();
-                    let difference = total / answered - tiles::dot(shares, values);
-                    let variance = tiles::dot(shares, &squared_deviations(values, shares));
-                    // The last term is rounding, where the values do not vary.
-                    difference.abs() > SELECTIVE * (variance * sampling).sqrt() + 1e-9
-                })
-        };
-        (0..patterns.items())
-            .filter(|&item| (1..patterns.persons()).contains(&patterns.answered(item)))
-            .any(is_selective)
     }
 
     /// For each pair, the weighted numbers of persons who answered both and who got both right.
@@ -155,9 +123,4 @@ impl Fit<'_> {
         let probabilities = &self.model.expectation.probabilities;
         &probabilities.row(Answer::new(item, true).row())[..self.q.classes()]
     }
-}
-
-fn squared_deviations(values: &[f64], shares: &[f64]) -> Vec<f64> {
-    let mean = tiles::dot(shares, values);
-    values.iter().map(|value| (value - mean).powi(2)).collect()
 }

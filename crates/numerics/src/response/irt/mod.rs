@@ -8,7 +8,7 @@ mod scoring;
 use serde::{Deserialize, Serialize};
 
 pub(super) use grid::Grid;
-pub use scoring::{ResidualPair, abilities, residual_correlations};
+pub use scoring::{Estimates, ResidualPair, abilities, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
 use super::posterior::Posterior;

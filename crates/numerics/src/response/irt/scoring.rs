@@ -3,6 +3,7 @@
 use ndarray::Array2;
 
 use super::{Ability, Grid, Item};
+use crate::response::goodness::{ClassModel, PriorDerivatives};
 use crate::response::patterns::Answer;
 use crate::response::posterior::Posterior;
 use crate::response::quadrature::Quadrature;
@@ -91,4 +92,47 @@ pub fn residual_correlations(
         }
     };
     Ok(given.map(pair).collect())
+}
+
+/// A fit's items, on nodes that serve these responses.
+pub struct Estimates {
+    items: Vec<Item>,
+    quadrature: Quadrature,
+}
+
+impl Estimates {
+    pub fn new(items: Vec<Item>) -> Self {
+        let quadrature = Grid::for_scoring(&items).quadrature();
+        Self { items, quadrature }
+    }
+}
+
+impl ClassModel for Estimates {
+    fn prior(&self) -> &[f64] {
+        &self.quadrature.weights
+    }
+
+    fn probabilities(&self, item: usize) -> Array2<f64> {
+        let curves = (self.quadrature).curve(self.items[item].slope, self.items[item].intercept);
+        Array2::from_shape_fn((2, self.prior().len()), |(correct, node)| {
+            curves[correct][node]
+        })
+    }
+
+    fn item_derivatives(&self, item: usize) -> Vec<Array2<f64>> {
+        let chances = self.probabilities(item);
+        let of_intercept = ndarray::array![[-1.0], [1.0]] * (&chances.row(0) * &chances.row(1));
+        vec![
+            &of_intercept * &ndarray::aview1(&self.quadrature.nodes),
+            of_intercept,
+        ]
+    }
+
+    fn prior_derivatives(&self) -> PriorDerivatives {
+        PriorDerivatives::Of(Array2::zeros((0, self.prior().len())))
+    }
+
+    fn size(&self) -> usize {
+        2 * self.items.len()
+    }
 }

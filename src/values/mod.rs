@@ -5,6 +5,7 @@ pub mod anchors;
 mod answer_options;
 pub mod any_fit;
 pub mod booklets;
+pub mod categories;
 pub mod caveats;
 pub mod corpus;
 pub mod design;

@@ -2,6 +2,8 @@
 
 use crate::values::prelude::*;
 use numerics::response::gdina::{Distribution, Form};
+use numerics::response::irt::ItemModel;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelSummary {
@@ -32,12 +34,25 @@ pub struct ModelSummary {
 pub enum Family {
     TwoPl,
     Gdina(Box<GdinaSummary>),
+    /// An IRT model with other items than the 2PL's: each model that it has.
+    Irt(BTreeSet<ItemModel>),
+}
+
+impl Family {
+    pub fn of_irt(models: impl Iterator<Item = ItemModel>) -> Self {
+        match BTreeSet::from_iter(models) {
+            models if models.iter().eq(&[ItemModel::TwoPl]) => Self::TwoPl,
+            models => Self::Irt(models),
+        }
+    }
 }
 
 /// What only G-DINA and its reduced forms have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
     pub form: Form,
+    #[serde(default)]
+    pub sequential: bool,
     pub distribution: Distribution,
     pub attributes: usize,
     pub boundary_cells: usize,
@@ -64,6 +79,8 @@ impl ModelSummary {
     pub fn name(&self) -> String {
         match &self.family {
             Family::TwoPl => "2PL".into(),
+            Family::Irt(models) => Vec::from_iter(models.iter().map(|it| it.name())).join(" + "),
+            Family::Gdina(gdina) if gdina.sequential => format!("sequential {}", gdina.form.name()),
             Family::Gdina(gdina) => gdina.form.name(),
         }
     }
@@ -72,7 +89,7 @@ impl ModelSummary {
     pub fn gdina(&self) -> Option<&GdinaSummary> {
         match &self.family {
             Family::Gdina(gdina) => Some(gdina),
-            Family::TwoPl => None,
+            Family::TwoPl | Family::Irt(_) => None,
         }
     }
 

@@ -1,11 +1,12 @@
 //! A fitted response model's estimates, as they pass between stages.
 
+use super::categories::Categories;
 use super::ids::match_ids;
 use super::model_summary::{ModelSummary, NOT_A_MODEL};
 use super::person_scores::PersonScores;
 use crate::values::prelude::*;
 use indexmap::IndexMap;
-use numerics::response::goodness::ClassModel;
+use numerics::response::goodness::{ClassModel, Sequential};
 use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
 
 /// Chances that differ by no more than this differ by rounding.
@@ -23,6 +24,8 @@ pub struct ResponseModel {
     pub unanswered: Vec<ItemId>,
     /// 0.2.0 did not write it, nor G-DINA's form and higher-order parameters.
     pub origin: Option<Origin>,
+    /// For responses with a scale. G-DINA's items are then their steps.
+    pub categories: Option<Categories>,
 }
 
 /// Which fit something came from.
@@ -53,7 +56,8 @@ impl Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Estimates {
-    TwoPl(IndexMap<ItemId, TwoPlItem>),
+    #[serde(alias = "two_pl")]
+    Irt(IndexMap<ItemId, IrtItem>),
     Gdina {
         /// Numbered, if they are not named.
         attributes: Vec<String>,
@@ -65,8 +69,8 @@ pub enum Estimates {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TwoPlItem {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IrtItem {
     pub curve: irt::Item,
     pub se_a: Option<f64>,
     pub se_b: Option<f64>,
@@ -77,9 +81,12 @@ type ItemList<'a> = (&'a [ItemId], &'a str);
 
 impl ResponseModel {
     /// The 2PL's estimates for these items, which must be its own.
-    pub fn two_pl(&self, items: ItemList) -> Result<Vec<TwoPlItem>, DataError> {
+    pub fn two_pl(&self, items: ItemList) -> Result<Vec<IrtItem>, DataError> {
         match &self.estimates {
-            Estimates::TwoPl(estimates) => ordered(estimates, items),
+            Estimates::Irt(estimates) if estimates.values().all(|it| it.curve.is_two_pl()) => ordered(estimates, items),
+            Estimates::Irt(_) => Err(DataError::Whole(
+                "some of these items have another model, and a 2PL is needed; refer to an `irt` stage with `model = \"2pl\"`".into(),
+            )),
             Estimates::Gdina { .. } => Err(DataError::Whole(
                 "this is G-DINA, and a 2PL is needed; refer to an `irt` stage".into(),
             )),
@@ -89,7 +96,7 @@ impl ResponseModel {
     /// Whether an answer to the item says anything of a person: it does not if everyone has the same chance.
     pub fn tells_apart(&self, item: &ItemId) -> bool {
         match &self.estimates {
-            Estimates::TwoPl(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
+            Estimates::Irt(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
             Estimates::Gdina { items, .. } => items.get(item).is_some_and(|it| {
                 (it.success.windows(2)).any(|pair| (pair[0] - pair[1]).abs() > SAME_CHANCE)
             }),
@@ -99,8 +106,8 @@ impl ResponseModel {
     /// About the bytes that `score` needs.
     pub fn footprint(&self, patterns: &Patterns) -> u64 {
         match &self.estimates {
-            Estimates::TwoPl(items) => {
-                let curves = Vec::from_iter(items.values().map(|item| item.curve));
+            Estimates::Irt(items) => {
+                let curves = Vec::from_iter(items.values().map(|item| item.curve.clone()));
                 footprint::abilities(patterns, &curves)
             }
             Estimates::Gdina {
@@ -112,7 +119,7 @@ impl ResponseModel {
     /// What the model says of each pattern of answers to these items.
     pub fn score(&self, items: ItemList, patterns: &Patterns) -> Result<PersonScores, DataError> {
         let scores = match &self.estimates {
-            Estimates::TwoPl(estimates) => {
+            Estimates::Irt(estimates) => {
                 irt::abilities(&curves(&ordered(estimates, items)?), patterns)
                     .map(PersonScores::Theta)
             }
@@ -146,15 +153,18 @@ impl ResponseModel {
     }
 
     /// The model of these items, as its absolute fit is worked out from.
+    /// `whole` are the answers that `patterns` has the steps of, or else the same.
     pub fn class_model(
         &self,
         items: ItemList,
         patterns: &Patterns,
+        whole: &Patterns,
     ) -> Result<Box<dyn ClassModel>, DataError> {
         Ok(match &self.estimates {
-            Estimates::TwoPl(estimates) => {
-                Box::new(irt::Estimates::new(curves(&ordered(estimates, items)?)))
-            }
+            Estimates::Irt(estimates) => Box::new(
+                irt::Estimates::new(curves(&ordered(estimates, items)?), patterns)
+                    .map_err(not_estimates)?,
+            ),
             Estimates::Gdina {
                 items: estimates,
                 class_proportions,
@@ -168,7 +178,10 @@ impl ResponseModel {
                     class_proportions: class_proportions.clone(),
                     higher_order: higher_order.clone(),
                 };
-                Box::new(estimates.checked(patterns).map_err(not_estimates)?)
+                Box::new(Sequential {
+                    steps: estimates.checked(patterns).map_err(not_estimates)?,
+                    steps_of: Vec::from_iter((0..whole.items()).map(|item| whole.steps_of(item))),
+                })
             }
         })
     }
@@ -180,8 +193,8 @@ fn not_estimates(error: ResponseError) -> DataError {
     ))
 }
 
-pub fn curves(items: &[TwoPlItem]) -> Vec<irt::Item> {
-    items.iter().map(|item| item.curve).collect()
+pub fn curves(items: &[IrtItem]) -> Vec<irt::Item> {
+    items.iter().map(|item| item.curve.clone()).collect()
 }
 
 fn ordered<T: Clone>(

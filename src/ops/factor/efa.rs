@@ -1,7 +1,7 @@
 //! The `efa` op: fits and rotates exploratory factors of scores or ratings.
 
 use crate::ops::prelude::*;
-use crate::ops::shared::correlations::every_correlation;
+use crate::ops::shared::correlations::{Correlations, every_correlation};
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
 use crate::ops::shared::preflight::check_scores;
@@ -16,6 +16,9 @@ use crate::values::exploratory::Rotation;
 pub struct Efa {
     /// A `scores` stage, a `responses` stage with a `scale`, or a file with the column `word` or `person`, then a column per item.
     scores: Input<Scores>,
+    /// The kind of correlation.
+    #[serde(default)]
+    correlations: Correlations,
     #[serde(flatten)]
     exploration: Exploration,
 }
@@ -31,8 +34,13 @@ impl Op for Efa {
         Q,
         RESULT,
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] =
-        &["k", "threshold", "tolerance", "max_iterations"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "correlations",
+        "k",
+        "threshold",
+        "tolerance",
+        "max_iterations",
+    ];
     const FIGURES: &'static [FigureSpec] = &[map_spec("Exploratory factors", exploratory)];
 
     fn check(&self) -> Result<(), Invalid> {
@@ -46,7 +54,8 @@ impl Op for Efa {
     fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load(&self.scores)?;
         let standardized = scores.standardized().blame(task, &self.scores)?;
-        let correlations = every_correlation(standardized, scores.items())?;
+        let ordinal = self.correlations.ordinal(standardized, scores.items())?;
+        let correlations = every_correlation(standardized, ordinal.as_ref(), scores.items())?;
         let similarities = Similarities {
             items: scores.items(),
             values: correlations.view(),

@@ -2,7 +2,7 @@
 
 use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::check_count;
-use crate::ops::shared::correlations::every_correlation;
+use crate::ops::shared::correlations::{Correlations, every_correlation};
 use crate::ops::shared::preflight::{check_responses, check_scores};
 use crate::ops::shared::sample::{load_unweighted, size};
 use ndarray::Array2;
@@ -16,8 +16,8 @@ const MAX_REPLICATIONS: usize = 10_000;
 /// Counts the factors and the components whose eigenvalues are larger than random data's, as psych's `fa.parallel` does.
 ///
 /// Give `scores` or `responses`. The random data are normal, of the same size, and missing in the same cells.
-/// Correlations are Pearson's, over the rows that have both items or, if those are a selected group, by the full likelihood.
-/// Unavailable if some pair has none.
+/// Correlations are by default Pearson's, over the rows that have both items or, if those are a selected group, by the full likelihood.
+/// For polychoric ones, the random data are the ratings, shuffled. Unavailable if some pair has none.
 #[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Parallel {
@@ -25,6 +25,9 @@ pub struct Parallel {
     scores: Option<Input<Scores>>,
     /// Answers of 0 and 1. Ratings go under `scores`.
     responses: Option<Input<Responses>>,
+    /// The kind of correlation.
+    #[serde(default)]
+    correlations: Correlations,
     /// The number of random data sets.
     #[serde_inline_default(100)]
     replications: usize,
@@ -51,7 +54,8 @@ impl Op for Parallel {
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &["replications", "quantile", "seed"];
+    const OPEN_PARAMETERS: &'static [&'static str] =
+        &["correlations", "replications", "quantile", "seed"];
     const FIGURES: &'static [FigureSpec] =
         &[MAP.figure("parallel", "Parallel analysis", |stage| {
             stage.draw_each(scree)
@@ -80,7 +84,8 @@ impl Op for Parallel {
         if scores.items().len() < 3 {
             return Err(self.blame(task, "parallel analysis needs at least 3 items"));
         }
-        let correlations = every_correlation(standardized, scores.items())?;
+        let ordinal = self.correlations.ordinal(standardized, scores.items())?;
+        let correlations = every_correlation(standardized, ordinal.as_ref(), scores.items())?;
         let job = format!(
             "parallel analysis of {} items with {} replications",
             scores.items().len(),
@@ -95,8 +100,13 @@ impl Op for Parallel {
             quantile: self.quantile,
             seed: self.seed,
         };
-        let found = ParallelAnalysis::new(standardized, correlations.view(), &settings)
-            .map_err(TaskError::unavailable)?;
+        let found = ParallelAnalysis::new(
+            standardized,
+            ordinal.as_ref(),
+            correlations.view(),
+            &settings,
+        )
+        .map_err(TaskError::unavailable)?;
 
         let columns = [
             "kind",

@@ -12,7 +12,7 @@ use crate::values::model_summary::ModelSummary;
 pub struct CompareModels {
     /// The fits, such as `"@cdm[*]"`. All must be of the same responses.
     fits: Gathered<ModelSummary>,
-    /// A 2PL to rank beside them.
+    /// IRT models to rank beside them.
     irt: Option<Gathered<ModelSummary>>,
     /// A `model_fit` stage of these fits, gathered. Each fit's M2, RMSEA2 and SRMSR then join its row.
     model_fit: Option<Gathered<AbsoluteFit>>,
@@ -39,7 +39,7 @@ impl Op for CompareModels {
         let mut members = task.gather(&self.fits)?;
         if let Some(irt) = &self.irt {
             members.extend(task.gather(irt)?.into_iter().map(|member| Member {
-                value: member.value.map_err(|reason| format!("2PL: {reason}")),
+                value: member.value.map_err(|reason| format!("IRT: {reason}")),
                 ..member
             }));
         }

@@ -2,6 +2,7 @@
 
 use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{BANK, places_in};
+use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::response_fit::load_converged;
 use crate::ops::shared::sample::Sample;
 use crate::values::response_model::ResponseModel;
@@ -47,7 +48,7 @@ impl Op for ItemStatistics {
     const OPEN_PARAMETERS: &'static [&'static str] = &["frameworks"];
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
-        task.load(&self.responses).map(drop)
+        check_responses(task, Some(&self.responses))
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::ops::prelude::*;
 use crate::ops::shared::bank_inputs::{BANK, check_count, load_sorted_bank, places_in};
+use crate::ops::shared::preflight::check_responses;
 use crate::ops::shared::response_fit::{load_converged, task_error};
 use crate::ops::shared::sample::Sample;
 use crate::values::items::Framework;
@@ -100,7 +101,7 @@ impl Op for ResidualGeometry {
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
-        task.load(&self.responses).map(drop)
+        check_responses(task, Some(&self.responses))
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -31,7 +31,7 @@ impl Op for ScorePersons {
 
     fn run(&self, task: &Task) -> Result<()> {
         let model = load_converged(task, &self.fit)?;
-        let sample = Sample::load_ignoring(task, &self.responses, &model.unanswered)?;
+        let sample = Sample::load_for(&model, task, &self.responses, None)?;
         let job = format!("scoring {}", sample.size());
         let _memory = base::memory::reserve(job, model.footprint(&sample.patterns))?;
         let scores = model
@@ -40,15 +40,13 @@ impl Op for ScorePersons {
         sample.save_scores(task, &scores, &model)?;
 
         let weights = sample.responses.weights();
-        let scored = |(place, (person, pattern)): (usize, (&str, usize))| {
-            let answers = sample.patterns.items_of(pattern).len();
-            PersonLikelihood {
+        let scored =
+            |(place, (person, pattern, answers)): (usize, (&str, usize, usize))| PersonLikelihood {
                 person: person.to_owned(),
                 log_likelihood: (answers > 0).then(|| scores.log_likelihood(pattern)),
                 answers: Some(answers),
                 weight: weights.map(|weights| weights[place]),
-            }
-        };
+            };
         let likelihoods: Likelihoods = sample.persons().enumerate().map(scored).collect();
         let unscored: Vec<&str> = model.unanswered.iter().map(|item| item.as_str()).collect();
         let summary =

@@ -38,6 +38,9 @@ macro_rules! open_parameters {
     (EmControls $(, $own:literal)*) => {
         &["tolerance", "max_iterations", "longer_run", "accelerate" $(, $own)*]
     };
+    (IrtModels $(, $own:literal)*) => {
+        open_parameters!(EmControls, "model", "item_models", "slope_prior", "guessing_prior" $(, $own)*)
+    };
     (GdinaControls $(, $own:literal)*) => {
         open_parameters!(EmControls, "monotone", "starts", "seed" $(, $own)*)
     };

@@ -75,7 +75,7 @@ impl FitStatus {
     fn caution(&self, caution: &Caution) -> String {
         match caution {
             Caution::ConstantItems(items) => format!(
-                "All or none got these items right, so they measure nothing and their estimates are only bounds: {}.",
+                "Everyone got the same score on each of these items, so they measure nothing and their estimates are only bounds: {}.",
                 quoted(&self.items, items)
             ),
             Caution::FewAnswers(items) => format!(
@@ -109,6 +109,10 @@ impl FitStatus {
             ),
             Caution::RunawaySlopes(items) => format!(
                 "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",
+                quoted(&self.items, items)
+            ),
+            Caution::UnusedScores(items) => format!(
+                "These items skip a score that no one got, so the scores on either side of it count as neighbours: {}.",
                 quoted(&self.items, items)
             ),
             Caution::NoStandardErrors => {

@@ -10,6 +10,7 @@ pub mod exploratory;
 pub mod fit_findings;
 pub mod gathered_fits;
 pub mod identification;
+pub mod irt_models;
 pub mod labelled;
 pub mod map_agreement;
 pub mod map_figure;

@@ -4,9 +4,14 @@ use crate::ops::prelude::*;
 use crate::values::design::Design;
 use crate::values::words::WordList;
 
-/// Responses that are ratings are refused as they are read.
+/// Refuses responses that are ratings.
 pub fn check_responses(task: &PreflightTask, responses: Option<&Input<Responses>>) -> Result<()> {
-    responses.map_or(Ok(()), |it| task.load(it).map(drop))
+    if let Some(input) = responses
+        && let Some(known) = task.load(input)?
+    {
+        known.binary().map_err(|error| task.blame(input, error))?;
+    }
+    Ok(())
 }
 
 pub fn check_q_fits_responses(
@@ -14,6 +19,7 @@ pub fn check_q_fits_responses(
     q: &Input<QMatrix>,
     responses: &Input<Responses>,
 ) -> Result<()> {
+    check_responses(task, Some(responses))?;
     let known = task.load(responses)?;
     let counts = |item: &ItemId| !known.as_ref().is_some_and(|it| it.is_absent(item));
     check_same_items(

@@ -17,15 +17,14 @@ mod write;
 pub use codes::{Code, Codes};
 pub use coding::{Answers, Coding, Key};
 
-use super::ids::ItemId;
 use super::items::ItemBank;
 use super::scale::Scale;
+use crate::values::prelude::*;
 use cells::Cells;
 use indexmap::IndexMap;
 use ndarray::Array1;
 use scoring::Tally;
 use std::collections::HashSet;
-use tables::DataError;
 
 /// The fewest answers that keep a person in the sample, unless a pipeline says otherwise.
 pub const MIN_ANSWERS: usize = 2;
@@ -79,6 +78,10 @@ impl Responses {
             Cells::Binary(cells) => Ok(cells),
             Cells::Polytomous(_) => Err(not_binary(self.scale)),
         }
+    }
+
+    pub fn scale(&self) -> Scale {
+        self.scale
     }
 
     /// By person, and then by item.
@@ -193,8 +196,8 @@ fn keep_rows<T>(values: &mut Vec<T>, width: usize, rows: &[usize]) {
 
 fn not_binary(scale: impl std::fmt::Display) -> DataError {
     DataError::Whole(format!(
-        "these are ratings from {scale}, and `gdina`, `hull`, `irt` and the other ops that take \
-         `responses` need answers scored 0 or 1; give ratings to `factor` as its `scores`, \
+        "these are ratings from {scale}, where answers scored 0 or 1 are needed. From a `responses` stage with a `scale`, \
+         they suit `irt` with `model = \"graded\"` or `\"gpcm\"`, `gdina` with `sequential = true`, and `factor` as its `scores`; \
          or score them with `full_credit` in place of `scale`"
     ))
 }

@@ -53,7 +53,7 @@ fn ops_for_binary_answers_refuse_ratings_even_if_all_are_0_and_1() {
         "op = 'irt'",
         "op = 'gdina'\nq = 'q.csv'",
         "op = 'hull'\nq = 'q.csv'",
-        "op = 'split_persons'\nfolds = 2\nfold = 1",
+        "op = 'parallel_analysis'",
     ] {
         let pipeline = stage(&format!(
             "scale = [0, 4]\n[stage.x]\nresponses = '@r'\n{op}"

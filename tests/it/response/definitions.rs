@@ -223,7 +223,7 @@ fn twelve_attributes_are_exact() {
 #[test]
 fn theta_is_the_posterior_mean() {
     let data = data(1, 12, 200, 0.3, 3);
-    let fit = irt::fit(&data.patterns, &Controls::default()).unwrap();
+    let fit = irt::fit(&data.patterns, &irt::Settings::default()).unwrap();
     let nodes: Vec<f64> = (0..61).map(|node| -6.0 + 0.2 * f64::from(node)).collect();
     let total: f64 = nodes.iter().map(|node| (-node * node / 2.0).exp()).sum();
     let prior: Vec<f64> = nodes

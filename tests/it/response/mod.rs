@@ -13,6 +13,7 @@ mod inputs;
 mod maxima;
 #[cfg(target_os = "linux")]
 mod memory;
+mod ordered;
 mod peers;
 mod quadrature;
 mod recurrence;

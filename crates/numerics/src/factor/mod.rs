@@ -20,6 +20,7 @@ pub mod oblimin;
 pub mod pair_agreement;
 pub mod parallel;
 pub mod persistence;
+pub mod polychoric;
 pub mod rank;
 pub mod stability;
 pub mod standardize;

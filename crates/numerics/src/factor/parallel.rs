@@ -1,6 +1,7 @@
 //! Horn's parallel analysis: which eigenvalues are larger than those of independent normal columns?
 
 use super::least_squares::{ExtractionError, extract};
+use super::polychoric::Ordinal;
 use super::standardize::Standardized;
 use crate::linalg::{product, symmetric_eigenvalues};
 use crate::statistics::correlation::pairwise;
@@ -47,7 +48,7 @@ pub struct Settings {
 /// The bytes of one replication, and how many run at once.
 fn working_space(scores: &Standardized) -> (usize, usize) {
     let drawn = usize::from(scores.missing_cells() > 0) * scores.values.len();
-    let each = 8 * (10 * scores.items().pow(2) + 2 * drawn);
+    let each = 8 * (10 * scores.items().pow(2) + 2 * drawn) + scores.values.len();
     (
         each,
         (WORKING_BYTES / each).clamp(1, rayon::current_num_threads()),
@@ -63,8 +64,10 @@ impl ParallelAnalysis {
 
     /// The random data have the scores' size and their missing cells. `correlations` are the scores', for every pair.
     /// Those of the random data are pairwise, which for independent columns is as precise as the full likelihood.
+    /// With `ordinal`, they are the ratings themselves, shuffled, and their correlations are polychoric.
     pub fn new(
         scores: &Standardized,
+        ordinal: Option<&Ordinal>,
         correlations: ArrayView2<f64>,
         settings: &Settings,
     ) -> Result<Self, ExtractionError> {
@@ -72,9 +75,10 @@ impl ParallelAnalysis {
         let pattern = (scores.missing_cells() > 0).then_some(&scores.values);
         let replicate = |index| {
             let mut random = stream("itemflow parallel analysis", settings.seed, index);
-            let correlations = match pattern {
-                Some(pattern) => Some(null_with_gaps(pattern, &mut random)),
-                None => null_correlations(scores.rows(), scores.items(), &mut random),
+            let correlations = match (ordinal, pattern) {
+                (Some(ordinal), _) => Some(ordinal.shuffled(&mut random).correlations()),
+                (None, Some(pattern)) => Some(null_with_gaps(pattern, &mut random)),
+                (None, None) => null_correlations(scores.rows(), scores.items(), &mut random),
             };
             Spectra::of(correlations.ok_or(ExtractionError::Breakdown)?.view())
         };

@@ -157,6 +157,16 @@ impl Standardized {
         &self.sample
     }
 
+    /// Whether who rated an item depends on their other ratings.
+    pub(super) fn is_selected(&self) -> bool {
+        match &self.sample {
+            Sample::Complete(_) => false,
+            Sample::Incomplete(sample) => {
+                depends_on_ratings(self.values.view(), &sample.patterns.together)
+            }
+        }
+    }
+
     /// Each pair's correlation over the rows that have both items, and NaN if it has none. If those
     /// rows are a selected group, the saturated model's correlations stand in their place.
     pub fn correlations(&self) -> Result<Array2<f64>, TooManyPatterns> {
@@ -165,7 +175,7 @@ impl Standardized {
             Sample::Incomplete(sample) => sample,
         };
         let mut correlations = pairwise(self.values.view());
-        if depends_on_ratings(self.values.view(), &sample.patterns.together) {
+        if self.is_selected() {
             let saturated = sample.saturated().ok_or(TooManyPatterns {
                 patterns: sample.patterns.groups.len(),
                 items: self.items(),

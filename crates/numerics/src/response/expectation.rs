@@ -1,4 +1,4 @@
-//! The E-step of any latent class model for binary answers; the 2PL's classes are its quadrature nodes.
+//! The E-step of any latent class model; an IRT model's classes are its quadrature nodes.
 //!
 //! It takes one tile of classes at a time, twice over: first to sum each pattern's likelihood, then to
 //! hand its posterior back to its terms. So nothing of size persons × classes is stored, and the
@@ -37,7 +37,7 @@ pub struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(patterns: &'a Patterns, classes: usize) -> Self {
-        let answers = 2 * patterns.items();
+        let answers = patterns.answer_rows();
         let terms = answers + patterns.products().shared.len();
         let probabilities = ClassTable::zeros(answers, classes);
         Self {
@@ -60,12 +60,17 @@ impl<'a> Expectation<'a> {
 
     /// Sets an item's `probabilities`, from categories × classes.
     pub fn set_item(&mut self, item: usize, chances: &Array2<f64>) {
-        for (row, chances) in self.patterns.rows(item).zip(chances.rows()) {
-            let cells = self.probabilities.row_mut(row).iter_mut();
-            cells
-                .zip(chances)
-                .for_each(|(cell, chance)| *cell = *chance);
+        self.probabilities
+            .set_rows(self.patterns.rows(item), chances);
+    }
+
+    /// An item's `counts`, categories × classes.
+    pub fn item_counts(&self, item: usize, classes: usize) -> Array2<f64> {
+        let mut counts = Array2::zeros((self.patterns.categories(item), classes));
+        for (row, mut counts) in self.patterns.rows(item).zip(counts.rows_mut()) {
+            counts.assign(&ndarray::aview1(&self.counts.row(row)[..classes]));
         }
+        counts
     }
 
     /// The expected number of persons in each class who answered an item.

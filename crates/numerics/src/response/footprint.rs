@@ -2,7 +2,7 @@
 
 use super::gdina::{MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, Settings};
 use super::goodness::{ClassModel, MAX_MOMENTS};
-use super::irt::{Grid, Item};
+use super::irt::{Grid, Item, PATTERNS_AT_ONCE};
 use super::{Patterns, Requirements};
 
 const NUMBER: u64 = size_of::<f64>() as u64;
@@ -13,7 +13,7 @@ const ROW: u64 = 600;
 
 /// Finding the distinct patterns.
 pub fn patterns(persons: usize, items: usize, answers: usize) -> u64 {
-    persons as u64 * (2 * items as u64 + 100) + 6 * answers as u64
+    persons as u64 * (2 * items as u64 + 100) + 12 * answers as u64
 }
 
 /// A G-DINA fit from its starts, with its standard errors, residuals, classification and tables.
@@ -39,17 +39,25 @@ pub fn classification(patterns: &Patterns, classes: usize) -> u64 {
     2 * class_table(patterns.items(), classes) + scores(patterns, classes.max(1).ilog2() as usize)
 }
 
-/// A 2PL fit with its standard errors, on the nodes that slopes of 3 would need.
-pub fn two_pl(patterns: &Patterns) -> u64 {
-    let items = patterns.items();
-    let nodes = 61 + 30 * items.isqrt();
-    let matrices = 8 * NUMBER * (2 * items as u64).pow(2);
-    plan(patterns) + 6 * class_table(items, nodes) + matrices + scores(patterns, 0)
+/// An IRT fit with its standard errors, on the nodes that slopes of 3 would need.
+pub fn irt(patterns: &Patterns, parameters: usize) -> u64 {
+    let (items, rows) = (patterns.items(), patterns.answer_rows());
+    let nodes = 61 + 30 * (rows - items).isqrt();
+    let matrices = 8 * NUMBER * (parameters as u64).pow(2);
+    // The scores of each parameter and the counts of each pair of answers, by category, and the posteriors.
+    let most = (0..items)
+        .map(|item| patterns.categories(item))
+        .max()
+        .unwrap_or(0);
+    let posteriors =
+        usize::from(parameters > 2 * items) * patterns.distinct().min(PATTERNS_AT_ONCE);
+    let tables = NUMBER * (nodes * ((6 + most) * rows + 2 * most * parameters + posteriors)) as u64;
+    plan(patterns) + tables + matrices + scores(patterns, 0)
 }
 
 /// θ under given estimates.
 pub fn abilities(patterns: &Patterns, items: &[Item]) -> u64 {
-    2 * class_table(items.len(), Grid::for_scoring(items).nodes()) + scores(patterns, 0)
+    class_table(patterns.answer_rows(), Grid::for_scoring(items).nodes()) + scores(patterns, 0)
 }
 
 /// The residual correlations under given estimates, with their table.
@@ -60,9 +68,7 @@ pub fn residual_correlations(patterns: &Patterns, items: &[Item]) -> u64 {
 /// The absolute fit of a model, with its table of pairs.
 pub fn goodness(patterns: &Patterns, model: &dyn ClassModel) -> u64 {
     let (items, classes) = (patterns.items() as u64, model.prior().len() as u64);
-    let answers = (0..patterns.items())
-        .map(|item| patterns.rows(item).len() as u64)
-        .sum::<u64>();
+    let answers = patterns.answer_rows() as u64;
     let in_booklets =
         (patterns.booklets().iter()).map(|it| patterns.items_of(it.start).len().pow(2) as u64);
     let pairs = in_booklets.sum::<u64>().min(items * items) / 2;

@@ -33,7 +33,7 @@ pub enum Unidentified {
     OneItem { attribute: usize, item: usize },
     /// The same items require both attributes.
     SameColumn([usize; 2]),
-    /// Every slope of a 2PL has run away.
+    /// Every slope of an IRT model has run away.
     NoFiniteSlope,
 }
 
@@ -58,15 +58,17 @@ pub enum Caution {
     HigherOrderOfFew,
     /// Items with a success probability along which the likelihood is flat.
     Undetermined(Vec<usize>),
-    /// Items whose 2PL slope has run away.
+    /// Items whose IRT slope has run away.
     RunawaySlopes(Vec<usize>),
-    /// The 2PL's information is not positive definite.
+    /// An IRT model's information is not positive definite.
     NoStandardErrors,
+    /// Ordered items with a score that no one got, between two that someone did.
+    UnusedScores(Vec<usize>),
 }
 
-pub fn two_pl(patterns: &Patterns) -> Result<Vec<Caution>, Unidentified> {
-    let answered = items_where(patterns, |item| patterns.is_answered(item));
-    check_sample(patterns, 2 * answered.len())?;
+/// Whatever their models, the trait needs three items in each part of the test, as the 2PL does.
+pub fn irt(patterns: &Patterns, parameters: usize) -> Result<Vec<Caution>, Unidentified> {
+    check_sample(patterns, parameters)?;
     for items in linked_items(patterns) {
         check_freedom(patterns, 2 * items.len(), items)?;
     }

@@ -1,4 +1,4 @@
-//! Models of binary responses: G-DINA and its reduced forms, Hull-PVAF and the 2PL.
+//! Models of scored responses: G-DINA and its reduced forms, Hull-PVAF, item response models, and their fit.
 //!
 //! Items and attributes are known by position here; callers match them by id.
 
@@ -31,6 +31,7 @@ pub use em::{Controls, Convergence};
 pub use patterns::Patterns;
 
 pub const MAX_ITEMS: usize = 2_000;
+pub const MAX_CATEGORIES: usize = 32;
 pub const MAX_ATTRIBUTES: usize = 15;
 
 /// The least distance of a G-DINA success probability from 0 and from 1.

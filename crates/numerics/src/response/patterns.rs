@@ -4,38 +4,51 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::sharing::Products;
-use super::{MAX_ITEMS, ResponseError, weights};
+use super::{MAX_CATEGORIES, MAX_ITEMS, ResponseError, weights};
 
 /// An item with the answer given to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Answer(u16);
+pub(super) struct Answer {
+    row: u16,
+    /// The item times `MAX_CATEGORIES`, plus the category.
+    cell: u16,
+}
 
 impl Answer {
+    /// In a test whose items all have two categories.
     pub fn new(item: usize, correct: bool) -> Self {
-        Self(2 * item as u16 + u16::from(correct))
+        Self::at(2 * item, item, usize::from(correct))
+    }
+
+    fn at(first_row: usize, item: usize, category: usize) -> Self {
+        Self {
+            row: (first_row + category) as u16,
+            cell: (item * MAX_CATEGORIES + category) as u16,
+        }
     }
 
     pub fn item(self) -> usize {
-        self.row() / 2
+        usize::from(self.cell) / MAX_CATEGORIES
     }
 
     pub fn category(self) -> usize {
-        self.row() % 2
+        usize::from(self.cell) % MAX_CATEGORIES
     }
 
     pub fn is_correct(self) -> bool {
-        self.0 % 2 == 1
+        self.category() == 1
     }
 
-    /// Its row in a table that has a row for each item's wrong answer and then one for its right answer.
+    /// Its row in a table that has a row for each category of each item.
     pub fn row(self) -> usize {
-        usize::from(self.0)
+        usize::from(self.row)
     }
 }
 
 /// The distinct response patterns of a sample. Their order does not depend on the order of the persons.
 pub struct Patterns {
-    items: usize,
+    /// The first `Answer::row` of each item, and the number of rows.
+    first_rows: Vec<usize>,
     answers: Vec<Answer>,
     /// Where each pattern's answers start, and where the last one's end.
     bounds: Vec<usize>,
@@ -64,6 +77,52 @@ impl Patterns {
         cells: &[Option<bool>],
         weights: Option<&[f64]>,
     ) -> Result<Self, ResponseError> {
+        Self::of_cells(&vec![2; items], cells, weights)
+    }
+
+    /// As `weighted`, for items with these numbers of ordered categories, which the cells count from 0.
+    pub fn ordered(
+        categories: &[usize],
+        cells: &[Option<u8>],
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ResponseError> {
+        let fits =
+            |(cell, &count): (&Option<u8>, &usize)| cell.is_none_or(|it| usize::from(it) < count);
+        let are_counts = categories
+            .iter()
+            .all(|count| (2..=MAX_CATEGORIES).contains(count));
+        if !are_counts || !cells.iter().zip(categories.iter().cycle()).all(fits) {
+            return Err(ResponseError::Shape);
+        }
+        Self::of_cells(categories, cells, weights)
+    }
+
+    /// The same persons' answers to each item's steps from a category to the next. An answer in category k
+    /// passed the first k, failed the next, and did not meet the rest.
+    pub fn steps(&self, weights: Option<&[f64]>) -> Result<Self, ResponseError> {
+        let steps = self.answer_rows() - self.items();
+        let mut cells = vec![None; self.persons() * steps];
+        for (row, &pattern) in cells.chunks_mut(steps).zip(&self.pattern_of_person) {
+            for answer in self.answers(pattern) {
+                for (step, cell) in row[self.steps_of(answer.item())].iter_mut().enumerate() {
+                    *cell = (step <= answer.category()).then_some(step < answer.category());
+                }
+            }
+        }
+        Self::weighted(steps, &cells, weights)
+    }
+
+    /// An item's places among the items of `steps`.
+    pub fn steps_of(&self, item: usize) -> Range<usize> {
+        self.first_rows[item] - item..self.first_rows[item + 1] - item - 1
+    }
+
+    fn of_cells<Category: Copy + Into<u8>>(
+        categories: &[usize],
+        cells: &[Option<Category>],
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ResponseError> {
+        let items = categories.len();
         if items > MAX_ITEMS {
             return Err(ResponseError::TooManyItems(items));
         }
@@ -80,15 +139,25 @@ impl Patterns {
         let weights = weights.map(weights::scaled);
         let weight = |person: usize| weights.as_ref().map_or(1.0, |weights| weights[person]);
         let words = items.div_ceil(64);
-        let keys = sort_keys(items, cells);
-        let key = |person: usize| &keys[2 * words * person..][..2 * words];
+        let digits = categories
+            .iter()
+            .fold(2, |most, &it| it.max(most))
+            .next_power_of_two()
+            .ilog2();
+        let (keys, length) = (
+            sort_keys(items, digits, cells),
+            (1 + digits as usize) * words,
+        );
+        let key = |person: usize| &keys[length * person..][..length];
         let mut persons: Vec<usize> = (0..count).collect();
         persons.sort_unstable_by(|&one, &other| {
             (key(one).cmp(key(other))).then_with(|| weight(one).total_cmp(&weight(other)))
         });
 
+        let mut first_rows = vec![0];
+        (categories.iter().enumerate())
+            .for_each(|(item, count)| first_rows.push(first_rows[item] + count));
         let mut patterns = Self {
-            items,
             answers: Vec::new(),
             bounds: vec![0],
             headcounts: Vec::new(),
@@ -96,7 +165,8 @@ impl Patterns {
             squared_weights: weights.as_ref().map(|_| Vec::new()),
             booklets: Vec::new(),
             pattern_of_person: vec![0; persons.len()],
-            tallies: vec![(0, 0.0); 2 * items],
+            tallies: vec![(0, 0.0); first_rows[items]],
+            first_rows,
             products: OnceLock::new(),
         };
         for booklet in persons.chunk_by(|&one, &other| key(one)[..words] == key(other)[..words]) {
@@ -109,12 +179,17 @@ impl Patterns {
         Ok(patterns)
     }
 
-    fn push(&mut self, cells: &[Option<bool>], persons: &[usize], weight: impl Fn(usize) -> f64) {
+    fn push(
+        &mut self,
+        cells: &[Option<impl Copy + Into<u8>>],
+        persons: &[usize],
+        weight: impl Fn(usize) -> f64,
+    ) {
         let weights = || persons.iter().map(|&person| weight(person));
         let frequency: f64 = weights().sum();
         for (item, cell) in cells.iter().enumerate() {
-            if let Some(correct) = *cell {
-                let answer = Answer::new(item, correct);
+            if let Some(category) = *cell {
+                let answer = Answer::at(self.first_rows[item], item, usize::from(category.into()));
                 self.answers.push(answer);
                 self.tallies[answer.row()].0 += persons.len();
                 self.tallies[answer.row()].1 += frequency;
@@ -132,7 +207,11 @@ impl Patterns {
     }
 
     pub fn items(&self) -> usize {
-        self.items
+        self.first_rows.len() - 1
+    }
+
+    pub fn categories(&self, item: usize) -> usize {
+        self.rows(item).len()
     }
 
     pub fn persons(&self) -> usize {
@@ -169,29 +248,34 @@ impl Patterns {
         self.answered(item) > 0
     }
 
-    /// The weighted proportion correct, if anyone answered.
+    /// The weighted proportion correct of a binary item, if anyone answered.
     pub fn proportion_correct(&self, item: usize) -> Option<f64> {
-        let [(_, wrong), (_, right)] = self.tally(item);
+        let [wrong, right] = [0, 1].map(|category| self.tally(item)[category].1);
         self.is_answered(item).then(|| right / (wrong + right))
     }
 
-    /// Whether the item lacks right answers, wrong answers or both.
+    /// Whether fewer than two of the item's categories were chosen.
     pub fn is_constant(&self, item: usize) -> bool {
-        self.tally(item).iter().any(|tally| tally.0 == 0)
+        self.tally(item).iter().filter(|tally| tally.0 > 0).count() < 2
     }
 
     /// The `Answer::row` of each of an item's categories.
     pub(super) fn rows(&self, item: usize) -> Range<usize> {
-        2 * item..2 * item + 2
+        self.first_rows[item]..self.first_rows[item + 1]
+    }
+
+    /// The number of categories of all the items.
+    pub(super) fn answer_rows(&self) -> usize {
+        self.tallies.len()
     }
 
     /// The weighted number of persons in each of an item's categories.
     pub(super) fn weighted_counts(&self, item: usize) -> impl Iterator<Item = f64> {
-        self.tallies[self.rows(item)].iter().map(|tally| tally.1)
+        self.tally(item).iter().map(|tally| tally.1)
     }
 
-    fn tally(&self, item: usize) -> [(usize, f64); 2] {
-        [false, true].map(|correct| self.tallies[Answer::new(item, correct).row()])
+    fn tally(&self, item: usize) -> &[(usize, f64)] {
+        &self.tallies[self.rows(item)]
     }
 
     /// A fingerprint of the patterns and their frequencies. Likelihoods compare only where it is the same.
@@ -201,7 +285,7 @@ impl Patterns {
         for pattern in 0..self.distinct() {
             bytes.extend(self.frequencies[pattern].to_le_bytes());
             for answer in self.answers(pattern) {
-                bytes.extend(answer.0.to_le_bytes());
+                bytes.extend(answer.row.to_le_bytes());
             }
             bytes.extend(u16::MAX.to_le_bytes());
             // The input is buffered, since BLAKE3 is quick only on long runs of bytes.
@@ -239,20 +323,27 @@ impl Patterns {
     }
 }
 
-/// For each person, the bits of the items answered and then the bits of those answered correctly.
-fn sort_keys(items: usize, cells: &[Option<bool>]) -> Vec<u64> {
-    let bits = |cells: &[Option<bool>], holds: fn(&Option<bool>) -> bool| {
+/// For each person, the bits of the items answered, and then those of each binary digit of the answers.
+fn sort_keys<Category: Copy + Into<u8>>(
+    items: usize,
+    digits: u32,
+    cells: &[Option<Category>],
+) -> Vec<u64> {
+    fn bits<T>(cells: &[T], bit: impl Fn(&T) -> u8) -> u64 {
         cells
             .iter()
-            .fold(0, |bits, cell| bits << 1 | u64::from(holds(cell)))
-    };
+            .fold(0, |bits, cell| bits << 1 | u64::from(bit(cell)))
+    }
     let mut keys = Vec::new();
     for row in cells.chunks(items) {
-        keys.extend(row.chunks(64).map(|cells| bits(cells, Option::is_some)));
         keys.extend(
             row.chunks(64)
-                .map(|cells| bits(cells, |cell| *cell == Some(true))),
+                .map(|cells| bits(cells, |cell| cell.is_some().into())),
         );
+        for digit in 0..digits {
+            let bit = |cell: &Option<Category>| cell.map_or(0, Into::into) >> digit & 1;
+            keys.extend(row.chunks(64).map(|cells| bits(cells, bit)));
+        }
     }
     keys
 }

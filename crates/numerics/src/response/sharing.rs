@@ -40,6 +40,7 @@ impl Products {
     pub fn plan(patterns: &Patterns) -> Self {
         let mut planner = Planner {
             columns: vec![Column::new(); patterns.items()],
+            answers: patterns.answer_rows(),
             least_uses: LEAST_USES.max(patterns.distinct() / MOST_PRODUCTS),
             shared: Vec::new(),
             finished: Column::new(),
@@ -80,6 +81,8 @@ impl Products {
 
 struct Planner {
     columns: Vec<Column>,
+    /// The terms that are answers.
+    answers: usize,
     least_uses: usize,
     shared: Vec<[Term; 2]>,
     /// Terms that will not become part of a larger product.
@@ -124,7 +127,7 @@ impl Planner {
         for uses in pairs.chunk_by(|one, other| one.0 == other.0) {
             let [left, right] = [(uses[0].0 >> 32) as Term, uses[0].0 as Term];
             if uses.len() >= self.least_uses {
-                let product = (2 * self.columns.len() + self.shared.len()) as Term;
+                let product = (self.answers + self.shared.len()) as Term;
                 self.shared.push([left, right]);
                 uses.iter()
                     .for_each(|&(_, place)| joined[place].1 = product);

@@ -1,5 +1,8 @@
 //! Tables over latent classes, laid out in tiles that fit the vector registers.
 
+use std::ops::Range;
+
+use ndarray::Array2;
 use pulp::Simd;
 
 /// The classes in one tile.
@@ -39,6 +42,13 @@ impl ClassTable {
     /// The length of a row, padding included.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// Copies a matrix into these rows, and leaves their padding as it is.
+    pub fn set_rows(&mut self, rows: Range<usize>, values: &Array2<f64>) {
+        for (row, values) in rows.zip(values.rows()) {
+            ndarray::aview_mut1(&mut self.row_mut(row)[..values.len()]).assign(&values);
+        }
     }
 
     #[inline(always)]

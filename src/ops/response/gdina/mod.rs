@@ -38,6 +38,10 @@ pub struct Gdina {
     /// How every item's chance of success depends on its attributes.
     #[serde(default)]
     model: ItemModel,
+    /// Takes responses with a `scale`: each step from one score to the next is then an item, for those who reached it.
+    /// The Q's row `I1:2` is for the step to the score 2 of `I1`; a step without one has its item's.
+    #[serde(default)]
+    sequential: bool,
     /// The distribution of the attributes.
     #[serde(default)]
     distribution: Distribution,
@@ -125,6 +129,7 @@ impl Op for Gdina {
     const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(
         GdinaControls,
         "model",
+        "sequential",
         "distribution",
         "restarts",
         "start_intercepts"
@@ -153,11 +158,15 @@ impl Op for Gdina {
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
-        check_q_fits_responses(task, &self.q, &self.responses)
+        match self.sequential {
+            true => task.load(&self.responses).map(drop),
+            false => check_q_fits_responses(task, &self.q, &self.responses),
+        }
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
+        let (sample, q) =
+            Sample::load_with_q(task, &self.responses, &self.q, &self.items, self.sequential)?;
         check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
         if given != 0 && given != sample.attributes.len() {
@@ -193,6 +202,7 @@ impl Op for Gdina {
         let model = ResponseModel {
             converged: fit.convergence.converged,
             unanswered: sample.unanswered(),
+            categories: sample.categories.clone(),
             origin: Some(Origin::of(&summary)),
             estimates: Estimates::Gdina {
                 attributes: sample.attributes.clone(),

@@ -12,6 +12,7 @@ impl FittedModel<'_> {
         let diagnostics = &self.diagnostics;
         let gdina = GdinaSummary {
             form: self.form,
+            sequential: self.sample.categories.is_some(),
             distribution,
             attributes: self.attributes.len(),
             boundary_cells: diagnostics.boundary_cells(),

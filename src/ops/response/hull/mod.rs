@@ -103,7 +103,7 @@ impl Op for Hull {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
+        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items, false)?;
         check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
         let (patterns, settings) = (&sample.patterns, self.controls.settings(ItemModel::Gdina));
         sample.identify_start(&q, &settings)?;

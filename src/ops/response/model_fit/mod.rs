@@ -59,7 +59,8 @@ impl Op for ModelFit {
     fn run(&self, task: &Task) -> Result<()> {
         let model = load_converged(task, &self.fit)?;
         let bank = task.load_optional(&self.items)?;
-        let sample = Sample::load(task, &self.responses, bank.as_deref())?;
+        let modelled = Sample::load_for(&model, task, &self.responses, bank.as_deref())?;
+        let sample = modelled.whole();
         let origin = model.origin.clone().ok_or_else(|| {
             task.blame(
                 &self.fit,
@@ -71,8 +72,12 @@ impl Op for ModelFit {
                 give this stage the fit's own `responses` and `items`, or judge other persons with `score_persons`";
             return Err(task.blame(&self.responses, problem));
         }
-        let classes = (model.class_model((sample.items(), "the responses"), &sample.patterns))
-            .blame(task, &self.fit)?;
+        let classes = (model.class_model(
+            (modelled.items(), "the responses"),
+            &modelled.patterns,
+            &sample.patterns,
+        ))
+        .blame(task, &self.fit)?;
         let _memory = base::memory::reserve(
             format!("testing the fit of {}", sample.size()),
             footprint::goodness(&sample.patterns, &*classes),
@@ -84,10 +89,10 @@ impl Op for ModelFit {
             m2: found.m2,
             srmsr: found.srmsr,
         };
-        let kept = Kept::new(fit, &sample, &found);
-        task.save("summary.csv", &summary(&kept, &sample, &found))?;
-        task.save("items.csv", &items(&sample, &found))?;
-        task.save("pairs.csv", &pairs(&sample, &found))?;
+        let kept = Kept::new(fit, sample, &found);
+        task.save("summary.csv", &summary(&kept, sample, &found))?;
+        task.save("items.csv", &items(sample, &found))?;
+        task.save("pairs.csv", &pairs(sample, &found))?;
         task.save("result.json", &kept.fit)?;
         task.keep(&kept)
     }

@@ -5,11 +5,13 @@
 mod m2;
 mod moments;
 mod pairs;
+mod sequential;
 
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 
 pub use m2::{M2, MAX_MOMENTS, NoM2};
 pub use pairs::PairFit;
+pub use sequential::Sequential;
 
 use super::expectation::Expectation;
 use super::{Patterns, ResponseError, selection};

@@ -75,18 +75,33 @@ impl Grid {
         Quadrature::new(self.nodes(), self.reach as f64)
     }
 
-    /// Each item's greatest information, a² P (1 − P), in each stretch of θ that is `STEP` long.
+    /// Each item's greatest information in each stretch of θ that is `STEP` long: that of its steepest step, a² P (1 − P),
+    /// or its own at the middle, where several steps add up to more.
     fn information(self, items: &[Item]) -> Vec<Vec<f64>> {
+        let middles = Self {
+            fineness: 1,
+            ..self
+        }
+        .quadrature();
         let of_item = |item: &Item| {
-            let stretches = (0..=10 * self.reach).map(|stretch| {
-                let middle = STEP * stretch as f64 - self.reach as f64;
-                let logit = (item.slope * middle + item.intercept).abs();
-                -(logit - item.slope.abs() * STEP / 2.0).clamp(0.0, 300.0)
+            let steps = item.steps();
+            let stretches = middles.nodes.iter().map(|middle| {
+                let logits = steps.iter().map(|step| (item.slope * middle + step).abs());
+                -(logits.fold(f64::INFINITY, f64::min) - item.slope.abs() * STEP / 2.0)
+                    .clamp(0.0, 300.0)
             });
             let mut odds: Vec<f64> = stretches.collect();
             crate::linalg::exp_in_place(&mut odds);
-            let information = |odds: f64| odds * (item.slope / (1.0 + odds)).powi(2);
-            odds.into_iter().map(information).collect()
+            let of_step = odds
+                .into_iter()
+                .map(|odds| odds * (item.slope / (1.0 + odds)).powi(2));
+            match item.categories() {
+                2 => of_step.collect(),
+                _ => of_step
+                    .zip(item.information(&middles))
+                    .map(|(step, own)| step.max(own))
+                    .collect(),
+            }
         };
         items.iter().map(of_item).collect()
     }
@@ -103,11 +118,15 @@ fn fineness_for(information: &[Vec<f64>], items: impl Iterator<Item = usize>) ->
 fn reach_for(items: &[Item], direction: f64) -> usize {
     /// In the logarithm of the density.
     const FALL: f64 = 10.0;
+    let steps = items
+        .iter()
+        .flat_map(|item| item.steps().into_iter().map(|step| (item.slope, step)));
+    let steps = Vec::from_iter(steps);
     let mut peak = f64::NEG_INFINITY;
     let has_died_out = |&reach: &usize| {
         let ability = direction * reach as f64;
-        let log_probabilities = items.iter().map(|item| {
-            let logit = direction * item.slope.signum() * (item.slope * ability + item.intercept);
+        let log_probabilities = steps.iter().map(|(slope, step)| {
+            let logit = direction * slope.signum() * (slope * ability + step);
             logit.min(0.0) - (-logit.abs()).exp().ln_1p()
         });
         let height = log_probabilities.sum::<f64>() - ability * ability / 2.0;

@@ -1,52 +1,59 @@
-//! The two-parameter logistic model, P(correct | θ) = logistic(aθ + d), with θ standard normal.
+//! Item response models of one standard normal trait θ: the 2PL, the 3PL, the graded model and the GPCM, in any mix.
 
+mod errors;
 mod grid;
-mod information;
+mod item;
 mod model;
+mod regression;
+mod scores;
 mod scoring;
+mod two_pl_scores;
 
-use serde::{Deserialize, Serialize};
-
+pub use errors::ItemErrors;
 pub(super) use grid::Grid;
-pub use scoring::{Estimates, ResidualPair, abilities, residual_correlations};
+pub use item::{Item, ItemModel};
+pub use regression::{Normal, Priors};
+pub(super) use scores::PATTERNS_AT_ONCE;
+pub use scoring::{Estimates, ResidualPair, abilities, information, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
 use super::posterior::Posterior;
 use super::{Criteria, Patterns, ResponseError};
-use model::{MAX_SLOPE, TwoPl};
+use model::{Irt, Layout};
+use regression::MAX_SLOPE;
 
-/// The most steps of `TwoPl::px_em` on one grid.
+/// The most steps of `Irt::px_em` on one grid.
 const APPROACH_STEPS: usize = 30;
 
-/// One item's estimates.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Item {
-    /// a, the discrimination.
-    pub slope: f64,
-    /// d, the intercept.
-    pub intercept: f64,
-    /// Whether the likelihood has no finite maximum in this item: it is constant or unanswered, or its curve is a step.
-    pub on_boundary: bool,
+/// What to fit, and how.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    /// By item; the 2PL where none is given.
+    pub models: Vec<ItemModel>,
+    pub priors: Priors,
+    pub controls: Controls,
 }
 
-impl Item {
-    /// P(correct | θ).
-    pub fn success(&self, ability: f64) -> f64 {
-        1.0 / (1.0 + (-self.slope * ability - self.intercept).exp())
+impl Settings {
+    /// An ordered model of two categories is the 2PL, and so is any model of a constant item.
+    pub fn model(&self, patterns: &Patterns, item: usize) -> ItemModel {
+        let model = self.models.get(item).copied().unwrap_or_default();
+        match patterns.is_constant(item) || model.is_ordered() && patterns.categories(item) == 2 {
+            true => ItemModel::TwoPl,
+            false => model,
+        }
     }
 
-    /// b = −d / a, unless the curve is flat.
-    pub fn difficulty(&self) -> Option<f64> {
-        (self.slope != 0.0).then(|| -self.intercept / self.slope)
+    /// Of the items that anyone answered.
+    pub fn parameters(&self, patterns: &Patterns) -> usize {
+        let answered = (0..patterns.items()).filter(|&item| patterns.is_answered(item));
+        answered
+            .map(|item| {
+                self.model(patterns, item)
+                    .parameters(patterns.categories(item))
+            })
+            .sum()
     }
-}
-
-/// The standard errors of one item's estimates.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ItemErrors {
-    pub slope: f64,
-    pub intercept: f64,
-    pub difficulty: f64,
 }
 
 /// The posterior mean (EAP) and standard deviation of θ, and the answers' marginal log-likelihood.
@@ -57,38 +64,41 @@ pub struct Ability {
     pub log_likelihood: f64,
 }
 
-/// A fitted 2PL.
+/// A fitted model.
 pub struct Fit<'a> {
     pub criteria: Criteria,
     pub convergence: Convergence,
     pub items: Vec<Item>,
     patterns: &'a Patterns,
     /// Holds the E-step at the estimates.
-    model: TwoPl<'a>,
+    model: Irt<'a>,
 }
 
 /// Fits on a coarse grid, and goes on with a finer or wider one for as long as the estimates call for it.
-pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, ResponseError> {
-    let start = model::start(patterns);
+pub fn fit<'a>(patterns: &'a Patterns, settings: &Settings) -> Result<Fit<'a>, ResponseError> {
+    let Settings {
+        priors, controls, ..
+    } = settings;
+    let start = |item| model::start(patterns, item, settings.model(patterns, item), priors);
+    let start = Vec::from_iter((0..patterns.items()).map(start));
+    scoring::check_shapes(&start, patterns)?;
+    let layout = Layout::of(&start);
     let items_at = |parameters: &[f64]| {
-        let item = |item: usize| {
-            let is_constant = patterns.is_constant(item);
+        let mut items = layout.items(parameters);
+        for (place, item) in items.iter_mut().enumerate() {
             // The accelerator's change of scale rounds even what it does not move.
-            let values = if is_constant { &start } else { parameters };
-            let (slope, intercept) = (values[2 * item], values[2 * item + 1]);
-            Item {
-                slope,
-                intercept,
-                on_boundary: is_constant || slope.abs() > MAX_SLOPE - 1e-3,
+            if patterns.is_constant(place) {
+                item.clone_from(&start[place]);
             }
-        };
-        Vec::from_iter((0..patterns.items()).map(item))
+            item.on_boundary = patterns.is_constant(place) || item.slope.abs() > MAX_SLOPE - 1e-3;
+        }
+        items
     };
-    let mut parameters = start.clone();
-    let mut grid = Grid::COARSEST.refined(&items_at(&start), patterns);
+    let mut parameters = Vec::from_iter(start.iter().flat_map(Item::parameters));
+    let mut grid = Grid::COARSEST.refined(&start, patterns);
     let mut iterations = 0;
     let (model, items, log_likelihood, converged) = loop {
-        let mut model = TwoPl::new(patterns, grid);
+        let mut model = Irt::new(patterns, layout.clone(), *priors, grid);
         if controls.accelerate && grid != Grid::COARSEST {
             let spare = (controls.iteration_limit() - iterations) / 2;
             iterations += model.px_em(&mut parameters, spare.min(APPROACH_STEPS));
@@ -96,7 +106,8 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
         let limit = controls.iteration_limit() - iterations;
         let run = em::maximise(&mut model, &mut parameters, controls, limit);
         iterations += run.iterations;
-        let (items, log_likelihood) = (items_at(&parameters), model.expect(&parameters));
+        let items = items_at(&parameters);
+        let log_likelihood = model.expect(&items);
         let needed = (grid.widened(&model.expectation.class_sizes, patterns.persons()))
             .refined(&items, patterns);
         if needed == grid || !run.converged || iterations >= controls.iteration_limit() {
@@ -112,10 +123,9 @@ pub fn fit<'a>(patterns: &'a Patterns, controls: &Controls) -> Result<Fit<'a>, R
     if !log_likelihood.is_finite() {
         return Err(ResponseError::Breakdown);
     }
-    let answered = (0..patterns.items()).filter(|&item| patterns.is_answered(item));
     let criteria = Criteria::new(
         log_likelihood,
-        2 * answered.count(),
+        settings.parameters(patterns),
         patterns.persons(),
         patterns.effective_persons(),
     );

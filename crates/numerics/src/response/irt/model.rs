@@ -1,63 +1,87 @@
-//! The 2PL's EM step. The parameters are each item's slope and then its intercept.
+//! The EM step of an item response model. The parameters are each item's in turn.
 
-use super::Grid;
+use std::ops::Range;
+
+use super::regression::{Derivatives, MAX_SLOPE, Priors, Regression};
+use super::{Grid, Item, ItemModel};
 use crate::response::em::{Domain, Model, StepResult, largest_change};
 use crate::response::expectation::Expectation;
-use crate::response::patterns::Answer;
-use crate::response::quadrature::{Quadrature, Regression};
+use crate::response::quadrature::Quadrature;
 use crate::response::{PROBABILITY_FLOOR, Patterns};
 
-/// At this slope a curve is all but a step, and the likelihood can tell no more.
-pub const MAX_SLOPE: f64 = 50.0;
-/// The longest Newton step of a slope or intercept; longer ones can overshoot.
-const LONGEST_STEP: f64 = 1.0;
+/// Each item's model, and the places of its parameters.
+#[derive(Clone)]
+pub struct Layout(pub Vec<(ItemModel, Range<usize>)>);
 
-pub struct TwoPl<'a> {
-    pub expectation: Expectation<'a>,
-    pub quadrature: Quadrature,
-    patterns: &'a Patterns,
-    /// Each item's derivatives where the last M-step began.
-    regressions: Vec<Regression>,
+impl Layout {
+    pub fn of(items: &[Item]) -> Self {
+        let mut end = 0;
+        let place = |item: &Item| {
+            let first = end;
+            end += item.parameters().len();
+            (item.model, first..end)
+        };
+        Self(items.iter().map(place).collect())
+    }
+
+    pub fn items(&self, parameters: &[f64]) -> Vec<Item> {
+        let item =
+            |(model, places): &(_, Range<usize>)| Item::new(*model, &parameters[places.clone()]);
+        self.0.iter().map(item).collect()
+    }
+
+    pub fn places(&self, item: usize) -> Range<usize> {
+        self.0[item].1.clone()
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.last().map_or(0, |(_, places)| places.end)
+    }
 }
 
-impl<'a> TwoPl<'a> {
-    pub fn new(patterns: &'a Patterns, grid: Grid) -> Self {
+pub struct Irt<'a> {
+    pub expectation: Expectation<'a>,
+    pub quadrature: Quadrature,
+    pub layout: Layout,
+    pub priors: Priors,
+    patterns: &'a Patterns,
+    /// Each item's, where the last M-step began.
+    derivatives: Vec<Derivatives>,
+}
+
+impl<'a> Irt<'a> {
+    pub fn new(patterns: &'a Patterns, layout: Layout, priors: Priors, grid: Grid) -> Self {
         let quadrature = grid.quadrature();
         let mut expectation = Expectation::new(patterns, grid.nodes());
         expectation.prior[..grid.nodes()].copy_from_slice(&quadrature.weights);
         Self {
             expectation,
             quadrature,
+            layout,
+            priors,
             patterns,
-            regressions: vec![Regression::default(); patterns.items()],
+            derivatives: vec![Derivatives::default(); patterns.items()],
         }
     }
 
     /// The E-step, which returns the log-likelihood.
-    pub fn expect(&mut self, parameters: &[f64]) -> f64 {
-        for (item, &[slope, intercept]) in parameters.as_chunks().0.iter().enumerate() {
-            for (correct, probabilities) in [false, true]
-                .into_iter()
-                .zip(self.quadrature.curve(slope, intercept))
-            {
-                self.expectation
-                    .probabilities
-                    .row_mut(Answer::new(item, correct).row())[..probabilities.len()]
-                    .copy_from_slice(&probabilities);
-            }
+    pub fn expect(&mut self, items: &[Item]) -> f64 {
+        for (place, item) in items.iter().enumerate() {
+            self.expectation
+                .set_item(place, &item.chances(&self.quadrature));
         }
         self.expectation.run()
     }
 
-    /// The derivatives of the item's weighted logistic regression on the nodes, under the last E-step.
-    pub fn regression(&self, item: usize, slope: f64, intercept: f64) -> Regression {
-        let [wrong, right] = [false, true].map(|correct| {
-            self.expectation
-                .counts
-                .row(Answer::new(item, correct).row())
-        });
-        let trials = Vec::from_iter(wrong.iter().zip(right).map(|(wrong, right)| wrong + right));
-        self.quadrature.regression(&trials, right, slope, intercept)
+    /// The item's regression on the nodes, under the last E-step.
+    pub fn regression(&self, item: usize) -> Regression<'_> {
+        Regression {
+            counts: self
+                .expectation
+                .item_counts(item, self.quadrature.nodes.len()),
+            quadrature: &self.quadrature,
+            priors: &self.priors,
+        }
     }
 
     /// Takes up to `limit` EM steps, each followed by a change of θ's origin and unit that gives the persons
@@ -77,11 +101,13 @@ impl<'a> TwoPl<'a> {
             };
             let mean = moment(1);
             let deviation = (moment(2) - mean * mean).sqrt();
-            for item in next.chunks_mut(2) {
-                let (slope, intercept) = (item[0] * deviation, item[1] + item[0] * mean);
-                let shrink = (MAX_SLOPE / slope.abs()).min(1.0);
-                item[0] = (shrink * slope).clamp(-MAX_SLOPE, MAX_SLOPE);
-                item[1] = shrink * intercept;
+            for (place, mut item) in self.layout.items(&next).into_iter().enumerate() {
+                item.rescale(mean, deviation);
+                let shrink = (MAX_SLOPE / item.slope.abs()).min(1.0);
+                let own = &mut next[self.layout.places(place)];
+                own.copy_from_slice(&item.parameters());
+                (own[..item.categories()].iter_mut()).for_each(|value| *value *= shrink);
+                own[0] = own[0].clamp(-MAX_SLOPE, MAX_SLOPE);
             }
             let movement = largest_change(parameters, &next);
             parameters.copy_from_slice(&next);
@@ -91,74 +117,56 @@ impl<'a> TwoPl<'a> {
         }
         limit
     }
-
-    /// One item's M-step: maximises Σ_m right_m ln P(θ_m) + wrong_m ln(1 − P(θ_m)) over the nodes, by Newton's method.
-    fn maximise_item(&mut self, item: usize, [mut slope, mut intercept]: [f64; 2]) -> [f64; 2] {
-        let mut sums = self.regression(item, slope, intercept);
-        self.regressions[item] = sums;
-        for _ in 0..25 {
-            let [slope_step, intercept_step] = newton_step(&sums, slope);
-            let length = slope_step.abs().max(intercept_step.abs());
-            if !(slope_step + intercept_step).is_finite() {
-                break;
-            }
-            let shrink = (LONGEST_STEP / length).min(1.0);
-            slope += shrink * slope_step;
-            intercept += shrink * intercept_step;
-            // Convergence is quadratic, so what remains is of the order of this step's square.
-            if length < 1e-3 {
-                break;
-            }
-            sums = self.regression(item, slope, intercept);
-        }
-        [slope, intercept]
-    }
 }
 
-/// a = 1 and d = logit(the item's mean). A constant item has no maximum: it stays flat, near its mean.
-pub fn start(patterns: &Patterns) -> Vec<f64> {
-    let start = |item| {
-        let mean = patterns.proportion_correct(item).unwrap_or(0.5);
-        let mean = mean.clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
-        [
-            f64::from(!patterns.is_constant(item)),
-            (mean / (1.0 - mean)).ln(),
-        ]
+/// a = 1, and the intercepts that give each category its share at θ = 0. A constant item has no maximum: it stays flat, near its mean.
+pub fn start(patterns: &Patterns, item: usize, model: ItemModel, priors: &Priors) -> Item {
+    let counts = Vec::from_iter(patterns.weighted_counts(item));
+    let total: f64 = counts.iter().sum();
+    let intercept = |category: usize| {
+        let share = match model {
+            _ if !patterns.is_answered(item) => 0.5,
+            ItemModel::Gpcm => counts[category] / (counts[0] + counts[category]),
+            _ => counts[category..].iter().sum::<f64>() / total,
+        };
+        // The floors differ, so that rare categories at an end stay in order.
+        let floor = |rank: usize| PROBABILITY_FLOOR * rank as f64;
+        let share = share.clamp(floor(counts.len() - category), 1.0 - floor(category));
+        (share / (1.0 - share)).ln()
     };
-    (0..patterns.items()).flat_map(start).collect()
+    let mut parameters = vec![f64::from(!patterns.is_constant(item))];
+    parameters.extend((1..counts.len()).map(intercept));
+    parameters.extend((model == ItemModel::ThreePl).then_some(priors.guessing.0));
+    Item::new(model, &parameters)
 }
 
-/// The Newton step of the slope, stopped at `MAX_SLOPE`, and the intercept's best step given that.
-fn newton_step(sums: &Regression, slope: f64) -> [f64; 2] {
-    let centre = sums.cross_information / sums.intercept_information;
-    let free = (sums.slope_score - centre * sums.intercept_score)
-        / (sums.slope_information - centre * sums.cross_information);
-    let slope_step = (slope + free).clamp(-MAX_SLOPE, MAX_SLOPE) - slope;
-    [
-        slope_step,
-        sums.intercept_score / sums.intercept_information - centre * slope_step,
-    ]
-}
-
-impl Model for TwoPl<'_> {
+impl Model for Irt<'_> {
     fn domains(&self) -> Vec<Domain> {
-        [Domain::Between(-MAX_SLOPE, MAX_SLOPE), Domain::Unbounded].repeat(self.patterns.items())
+        let mut domains = vec![Domain::Unbounded; self.layout.size()];
+        for (_, places) in &self.layout.0 {
+            domains[places.start] = Domain::Between(-MAX_SLOPE, MAX_SLOPE);
+        }
+        domains
     }
 
+    /// Its log-likelihood includes the priors, since that is what it raises.
     fn step(&mut self, from: &[f64], to: &mut [f64]) -> StepResult {
-        let log_likelihood = self.expect(from);
-        for (item, (&from, to)) in from
-            .as_chunks()
-            .0
-            .iter()
-            .zip(to.as_chunks_mut().0)
-            .enumerate()
-        {
-            *to = if self.patterns.is_constant(item) {
-                from
-            } else {
-                self.maximise_item(item, from)
+        let items = self.layout.items(from);
+        to.copy_from_slice(from);
+        // An extrapolation can put a graded item's intercepts out of order.
+        if !items.iter().all(Item::is_valid) {
+            return StepResult {
+                log_likelihood: f64::NEG_INFINITY,
+                movement: f64::INFINITY,
             };
+        }
+        let of_priors: f64 = items.iter().map(|item| self.priors.log_density(item)).sum();
+        let log_likelihood = self.expect(&items) + of_priors;
+        for (place, mut item) in items.into_iter().enumerate() {
+            if !self.patterns.is_constant(place) {
+                self.derivatives[place] = self.regression(place).maximise(&mut item);
+                to[self.layout.places(place)].copy_from_slice(&item.parameters());
+            }
         }
         StepResult {
             log_likelihood,
@@ -169,13 +177,18 @@ impl Model for TwoPl<'_> {
     fn derivatives(&self, at: &[f64], _: &[f64], gradient: &mut [f64], information: &mut [f64]) {
         // Keeps the information positive for a flat item, and for a slope at its bound.
         const MARGIN: f64 = 0.01;
-        for (item, sums) in self.regressions.iter().enumerate() {
-            let (slope, intercept) = (2 * item, 2 * item + 1);
-            let per_angle = 4.0 * ((MAX_SLOPE + MARGIN).powi(2) - at[slope].powi(2));
-            gradient[slope] = sums.slope_score;
-            gradient[intercept] = sums.intercept_score;
-            information[slope] = (sums.slope_information + MARGIN) * per_angle;
-            information[intercept] = sums.intercept_information + MARGIN;
+        gradient.fill(0.0);
+        information.fill(MARGIN);
+        for (own, (_, places)) in self.derivatives.iter().zip(&self.layout.0) {
+            for (place, (score, curvature)) in places
+                .clone()
+                .zip(own.gradient.iter().zip(&own.information))
+            {
+                gradient[place] = *score;
+                information[place] += curvature;
+            }
+            let slope = places.start;
+            information[slope] *= 4.0 * ((MAX_SLOPE + MARGIN).powi(2) - at[slope].powi(2));
         }
     }
 }

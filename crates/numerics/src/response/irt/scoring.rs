@@ -1,6 +1,6 @@
-//! What a 2PL's estimates say of any responses, whether or not they were fitted to them.
+//! What the items' estimates say of any responses, whether or not they were fitted to them.
 
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 
 use super::{Ability, Grid, Item};
 use crate::response::goodness::{ClassModel, PriorDerivatives};
@@ -23,27 +23,38 @@ pub struct ResidualPair {
     pub correlation: Option<f64>,
 }
 
-fn posterior(items: &[Item], quadrature: &Quadrature) -> Posterior {
-    let mut probabilities = ClassTable::zeros(2 * items.len(), quadrature.nodes.len());
+pub(super) fn check_shapes(items: &[Item], patterns: &Patterns) -> Result<(), ResponseError> {
+    let fits = |(place, item): (usize, &Item)| {
+        item.is_valid() && item.categories() == patterns.categories(place)
+    };
+    match items.len() == patterns.items() && items.iter().enumerate().all(fits) {
+        true => Ok(()),
+        false => Err(ResponseError::Shape),
+    }
+}
+
+fn posterior(items: &[Item], patterns: &Patterns, quadrature: &Quadrature) -> Posterior {
+    let mut probabilities = ClassTable::zeros(patterns.answer_rows(), quadrature.nodes.len());
     for (place, item) in items.iter().enumerate() {
-        let curves = quadrature.curve(item.slope, item.intercept);
-        for (correct, curve) in [false, true].into_iter().zip(curves) {
-            probabilities.row_mut(Answer::new(place, correct).row())[..curve.len()]
-                .copy_from_slice(&curve);
-        }
+        probabilities.set_rows(patterns.rows(place), &item.chances(quadrature));
     }
     Posterior::new(&quadrature.weights, &probabilities)
 }
 
+/// θ from −4 to 4 in steps of a quarter, and each item's Fisher information there.
+pub fn information(items: &[Item]) -> (Vec<f64>, Vec<Array1<f64>>) {
+    let points = Quadrature::new(33, 4.0);
+    let by_item = items.iter().map(|item| item.information(&points)).collect();
+    (points.nodes, by_item)
+}
+
 /// θ for each pattern.
 pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, ResponseError> {
-    if items.len() != patterns.items() {
-        return Err(ResponseError::Shape);
-    }
+    check_shapes(items, patterns)?;
     let quadrature = Grid::for_scoring(items).quadrature();
     let nodes = &quadrature.nodes;
     let squares: Vec<f64> = nodes.iter().map(|node| node * node).collect();
-    let mut posterior = posterior(items, &quadrature);
+    let mut posterior = posterior(items, patterns, &quadrature);
     let ability = |pattern| {
         let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
         let shares = &shares[..nodes.len()];
@@ -57,7 +68,7 @@ pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, Re
     Ok((0..patterns.distinct()).map(ability).collect())
 }
 
-/// Yen's Q3: the correlation of answer − P(correct | EAP θ), over the persons who answered both items.
+/// Yen's Q3 under the 2PL: the correlation of answer − P(correct | EAP θ), over the persons who answered both items.
 pub fn residual_correlations(
     items: &[Item],
     patterns: &Patterns,
@@ -101,9 +112,10 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    pub fn new(items: Vec<Item>) -> Self {
+    pub fn new(items: Vec<Item>, patterns: &Patterns) -> Result<Self, ResponseError> {
+        check_shapes(&items, patterns)?;
         let quadrature = Grid::for_scoring(&items).quadrature();
-        Self { items, quadrature }
+        Ok(Self { items, quadrature })
     }
 }
 
@@ -113,19 +125,17 @@ impl ClassModel for Estimates {
     }
 
     fn probabilities(&self, item: usize) -> Array2<f64> {
-        let curves = (self.quadrature).curve(self.items[item].slope, self.items[item].intercept);
-        Array2::from_shape_fn((2, self.prior().len()), |(correct, node)| {
-            curves[correct][node]
-        })
+        self.items[item].chances(&self.quadrature)
     }
 
     fn item_derivatives(&self, item: usize) -> Vec<Array2<f64>> {
-        let chances = self.probabilities(item);
-        let of_intercept = ndarray::array![[-1.0], [1.0]] * (&chances.row(0) * &chances.row(1));
-        vec![
-            &of_intercept * &ndarray::aview1(&self.quadrature.nodes),
-            of_intercept,
-        ]
+        let curves = self.items[item].curves(&self.quadrature);
+        Vec::from_iter(
+            curves
+                .scores
+                .outer_iter()
+                .map(|scores| &scores * &curves.chances),
+        )
     }
 
     fn prior_derivatives(&self) -> PriorDerivatives {
@@ -133,6 +143,6 @@ impl ClassModel for Estimates {
     }
 
     fn size(&self) -> usize {
-        2 * self.items.len()
+        self.items.iter().map(|item| item.parameters().len()).sum()
     }
 }

@@ -1,15 +1,15 @@
-//! The 2PL's standard errors, from the observed information by Louis's identity.
+//! The sums of scores that the standard errors need, by a shortcut for a test of 2PL items.
 //!
 //! A person's complete-data score for item j's (a, d) is (x_j − P_j)(θ, 1). The information needs the
 //! posterior mean of that, and of θᵏ (x_j − P_j)(x_l − P_l) for k = 0, 1, 2. The latter is H_jl + H_lj, where
 //! H_jl = θᵏ (x_j (x_l / 2 − P_l) + P_j P_l / 2), whose last term does not depend on the answers.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView1, Axis};
 
-use super::{Fit, ItemErrors};
-use crate::linalg::{self, product};
+use super::Fit;
+use super::errors::ScoreSums;
+use crate::linalg::product;
 use crate::response::blocks::{Block, add_at, add_squares, weighted_product};
-use crate::response::covariance::sandwich;
 use crate::response::patterns::Answer;
 use crate::response::tiles;
 
@@ -26,59 +26,18 @@ struct Sums {
 }
 
 impl Fit<'_> {
-    /// By item, with none for an item on the boundary; `None` if the information is not positive definite.
-    /// Under sampling weights they are the sandwich estimator's.
-    pub fn standard_errors(&self) -> Option<Vec<Option<ItemErrors>>> {
-        let free: Vec<usize> = (0..self.items.len())
-            .filter(|&item| !self.items[item].on_boundary)
-            .collect();
-        let places = interleaved(&free, 2);
-        let of_free = |all: &Array2<f64>| all.select(Axis(0), &places).select(Axis(1), &places);
-        let sums = self.sums();
-        let covariance =
-            linalg::inverse_positive_definite(of_free(&self.information(&sums)).view())?;
-        let covariance = match &sums.squares {
-            Some(squares) => sandwich(&covariance, of_free(squares).view()),
-            None => covariance,
-        };
-
-        let mut errors = vec![None; self.items.len()];
-        for (place, item) in free.into_iter().enumerate() {
-            let own = s![2 * place..2 * place + 2, 2 * place..2 * place + 2];
-            errors[item] = Some(self.item_errors(item, covariance.slice(own)));
-        }
-        Some(errors)
-    }
-
-    /// From the covariance of (a, d), with the delta method for b = −d / a.
-    fn item_errors(&self, item: usize, covariance: ArrayView2<f64>) -> ItemErrors {
-        let (slope, intercept) = (self.items[item].slope, self.items[item].intercept);
-        let gradient = ndarray::array![intercept / (slope * slope), -1.0 / slope];
-        ItemErrors {
-            slope: covariance[(0, 0)].sqrt(),
-            intercept: covariance[(1, 1)].sqrt(),
-            difficulty: gradient.dot(&covariance.dot(&gradient)).sqrt(),
-        }
-    }
-
-    /// −∇² logL: the complete-data information, less each person's posterior covariance of the scores.
-    fn information(&self, sums: &Sums) -> Array2<f64> {
-        let mut information = Array2::from_shape_fn(sums.means.dim(), |(row, column)| {
+    pub(super) fn two_pl_score_sums(&self) -> ScoreSums {
+        let Sums {
+            halves,
+            means,
+            squares,
+        } = self.sums();
+        let missing = Array2::from_shape_fn(means.dim(), |(row, column)| {
             let (one, other, power) = (row / 2, column / 2, 2 - row % 2 - column % 2);
-            sums.means[(row, column)]
-                - sums.halves[(one, POWERS * other + power)]
-                - sums.halves[(other, POWERS * one + power)]
+            halves[(one, POWERS * other + power)] + halves[(other, POWERS * one + power)]
+                - means[(row, column)]
         });
-        for (item, estimates) in self.items.iter().enumerate() {
-            let own = (self.model).regression(item, estimates.slope, estimates.intercept);
-            let complete = ndarray::array![
-                [own.slope_information, own.cross_information],
-                [own.cross_information, own.intercept_information]
-            ];
-            let places = [2 * item, 2 * item + 1];
-            add_at(&mut information, &places, &places, &complete);
-        }
-        information
+        ScoreSums { missing, squares }
     }
 
     fn sums(&self) -> Sums {

@@ -1,0 +1,60 @@
+//! The ordered categories of items that are scored on more than two points.
+
+use super::responses::Responses;
+use super::scale::Scale;
+use crate::values::prelude::*;
+use indexmap::IndexMap;
+use numerics::response::MAX_CATEGORIES;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Categories {
+    pub scale: Scale,
+    /// Each item's scores that someone got, in rising order.
+    pub scores: IndexMap<ItemId, Vec<i16>>,
+}
+
+impl Categories {
+    /// `None` for binary responses.
+    pub fn observed(responses: &Responses) -> Result<Option<Self>, DataError> {
+        let scale = responses.scale();
+        if scale.is_binary() {
+            return Ok(None);
+        }
+        let mut scores = IndexMap::new();
+        for (item, id) in responses.items.iter().enumerate() {
+            let mut given = BTreeSet::new();
+            given.extend(
+                (0..responses.persons.len()).filter_map(|person| responses.score(person, item)),
+            );
+            if given.len() > MAX_CATEGORIES {
+                return Err(DataError::Whole(format!(
+                    "the item `{id}` has {} different scores, and the limit is {MAX_CATEGORIES}; merge some, or give the ratings to `factor`",
+                    given.len()
+                )));
+            }
+            scores.insert(id.clone(), Vec::from_iter(given));
+        }
+        Ok(Some(Self { scale, scores }))
+    }
+
+    /// The scores of each of these items' categories. An item has at least two, even if no one is in them.
+    pub fn of(&self, items: &[ItemId]) -> Vec<Vec<i16>> {
+        let known =
+            IndexMap::<_, _>::from_iter(self.scores.iter().map(|(id, it)| (id.folded(), it)));
+        let of_item = |item: &ItemId| match known.get(&item.folded()).map_or(&[][..], |it| it) {
+            [] => vec![self.scale.0, self.scale.1],
+            &[only] if only == self.scale.1 => vec![self.scale.0, only],
+            &[only] => vec![only, self.scale.1],
+            scores => scores.to_vec(),
+        };
+        items.iter().map(of_item).collect()
+    }
+}
+
+/// The category whose score is nearest, or the lower of two.
+pub fn category_of(score: i16, scores: &[i16]) -> u8 {
+    let places = (0..=u8::MAX).zip(scores);
+    let nearest = places.min_by_key(|(_, own)| own.abs_diff(score));
+    nearest.map_or(0, |(category, _)| category)
+}

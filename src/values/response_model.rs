@@ -7,7 +7,8 @@ use super::person_scores::PersonScores;
 use crate::values::prelude::*;
 use indexmap::IndexMap;
 use numerics::response::goodness::{ClassModel, Sequential};
-use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
+use numerics::response::invariance::Pooled;
+use numerics::response::{AttributeSet, Patterns, ResponseError, footprint, gdina, irt};
 
 /// Chances that differ by no more than this differ by rounding.
 const SAME_CHANCE: f64 = 1e-9;
@@ -26,6 +27,8 @@ pub struct ResponseModel {
     pub origin: Option<Origin>,
     /// For responses with a scale. G-DINA's items are then their steps.
     pub categories: Option<Categories>,
+    /// Those of any 3PL items.
+    pub priors: Option<irt::Priors>,
 }
 
 /// Which fit something came from.
@@ -160,11 +163,24 @@ impl ResponseModel {
         patterns: &Patterns,
         whole: &Patterns,
     ) -> Result<Box<dyn ClassModel>, DataError> {
-        Ok(match &self.estimates {
-            Estimates::Irt(estimates) => Box::new(
-                irt::Estimates::new(curves(&ordered(estimates, items)?), patterns)
-                    .map_err(not_estimates)?,
-            ),
+        Ok(match self.pooled(items, patterns)? {
+            Pooled::Irt(model) => Box::new(model.into_estimates()),
+            Pooled::Gdina(steps) => {
+                let steps_of = (0..whole.items())
+                    .map(|item| whole.steps_of(item))
+                    .collect();
+                Box::new(Sequential { steps, steps_of })
+            }
+        })
+    }
+
+    /// The model of these items, as groups are compared from.
+    pub fn pooled(&self, items: ItemList, patterns: &Patterns) -> Result<Pooled, DataError> {
+        let pooled = match &self.estimates {
+            Estimates::Irt(estimates) => {
+                let items = curves(&ordered(estimates, items)?);
+                irt::Grouped::new(items, self.priors.unwrap_or_default(), patterns).map(Pooled::Irt)
+            }
             Estimates::Gdina {
                 items: estimates,
                 class_proportions,
@@ -178,12 +194,74 @@ impl ResponseModel {
                     class_proportions: class_proportions.clone(),
                     higher_order: higher_order.clone(),
                 };
-                Box::new(Sequential {
-                    steps: estimates.checked(patterns).map_err(not_estimates)?,
-                    steps_of: Vec::from_iter((0..whole.items()).map(|item| whole.steps_of(item))),
-                })
+                estimates.checked(patterns).map(Pooled::Gdina)
             }
+        };
+        pooled.map_err(not_estimates)
+    }
+
+    /// The estimates for these items, which must be the model's own.
+    pub fn of_items(&self, items: ItemList) -> Result<Vec<ItemEstimates>, DataError> {
+        Ok(match &self.estimates {
+            Estimates::Irt(all) => Vec::from_iter(
+                ordered(all, items)?
+                    .into_iter()
+                    .map(|it| ItemEstimates::Irt(it.curve)),
+            ),
+            Estimates::Gdina { items: all, .. } => Vec::from_iter(
+                ordered(all, items)?
+                    .into_iter()
+                    .map(|it| ItemEstimates::Success(it.success)),
+            ),
         })
+    }
+}
+
+/// One item's estimates under either family.
+pub enum ItemEstimates {
+    Irt(irt::Item),
+    /// By group of classes.
+    Success(Vec<f64>),
+}
+
+impl ItemEstimates {
+    /// The same item at other values of its parameters.
+    pub fn with(&self, parameters: &[f64]) -> Self {
+        match self {
+            Self::Irt(item) => Self::Irt(irt::Item::new(item.model, parameters)),
+            Self::Success(_) => Self::Success(parameters.to_vec()),
+        }
+    }
+
+    /// As `a`, `d`, `b` and `g`; as `d1`, `b1` and so on for ordered scores; or as `P(01)`.
+    pub fn named(&self) -> Vec<(String, f64)> {
+        match self {
+            Self::Irt(item) => {
+                let mut named = vec![("a".to_owned(), item.slope)];
+                for (letter, values) in [("d", item.intercepts()), ("b", item.difficulties())] {
+                    let name = |step: usize| match item.categories() {
+                        2 => letter.to_owned(),
+                        _ => format!("{letter}{step}"),
+                    };
+                    named.extend((1..).map(name).zip(values));
+                }
+                named.extend(item.guessing().map(|it| ("g".to_owned(), it)));
+                named
+            }
+            Self::Success(success) => {
+                let attributes = success.len().checked_ilog2().unwrap_or(0) as usize;
+                let named = |set: AttributeSet| {
+                    Some((
+                        format!("P({})", set.digits(attributes)),
+                        *success.get(set.index())?,
+                    ))
+                };
+                AttributeSet::all(attributes)
+                    .into_iter()
+                    .filter_map(named)
+                    .collect()
+            }
+        }
     }
 }
 

@@ -5,6 +5,7 @@ pub mod compare_models;
 pub mod compare_null;
 pub mod gdina;
 pub mod hull;
+pub mod invariance;
 pub mod irt;
 pub mod item_statistics;
 pub mod misspecify_q;
@@ -29,6 +30,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<gdina::Gdina>()
         .op::<irt::Irt>()
         .op::<model_fit::ModelFit>()
+        .op::<invariance::Invariance>()
         .op::<compare_models::CompareModels>()
         .op::<misspecify_q::MisspecifyQ>()
         .op::<score_q::ScoreQ>()

@@ -3,7 +3,7 @@
 use crate::ops::prelude::*;
 use crate::values::likelihoods::Likelihoods;
 use crate::values::model_summary::ModelSummary;
-use crate::values::response_model::ResponseModel;
+use crate::values::response_model::{Origin, ResponseModel};
 use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES};
 use numerics::response::{Convergence, Criteria, Requirements, ResponseError};
 use std::sync::Arc;
@@ -67,6 +67,25 @@ pub fn load_converged(task: &Task, input: &Input<ResponseModel>) -> Result<Arc<R
     Some(task.load(input)?)
         .filter(|model| model.converged)
         .ok_or_else(|| TaskError::unavailable("the response model did not converge"))
+}
+
+/// As `load_converged`, for an op that needs to know what model the estimates are of.
+pub fn load_with_origin(
+    task: &Task,
+    input: &Input<ResponseModel>,
+) -> Result<(Arc<ResponseModel>, Origin)> {
+    let model = load_converged(task, input)?;
+    let problem = "these estimates do not say what they were fitted to; fit the model again";
+    let origin = model.origin.clone().ok_or(problem).blame(task, input)?;
+    Ok((model, origin))
+}
+
+/// `p = 0.031`, or `p < 0.001`.
+pub fn p_value(p: f64) -> String {
+    match p {
+        ..0.001 => "p < 0.001".into(),
+        _ => format!("p = {p:.3}"),
+    }
 }
 
 pub fn save_summary(task: &Task, summary: &ModelSummary) -> Result<()> {

@@ -10,6 +10,7 @@ mod errors;
 mod forms;
 mod identification;
 mod inputs;
+mod invariance;
 mod maxima;
 #[cfg(target_os = "linux")]
 mod memory;

@@ -102,6 +102,10 @@ impl Requirements {
         }
     }
 
+    pub(super) fn of_sets(attributes: usize, rows: Vec<AttributeSet>) -> Self {
+        Self { attributes, rows }
+    }
+
     pub fn attributes(&self) -> usize {
         self.attributes
     }

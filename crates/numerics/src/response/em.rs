@@ -44,7 +44,7 @@ pub struct Convergence {
 
 /// The values that a parameter may take.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Domain {
+pub enum Domain {
     Unbounded,
     Between(f64, f64),
 }
@@ -56,6 +56,14 @@ pub(super) struct StepResult {
     pub log_likelihood: f64,
     /// The largest change in anything that the stopping rule watches.
     pub movement: f64,
+}
+
+impl StepResult {
+    /// At a point that the model does not allow, to which an extrapolation can lead.
+    pub const NOT_ALLOWED: Self = Self {
+        log_likelihood: f64::NEG_INFINITY,
+        movement: f64::INFINITY,
+    };
 }
 
 /// A model whose parameters lie in one slice.

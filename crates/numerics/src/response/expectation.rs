@@ -64,6 +64,15 @@ impl<'a> Expectation<'a> {
             .set_rows(self.patterns.rows(item), chances);
     }
 
+    /// An item's expected score in each class.
+    pub fn expected_scores(&self, item: usize) -> Vec<f64> {
+        let mut scores = vec![0.0; self.prior.len()];
+        for (score, row) in self.patterns.rows(item).enumerate() {
+            tiles::add_scaled(&mut scores, score as f64, self.probabilities.row(row));
+        }
+        scores
+    }
+
     /// An item's `counts`, categories × classes.
     pub fn item_counts(&self, item: usize, classes: usize) -> Array2<f64> {
         let mut counts = Array2::zeros((self.patterns.categories(item), classes));

@@ -2,6 +2,7 @@
 
 use super::gdina::{MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, Settings};
 use super::goodness::{ClassModel, MAX_MOMENTS};
+use super::invariance::Pooled;
 use super::irt::{Grid, Item, PATTERNS_AT_ONCE};
 use super::{Patterns, Requirements};
 
@@ -80,6 +81,19 @@ pub fn goodness(patterns: &Patterns, model: &dyn ClassModel) -> u64 {
     let tables = classes * (4 * answers + 2 * parameters.min(256));
     let m2 = moments * (3 * moments + 2 * classes + 3 * parameters + 2048);
     plan(patterns) + NUMBER * (tables + 12 * items * items + m2) + ROW * pairs
+}
+
+/// The groups' patterns, and a multiple-group fit on each thread.
+pub fn invariance(all: &Patterns, pooled: &Pooled, groups: usize) -> u64 {
+    let parameters = pooled.start().len() as u64;
+    let of_group = 2 * class_table(all.answer_rows(), pooled.classes())
+        + NUMBER * NUMBERS_PER_PARAMETER * parameters;
+    let fit = groups as u64 * of_group + scores(all, 0);
+    let sorting = patterns(all.persons(), all.items(), 0);
+    sorting
+        + 2 * plan(all)
+        + (1 + rayon::current_num_threads() as u64) * fit
+        + ROW * groups as u64 * parameters
 }
 
 /// Simulated responses as cells and as text, and the table of the true probabilities.

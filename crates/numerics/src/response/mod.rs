@@ -14,6 +14,7 @@ pub mod gdina;
 pub mod goodness;
 pub mod hull;
 pub mod identification;
+pub mod invariance;
 pub mod irt;
 pub mod misspecify;
 mod patterns;

@@ -97,6 +97,23 @@ impl Patterns {
         Self::of_cells(categories, cells, weights)
     }
 
+    /// The answers of some of the persons. `weights` are everyone's.
+    pub fn of_persons(
+        &self,
+        persons: &[usize],
+        weights: Option<&[f64]>,
+    ) -> Result<Self, ResponseError> {
+        let mut cells = vec![None; persons.len() * self.items()];
+        for (row, &person) in cells.chunks_mut(self.items()).zip(persons) {
+            for answer in self.answers(self.pattern_of_person[person]) {
+                row[answer.item()] = Some(answer.category() as u8);
+            }
+        }
+        let weights = weights.map(|all| Vec::from_iter(persons.iter().map(|&it| all[it])));
+        let categories = Vec::from_iter((0..self.items()).map(|item| self.categories(item)));
+        Self::of_cells(&categories, &cells, weights.as_deref())
+    }
+
     /// The same persons' answers to each item's steps from a category to the next. An answer in category k
     /// passed the first k, failed the next, and did not meet the rest.
     pub fn steps(&self, weights: Option<&[f64]>) -> Result<Self, ResponseError> {

@@ -14,20 +14,9 @@ const SELECTIVE: f64 = 3.0;
 pub fn shifts(patterns: &Patterns, expectation: &Expectation) -> Vec<Option<f64>> {
     let persons = patterns.persons() as f64;
     let shares = Vec::from_iter(expectation.class_sizes.iter().map(|size| size / persons));
-    let expected_scores = |item: usize| {
-        let mut scores = vec![0.0; shares.len()];
-        for (score, row) in patterns.rows(item).enumerate() {
-            tiles::add_scaled(
-                &mut scores,
-                score as f64,
-                expectation.probabilities.row(row),
-            );
-        }
-        scores
-    };
     let mut totals = vec![0.0; shares.len()];
     for item in (0..patterns.items()).filter(|&item| patterns.is_answered(item)) {
-        tiles::add(&mut totals, &expected_scores(item));
+        tiles::add(&mut totals, &expectation.expected_scores(item));
     }
     let spread = squared_deviations(&totals, &shares);
     let shift = |item: usize| {
@@ -46,7 +35,7 @@ pub fn shifts(patterns: &Patterns, expectation: &Expectation) -> Vec<Option<f64>
             (difference > SELECTIVE * (variance * sampling).sqrt() + 1e-9)
                 .then(|| difference / variance.sqrt())
         };
-        let shifts = [&expected_scores(item), &spread].map(in_deviations);
+        let shifts = [&expectation.expected_scores(item), &spread].map(in_deviations);
         shifts.into_iter().flatten().reduce(f64::max)
     };
     (0..patterns.items()).map(shift).collect()

@@ -202,6 +202,7 @@ impl Op for Gdina {
         let model = ResponseModel {
             converged: fit.convergence.converged,
             unanswered: sample.unanswered(),
+            priors: None,
             categories: sample.categories.clone(),
             origin: Some(Origin::of(&summary)),
             estimates: Estimates::Gdina {

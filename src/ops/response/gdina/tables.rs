@@ -5,7 +5,7 @@ use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::listed;
 use crate::values::model_summary::{Family, GdinaSummary, ModelSummary};
 use numerics::response::AttributeSet;
-use numerics::response::gdina::Distribution;
+use numerics::response::gdina::{Distribution, prevalence};
 
 impl FittedModel<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {
@@ -46,7 +46,7 @@ impl FittedModel<'_> {
         for (attribute, name) in self.attributes.iter().enumerate() {
             table.add(record![
                 "attribute" = name,
-                "prevalence" = self.fit.prevalence(attribute),
+                "prevalence" = prevalence(self.fit.class_proportions(), attribute),
                 "slope" = self.fit.higher_order().map(|(slopes, _)| slopes[attribute]),
                 "intercept" = self
                     .fit

@@ -141,6 +141,7 @@ impl Op for Irt {
             unanswered: sample.unanswered(),
             converged: fit.convergence.converged,
             origin: Some(Origin::of(&summary)),
+            priors: Some(settings.priors),
             categories: sample.categories.clone(),
             estimates: response_model::Estimates::Irt(
                 sample.items().iter().cloned().zip(stored).collect(),

@@ -3,7 +3,7 @@
 mod present;
 
 use crate::ops::prelude::*;
-use crate::ops::shared::response_fit::{load_converged, task_error};
+use crate::ops::shared::response_fit::{load_with_origin, task_error};
 use crate::ops::shared::sample::Sample;
 use crate::values::absolute_fit::AbsoluteFit;
 use crate::values::response_model::ResponseModel;
@@ -57,16 +57,10 @@ impl Op for ModelFit {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let model = load_converged(task, &self.fit)?;
+        let (model, origin) = load_with_origin(task, &self.fit)?;
         let bank = task.load_optional(&self.items)?;
         let modelled = Sample::load_for(&model, task, &self.responses, bank.as_deref())?;
         let sample = modelled.whole();
-        let origin = model.origin.clone().ok_or_else(|| {
-            task.blame(
-                &self.fit,
-                "these estimates do not say what they were fitted to; fit the model again",
-            )
-        })?;
         if origin.responses != sample.patterns.fingerprint() {
             let problem = "the model was fitted to other responses or weights, and can be tested only on those; \
                 give this stage the fit's own `responses` and `items`, or judge other persons with `score_persons`";

@@ -3,6 +3,7 @@
 use super::{LEVEL, misfits};
 use crate::ops::prelude::*;
 use crate::ops::shared::identification::quoted;
+use crate::ops::shared::response_fit::p_value;
 use crate::ops::shared::sample::Sample;
 use crate::values::absolute_fit::AbsoluteFit;
 use numerics::response::goodness::{Goodness, MAX_MOMENTS, NoM2};
@@ -89,11 +90,7 @@ impl Kept {
                     },
                     m2.statistic,
                     counted(m2.freedom, "degree"),
-                    if m2.p < 0.001 {
-                        "p < 0.001".into()
-                    } else {
-                        format!("p = {:.3}", m2.p)
-                    },
+                    p_value(m2.p),
                     m2.rmsea,
                 ));
             }

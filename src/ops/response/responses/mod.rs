@@ -31,7 +31,7 @@ pub struct ReadResponses {
     id_column: Option<String>,
     /// The column of sampling weights. Persons whose weight is 0 are dropped, and counted.
     weight_column: Option<String>,
-    /// The column of the persons' groups, such as a country. It is kept with the responses; no model uses it yet.
+    /// The column of the persons' groups, such as a country. It is kept with the responses, for `invariance`.
     group_column: Option<String>,
     /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
     /// A letter also matches its option's number, B being 2.

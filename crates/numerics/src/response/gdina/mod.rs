@@ -5,6 +5,7 @@ mod classification;
 mod diagnostics;
 mod errors;
 mod form;
+mod grouped;
 mod groups;
 mod higher_order;
 mod isotonic;
@@ -181,6 +182,15 @@ pub fn fit<'a>(
     })
 }
 
+/// The proportion that masters an attribute.
+pub fn prevalence(class_proportions: &[f64], attribute: usize) -> f64 {
+    let classes = class_proportions.iter().enumerate();
+    classes
+        .filter(|&(class, _)| AttributeSet::from_index(class).contains(attribute))
+        .map(|(_, proportion)| proportion)
+        .sum()
+}
+
 impl Fit<'_> {
     /// The number of item parameters.
     pub fn information_size(&self) -> usize {
@@ -204,15 +214,6 @@ impl Fit<'_> {
     /// π_c, the model's proportion of each class.
     pub fn class_proportions(&self) -> &[f64] {
         &self.model.expectation.prior[..self.q.classes()]
-    }
-
-    /// The proportion that masters an attribute.
-    pub fn prevalence(&self, attribute: usize) -> f64 {
-        let classes = self.class_proportions().iter().enumerate();
-        classes
-            .filter(|&(class, _)| AttributeSet::from_index(class).contains(attribute))
-            .map(|(_, proportion)| proportion)
-            .sum()
     }
 
     /// The best start's log-likelihood less the worst's.

@@ -93,7 +93,7 @@ impl<'a> Gdina<'a> {
     }
 
     /// Sums the expected counts by cell.
-    fn tally(&mut self) {
+    pub fn tally(&mut self) {
         for (item, groups) in self.groups.iter().enumerate() {
             for (correct, by_cell) in [(false, &mut self.wrong), (true, &mut self.right)] {
                 let counts = self
@@ -127,7 +127,7 @@ impl<'a> Gdina<'a> {
     }
 
     /// The M-step that follows an E-step at `from`.
-    fn maximise(&mut self, from: &[f64], to: &mut [f64]) {
+    pub fn maximise(&mut self, from: &[f64], to: &mut [f64]) {
         let cells = self.cells();
         let (success, structure) = to.split_at_mut(cells);
         success.copy_from_slice(&from[..cells]);

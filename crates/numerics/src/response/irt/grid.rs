@@ -67,6 +67,14 @@ impl Grid {
         }
     }
 
+    /// This grid, or a wider one that goes this far.
+    pub fn reaching(self, reach: f64) -> Self {
+        Self {
+            reach: (reach.ceil() as usize).clamp(self.reach, WIDEST),
+            ..self
+        }
+    }
+
     pub fn nodes(self) -> usize {
         10 * self.reach * self.fineness + 1
     }

@@ -80,7 +80,9 @@ pub(super) struct Curves {
 }
 
 impl Item {
-    pub(super) fn new(model: ItemModel, parameters: &[f64]) -> Self {
+    /// # Panics
+    /// With fewer than two parameters.
+    pub fn new(model: ItemModel, parameters: &[f64]) -> Self {
         Self {
             model,
             slope: parameters[0],

@@ -2,6 +2,7 @@
 
 mod errors;
 mod grid;
+mod grouped;
 mod item;
 mod model;
 mod regression;
@@ -11,6 +12,7 @@ mod two_pl_scores;
 
 pub use errors::ItemErrors;
 pub(super) use grid::Grid;
+pub use grouped::Grouped;
 pub use item::{Item, ItemModel};
 pub use regression::{Normal, Priors};
 pub(super) use scores::PATTERNS_AT_ONCE;

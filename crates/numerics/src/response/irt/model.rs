@@ -44,6 +44,8 @@ pub struct Irt<'a> {
     pub quadrature: Quadrature,
     pub layout: Layout,
     pub priors: Priors,
+    /// By item, whether it is not estimated.
+    pub is_held: Vec<bool>,
     patterns: &'a Patterns,
     /// Each item's, where the last M-step began.
     derivatives: Vec<Derivatives>,
@@ -59,6 +61,7 @@ impl<'a> Irt<'a> {
             quadrature,
             layout,
             priors,
+            is_held: Vec::from_iter((0..patterns.items()).map(|it| patterns.is_constant(it))),
             patterns,
             derivatives: vec![Derivatives::default(); patterns.items()],
         }
@@ -84,6 +87,32 @@ impl<'a> Irt<'a> {
         }
     }
 
+    /// The M-step that follows an E-step at these items. It leaves a held item's parameters as they are.
+    pub fn maximise(&mut self, items: Vec<Item>, to: &mut [f64]) {
+        for (place, mut item) in items.into_iter().enumerate() {
+            if !self.is_held[place] {
+                self.derivatives[place] = self.regression(place).maximise(&mut item);
+                to[self.layout.places(place)].copy_from_slice(&item.parameters());
+            }
+        }
+    }
+
+    /// The mean and standard deviation of the persons' θ, under the last E-step.
+    pub fn moments(&self) -> [f64; 2] {
+        let [mean, square] = [1, 2].map(|power| {
+            let sizes = self
+                .expectation
+                .class_sizes
+                .iter()
+                .zip(&self.quadrature.nodes);
+            sizes
+                .map(|(size, node)| size * node.powi(power))
+                .sum::<f64>()
+                / self.patterns.persons() as f64
+        });
+        [mean, (square - mean * mean).sqrt()]
+    }
+
     /// Takes up to `limit` EM steps, each followed by a change of θ's origin and unit that gives the persons
     /// mean 0 and variance 1 (Liu, Rubin and Wu's PX-EM), and returns their number.
     /// EM alone finds those two very slowly when the posteriors are narrow.
@@ -92,15 +121,7 @@ impl<'a> Irt<'a> {
         let mut next = parameters.to_vec();
         for steps in 1..=limit {
             self.step(parameters, &mut next);
-            let moment = |power: i32| {
-                let sizes = self.expectation.class_sizes.iter();
-                let terms = sizes
-                    .zip(&self.quadrature.nodes)
-                    .map(|(size, node)| size * node.powi(power));
-                terms.sum::<f64>() / self.patterns.persons() as f64
-            };
-            let mean = moment(1);
-            let deviation = (moment(2) - mean * mean).sqrt();
+            let [mean, deviation] = self.moments();
             for (place, mut item) in self.layout.items(&next).into_iter().enumerate() {
                 item.rescale(mean, deviation);
                 let shrink = (MAX_SLOPE / item.slope.abs()).min(1.0);
@@ -155,19 +176,11 @@ impl Model for Irt<'_> {
         to.copy_from_slice(from);
         // An extrapolation can put a graded item's intercepts out of order.
         if !items.iter().all(Item::is_valid) {
-            return StepResult {
-                log_likelihood: f64::NEG_INFINITY,
-                movement: f64::INFINITY,
-            };
+            return StepResult::NOT_ALLOWED;
         }
         let of_priors: f64 = items.iter().map(|item| self.priors.log_density(item)).sum();
         let log_likelihood = self.expect(&items) + of_priors;
-        for (place, mut item) in items.into_iter().enumerate() {
-            if !self.patterns.is_constant(place) {
-                self.derivatives[place] = self.regression(place).maximise(&mut item);
-                to[self.layout.places(place)].copy_from_slice(&item.parameters());
-            }
-        }
+        self.maximise(items, to);
         StepResult {
             log_likelihood,
             movement: largest_change(from, to),

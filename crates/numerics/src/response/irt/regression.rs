@@ -22,7 +22,7 @@ const LAST_STEP: f64 = 1e-3;
 pub struct Normal(pub f64, pub f64);
 
 /// The priors of a 3PL item, without which an easy item's guessing and a hard item's slope are all but arbitrary.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Priors {
     pub slope: Normal,
     /// Of logit g.

@@ -112,10 +112,9 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    pub fn new(items: Vec<Item>, patterns: &Patterns) -> Result<Self, ResponseError> {
-        check_shapes(&items, patterns)?;
+    pub(super) fn new(items: Vec<Item>) -> Self {
         let quadrature = Grid::for_scoring(&items).quadrature();
-        Ok(Self { items, quadrature })
+        Self { items, quadrature }
     }
 }
 

@@ -27,6 +27,7 @@ mod prelude;
 pub mod q;
 pub mod q_errors;
 mod raw_ratings;
+pub mod replicate;
 pub mod response_model;
 pub mod responses;
 mod rows;
@@ -59,6 +60,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<model_summary::ModelSummary>()
         .format::<response_model::ResponseModel>()
         .format::<absolute_fit::AbsoluteFit>()
+        .format::<replicate::Replicate>()
         .format::<likelihoods::Likelihoods>()
 }
 

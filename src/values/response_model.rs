@@ -29,6 +29,9 @@ pub struct ResponseModel {
     pub categories: Option<Categories>,
     /// Those of any 3PL items.
     pub priors: Option<irt::Priors>,
+    /// By item, the standard error of each of `ItemEstimates::named`.
+    #[serde(default)]
+    pub errors: IndexMap<ItemId, Vec<Option<f64>>>,
 }
 
 /// Which fit something came from.
@@ -198,6 +201,48 @@ impl ResponseModel {
             }
         };
         pooled.map_err(not_estimates)
+    }
+
+    pub fn items(&self) -> Vec<ItemId> {
+        match &self.estimates {
+            Estimates::Irt(items) => items.keys().cloned().collect(),
+            Estimates::Gdina { items, .. } => items.keys().cloned().collect(),
+        }
+    }
+
+    /// Whether the two differ only in their estimates. An IRT item that lacks scores in a sample is a 2PL there.
+    pub fn is_same_model(&self, other: &Self) -> bool {
+        match (&self.estimates, &other.estimates) {
+            (Estimates::Irt(own), Estimates::Irt(theirs)) => {
+                let is_alike = |(one, other): (&IrtItem, &IrtItem)| {
+                    let (one, other) = (&one.curve, &other.curve);
+                    one.model == other.model
+                        || one.categories() != other.categories()
+                        || one.on_boundary
+                        || other.on_boundary
+                };
+                self.priors == other.priors && own.values().zip(theirs.values()).all(is_alike)
+            }
+            _ => self.diagnostic_form() == other.diagnostic_form(),
+        }
+    }
+
+    /// The items' form, whether the distribution is higher-order, and the Q matrix.
+    fn diagnostic_form(&self) -> Option<(gdina::Form, bool, Vec<AttributeSet>)> {
+        let Estimates::Gdina {
+            form,
+            higher_order,
+            items,
+            ..
+        } = &self.estimates
+        else {
+            return None;
+        };
+        Some((
+            *form,
+            higher_order.is_some(),
+            items.values().map(|it| it.required).collect(),
+        ))
     }
 
     /// The estimates for these items, which must be the model's own.

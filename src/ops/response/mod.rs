@@ -12,6 +12,8 @@ pub mod misspecify_q;
 pub mod model_fit;
 pub mod permute_q;
 pub mod predict_parameters;
+pub mod replicate_errors;
+pub mod replicate_weights;
 pub mod residual_geometry;
 pub mod responses;
 pub mod score_persons;
@@ -31,6 +33,8 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<irt::Irt>()
         .op::<model_fit::ModelFit>()
         .op::<invariance::Invariance>()
+        .op::<replicate_weights::ReplicateWeights>()
+        .op::<replicate_errors::ReplicateErrors>()
         .op::<compare_models::CompareModels>()
         .op::<misspecify_q::MisspecifyQ>()
         .op::<score_q::ScoreQ>()

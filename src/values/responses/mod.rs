@@ -167,6 +167,15 @@ impl Responses {
         .with_at_least(fewest.clamp(1, MIN_ANSWERS))
     }
 
+    /// Under other sampling weights, without the persons whose weight is 0.
+    pub fn with_weights(&self, weights: Vec<f64>) -> Self {
+        let weighted = Self {
+            weights: Some(weights.clone()),
+            ..self.clone()
+        };
+        weighted.retaining(|person| weights[person] > 0.0)
+    }
+
     /// The persons whose positions pass a test.
     pub fn of_persons(&self, stays: impl Fn(usize) -> bool) -> Self {
         self.clone().retaining(stays)

@@ -19,6 +19,7 @@ mod peers;
 mod quadrature;
 mod recurrence;
 mod reference;
+mod replicates;
 mod routing;
 mod sample;
 mod simulation;

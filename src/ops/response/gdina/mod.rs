@@ -5,6 +5,7 @@ mod result;
 mod tables;
 
 use crate::ops::prelude::*;
+use crate::ops::shared::attribute_names::by_digits;
 use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::preflight::check_q_fits_responses;
@@ -203,6 +204,16 @@ impl Op for Gdina {
             converged: fit.convergence.converged,
             unanswered: sample.unanswered(),
             priors: None,
+            errors: (sample.items().iter().enumerate())
+                .filter_map(|(item, id)| {
+                    Some((
+                        id.clone(),
+                        by_digits(&fitted.errors(item)?.joint.groups)
+                            .into_values()
+                            .collect(),
+                    ))
+                })
+                .collect(),
             categories: sample.categories.clone(),
             origin: Some(Origin::of(&summary)),
             estimates: Estimates::Gdina {

@@ -142,6 +142,9 @@ impl Op for Irt {
             converged: fit.convergence.converged,
             origin: Some(Origin::of(&summary)),
             priors: Some(settings.priors),
+            errors: (sample.items().iter().zip(errors.iter().flatten()))
+                .filter_map(|(id, errors)| Some((id.clone(), errors.as_ref()?.in_order())))
+                .collect(),
             categories: sample.categories.clone(),
             estimates: response_model::Estimates::Irt(
                 sample.items().iter().cloned().zip(stored).collect(),

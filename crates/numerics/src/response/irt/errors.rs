@@ -16,6 +16,19 @@ pub struct ItemErrors {
     pub guessing: Option<f64>,
 }
 
+impl ItemErrors {
+    /// Those of a, each d, each b and any g.
+    pub fn in_order(&self) -> Vec<Option<f64>> {
+        let all = [&self.slope]
+            .into_iter()
+            .chain(&self.intercepts)
+            .chain(&self.difficulties);
+        all.chain(&self.guessing)
+            .map(|&error| Some(error))
+            .collect()
+    }
+}
+
 /// Sums over the persons, with a row and a column for each parameter.
 pub(super) struct ScoreSums {
     /// Of the posterior covariance of the complete-data scores.

@@ -51,7 +51,6 @@ impl Family {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
     pub form: Form,
-    #[serde(default)]
     pub sequential: bool,
     pub distribution: Distribution,
     pub attributes: usize,

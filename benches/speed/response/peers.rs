@@ -118,7 +118,7 @@ pub fn race(races: &mut Races) -> Outcome<()> {
             let (ours, reached) = time_ours(folder.path(), row)?;
             let mut peer = None;
             if let Some(version) = &versions[package] {
-                let (seconds, theirs) = time_peer(folder.path(), work, package)?;
+                let (seconds, theirs) = time_peer(folder.path(), "peers.R", work, package)?;
                 if !(-SHORTFALL..surplus).contains(&(reached - theirs)) {
                     return Err(format!(
                         "{name} on {case}: logL is {reached}, and {package}'s {theirs}"
@@ -186,8 +186,8 @@ fn time_ours(folder: &Path, &(_, op, more, _, work): &Row) -> Outcome<(f64, f64)
     Ok((usage.cpu, last["logL"].as_f64().ok_or("no logL")?))
 }
 
-fn time_peer(folder: &Path, work: &str, package: &str) -> Outcome<(f64, f64)> {
-    let script = repository("benches/speed/response/peers.R");
+pub fn time_peer(folder: &Path, script: &str, work: &str, package: &str) -> Outcome<(f64, f64)> {
+    let script = repository("benches/speed/response").join(script);
     let printed = measure(
         rscript()
             .arg(script)

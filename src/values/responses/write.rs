@@ -24,9 +24,9 @@ impl Responses {
         )
     }
 
-    /// Only `person` and the items.
+    /// Only `person`, the items and any weights, by which a factor model knows to refuse them.
     pub fn write_scores(&self, to: &mut dyn Write) -> io::Result<()> {
-        self.write_with(to, &[], None, None)
+        self.write_with(to, &[], self.weights(), None)
     }
 
     /// `constants` are columns with one value, which needs no quotes.

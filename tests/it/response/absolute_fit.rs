@@ -105,8 +105,14 @@ enum Design {
     Routed,
 }
 
-/// The fit of a model to a sample of 2,000 from a higher-order additive one.
-fn sample_fit(design: Design, model: ItemModel, distribution: Distribution, seed: u64) -> Goodness {
+/// The fit of a model and a Q to a sample of 2,000 from a higher-order additive one.
+fn sample_fit(
+    design: Design,
+    fitted: &[&str],
+    model: ItemModel,
+    distribution: Distribution,
+    seed: u64,
+) -> Goodness {
     let has_booklets = matches!(design, Design::Booklets | Design::InformativeWeights);
     let plan = Plan {
         persons: if design == Design::InformativeWeights {
@@ -160,7 +166,7 @@ fn sample_fit(design: Design, model: ItemModel, distribution: Distribution, seed
         starts: 1,
         ..Settings::default()
     };
-    let fit = gdina::fit(&patterns, &q, &settings).unwrap();
+    let fit = gdina::fit(&patterns, &requirements(fitted), &settings).unwrap();
     let estimates = gdina::Estimates {
         items: fit.items(),
         form,
@@ -184,8 +190,9 @@ fn assert_size(samples: u64) {
         (InformativeWeights, Gdina, HigherOrder),
         (Routed, Gdina, Saturated),
     ] {
-        let fits =
-            Vec::from_iter((0..samples).map(|seed| sample_fit(design, model, distribution, seed)));
+        let fits = Vec::from_iter(
+            (0..samples).map(|seed| sample_fit(design, &Q, model, distribution, seed)),
+        );
         let mean =
             |of: &dyn Fn(&Goodness) -> f64| fits.iter().map(of).sum::<f64>() / samples as f64;
         let freedom = mean(&|fit| fit.m2.unwrap().freedom as f64);
@@ -215,11 +222,14 @@ fn the_size_of_m2_in_many_samples() {
 }
 
 #[test]
-fn a_wrong_model_is_rejected_on_booklets() {
+fn two_wrong_rows_of_the_q_are_rejected_on_booklets() {
+    let mut wrong = Q;
+    wrong.swap(0, 1);
     for seed in 0..5 {
         let fit = sample_fit(
             Design::Booklets,
-            ItemModel::Dina,
+            &wrong,
+            ItemModel::Gdina,
             Distribution::Saturated,
             seed,
         );

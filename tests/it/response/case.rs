@@ -97,3 +97,21 @@ impl Case {
 pub fn number(text: &str) -> f64 {
     text.parse().unwrap()
 }
+
+/// A project that holds the files of a folder of `tests/fixtures/response`, and this pipeline as `p.toml`.
+pub fn with_fixtures(folder: &str, pipeline: &str) -> Project {
+    let project = Project::with(&[("p.toml", pipeline)]);
+    let folder = repository("tests/fixtures/response").join(folder);
+    for (name, bytes) in project.files(folder.to_str().unwrap()) {
+        project.write(&name, bytes);
+    }
+    project
+}
+
+/// The pipeline under a heading of the manual's recipes.
+pub fn recipe(heading: &str) -> String {
+    let page = fs::read_to_string(repository("docs/recipes-responses.md")).unwrap();
+    let section = page.split_once(&format!("## {heading}\n")).unwrap().1;
+    let block = section.split_once("```toml\n").unwrap().1;
+    block.split_once("```").unwrap().0.to_owned()
+}

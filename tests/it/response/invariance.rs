@@ -1,9 +1,9 @@
 //! `invariance`: against mirt and CDM, and by how often it flags items that work alike.
 
-use super::case::number;
+use super::case::{number, recipe, with_fixtures};
 use super::ordered::assert_column;
 use super::sample::{logistic, q_csv, weights};
-use crate::support::{Project, assert_says, repository};
+use crate::support::{Project, assert_says};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
@@ -13,21 +13,9 @@ const IRT: &str = "[stage]
     groups = { op = 'invariance', fit = '@irt', responses = '@r', each.purify = [false, true] }
     report = { op = 'report' }";
 
-fn project(pipeline: &str) -> Project {
-    let project = Project::with(&[("p.toml", pipeline)]);
-    for (name, bytes) in project.files(
-        repository("tests/fixtures/response/groups")
-            .to_str()
-            .unwrap(),
-    ) {
-        project.write(&name, bytes);
-    }
-    project
-}
-
 #[test]
 fn irt_matches_mirt_and_the_report_names_no_group() {
-    let project = project(IRT);
+    let project = with_fixtures("groups", IRT);
     project.run(&["p.toml", "--out", "out"]);
     let theirs = &project.json("expected.json")["irt"];
     for column in ["logL", "items_chi_square", "distribution_chi_square"] {
@@ -85,7 +73,8 @@ fn irt_matches_mirt_and_the_report_names_no_group() {
 
 #[test]
 fn gdina_matches_cdm() {
-    let project = project(
+    let project = with_fixtures(
+        "groups",
         "[stage]
          r = { op = 'responses', file = 'cdm.csv', group_column = 'group' }
          cdm = { op = 'gdina', responses = '@r', q = 'q.csv' }
@@ -94,13 +83,9 @@ fn gdina_matches_cdm() {
     project.run(&["p.toml", "--out", "out"]);
     let theirs = &project.json("expected.json")["gdina"];
     assert_column(&project, "groups/summary", "logL", &theirs["logL"], 0.01);
-    assert_column(
-        &project,
-        "groups/groups",
-        "estimate",
-        &theirs["groups"],
-        1e-3,
-    );
+    // CDM lists the shares that lack each attribute first.
+    let prevalences = theirs["groups"].as_array().unwrap()[6..].into();
+    assert_column(&project, "groups/groups", "estimate", &prevalences, 1e-3);
     assert_column(
         &project,
         "groups/parameters",
@@ -116,7 +101,7 @@ fn gdina_matches_cdm() {
 
 #[test]
 fn groups_that_cannot_be_compared_are_named_as_the_cause() {
-    let project = project(IRT);
+    let project = with_fixtures("groups", IRT);
     let said = |setting: &str| project.itemflow(&["run", "p.toml", "--set", setting]);
     assert_says(
         &said("groups.reference=east").expect(1).stderr,
@@ -246,4 +231,14 @@ fn purification_keeps_biased_items_from_accusing_the_rest() {
             .count()
     };
     assert!(mistakes("true") == 0 && mistakes("false") > 0, "{rows:?}");
+}
+
+#[test]
+fn the_recipe_runs() {
+    let project = with_fixtures("groups", &recipe("Groups and DIF"));
+    project.run(&["p.toml", "--out", "out"]);
+    assert_says(
+        &project.read("out/groups/findings.txt"),
+        &["flagged in 1 of 9", "`I2`"],
+    );
 }

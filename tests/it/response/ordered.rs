@@ -1,8 +1,8 @@
 //! Ordered categories and the 3PL, against mirt and CDM.
 
 use super::absolute_fit::assert_summary;
-use super::case::number;
-use crate::support::{Project, assert_says, repository};
+use super::case::{number, with_fixtures};
+use crate::support::{Project, assert_says};
 use serde_json::{Value, json};
 
 pub const MIXED: &str =
@@ -10,25 +10,14 @@ pub const MIXED: &str =
 
 /// A project with the case's files. `r` has booklets, `w` also weights, and `complete` neither.
 pub fn project(stages: &str) -> Project {
-    let project = Project::new();
-    for (name, bytes) in project.files(
-        repository("tests/fixtures/response/ordered")
-            .to_str()
-            .unwrap(),
-    ) {
-        project.write(&name, bytes);
-    }
-    project.write(
-        "p.toml",
-        format!(
+    with_fixtures("ordered", &        format!(
             "[stage]
              r = {{ op = 'responses', file = 'responses.csv', scale = [0, 4], ignore = ['weight'] }}
              w = {{ op = 'responses', file = 'responses.csv', scale = [0, 4], weight_column = 'weight' }}
              complete = {{ op = 'responses', file = 'complete.csv', scale = [0, 4] }}
              {stages}"
         ),
-    );
-    project
+    )
 }
 
 pub fn run(stages: &str) -> Project {
@@ -244,4 +233,10 @@ fn polychoric_correlations_match_lavaan() {
         );
     }
     assert_eq!(project.rows("out/count/summary.csv")[0]["components"], "1");
+}
+
+#[test]
+fn weighted_ratings_are_not_factored_without_their_weights() {
+    let project = project("efa = { op = 'efa', scores = '@w', k = 1 }");
+    assert_says(&project.run_to(1, &["p.toml"]), &["sampling weights"]);
 }

@@ -1,8 +1,9 @@
 //! Standard errors from replicate weights, against the survey package around mirt and CDM.
 
+use super::case::{recipe, with_fixtures};
 use super::ordered::assert_column;
 use super::sample::q_csv;
-use crate::support::{Project, assert_says, repository};
+use crate::support::{Project, assert_says};
 
 const ZONES: &str = "zone_columns = ['zone', 'half'], each.replicate = '1:12'";
 const FAY: &str = "weight_prefix = 'W', method = 'brr', fay = 0.5, each.replicate = '1:16'";
@@ -17,14 +18,8 @@ fn project(design: &str, model: &str) -> Project {
          errors = {{ op = 'replicate_errors', fit = '@fit', refits = '@refits[*]', weights = '@weights[*]' }}
          report = {{ op = 'report' }}"
     );
-    let project = Project::with(&[("p.toml", &pipeline), ("q.csv", &q_csv(&["1"; 6]))]);
-    for (name, bytes) in project.files(
-        repository("tests/fixtures/response/schools")
-            .to_str()
-            .unwrap(),
-    ) {
-        project.write(&name, bytes);
-    }
+    let project = with_fixtures("schools", &pipeline);
+    project.write("q.csv", q_csv(&["1"; 6]));
     project
 }
 
@@ -90,4 +85,17 @@ fn what_would_give_wrong_errors_is_refused() {
             &[phrase],
         );
     }
+}
+
+#[test]
+fn the_recipe_runs() {
+    let project = with_fixtures("schools", &recipe("A sample of schools"));
+    project.run(&["p.toml", "--out", "out"]);
+    assert_column(
+        &project,
+        "errors/parameters",
+        "se",
+        &project.json("expected.json")["jk2"],
+        5e-4,
+    );
 }

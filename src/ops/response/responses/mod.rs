@@ -168,11 +168,6 @@ impl Op for ReadResponses {
             !self.scores_answers() && self.no_credit.is_empty(),
             "scale",
             "ratings are not right or wrong; give either this, or `key`, `full_credit` and `no_credit`",
-        )?;
-        Invalid::unless(
-            self.weight_column.is_none(),
-            "weight_column",
-            "cannot go with `scale`, since factor models take no weights",
         )
     }
 

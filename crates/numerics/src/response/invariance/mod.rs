@@ -18,6 +18,8 @@ use joint::{Joint, Sharing, Solution};
 pub const LEVEL: f64 = 0.05;
 /// The most times that the items are tested.
 const MOST_ROUNDS: usize = 4;
+/// An item's refit starts near its maximum, and the error of its log-likelihood is of the order of this one's square.
+const REFIT_TOLERANCE: f64 = 1e-4;
 
 /// A fit to all the persons, which says what the model is and where to start.
 pub enum Pooled {
@@ -125,7 +127,6 @@ struct Comparison<'a> {
     groups: &'a [Patterns],
     /// By item, the groups whose answers can determine it by themselves.
     testable: Vec<Vec<usize>>,
-    controls: Controls,
 }
 
 /// The first group is the reference. Each item is tested with the others as anchors. With `purify`, the flagged ones
@@ -149,10 +150,6 @@ pub fn compare(
         testable: (0..items).map(testable).collect(),
         pooled,
         groups,
-        controls: Controls {
-            longer_run: false,
-            ..Controls::default()
-        },
     };
     let mut is_free = vec![false; items];
     if unlinked(groups, &comparison.sharing(&is_free))[1..].contains(&true) {
@@ -161,7 +158,7 @@ pub fn compare(
     let start = vec![comparison.pooled.start(); groups.len()];
     let mut alike = comparison.fit(comparison.sharing(&is_free), &start)?;
     if let Pooled::Irt(model) = &mut comparison.pooled {
-        model.regrid(&alike.parameters);
+        model.regrid(&alike.parameters, groups);
         alike = comparison.fit(comparison.sharing(&is_free), &alike.parameters)?;
     }
 
@@ -258,7 +255,21 @@ impl<'a> Comparison<'a> {
     }
 
     fn fit(&self, sharing: Sharing, start: &[Vec<f64>]) -> Result<Solution, NoComparison> {
-        let solution = self.joint(sharing).solve(start, &self.controls);
+        self.fit_to(Controls::default().tolerance, sharing, start)
+    }
+
+    fn fit_to(
+        &self,
+        tolerance: f64,
+        sharing: Sharing,
+        start: &[Vec<f64>],
+    ) -> Result<Solution, NoComparison> {
+        let controls = Controls {
+            tolerance,
+            longer_run: false,
+            ..Controls::default()
+        };
+        let solution = self.joint(sharing).solve(start, &controls);
         solution
             .converged
             .then_some(solution)
@@ -275,7 +286,9 @@ impl<'a> Comparison<'a> {
             self.testable[item].first()?;
             let mut changed = is_free.to_vec();
             changed[item] ^= true;
-            let other = self.fit(self.sharing(&changed), &base.parameters).ok()?;
+            let other = self
+                .fit_to(REFIT_TOLERANCE, self.sharing(&changed), &base.parameters)
+                .ok()?;
             let (tied, free) = if is_free[item] {
                 (&other, base)
             } else {

@@ -26,7 +26,7 @@ impl Grouped {
         patterns: &Patterns,
     ) -> Result<Self, ResponseError> {
         scoring::check_shapes(&items, patterns)?;
-        let grid = Grid::for_scoring(&items).reaching(10.0);
+        let grid = Grid::COARSEST.refined(&items, patterns).reaching(10.0);
         Ok(Self {
             items,
             priors,
@@ -55,11 +55,14 @@ impl Grouped {
     }
 
     /// Takes nodes that suit the groups' estimates, which are on the first group's scale.
-    pub(in crate::response) fn regrid(&mut self, by_group: &[Vec<f64>]) {
+    pub(in crate::response) fn regrid(&mut self, by_group: &[Vec<f64>], groups: &[Patterns]) {
         let layout = Layout::of(&self.items);
-        let reach = |own: &Vec<f64>| own[layout.size()].abs() + 6.0 * own[layout.size() + 1];
+        let reach = |own: &Vec<f64>| own[layout.size()].abs() + 5.5 * own[layout.size() + 1];
         let reach = by_group.iter().map(reach).fold(0.0, f64::max);
-        self.grid = Grid::for_scoring(&layout.items(&by_group[0])).reaching(reach);
+        let (items, wide) = (layout.items(&by_group[0]), Grid::COARSEST.reaching(reach));
+        self.grid = groups
+            .iter()
+            .fold(wide, |grid, group| grid.refined(&items, group));
     }
 
     pub(in crate::response) fn member<'a>(

@@ -1,9 +1,11 @@
 //! The values that pass between stages, each beside its file format.
 
+pub mod absolute_fit;
 pub mod anchors;
 mod answer_options;
 pub mod any_fit;
 pub mod booklets;
+pub mod categories;
 pub mod caveats;
 pub mod cell_support;
 pub mod corpus;
@@ -28,6 +30,7 @@ pub mod q;
 pub mod q_errors;
 pub mod rating_words;
 mod raw_ratings;
+pub mod replicate;
 pub mod response_model;
 pub mod responses;
 mod rows;
@@ -59,6 +62,8 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<responses::Responses>()
         .format::<model_summary::ModelSummary>()
         .format::<response_model::ResponseModel>()
+        .format::<absolute_fit::AbsoluteFit>()
+        .format::<replicate::Replicate>()
         .format::<likelihoods::Likelihoods>()
 }
 

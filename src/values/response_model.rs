@@ -1,11 +1,14 @@
 //! A fitted response model's estimates, as they pass between stages.
 
+use super::categories::Categories;
 use super::ids::match_ids;
-use super::model_summary::NOT_A_MODEL;
+use super::model_summary::{ModelSummary, NOT_A_MODEL};
 use super::person_scores::PersonScores;
 use crate::values::prelude::*;
 use indexmap::IndexMap;
-use numerics::response::{Patterns, ResponseError, footprint, gdina, irt};
+use numerics::response::goodness::{ClassModel, Sequential};
+use numerics::response::invariance::Pooled;
+use numerics::response::{AttributeSet, Patterns, ResponseError, footprint, gdina, irt};
 
 /// Chances that differ by no more than this differ by rounding.
 const SAME_CHANCE: f64 = 1e-9;
@@ -20,22 +23,60 @@ pub struct ResponseModel {
     /// The items that no one answered, whose estimates mean nothing.
     #[serde(default)]
     pub unanswered: Vec<ItemId>,
+    /// 0.2.0 did not write it, nor G-DINA's form and higher-order parameters.
+    pub origin: Option<Origin>,
+    /// For responses with a scale. G-DINA's items are then their steps.
+    pub categories: Option<Categories>,
+    /// Those of any 3PL items.
+    pub priors: Option<irt::Priors>,
+    /// By item, the standard error of each of `ItemEstimates::named`.
+    #[serde(default)]
+    pub errors: IndexMap<ItemId, Vec<Option<f64>>>,
+}
+
+/// Which fit something came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// As in the fit's summary.
+    pub responses: String,
+    pub model: String,
+    pub log_likelihood: f64,
+}
+
+impl Origin {
+    pub fn of(fit: &ModelSummary) -> Self {
+        Self {
+            responses: fit.responses.clone(),
+            model: fit.name(),
+            log_likelihood: fit.log_likelihood,
+        }
+    }
+
+    pub fn is(&self, fit: &ModelSummary) -> bool {
+        // A number can lose its last digit in a file.
+        let is_as_likely = (self.log_likelihood / fit.log_likelihood - 1.0).abs() < 1e-14;
+        is_as_likely && self.responses == fit.responses && self.model == fit.name()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Estimates {
-    TwoPl(IndexMap<ItemId, TwoPlItem>),
+    #[serde(alias = "two_pl")]
+    Irt(IndexMap<ItemId, IrtItem>),
     Gdina {
         /// Numbered, if they are not named.
         attributes: Vec<String>,
         items: IndexMap<ItemId, gdina::Item>,
         class_proportions: Vec<f64>,
+        #[serde(default)]
+        form: gdina::Form,
+        higher_order: Option<gdina::Trait>,
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TwoPlItem {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IrtItem {
     pub curve: irt::Item,
     pub se_a: Option<f64>,
     pub se_b: Option<f64>,
@@ -46,9 +87,12 @@ type ItemList<'a> = (&'a [ItemId], &'a str);
 
 impl ResponseModel {
     /// The 2PL's estimates for these items, which must be its own.
-    pub fn two_pl(&self, items: ItemList) -> Result<Vec<TwoPlItem>, DataError> {
+    pub fn two_pl(&self, items: ItemList) -> Result<Vec<IrtItem>, DataError> {
         match &self.estimates {
-            Estimates::TwoPl(estimates) => ordered(estimates, items),
+            Estimates::Irt(estimates) if estimates.values().all(|it| it.curve.is_two_pl()) => ordered(estimates, items),
+            Estimates::Irt(_) => Err(DataError::Whole(
+                "some of these items have another model, and a 2PL is needed; refer to an `irt` stage with `model = \"2pl\"`".into(),
+            )),
             Estimates::Gdina { .. } => Err(DataError::Whole(
                 "this is G-DINA, and a 2PL is needed; refer to an `irt` stage".into(),
             )),
@@ -58,7 +102,7 @@ impl ResponseModel {
     /// Whether an answer to the item says anything of a person: it does not if everyone has the same chance.
     pub fn tells_apart(&self, item: &ItemId) -> bool {
         match &self.estimates {
-            Estimates::TwoPl(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
+            Estimates::Irt(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
             Estimates::Gdina { items, .. } => items.get(item).is_some_and(|it| {
                 (it.success.windows(2)).any(|pair| (pair[0] - pair[1]).abs() > SAME_CHANCE)
             }),
@@ -68,8 +112,8 @@ impl ResponseModel {
     /// About the bytes that `score` needs.
     pub fn footprint(&self, patterns: &Patterns) -> u64 {
         match &self.estimates {
-            Estimates::TwoPl(items) => {
-                let curves = Vec::from_iter(items.values().map(|item| item.curve));
+            Estimates::Irt(items) => {
+                let curves = Vec::from_iter(items.values().map(|item| item.curve.clone()));
                 footprint::abilities(patterns, &curves)
             }
             Estimates::Gdina {
@@ -81,7 +125,7 @@ impl ResponseModel {
     /// What the model says of each pattern of answers to these items.
     pub fn score(&self, items: ItemList, patterns: &Patterns) -> Result<PersonScores, DataError> {
         let scores = match &self.estimates {
-            Estimates::TwoPl(estimates) => {
+            Estimates::Irt(estimates) => {
                 irt::abilities(&curves(&ordered(estimates, items)?), patterns)
                     .map(PersonScores::Theta)
             }
@@ -89,6 +133,7 @@ impl ResponseModel {
                 attributes,
                 items: estimates,
                 class_proportions,
+                ..
             } => {
                 let found =
                     gdina::classify(&ordered(estimates, items)?, class_proportions, patterns);
@@ -110,16 +155,169 @@ impl ResponseModel {
                 .then_some(scores)
                 .ok_or(ResponseError::Breakdown)
         };
-        scores.and_then(finite).map_err(|error| {
-            DataError::Whole(format!(
-                "these are not the estimates of a fit ({error}); refer to a `gdina` or `irt` stage"
-            ))
+        scores.and_then(finite).map_err(not_estimates)
+    }
+
+    /// The model of these items, as its absolute fit is worked out from.
+    /// `whole` are the answers that `patterns` has the steps of, or else the same.
+    pub fn class_model(
+        &self,
+        items: ItemList,
+        patterns: &Patterns,
+        whole: &Patterns,
+    ) -> Result<Box<dyn ClassModel>, DataError> {
+        Ok(match self.pooled(items, patterns)? {
+            Pooled::Irt(model) => Box::new(model.into_estimates()),
+            Pooled::Gdina(steps) => {
+                let steps_of = (0..whole.items())
+                    .map(|item| whole.steps_of(item))
+                    .collect();
+                Box::new(Sequential { steps, steps_of })
+            }
+        })
+    }
+
+    /// The model of these items, as groups are compared from.
+    pub fn pooled(&self, items: ItemList, patterns: &Patterns) -> Result<Pooled, DataError> {
+        let pooled = match &self.estimates {
+            Estimates::Irt(estimates) => {
+                let items = curves(&ordered(estimates, items)?);
+                irt::Grouped::new(items, self.priors.unwrap_or_default(), patterns).map(Pooled::Irt)
+            }
+            Estimates::Gdina {
+                items: estimates,
+                class_proportions,
+                form,
+                higher_order,
+                ..
+            } => {
+                let estimates = gdina::Estimates {
+                    items: ordered(estimates, items)?,
+                    form: *form,
+                    class_proportions: class_proportions.clone(),
+                    higher_order: higher_order.clone(),
+                };
+                estimates.checked(patterns).map(Pooled::Gdina)
+            }
+        };
+        pooled.map_err(not_estimates)
+    }
+
+    pub fn items(&self) -> Vec<ItemId> {
+        match &self.estimates {
+            Estimates::Irt(items) => items.keys().cloned().collect(),
+            Estimates::Gdina { items, .. } => items.keys().cloned().collect(),
+        }
+    }
+
+    /// Whether the two differ only in their estimates. An IRT item that lacks scores in a sample is a 2PL there.
+    pub fn is_same_model(&self, other: &Self) -> bool {
+        match (&self.estimates, &other.estimates) {
+            (Estimates::Irt(own), Estimates::Irt(theirs)) => {
+                let is_alike = |(one, other): (&IrtItem, &IrtItem)| {
+                    let (one, other) = (&one.curve, &other.curve);
+                    one.model == other.model
+                        || one.categories() != other.categories()
+                        || one.on_boundary
+                        || other.on_boundary
+                };
+                self.priors == other.priors && own.values().zip(theirs.values()).all(is_alike)
+            }
+            _ => self.diagnostic_form() == other.diagnostic_form(),
+        }
+    }
+
+    /// The items' form, whether the distribution is higher-order, and the Q matrix.
+    fn diagnostic_form(&self) -> Option<(gdina::Form, bool, Vec<AttributeSet>)> {
+        let Estimates::Gdina {
+            form,
+            higher_order,
+            items,
+            ..
+        } = &self.estimates
+        else {
+            return None;
+        };
+        Some((
+            *form,
+            higher_order.is_some(),
+            items.values().map(|it| it.required).collect(),
+        ))
+    }
+
+    /// The estimates for these items, which must be the model's own.
+    pub fn of_items(&self, items: ItemList) -> Result<Vec<ItemEstimates>, DataError> {
+        Ok(match &self.estimates {
+            Estimates::Irt(all) => Vec::from_iter(
+                ordered(all, items)?
+                    .into_iter()
+                    .map(|it| ItemEstimates::Irt(it.curve)),
+            ),
+            Estimates::Gdina { items: all, .. } => Vec::from_iter(
+                ordered(all, items)?
+                    .into_iter()
+                    .map(|it| ItemEstimates::Success(it.success)),
+            ),
         })
     }
 }
 
-pub fn curves(items: &[TwoPlItem]) -> Vec<irt::Item> {
-    items.iter().map(|item| item.curve).collect()
+/// One item's estimates under either family.
+pub enum ItemEstimates {
+    Irt(irt::Item),
+    /// By group of classes.
+    Success(Vec<f64>),
+}
+
+impl ItemEstimates {
+    /// The same item at other values of its parameters.
+    pub fn with(&self, parameters: &[f64]) -> Self {
+        match self {
+            Self::Irt(item) => Self::Irt(irt::Item::new(item.model, parameters)),
+            Self::Success(_) => Self::Success(parameters.to_vec()),
+        }
+    }
+
+    /// As `a`, `d`, `b` and `g`; as `d1`, `b1` and so on for ordered scores; or as `P(01)`.
+    pub fn named(&self) -> Vec<(String, f64)> {
+        match self {
+            Self::Irt(item) => {
+                let mut named = vec![("a".to_owned(), item.slope)];
+                for (letter, values) in [("d", item.intercepts()), ("b", item.difficulties())] {
+                    let name = |step: usize| match item.categories() {
+                        2 => letter.to_owned(),
+                        _ => format!("{letter}{step}"),
+                    };
+                    named.extend((1..).map(name).zip(values));
+                }
+                named.extend(item.guessing().map(|it| ("g".to_owned(), it)));
+                named
+            }
+            Self::Success(success) => {
+                let attributes = success.len().checked_ilog2().unwrap_or(0) as usize;
+                let named = |set: AttributeSet| {
+                    Some((
+                        format!("P({})", set.digits(attributes)),
+                        *success.get(set.index())?,
+                    ))
+                };
+                AttributeSet::all(attributes)
+                    .into_iter()
+                    .filter_map(named)
+                    .collect()
+            }
+        }
+    }
+}
+
+fn not_estimates(error: ResponseError) -> DataError {
+    DataError::Whole(format!(
+        "these are not the estimates of a fit ({error}); refer to a `gdina` or `irt` stage"
+    ))
+}
+
+pub fn curves(items: &[IrtItem]) -> Vec<irt::Item> {
+    items.iter().map(|item| item.curve.clone()).collect()
 }
 
 fn ordered<T: Clone>(
@@ -135,6 +333,7 @@ fn ordered<T: Clone>(
 impl Format for ResponseModel {
     const NAME: &'static str = "response estimates";
     const EXTENSION: &'static str = "json";
+    const REVISION: u32 = 2;
 
     fn read(bytes: &[u8], _: &str) -> Result<Self, AnyError> {
         serde_json::from_slice(bytes).map_err(|_| NOT_A_MODEL.into())

@@ -1,7 +1,7 @@
 //! The `efa` op: fits and rotates exploratory factors of scores or ratings.
 
 use crate::ops::prelude::*;
-use crate::ops::shared::correlations::every_correlation;
+use crate::ops::shared::correlations::{Correlations, every_correlation};
 use crate::ops::shared::exploratory::{Exploration, PHI, Q, RESULT, SUMMARY, Similarities};
 use crate::ops::shared::map_figure::{exploratory, map_spec};
 use crate::ops::shared::preflight::check_scores;
@@ -19,6 +19,9 @@ pub struct Efa {
     scores: Input<Scores>,
     /// The item bank, for `framework`.
     items: Option<Input<ItemBank>>,
+    /// The kind of correlation.
+    #[serde(default)]
+    correlations: Correlations,
     #[serde(flatten)]
     exploration: Exploration,
 }
@@ -38,8 +41,14 @@ impl Op for Efa {
         Q,
         RESULT,
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] =
-        &["k", "framework", "threshold", "tolerance", "max_iterations"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &[
+        "correlations",
+        "k",
+        "framework",
+        "threshold",
+        "tolerance",
+        "max_iterations",
+    ];
     const FIGURES: &'static [FigureSpec] = &[map_spec("Exploratory factors", exploratory)];
 
     fn check(&self) -> Result<(), Invalid> {
@@ -62,7 +71,8 @@ impl Op for Efa {
     fn run(&self, task: &Task) -> Result<()> {
         let scores = task.load(&self.scores)?;
         let standardized = scores.standardized().blame(task, &self.scores)?;
-        let correlations = every_correlation(standardized, scores.items())?;
+        let ordinal = self.correlations.ordinal(standardized, scores.items())?;
+        let correlations = every_correlation(standardized, ordinal.as_ref(), scores.items())?;
         let bank = task.load_optional(&self.items)?;
         let similarities = Similarities {
             bank: bank.as_deref(),

@@ -5,11 +5,15 @@ pub mod compare_models;
 pub mod compare_null;
 pub mod gdina;
 pub mod hull;
+pub mod invariance;
 pub mod irt;
 pub mod item_statistics;
 pub mod misspecify_q;
+pub mod model_fit;
 pub mod permute_q;
 pub mod predict_parameters;
+pub mod replicate_errors;
+pub mod replicate_weights;
 pub mod residual_geometry;
 pub mod responses;
 pub mod score_persons;
@@ -27,6 +31,10 @@ pub fn register(catalog: Catalog) -> Catalog {
         .op::<hull::Hull>()
         .op::<gdina::Gdina>()
         .op::<irt::Irt>()
+        .op::<model_fit::ModelFit>()
+        .op::<invariance::Invariance>()
+        .op::<replicate_weights::ReplicateWeights>()
+        .op::<replicate_errors::ReplicateErrors>()
         .op::<compare_models::CompareModels>()
         .op::<misspecify_q::MisspecifyQ>()
         .op::<score_q::ScoreQ>()

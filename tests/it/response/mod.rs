@@ -1,6 +1,7 @@
 //! The response models: against R, against their definitions, and through the binary.
 
 mod absent;
+mod absolute_fit;
 mod agreement;
 mod case;
 mod definitions;
@@ -9,13 +10,16 @@ mod errors;
 mod forms;
 mod identification;
 mod inputs;
+mod invariance;
 mod maxima;
 #[cfg(target_os = "linux")]
 mod memory;
+mod ordered;
 mod peers;
 mod quadrature;
 mod recurrence;
 mod reference;
+mod replicates;
 mod routing;
 mod sample;
 mod simulation;

@@ -1,9 +1,10 @@
-//! The E-step of any latent class model for binary answers; the 2PL's classes are its quadrature nodes.
+//! The E-step of any latent class model; an IRT model's classes are its quadrature nodes.
 //!
 //! It takes one tile of classes at a time, twice over: first to sum each pattern's likelihood, then to
 //! hand its posterior back to its terms. So nothing of size persons × classes is stored, and the
 //! working set stays in the CPU's cache however many classes there are.
 
+use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
 use super::patterns::Patterns;
@@ -36,7 +37,7 @@ pub struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(patterns: &'a Patterns, classes: usize) -> Self {
-        let answers = 2 * patterns.items();
+        let answers = patterns.answer_rows();
         let terms = answers + patterns.products().shared.len();
         let probabilities = ClassTable::zeros(answers, classes);
         Self {
@@ -55,6 +56,37 @@ impl<'a> Expectation<'a> {
     /// Fills `counts` and `class_sizes` from `prior` and `probabilities`, and returns the log-likelihood.
     pub fn run(&mut self) -> f64 {
         pulp::Arch::new().dispatch(Run(self))
+    }
+
+    /// Sets an item's `probabilities`, from categories × classes.
+    pub fn set_item(&mut self, item: usize, chances: &Array2<f64>) {
+        self.probabilities
+            .set_rows(self.patterns.rows(item), chances);
+    }
+
+    /// An item's expected score in each class.
+    pub fn expected_scores(&self, item: usize) -> Vec<f64> {
+        let mut scores = vec![0.0; self.prior.len()];
+        for (score, row) in self.patterns.rows(item).enumerate() {
+            tiles::add_scaled(&mut scores, score as f64, self.probabilities.row(row));
+        }
+        scores
+    }
+
+    /// An item's `counts`, categories × classes.
+    pub fn item_counts(&self, item: usize, classes: usize) -> Array2<f64> {
+        let mut counts = Array2::zeros((self.patterns.categories(item), classes));
+        for (row, mut counts) in self.patterns.rows(item).zip(counts.rows_mut()) {
+            counts.assign(&ndarray::aview1(&self.counts.row(row)[..classes]));
+        }
+        counts
+    }
+
+    /// The expected number of persons in each class who answered an item.
+    pub fn answered_by_class(&self, item: usize) -> Vec<f64> {
+        let mut sizes = vec![0.0; self.class_sizes.len()];
+        (self.patterns.rows(item)).for_each(|row| tiles::add(&mut sizes, self.counts.row(row)));
+        sizes
     }
 
     #[inline(always)]

@@ -1,7 +1,9 @@
 //! About how many bytes each job on responses holds at its peak, so that one too large can be refused before it starts.
 
 use super::gdina::{MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, Settings};
-use super::irt::{Grid, Item};
+use super::goodness::{ClassModel, MAX_MOMENTS};
+use super::invariance::Pooled;
+use super::irt::{Grid, Item, PATTERNS_AT_ONCE};
 use super::{Patterns, Requirements};
 
 const NUMBER: u64 = size_of::<f64>() as u64;
@@ -12,7 +14,7 @@ const ROW: u64 = 600;
 
 /// Finding the distinct patterns.
 pub fn patterns(persons: usize, items: usize, answers: usize) -> u64 {
-    persons as u64 * (2 * items as u64 + 100) + 6 * answers as u64
+    persons as u64 * (2 * items as u64 + 100) + 12 * answers as u64
 }
 
 /// A G-DINA fit from its starts, with its standard errors, residuals, classification and tables.
@@ -38,22 +40,60 @@ pub fn classification(patterns: &Patterns, classes: usize) -> u64 {
     2 * class_table(patterns.items(), classes) + scores(patterns, classes.max(1).ilog2() as usize)
 }
 
-/// A 2PL fit with its standard errors, on the nodes that slopes of 3 would need.
-pub fn two_pl(patterns: &Patterns) -> u64 {
-    let items = patterns.items();
-    let nodes = 61 + 30 * items.isqrt();
-    let matrices = 8 * NUMBER * (2 * items as u64).pow(2);
-    plan(patterns) + 6 * class_table(items, nodes) + matrices + scores(patterns, 0)
+/// An IRT fit with its standard errors, on the nodes that slopes of 3 would need.
+pub fn irt(patterns: &Patterns, parameters: usize) -> u64 {
+    let (items, rows) = (patterns.items(), patterns.answer_rows());
+    let nodes = 61 + 30 * (rows - items).isqrt();
+    let matrices = 8 * NUMBER * (parameters as u64).pow(2);
+    // The scores of each parameter and the counts of each pair of answers, by category, and the posteriors.
+    let most = (0..items)
+        .map(|item| patterns.categories(item))
+        .max()
+        .unwrap_or(0);
+    let posteriors =
+        usize::from(parameters > 2 * items) * patterns.distinct().min(PATTERNS_AT_ONCE);
+    let tables = NUMBER * (nodes * ((6 + most) * rows + 2 * most * parameters + posteriors)) as u64;
+    plan(patterns) + tables + matrices + scores(patterns, 0)
 }
 
 /// θ under given estimates.
 pub fn abilities(patterns: &Patterns, items: &[Item]) -> u64 {
-    2 * class_table(items.len(), Grid::for_scoring(items).nodes()) + scores(patterns, 0)
+    class_table(patterns.answer_rows(), Grid::for_scoring(items).nodes()) + scores(patterns, 0)
 }
 
 /// The residual correlations under given estimates, with their table.
 pub fn residual_correlations(patterns: &Patterns, items: &[Item]) -> u64 {
     abilities(patterns, items) + ROW / 3 * (items.len() as u64).pow(2)
+}
+
+/// The absolute fit of a model, with its table of pairs.
+pub fn goodness(patterns: &Patterns, model: &dyn ClassModel) -> u64 {
+    let (items, classes) = (patterns.items() as u64, model.prior().len() as u64);
+    let answers = patterns.answer_rows() as u64;
+    let in_booklets =
+        (patterns.booklets().iter()).map(|it| patterns.items_of(it.start).len().pow(2) as u64);
+    let pairs = in_booklets.sum::<u64>().min(items * items) / 2;
+    let (moments, parameters) = (
+        (answers + pairs).min(MAX_MOMENTS as u64),
+        model.size() as u64,
+    );
+    // An item's derivatives are held together, and under G-DINA it can have 256.
+    let tables = classes * (4 * answers + 2 * parameters.min(256));
+    let m2 = moments * (3 * moments + 2 * classes + 3 * parameters + 2048);
+    plan(patterns) + NUMBER * (tables + 12 * items * items + m2) + ROW * pairs
+}
+
+/// The groups' patterns, and a multiple-group fit on each thread.
+pub fn invariance(all: &Patterns, pooled: &Pooled, groups: usize) -> u64 {
+    let parameters = pooled.start().len() as u64;
+    let of_group = 2 * class_table(all.answer_rows(), pooled.classes())
+        + NUMBER * NUMBERS_PER_PARAMETER * parameters;
+    let fit = groups as u64 * of_group + scores(all, 0);
+    let sorting = patterns(all.persons(), all.items(), 0);
+    sorting
+        + 2 * plan(all)
+        + (1 + rayon::current_num_threads() as u64) * fit
+        + ROW * groups as u64 * parameters
 }
 
 /// Simulated responses as cells and as text, and the table of the true probabilities.

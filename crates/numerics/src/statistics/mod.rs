@@ -10,3 +10,4 @@ pub mod partitions;
 pub mod permutation_test;
 pub mod random;
 pub mod ridge;
+pub mod significance;

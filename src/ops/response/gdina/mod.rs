@@ -5,6 +5,7 @@ mod result;
 mod tables;
 
 use crate::ops::prelude::*;
+use crate::ops::shared::attribute_names::by_digits;
 use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::preflight::check_q_fits_responses;
@@ -14,7 +15,7 @@ use crate::ops::shared::response_fit::{
 use crate::ops::shared::sample::Sample;
 use crate::values::json_bytes;
 use crate::values::person_scores::PersonScores;
-use crate::values::response_model::{Estimates, ResponseModel};
+use crate::values::response_model::{Estimates, Origin, ResponseModel};
 use numerics::response::Requirements;
 use numerics::response::gdina::{
     self, Classification, Diagnostics, Distribution, Fit, Form, ItemErrors, ItemModel, Settings,
@@ -38,6 +39,10 @@ pub struct Gdina {
     /// How every item's chance of success depends on its attributes.
     #[serde(default)]
     model: ItemModel,
+    /// Takes responses with a `scale`: each step from one score to the next is then an item, for those who reached it.
+    /// The Q's row `I1:2` is for the step to the score 2 of `I1`; a step without one has its item's.
+    #[serde(default)]
+    sequential: bool,
     /// The distribution of the attributes.
     #[serde(default)]
     distribution: Distribution,
@@ -129,6 +134,7 @@ impl Op for Gdina {
     const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(
         GdinaControls,
         "model",
+        "sequential",
         "distribution",
         "restarts",
         "start_intercepts"
@@ -157,11 +163,15 @@ impl Op for Gdina {
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
-        check_q_fits_responses(task, &self.q, &self.responses)
+        match self.sequential {
+            true => task.load(&self.responses).map(drop),
+            false => check_q_fits_responses(task, &self.q, &self.responses),
+        }
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items)?;
+        let (sample, q) =
+            Sample::load_with_q(task, &self.responses, &self.q, &self.items, self.sequential)?;
         check_item_sizes(self.model, &q, sample.items())?;
         let given = self.start_intercepts.len();
         if given != 0 && given != sample.attributes.len() {
@@ -176,16 +186,6 @@ impl Op for Gdina {
         let fit = gdina::fit(&sample.patterns, &q, &settings)
             .map_err(task_error)?
             .oriented();
-        let model = ResponseModel {
-            converged: fit.convergence.converged,
-            unanswered: sample.unanswered(),
-            estimates: Estimates::Gdina {
-                attributes: sample.attributes.clone(),
-                items: sample.items().iter().cloned().zip(fit.items()).collect(),
-                class_proportions: fit.class_proportions().to_vec(),
-            },
-        };
-        task.save(ESTIMATES.file, &model)?;
         let fitted = FittedModel {
             sample: &sample,
             attributes: &sample.attributes,
@@ -203,6 +203,35 @@ impl Op for Gdina {
         };
         let summary = fitted.summary(self.distribution);
         save_summary(task, &summary)?;
+        let fit = &fitted.fit;
+        let model = ResponseModel {
+            converged: fit.convergence.converged,
+            unanswered: sample.unanswered(),
+            priors: None,
+            errors: (sample.items().iter().enumerate())
+                .filter_map(|(item, id)| {
+                    Some((
+                        id.clone(),
+                        by_digits(&fitted.errors(item)?.joint.groups)
+                            .into_values()
+                            .collect(),
+                    ))
+                })
+                .collect(),
+            categories: sample.categories.clone(),
+            origin: Some(Origin::of(&summary)),
+            estimates: Estimates::Gdina {
+                attributes: sample.attributes.clone(),
+                items: sample.items().iter().cloned().zip(fit.items()).collect(),
+                class_proportions: fit.class_proportions().to_vec(),
+                form: settings.form,
+                higher_order: fit.higher_order().map(|(slopes, intercepts)| gdina::Trait {
+                    slopes: slopes.to_vec(),
+                    intercepts: intercepts.to_vec(),
+                }),
+            },
+        };
+        task.save(ESTIMATES.file, &model)?;
         task.save("probabilities.csv", &fitted.probabilities())?;
         task.save("items.csv", &fitted.items())?;
         task.save("attributes.csv", &fitted.attributes())?;

@@ -36,7 +36,7 @@ pub struct ReadResponses {
     id_column: Option<String>,
     /// The column of sampling weights. Persons whose weight is 0 are dropped, and counted.
     weight_column: Option<String>,
-    /// The column of the persons' groups, such as a country. It is kept with the responses; no model uses it yet.
+    /// The column of the persons' groups, such as a country. It is kept with the responses, for `invariance`.
     group_column: Option<String>,
     /// Scores raw answers: "bank" for the bank's `key` column, or a table such as `{ I1 = "B", I2 = [3, 4] }`.
     /// A letter also matches its option's number, B being 2.
@@ -199,11 +199,6 @@ impl Op for ReadResponses {
             !self.scores_answers() && self.no_credit.is_empty(),
             "scale",
             "ratings are not right or wrong; give either this, or `key`, `full_credit` and `no_credit`",
-        )?;
-        Invalid::unless(
-            self.weight_column.is_none(),
-            "weight_column",
-            "cannot go with `scale`, since factor models take no weights",
         )
     }
 

@@ -19,6 +19,7 @@ pub mod ids;
 pub mod item_text;
 pub mod items;
 pub mod likelihoods;
+pub mod loading_pattern;
 pub mod missing_codes;
 pub mod model_summary;
 pub mod npy;
@@ -58,6 +59,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<fit::Fit>()
         .format::<exploratory::Exploratory>()
         .format::<any_fit::AnyFit>()
+        .format::<loading_pattern::LoadingPattern>()
         .format::<persistence::Persistence>()
         .format::<responses::Responses>()
         .format::<model_summary::ModelSummary>()

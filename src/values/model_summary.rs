@@ -1,9 +1,9 @@
 //! A fitted response model in one row, by which models are compared.
 
 use crate::values::prelude::*;
-use numerics::response::gdina::{Distribution, Form};
+use numerics::response::gdina::{self, Distribution, Form};
 use numerics::response::irt::ItemModel;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelSummary {
@@ -36,6 +36,7 @@ pub enum Family {
     Gdina(Box<GdinaSummary>),
     /// An IRT model with other items than the 2PL's: each model that it has.
     Irt(BTreeSet<ItemModel>),
+    Multidimensional(FactorsSummary),
 }
 
 impl Family {
@@ -51,6 +52,12 @@ impl Family {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GdinaSummary {
     pub form: Form,
+    /// How many items of several attributes have each model.
+    pub models: BTreeMap<gdina::ItemModel, usize>,
+    pub has_hierarchy: bool,
+    /// The chance that a person's whole pattern of attributes is classified rightly, and alike twice.
+    pub pattern_accuracy: f64,
+    pub pattern_consistency: f64,
     pub sequential: bool,
     pub distribution: Distribution,
     pub attributes: usize,
@@ -74,13 +81,52 @@ pub struct GdinaSummary {
     pub items_without_attribute: Vec<String>,
 }
 
+impl GdinaSummary {
+    fn name(&self) -> String {
+        let model = match Vec::from_iter(self.models.keys())[..] {
+            [] => self.form.model.name(),
+            [model] => model.name(),
+            _ => "mixed CDM",
+        };
+        let words = [
+            self.sequential.then_some("sequential"),
+            self.form.monotone.then_some("monotone"),
+            Some(model),
+            self.has_hierarchy.then_some("with a hierarchy"),
+        ];
+        Vec::from_iter(words.into_iter().flatten()).join(" ")
+    }
+}
+
+/// What only an IRT model of several factors has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FactorsSummary {
+    pub factors: usize,
+    /// If one of them has every item: its share of the common variance.
+    pub general_share: Option<f64>,
+    pub is_correlated: bool,
+    /// How far the log-likelihood may be from the exact integral's.
+    pub integration_error: f64,
+}
+
+impl FactorsSummary {
+    fn name(&self) -> String {
+        match (self.general_share.is_some(), self.is_correlated) {
+            (true, false) => format!("bifactor IRT (1 + {} factors)", self.factors - 1),
+            (true, true) => format!("bifactor IRT (1 + {} correlated factors)", self.factors - 1),
+            (false, false) => format!("IRT ({})", base::wording::counted(self.factors, "factor")),
+            (false, true) => format!("IRT ({} correlated factors)", self.factors),
+        }
+    }
+}
+
 impl ModelSummary {
     pub fn name(&self) -> String {
         match &self.family {
             Family::TwoPl => "2PL".into(),
             Family::Irt(models) => Vec::from_iter(models.iter().map(|it| it.name())).join(" + "),
-            Family::Gdina(gdina) if gdina.sequential => format!("sequential {}", gdina.form.name()),
-            Family::Gdina(gdina) => gdina.form.name(),
+            Family::Gdina(gdina) => gdina.name(),
+            Family::Multidimensional(it) => it.name(),
         }
     }
 
@@ -88,7 +134,7 @@ impl ModelSummary {
     pub fn gdina(&self) -> Option<&GdinaSummary> {
         match &self.family {
             Family::Gdina(gdina) => Some(gdina),
-            Family::TwoPl | Family::Irt(_) => None,
+            _ => None,
         }
     }
 
@@ -145,7 +191,16 @@ impl ModelSummary {
                 "start_spread" = gdina.start_spread,
                 "restarts" = gdina.restarts,
                 "times_reached" = gdina.times_reached,
-                "maximum_confirmed" = gdina.times_reached > 1
+                "maximum_confirmed" = gdina.times_reached > 1,
+                "pattern_accuracy" = gdina.pattern_accuracy,
+                "pattern_consistency" = gdina.pattern_consistency
+            ]);
+        }
+        if let Family::Multidimensional(it) = &self.family {
+            cells.extend(record![
+                "factors" = it.factors,
+                "general_share" = it.general_share,
+                "integration_error" = it.integration_error
             ]);
         }
         Table::single(cells)

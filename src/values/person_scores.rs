@@ -2,6 +2,7 @@
 
 use numerics::response::gdina::Classification;
 use numerics::response::irt::Ability;
+use numerics::response::mirt;
 use std::io::Write;
 use tables::table::{distinct_names, guard};
 
@@ -9,6 +10,8 @@ pub enum PersonScores {
     /// With the attributes' names.
     Mastery(Vec<String>, Classification),
     Theta(Vec<Ability>),
+    /// With the factors' names.
+    Factors(Vec<String>, mirt::Scores),
 }
 
 /// One row of the table.
@@ -24,6 +27,7 @@ impl PersonScores {
         match self {
             Self::Mastery(_, found) => found.log_likelihoods[pattern],
             Self::Theta(abilities) => abilities[pattern].log_likelihood,
+            Self::Factors(_, found) => found.log_likelihoods[pattern],
         }
     }
 
@@ -53,6 +57,24 @@ impl PersonScores {
                     let mastery = found.mastery.row(pattern).to_slice();
                     let class = found.likeliest[pattern].digits(attributes.len());
                     writer.serialize((id, mastery, class, answers))?;
+                }
+            }
+            Self::Factors(factors, found) => {
+                let names = |prefix: &str| {
+                    Vec::from_iter(factors.iter().map(|it| format!("{prefix}_{it}")))
+                };
+                writer.serialize(("person", names("theta"), names("sd"), "answers"))?;
+                let blanks = vec![""; 2 * factors.len()];
+                for person in persons {
+                    let (id, answers) = (guard(person.id), person.answers);
+                    match person.pattern {
+                        Some(pattern) => writer.serialize((
+                            id,
+                            found.moments.row(pattern).to_slice(),
+                            answers,
+                        ))?,
+                        None => writer.serialize((id, &blanks, answers))?,
+                    }
                 }
             }
             Self::Theta(abilities) => {

@@ -8,7 +8,7 @@ use crate::values::prelude::*;
 use indexmap::IndexMap;
 use numerics::response::goodness::{ClassModel, Sequential};
 use numerics::response::invariance::Pooled;
-use numerics::response::{AttributeSet, Patterns, ResponseError, footprint, gdina, irt};
+use numerics::response::{AttributeSet, Patterns, ResponseError, footprint, gdina, irt, mirt};
 
 /// Chances that differ by no more than this differ by rounding.
 const SAME_CHANCE: f64 = 1e-9;
@@ -70,8 +70,18 @@ pub enum Estimates {
         items: IndexMap<ItemId, gdina::Item>,
         class_proportions: Vec<f64>,
         #[serde(default)]
-        form: gdina::Form,
+        monotone: bool,
+        #[serde(default)]
+        hierarchy: gdina::Hierarchy,
         higher_order: Option<gdina::Trait>,
+        /// By attribute.
+        #[serde(default)]
+        prevalence_errors: Vec<Option<f64>>,
+    },
+    Multidimensional {
+        factors: Vec<String>,
+        items: IndexMap<ItemId, mirt::Item>,
+        correlations: mirt::Correlations,
     },
 }
 
@@ -93,6 +103,9 @@ impl ResponseModel {
             Estimates::Irt(_) => Err(DataError::Whole(
                 "some of these items have another model, and a 2PL is needed; refer to an `irt` stage with `model = \"2pl\"`".into(),
             )),
+Estimates::Multidimensional { .. } => Err(DataError::Whole(
+                "this model has a `design`, and a 2PL is needed; refer to an `irt` stage without one".into(),
+            )),
             Estimates::Gdina { .. } => Err(DataError::Whole(
                 "this is G-DINA, and a 2PL is needed; refer to an `irt` stage".into(),
             )),
@@ -103,6 +116,9 @@ impl ResponseModel {
     pub fn tells_apart(&self, item: &ItemId) -> bool {
         match &self.estimates {
             Estimates::Irt(items) => items.get(item).is_some_and(|it| it.curve.slope != 0.0),
+            Estimates::Multidimensional { items, .. } => {
+                items.get(item).is_some_and(|it| !it.slopes.is_empty())
+            }
             Estimates::Gdina { items, .. } => items.get(item).is_some_and(|it| {
                 (it.success.windows(2)).any(|pair| (pair[0] - pair[1]).abs() > SAME_CHANCE)
             }),
@@ -119,6 +135,9 @@ impl ResponseModel {
             Estimates::Gdina {
                 class_proportions, ..
             } => footprint::classification(patterns, class_proportions.len()),
+            Estimates::Multidimensional { factors, .. } => {
+                footprint::mirt(patterns, factors.len(), 0)
+            }
         }
     }
 
@@ -147,6 +166,17 @@ impl ResponseModel {
                     PersonScores::Mastery((0..found.mastery.ncols()).map(name).collect(), found)
                 })
             }
+            Estimates::Multidimensional {
+                factors,
+                items: estimates,
+                correlations,
+            } => mirt::Model::new(
+                ordered(estimates, items)?,
+                correlations.clone(),
+                factors.len(),
+                patterns,
+            )
+            .map(|model| PersonScores::Factors(factors.clone(), model.scores(patterns))),
         };
         let finite = |scores: PersonScores| {
             let is_finite = |pattern| scores.log_likelihood(pattern).is_finite();
@@ -166,6 +196,20 @@ impl ResponseModel {
         patterns: &Patterns,
         whole: &Patterns,
     ) -> Result<Box<dyn ClassModel>, DataError> {
+        if let Estimates::Multidimensional {
+            factors,
+            items: estimates,
+            correlations,
+        } = &self.estimates
+        {
+            let model = mirt::Model::new(
+                ordered(estimates, items)?,
+                correlations.clone(),
+                factors.len(),
+                patterns,
+            );
+            return Ok(Box::new(model.map_err(not_estimates)?.on_nodes()));
+        }
         Ok(match self.pooled(items, patterns)? {
             Pooled::Irt(model) => Box::new(model.into_estimates()),
             Pooled::Gdina(steps) => {
@@ -187,17 +231,22 @@ impl ResponseModel {
             Estimates::Gdina {
                 items: estimates,
                 class_proportions,
-                form,
+                monotone,
+                hierarchy,
                 higher_order,
                 ..
             } => {
                 let estimates = gdina::Estimates {
                     items: ordered(estimates, items)?,
-                    form: *form,
+                    monotone: *monotone,
+                    hierarchy: hierarchy.clone(),
                     class_proportions: class_proportions.clone(),
                     higher_order: higher_order.clone(),
                 };
                 estimates.checked(patterns).map(Pooled::Gdina)
+            }
+            Estimates::Multidimensional { .. } => {
+                return Err(DataError::Whole("groups are compared on one trait or on attributes, and this model has a `design`; refer to a `gdina` stage, or to an `irt` stage without one".into()));
             }
         };
         pooled.map_err(not_estimates)
@@ -207,6 +256,7 @@ impl ResponseModel {
         match &self.estimates {
             Estimates::Irt(items) => items.keys().cloned().collect(),
             Estimates::Gdina { items, .. } => items.keys().cloned().collect(),
+            Estimates::Multidimensional { items, .. } => items.keys().cloned().collect(),
         }
     }
 
@@ -223,14 +273,29 @@ impl ResponseModel {
                 };
                 self.priors == other.priors && own.values().zip(theirs.values()).all(is_alike)
             }
-            _ => self.diagnostic_form() == other.diagnostic_form(),
+            (
+                Estimates::Multidimensional {
+                    factors,
+                    correlations,
+                    ..
+                },
+                Estimates::Multidimensional {
+                    factors: theirs,
+                    correlations: between,
+                    ..
+                },
+            ) => factors == theirs && correlations.among == between.among,
+            _ => self
+                .diagnostic_form()
+                .is_some_and(|own| Some(own) == other.diagnostic_form()),
         }
     }
 
-    /// The items' form, whether the distribution is higher-order, and the Q matrix.
-    fn diagnostic_form(&self) -> Option<(gdina::Form, bool, Vec<AttributeSet>)> {
+    /// What a diagnostic model was held to, and each item's model and attributes.
+    fn diagnostic_form(&self) -> Option<impl PartialEq + '_> {
         let Estimates::Gdina {
-            form,
+            monotone,
+            hierarchy,
             higher_order,
             items,
             ..
@@ -238,11 +303,8 @@ impl ResponseModel {
         else {
             return None;
         };
-        Some((
-            *form,
-            higher_order.is_some(),
-            items.values().map(|it| it.required).collect(),
-        ))
+        let items = Vec::from_iter(items.values().map(|it| (it.model, it.required)));
+        Some((monotone, hierarchy, higher_order.is_some(), items))
     }
 
     /// The estimates for these items, which must be the model's own.
@@ -258,15 +320,36 @@ impl ResponseModel {
                     .into_iter()
                     .map(|it| ItemEstimates::Success(it.success)),
             ),
+            Estimates::Multidimensional {
+                factors,
+                items: all,
+                ..
+            } => {
+                let named = |it: mirt::Item| {
+                    let name = |factor: usize| {
+                        format!("a on {}", factors.get(factor).map_or("", String::as_str))
+                    };
+                    let slopes = it
+                        .slopes
+                        .iter()
+                        .map(|&(factor, slope)| (name(factor), slope));
+                    let intercepts = (1..)
+                        .map(|step| format!("d{step}"))
+                        .zip(it.intercepts.iter().copied());
+                    ItemEstimates::Named(slopes.chain(intercepts).collect())
+                };
+                ordered(all, items)?.into_iter().map(named).collect()
+            }
         })
     }
 }
 
-/// One item's estimates under either family.
+/// One item's estimates under any family.
 pub enum ItemEstimates {
     Irt(irt::Item),
     /// By group of classes.
     Success(Vec<f64>),
+    Named(Vec<(String, f64)>),
 }
 
 impl ItemEstimates {
@@ -275,6 +358,12 @@ impl ItemEstimates {
         match self {
             Self::Irt(item) => Self::Irt(irt::Item::new(item.model, parameters)),
             Self::Success(_) => Self::Success(parameters.to_vec()),
+            Self::Named(own) => Self::Named(
+                own.iter()
+                    .zip(parameters)
+                    .map(|(it, &value)| (it.0.clone(), value))
+                    .collect(),
+            ),
         }
     }
 
@@ -293,6 +382,7 @@ impl ItemEstimates {
                 named.extend(item.guessing().map(|it| ("g".to_owned(), it)));
                 named
             }
+            Self::Named(named) => named.clone(),
             Self::Success(success) => {
                 let attributes = success.len().checked_ilog2().unwrap_or(0) as usize;
                 let named = |set: AttributeSet| {

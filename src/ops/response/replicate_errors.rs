@@ -235,7 +235,10 @@ fn estimates(fit: &ResponseModel, refits: &[ResponseModel]) -> Result<Vec<Estima
         }
     }
     if let Estimates::Gdina {
-        attributes, items, ..
+        attributes,
+        items,
+        prevalence_errors,
+        ..
     } = &fit.estimates
     {
         for (attribute, name) in attributes.iter().enumerate() {
@@ -243,7 +246,7 @@ fn estimates(fit: &ResponseModel, refits: &[ResponseModel]) -> Result<Vec<Estima
                 Estimates::Gdina {
                     class_proportions, ..
                 } => prevalence(class_proportions, attribute),
-                Estimates::Irt(_) => f64::NAN,
+                _ => f64::NAN,
             };
             let measures = |item: usize| {
                 items[item].required.contains(attribute)
@@ -253,7 +256,7 @@ fn estimates(fit: &ResponseModel, refits: &[ResponseModel]) -> Result<Vec<Estima
                 item: None,
                 name: format!("prevalence of {name}"),
                 value: of(fit),
-                independent_error: None,
+                independent_error: prevalence_errors.get(attribute).copied().flatten(),
                 replicates: (0..items.len())
                     .any(measures)
                     .then(|| refits.iter().map(of).collect()),

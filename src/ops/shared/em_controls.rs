@@ -22,6 +22,8 @@ pub struct EmControls {
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(default)]
 pub struct GdinaControls {
+    /// Takes R's defaults in place of ours: no monotonicity, one start and one search, no restarts, and plain EM to 1e-4 or 2,000 steps.
+    like_r: bool,
     /// Holds each item's chance of success from falling when one more attribute is mastered. `false` is R's model.
     monotone: bool,
     #[serde(flatten)]
@@ -42,10 +44,25 @@ macro_rules! open_parameters {
         open_parameters!(EmControls, "model", "item_models", "slope_prior", "guessing_prior" $(, $own)*)
     };
     (GdinaControls $(, $own:literal)*) => {
-        open_parameters!(EmControls, "monotone", "starts", "seed" $(, $own)*)
+        open_parameters!(EmControls, "like_r", "monotone", "starts", "seed" $(, $own)*)
     };
 }
 pub(crate) use open_parameters;
+
+/// The `PRESET` of an op that flattens `GdinaControls`, with R's default for a parameter of its own.
+macro_rules! like_r {
+    ($own:literal) => {
+        Some(Preset {
+            switch: "like_r",
+            defaults: concat!(
+                "monotone = false\nstarts = 1\naccelerate = false\n",
+                "tolerance = 1e-4\nmax_iterations = 2000\nlonger_run = false\n",
+                $own
+            ),
+        })
+    };
+}
+pub(crate) use like_r;
 
 impl Default for EmControls {
     fn default() -> Self {
@@ -80,6 +97,7 @@ impl Default for GdinaControls {
     fn default() -> Self {
         let settings = Settings::default();
         Self {
+            like_r: false,
             monotone: settings.form.monotone,
             em: EmControls::default(),
             starts: settings.starts,

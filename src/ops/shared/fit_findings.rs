@@ -4,8 +4,10 @@ use crate::ops::prelude::*;
 use crate::ops::shared::convergence::convergence;
 use crate::ops::shared::identification::quoted;
 use crate::ops::shared::sample::Sample;
-use crate::values::model_summary::ModelSummary;
+use crate::values::model_summary::{FactorsSummary, Family, ModelSummary};
+use numerics::response::gdina::ItemModel;
 use numerics::response::identification::{Caution, FEW};
+use std::collections::BTreeMap;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FitStatus {
@@ -15,6 +17,9 @@ pub struct FitStatus {
     lone_maximum: Option<LoneMaximum>,
     /// The items on which mastering one more attribute lowers the chance of success.
     nonmonotone_items: usize,
+    factors: Option<FactorsSummary>,
+    /// How many items have each model, if they differ.
+    models: BTreeMap<ItemModel, usize>,
     items: Vec<ItemId>,
     attributes: Vec<String>,
 }
@@ -38,7 +43,7 @@ pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>> {
         &converged,
         fits.first().map(|(_, it)| it.bic),
     );
-    let cautions = results.labelled(fits.iter().map(|(labels, it)| (*labels, it.cautions())));
+    let cautions = results.labelled(fits.iter().map(|(labels, it)| (*labels, it.findings())));
     let falling = Vec::from_iter(
         fits.iter()
             .map(|it| it.1.nonmonotone_items as f64)
@@ -67,9 +72,46 @@ impl FitStatus {
                 restarts: it.restarts,
                 spread: it.start_spread,
             }),
+            factors: match &summary.family {
+                Family::Multidimensional(it) => Some(it.clone()),
+                _ => None,
+            },
+            models: summary
+                .gdina()
+                .map(|it| it.models.clone())
+                .filter(|it| it.len() > 1)
+                .unwrap_or_default(),
             items: sample.items().to_vec(),
             attributes: sample.attributes.clone(),
         }
+    }
+
+    pub fn has_design(&self) -> bool {
+        self.factors.is_some()
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        let models = Vec::from_iter(
+            self.models
+                .iter()
+                .map(|(model, count)| format!("{} for {count}", model.name())),
+        );
+        let models = (!models.is_empty()).then(|| {
+            format!(
+                "The items that need several attributes have these models: {}.",
+                joined(&models)
+            )
+        });
+        let factors = self.factors.iter().map(|it| {
+            let general = it.general_share.map(|share| format!("In the responses, the general factor carries {:.0}% of the items' common variance. ", 100.0 * share));
+            format!("{}The log-likelihood of {} is an approximate integral, good to about {:.2}.", general.unwrap_or_default(), counted(it.factors, "factor"), it.integration_error.max(0.01))
+        });
+        models
+            .into_iter()
+            .chain(factors)
+            .map(Finding::result)
+            .chain(self.cautions())
+            .collect()
     }
 
     fn cautions(&self) -> Vec<Finding> {
@@ -122,6 +164,10 @@ impl FitStatus {
             Caution::RunawaySlopes(items) => format!(
                 "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",
                 quoted(&self.items, items)
+            ),
+Caution::ThinFactors(factors) => format!(
+                "Fewer than three items load on these factors, so their slopes and scores are weakly determined, if at all: {}.",
+                quoted(&self.attributes, factors)
             ),
             Caution::UnusedScores(items) => format!(
                 "These items skip a score that no one got, so the scores on either side of it count as neighbours: {}.",

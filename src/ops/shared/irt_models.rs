@@ -69,6 +69,15 @@ impl IrtModels {
         self.model.is_ordered() || self.exceptions().any(|(_, model)| model.is_ordered())
     }
 
+    /// Whether every item has the graded model, of which the 2PL is the case of two scores.
+    pub fn is_graded(&self) -> bool {
+        let mut models = self
+            .exceptions()
+            .map(|(_, model)| model)
+            .chain([self.model]);
+        models.all(|it| matches!(it, ItemModel::TwoPl | ItemModel::Graded))
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         for (name, Normal(mean, deviation)) in [
             ("slope_prior", self.slope_prior),

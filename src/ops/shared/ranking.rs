@@ -66,7 +66,7 @@ pub fn name((labels, fit): Labelled) -> String {
     match fit.family {
         Family::TwoPl => labels.task_name("the 2PL"),
         Family::Irt(_) => labels.task_name(&format!("the {} model", fit.name())),
-        Family::Gdina(_) => labels.task_name(&fit.name()),
+        Family::Gdina(_) | Family::Multidimensional(_) => labels.task_name(&fit.name()),
     }
 }
 

@@ -4,7 +4,7 @@ use crate::ops::prelude::*;
 use crate::values::likelihoods::Likelihoods;
 use crate::values::model_summary::ModelSummary;
 use crate::values::response_model::{Origin, ResponseModel};
-use numerics::response::gdina::{ItemModel, MAX_ITEM_ATTRIBUTES};
+use numerics::response::gdina::{MAX_ITEM_ATTRIBUTES, Settings};
 use numerics::response::{Convergence, Criteria, Requirements, ResponseError};
 use std::sync::Arc;
 
@@ -41,8 +41,8 @@ pub const LIKELIHOODS: Output = Output::of::<Likelihoods>(
 .personal();
 
 /// Refuses an item that has too many attributes for the model.
-pub fn check_item_sizes(model: ItemModel, q: &Requirements, items: &[ItemId]) -> Result<()> {
-    let Some(item) = model.oversized_item(q) else {
+pub fn check_item_sizes(settings: &Settings, q: &Requirements, items: &[ItemId]) -> Result<()> {
+    let Some(item) = settings.oversized_item(q) else {
         return Ok(());
     };
     let attributes = q.rows()[item].len();

@@ -79,7 +79,7 @@ impl Sample {
         let sample = Self::load_with(task, input, bank, categories, &model.unanswered)?;
         match model.estimates {
             Estimates::Gdina { .. } => sample.into_steps(),
-            Estimates::Irt(_) => Ok(sample),
+            _ => Ok(sample),
         }
     }
 
@@ -302,7 +302,7 @@ impl Sample {
     ) -> Result<()> {
         let output = match scores {
             PersonScores::Mastery(..) => MASTERY,
-            PersonScores::Theta(_) => THETA,
+            PersonScores::Theta(_) | PersonScores::Factors(..) => THETA,
         };
         let is_telling = Vec::from_iter(self.items.iter().map(|item| model.tells_apart(item)));
         let persons = self.persons().map(|(id, pattern, answers)| {

@@ -169,7 +169,8 @@ fn sample_fit(
     let fit = gdina::fit(&patterns, &requirements(fitted), &settings).unwrap();
     let estimates = gdina::Estimates {
         items: fit.items(),
-        form,
+        monotone: form.monotone,
+        hierarchy: Default::default(),
         class_proportions: fit.class_proportions().to_vec(),
         higher_order: fit.higher_order().map(|(slopes, intercepts)| gdina::Trait {
             slopes: slopes.to_vec(),

@@ -5,6 +5,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
+use crate::statistics::significance::normal_quantile;
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -202,13 +203,4 @@ fn maximise(table: ArrayView2<f64>, margins: [&Margin; 2]) -> f64 {
         angle = next;
     }
     angle.sin()
-}
-
-fn normal_quantile(share: f64) -> f64 {
-    let mut bracket = [-9.0_f64, 9.0];
-    for _ in 0..55 {
-        let middle = bracket[0].midpoint(bracket[1]);
-        bracket[usize::from(0.5 * libm::erfc(-middle / SQRT_2) > share)] = middle;
-    }
-    bracket[0]
 }

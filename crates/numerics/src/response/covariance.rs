@@ -1,6 +1,6 @@
 //! The covariance of estimates whose information may be singular.
 
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::linalg::{self, product};
 
@@ -63,19 +63,47 @@ pub fn sandwich(outer: &Array2<f64>, inner: ArrayView2<f64>) -> Array2<f64> {
     product(product(outer.view(), inner).view(), outer.t())
 }
 
-/// T = [I, −B D⁻], which takes from the first `kept` scores what the others explain, where the information is [A, B; Bᵀ, D].
-/// T · information · Tᵀ is then the information of the first parameters when the others are estimated too.
-pub fn efficient_scores(information: &Array2<f64>, kept: usize) -> Option<Array2<f64>> {
-    let mut transform = Array2::zeros((kept, information.nrows()));
-    transform.diag_mut().fill(1.0);
-    let others = information.slice(s![kept.., kept..]);
-    if !others.is_empty() {
-        // Brought to a unit diagonal, so that which directions count as flat does not depend on the parameters' units.
-        let scales = (others.diag()).mapv(|it| if it > 0.0 { it.sqrt().recip() } else { 0.0 });
-        let scales = &scales * &scales.view().insert_axis(Axis(1));
-        let inverse = Covariance::of((&others * &scales).view())?.matrix * scales;
-        let explained = product(information.slice(s![..kept, kept..]), inverse.view());
-        transform.slice_mut(s![.., kept..]).assign(&-explained);
+/// An information [A, B; Bᵀ, D], split into its first parameters and the others.
+pub struct Efficient {
+    /// T = [I, −B D⁻], which takes from the first scores what the others explain.
+    /// T · information · Tᵀ is then the information of the first parameters when the others are estimated too.
+    pub transform: Array2<f64>,
+    /// D⁻.
+    inverse: Array2<f64>,
+}
+
+impl Efficient {
+    pub fn of(information: &Array2<f64>, kept: usize) -> Option<Self> {
+        let mut transform = Array2::zeros((kept, information.nrows()));
+        transform.diag_mut().fill(1.0);
+        let others = information.slice(s![kept.., kept..]);
+        let mut inverse = Array2::zeros((0, 0));
+        if !others.is_empty() {
+            // Brought to a unit diagonal, so that which directions count as flat does not depend on the parameters' units.
+            let scales = (others.diag()).mapv(|it| if it > 0.0 { it.sqrt().recip() } else { 0.0 });
+            let scales = &scales * &scales.view().insert_axis(Axis(1));
+            inverse = Covariance::of((&others * &scales).view())?.matrix * scales;
+            let explained = product(information.slice(s![..kept, kept..]), inverse.view());
+            transform.slice_mut(s![.., kept..]).assign(&-explained);
+        }
+        Some(Self { transform, inverse })
     }
-    Some(transform)
+
+    /// For a function of the other parameters with this gradient g: information⁻ (0, g), by which the scores move it,
+    /// and the squared length of its change along `first`'s flat directions. `None` if it changes along one of D's.
+    pub fn influence(
+        &self,
+        information: &Array2<f64>,
+        first: &Covariance,
+        gradient: &Array1<f64>,
+    ) -> Option<(Array1<f64>, f64)> {
+        let kept = self.transform.nrows();
+        let own = self.inverse.dot(gradient);
+        let unexplained = information.slice(s![kept.., kept..]).dot(&own) - gradient;
+        let through_first = self.transform.slice(s![.., kept..]).dot(gradient);
+        let mut influence = first.matrix.dot(&through_first).dot(&self.transform);
+        influence.slice_mut(s![kept..]).scaled_add(1.0, &own);
+        let is_determined = unexplained.pow2().sum() <= 1e-4 * gradient.pow2().sum();
+        is_determined.then(|| (influence, through_first.dot(&first.flat).pow2().sum()))
+    }
 }

@@ -27,7 +27,7 @@ pub fn gdina(patterns: &Patterns, q: &Requirements, settings: &Settings) -> u64 
     let at_once = settings.starts.clamp(1, rayon::current_num_threads()) as u64;
     let starts = at_once * model + NUMBER * settings.starts as u64 * parameters;
 
-    let of_items = (q.rows().iter()).map(|row| settings.form.model.parameters(1 << row.len()));
+    let of_items = (0..patterns.items()).map(|item| settings.item_parameters(q, item));
     let joint = Some(of_items.sum::<usize>()).filter(|&size| size <= MAX_JOINT_PARAMETERS);
     let joint = joint.map_or(0, |size| size + q.classes().min(MAX_JOINT_CLASSES));
     let matrices = 10 * NUMBER * (joint as u64).max(items).pow(2);
@@ -54,6 +54,15 @@ pub fn irt(patterns: &Patterns, parameters: usize) -> u64 {
         usize::from(parameters > 2 * items) * patterns.distinct().min(PATTERNS_AT_ONCE);
     let tables = NUMBER * (nodes * ((6 + most) * rows + 2 * most * parameters + posteriors)) as u64;
     plan(patterns) + tables + matrices + scores(patterns, 0)
+}
+
+/// An IRT fit of several factors; with no parameters, scoring under one.
+pub fn mirt(patterns: &Patterns, factors: usize, parameters: usize) -> u64 {
+    let threads = rayon::current_num_threads() as u64;
+    let nodes = 4096 * (2 * patterns.items() + 40 * factors) as u64;
+    let gradients = (patterns.distinct() * parameters / 128) as u64;
+    let matrices = (6 + 2 * threads) * (parameters as u64).pow(2);
+    NUMBER * (threads * nodes + gradients + matrices) + scores(patterns, 3 * factors)
 }
 
 /// θ under given estimates.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use petgraph::unionfind::UnionFind;
 
-use super::gdina::{Distribution, ItemModel, Settings};
+use super::gdina::{Distribution, Settings};
 use super::{AttributeSet, Patterns, Requirements};
 
 /// Fewer persons than this, or answers to an item, are few.
@@ -62,6 +62,8 @@ pub enum Caution {
     RunawaySlopes(Vec<usize>),
     /// An IRT model's information is not positive definite.
     NoStandardErrors,
+    /// An IRT model's factors that have fewer than three items.
+    ThinFactors(Vec<usize>),
     /// Ordered items with a score that no one got, between two that someone did.
     UnusedScores(Vec<usize>),
 }
@@ -85,11 +87,11 @@ pub fn gdina(
     }
     let is_saturated = settings.distribution == Distribution::Saturated;
     let of_classes = match settings.distribution {
-        Distribution::Saturated => q.classes() - 1,
+        Distribution::Saturated => settings.hierarchy.permitted(q.classes()).len() - 1,
         Distribution::HigherOrder => (q.classes() - 1).min(2 * q.attributes()),
     };
     let parameters_with = |items: &[usize]| {
-        let of_item = |&item: &usize| settings.form.model.parameters(1 << q.rows()[item].len());
+        let of_item = |&item: &usize| settings.item_parameters(q, item);
         of_classes + items.iter().map(of_item).sum::<usize>()
     };
     let parameters = parameters_with(&items_where(patterns, |item| patterns.is_answered(item)));
@@ -119,9 +121,11 @@ pub fn gdina(
     let attributes_where = |holds: &dyn Fn(&[usize]) -> bool| {
         Vec::from_iter((0..q.attributes()).filter(|&attribute| holds(&columns[attribute])))
     };
-    let is_two_sided = matches!(settings.form.model, ItemModel::Dina | ItemModel::Dino);
     let never_alone = attributes_where(&|items| {
-        is_two_sided && items.iter().all(|&item| q.rows()[item].len() > 1)
+        settings.hierarchy.is_empty()
+            && items
+                .iter()
+                .all(|&item| settings.model_of(item).has_two_levels() && q.rows()[item].len() > 1)
     });
     let persons = patterns.persons();
     let cautions = [

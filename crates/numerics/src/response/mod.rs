@@ -16,6 +16,7 @@ pub mod hull;
 pub mod identification;
 pub mod invariance;
 pub mod irt;
+pub mod mirt;
 pub mod misspecify;
 mod patterns;
 mod posterior;

@@ -73,3 +73,21 @@ fn upper_gamma(shape: f64, x: f64) -> f64 {
     let terms = (first..shape as usize).map(|count| poisson(half + count as f64, x));
     (start + terms.sum::<f64>()).min(1.0)
 }
+
+/// The value below which the standard normal has this share.
+pub fn normal_quantile(share: f64) -> f64 {
+    let tail = share.min(1.0 - share).max(1e-19);
+    // Newton's method on the logarithm of the tail, which is concave, from a bound that lies beyond the root.
+    let mut z = (-2.0 * tail.ln()).sqrt();
+    for _ in 0..20 {
+        let beyond = 0.5 * normal_two_sided(z);
+        let beyond = if z < 0.0 { 1.0 - beyond } else { beyond };
+        let density = (-0.5 * z * z).exp() / std::f64::consts::TAU.sqrt();
+        let step = (beyond / tail).ln() * beyond / density;
+        z += step;
+        if step.abs() < 1e-8 {
+            break;
+        }
+    }
+    if share < 0.5 { -z } else { z }
+}

@@ -21,7 +21,11 @@ impl FittedModel<'_> {
         for (item, id) in self.sample.items().iter().enumerate() {
             let required = names(self.q.rows()[item], self.attributes);
             let (success, sizes) = (self.success(item), self.fit.group_sizes(item));
-            for group in AttributeSet::all(required.len()) {
+            let (groups, possible) = (
+                AttributeSet::all(required.len()),
+                self.fit.possible_groups(item),
+            );
+            for group in groups.into_iter().filter(|group| possible[group.index()]) {
                 let at = group.index();
                 let mut cells = row![
                     id,
@@ -43,13 +47,13 @@ impl FittedModel<'_> {
     pub fn effects(&self) -> Table {
         let mut table = Table::new(["item", "effect", "estimate", "se", "se_itemwise"]);
         for (item, id) in self.sample.items().iter().enumerate() {
-            let of_attributes = match self.form.model {
+            let of_attributes = match self.fit.model_of(item) {
                 ItemModel::Dina => vec!["all attributes".into()],
                 ItemModel::Dino => vec!["any attribute".into()],
-                ItemModel::Gdina | ItemModel::Acdm => names(self.q.rows()[item], self.attributes),
+                _ => names(self.q.rows()[item], self.attributes),
             };
             let effects = ["intercept".to_owned()].into_iter().chain(of_attributes);
-            let estimates = self.form.model.effects(self.fit.success(item));
+            let estimates = self.fit.model_of(item).effects(self.fit.success(item));
             for (at, (effect, estimate)) in effects.zip(estimates).enumerate() {
                 let mut cells = row![id, effect, self.success(item).map(|_| estimate)];
                 cells.extend(self.error_cells(item, |errors| errors.effects[at]));
@@ -70,6 +74,7 @@ impl FittedModel<'_> {
             "residual",
             "guess",
             "slip",
+            "model",
         ]);
         let patterns = &self.sample.patterns;
         for (item, id) in self.sample.items().iter().enumerate() {
@@ -87,6 +92,7 @@ impl FittedModel<'_> {
                     diagnostics.residual,
                     success[0],
                     1.0 - success[success.len() - 1],
+                    self.fit.model_of(item).name(),
                 ]);
             }
             table.push(cells);

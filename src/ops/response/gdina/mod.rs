@@ -2,11 +2,12 @@
 
 mod item_tables;
 mod result;
+mod structure;
 mod tables;
 
 use crate::ops::prelude::*;
 use crate::ops::shared::attribute_names::by_digits;
-use crate::ops::shared::em_controls::{GdinaControls, open_parameters};
+use crate::ops::shared::em_controls::{GdinaControls, like_r, open_parameters};
 use crate::ops::shared::fit_findings::{FitStatus, fit_findings};
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{
@@ -22,9 +23,11 @@ use numerics::response::gdina::{
     StandardErrors,
 };
 
+use structure::Structure;
+
 const MAX_RESTARTS: usize = 10_000;
 
-/// Fits G-DINA, DINA, DINO or the additive model, with standard errors, diagnostics and classification.
+/// Fits G-DINA or its reduced forms, in any mix, with standard errors, diagnostics and classification.
 ///
 /// Unavailable if the responses cannot identify the model, as with too few persons or two attributes that have the same items.
 #[serde_inline_default]
@@ -36,9 +39,8 @@ pub struct Gdina {
     responses: Input<Responses>,
     /// The item bank, if the Q matrix or the responses still list items that it dropped.
     items: Option<Input<ItemBank>>,
-    /// How every item's chance of success depends on its attributes.
-    #[serde(default)]
-    model: ItemModel,
+    #[serde(flatten)]
+    structure: Structure,
     /// Takes responses with a `scale`: each step from one score to the next is then an item, for those who reached it.
     /// The Q's row `I1:2` is for the step to the score 2 of `I1`; a step without one has its item's.
     #[serde(default)]
@@ -81,19 +83,41 @@ impl FittedModel<'_> {
 }
 
 impl Gdina {
-    fn settings(&self) -> Settings {
-        Settings {
+    fn settings(&self, sample: &Sample) -> Result<Settings> {
+        Ok(Settings {
+            item_models: self.structure.item_models(sample.items())?,
+            hierarchy: self.structure.hierarchy(&sample.attributes)?,
             distribution: self.distribution,
             restarts: self.restarts,
             start_intercepts: self.start_intercepts.clone(),
-            ..self.controls.settings(self.model)
-        }
+            ..self.controls.settings(self.structure.model)
+        })
+    }
+
+    /// Writes the Wald tests, and gives the models that they choose.
+    fn select(
+        &self,
+        task: &Task,
+        sample: &Sample,
+        q: &Requirements,
+        settings: &Settings,
+    ) -> Result<Vec<ItemModel>> {
+        let fit = gdina::fit(&sample.patterns, q, settings)
+            .map_err(task_error)?
+            .oriented();
+        let errors = fit.standard_errors().filter(|_| fit.convergence.converged).ok_or_else(|| {
+            TaskError::unavailable("G-DINA did not converge or has no standard errors, so no Wald test can choose the items' models")
+        })?;
+        let (models, tests) = self.structure.select(sample, &fit, &errors);
+        task.save("selection.csv", &tests)?;
+        Ok(models)
     }
 }
 
 impl Op for Gdina {
     const NAME: &'static str = "gdina";
     const REVISION: u32 = 4;
+    const PRESET: Option<Preset> = like_r!("restarts = 0");
     const METHOD: Option<Method> = Method::new(
         "Diagnostic models of the G-DINA family (model: {model}; attribute distribution: {distribution}; monotone: {monotone}) were fitted by EM from {starts} starts, to a tolerance of {tolerance}.",
         &[cite::DE_LA_TORRE],
@@ -113,13 +137,20 @@ impl Op for Gdina {
         ),
         Output::open_table(
             "effects.csv",
-            "For DINA, DINO and the additive model: each item's intercept and effects (δ), with standard errors.",
+            "For each item with a reduced model: its intercept and effects (δ) on the link's scale, with standard errors.",
+        ),
+        Output::open_table(
+            "selection.csv",
+            "With `select_models`: the Wald test of each reduced model for each item.",
         ),
         Output::open_table(
             "attributes.csv",
-            "Per attribute: prevalence, higher-order parameters and classification accuracy.",
+            "Per attribute: prevalence with its standard error, higher-order parameters and classification accuracy.",
         ),
-        Output::open_table("classes.csv", "The proportion of each class."),
+        Output::open_table(
+            "classes.csv",
+            "The proportion of each class, and the share of its persons who are classified there.",
+        ),
         Output::open_table(
             "starts.csv",
             "Where each start had got to when the best was chosen.",
@@ -134,6 +165,9 @@ impl Op for Gdina {
     const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(
         GdinaControls,
         "model",
+        "item_models",
+        "select_models",
+        "hierarchy",
         "sequential",
         "distribution",
         "restarts",
@@ -142,6 +176,13 @@ impl Op for Gdina {
 
     fn check(&self) -> Result<(), Invalid> {
         self.controls.check()?;
+        self.structure.check()?;
+        let is_saturated = self.distribution == Distribution::Saturated;
+        Invalid::unless(
+            is_saturated || self.structure.hierarchy.is_empty(),
+            "hierarchy",
+            "needs the saturated `distribution`",
+        )?;
         Invalid::unless(
             self.restarts <= MAX_RESTARTS,
             "restarts",
@@ -172,7 +213,8 @@ impl Op for Gdina {
     fn run(&self, task: &Task) -> Result<()> {
         let (sample, q) =
             Sample::load_with_q(task, &self.responses, &self.q, &self.items, self.sequential)?;
-        check_item_sizes(self.model, &q, sample.items())?;
+        let mut settings = self.settings(&sample)?;
+        check_item_sizes(&settings, &q, sample.items())?;
         let given = self.start_intercepts.len();
         if given != 0 && given != sample.attributes.len() {
             return Err(TaskError::failed(format!(
@@ -180,9 +222,12 @@ impl Op for Gdina {
                 sample.attributes.len()
             )));
         }
-        let settings = self.settings();
         let mut cautions = sample.identify(&q, &settings)?;
         let _memory = sample.reserve_gdina(&q, &settings)?;
+        if self.structure.select_models {
+            settings.item_models = self.select(task, &sample, &q, &settings)?;
+            cautions = sample.identify(&q, &settings)?;
+        }
         let fit = gdina::fit(&sample.patterns, &q, &settings)
             .map_err(task_error)?
             .oriented();
@@ -224,7 +269,13 @@ impl Op for Gdina {
                 attributes: sample.attributes.clone(),
                 items: sample.items().iter().cloned().zip(fit.items()).collect(),
                 class_proportions: fit.class_proportions().to_vec(),
-                form: settings.form,
+                monotone: settings.form.monotone,
+                hierarchy: settings.hierarchy.clone(),
+                prevalence_errors: fitted
+                    .errors
+                    .iter()
+                    .flat_map(|it| it.prevalences.clone())
+                    .collect(),
                 higher_order: fit.higher_order().map(|(slopes, intercepts)| gdina::Trait {
                     slopes: slopes.to_vec(),
                     intercepts: intercepts.to_vec(),
@@ -244,7 +295,11 @@ impl Op for Gdina {
                 .filter_map(|it| fitted.fit.undetermined(it)),
         );
         task.keep(&FitStatus::new(&sample, &summary, cautions))?;
-        if self.model != ItemModel::Gdina {
+        if settings
+            .item_models
+            .iter()
+            .any(|&model| model != ItemModel::Gdina)
+        {
             task.save("effects.csv", &fitted.effects())?;
         }
         task.write("result.json", &json_bytes(&fitted.result())?)?;

@@ -66,7 +66,11 @@ impl FittedModel<'_> {
             let errors = self.errors(item);
             Some(Item {
                 attributes: names(self.q.rows()[item], self.attributes),
-                probability: by_digits(self.success(item)?),
+                probability: (by_digits(self.success(item)?)
+                    .into_iter()
+                    .zip(by_digits(&self.fit.possible_groups(item)).into_values()))
+                .filter_map(|(cell, possible)| possible.then_some(cell))
+                .collect(),
                 se: errors.map(|errors| by_digits(&errors.joint.groups)),
                 se_itemwise: errors.map(|errors| by_digits(&errors.itemwise.groups)),
                 expected_n: by_digits(&self.fit.group_sizes(item)),

@@ -6,12 +6,23 @@ use crate::ops::shared::attribute_names::listed;
 use crate::values::model_summary::{Family, GdinaSummary, ModelSummary};
 use numerics::response::AttributeSet;
 use numerics::response::gdina::{Distribution, prevalence};
+use std::collections::BTreeMap;
 
 impl FittedModel<'_> {
     pub fn summary(&self, distribution: Distribution) -> ModelSummary {
         let diagnostics = &self.diagnostics;
         let gdina = GdinaSummary {
             form: self.form,
+            models: (0..self.q.rows().len()).fold(BTreeMap::new(), |mut counts, item| {
+                // With one attribute, all the models are the same.
+                if self.q.rows()[item].len() > 1 {
+                    *counts.entry(self.fit.model_of(item)).or_default() += 1;
+                }
+                counts
+            }),
+            has_hierarchy: !self.fit.hierarchy().is_empty(),
+            pattern_accuracy: self.classification.pattern_accuracy_map,
+            pattern_consistency: self.classification.pattern_consistency,
             sequential: self.sample.categories.is_some(),
             distribution,
             attributes: self.attributes.len(),
@@ -54,19 +65,26 @@ impl FittedModel<'_> {
                     .map(|(_, intercepts)| intercepts[attribute]),
                 "accuracy_map" = self.classification.attribute_accuracy_map[attribute],
                 "accuracy_eap" = self.classification.attribute_accuracy_eap[attribute],
-                "consistency" = self.classification.attribute_consistency[attribute]
+                "consistency" = self.classification.attribute_consistency[attribute],
+                "se_prevalence" = self
+                    .errors
+                    .as_ref()
+                    .and_then(|it| it.prevalences[attribute])
             ]);
         }
         table
     }
 
     pub fn classes(&self) -> Table {
-        let mut table = Table::new(["class", "mastered", "proportion"]);
-        for class in AttributeSet::all(self.attributes.len()) {
+        let mut table = Table::new(["class", "mastered", "proportion", "accuracy"]);
+        let classes = AttributeSet::all(self.attributes.len()).into_iter();
+        for class in classes.filter(|class| self.fit.hierarchy().permits(class.index())) {
+            let share = self.fit.class_shares()[class.index()];
             table.push(row![
                 class.digits(self.attributes.len()),
                 listed(class, self.attributes),
-                self.fit.class_proportions()[class.index()]
+                self.fit.class_proportions()[class.index()],
+                (share > 0.0).then(|| (self.classification.hits[class.index()] / share).min(1.0))
             ]);
         }
         table

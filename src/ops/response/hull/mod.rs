@@ -5,7 +5,7 @@ mod outputs;
 mod revision;
 
 use crate::ops::prelude::*;
-use crate::ops::shared::em_controls::{GdinaControls, check_starts, open_parameters};
+use crate::ops::shared::em_controls::{GdinaControls, check_starts, like_r, open_parameters};
 use crate::ops::shared::preflight::check_q_fits_responses;
 use crate::ops::shared::response_fit::{FitStatistics, check_item_sizes, task_error};
 use crate::ops::shared::sample::Sample;
@@ -44,6 +44,7 @@ pub struct Hull {
 impl Op for Hull {
     const NAME: &'static str = "hull";
     const REVISION: u32 = 3;
+    const PRESET: Option<Preset> = like_r!("searches = 1");
     const METHOD: Option<Method> = Method::new(
         "Q matrices were revised by the Hull method, in up to {searches} searches (monotone: {monotone}).",
         &[cite::NAJERA],
@@ -108,7 +109,7 @@ impl Op for Hull {
 
     fn run(&self, task: &Task) -> Result<()> {
         let (sample, q) = Sample::load_with_q(task, &self.responses, &self.q, &self.items, false)?;
-        check_item_sizes(ItemModel::Gdina, &q, sample.items())?;
+        check_item_sizes(&Settings::default(), &q, sample.items())?;
         let (patterns, settings) = (&sample.patterns, self.controls.settings(ItemModel::Gdina));
         sample.identify_start(&q, &settings)?;
         let _memory = sample.reserve_gdina(&q, &settings)?;

@@ -127,7 +127,7 @@ impl Compared<'_> {
         let mut table = Table::new(["group", "persons", "quantity", "estimate"]);
         for (group, (name, patterns)) in self.names.iter().zip(self.groups).enumerate() {
             let estimates: Vec<(&str, f64)> = match &self.model.estimates {
-                Estimates::Irt(_) => {
+                Estimates::Irt(_) | Estimates::Multidimensional { .. } => {
                     let moments = self.found.parameters[group].last().into_iter().flatten();
                     ["mean", "sd"].into_iter().zip(moments.copied()).collect()
                 }

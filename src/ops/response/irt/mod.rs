@@ -1,5 +1,6 @@
-//! The `irt` op, which fits an item response model of one trait.
+//! The `irt` op, which fits an item response model of one trait, or of a design's factors.
 
+mod factors;
 mod tables;
 
 use self::tables::{Estimates, FitResult, FittedItems, INFORMATION, draw_information};
@@ -13,6 +14,7 @@ use crate::ops::shared::response_fit::{
 };
 use crate::ops::shared::sample::Sample;
 use crate::values::json_bytes;
+use crate::values::loading_pattern::LoadingPattern;
 use crate::values::model_summary::Family;
 use crate::values::person_scores::PersonScores;
 use crate::values::response_model::{self, IrtItem, Origin, ResponseModel};
@@ -21,11 +23,16 @@ use numerics::response::{footprint, irt};
 
 /// Fits the 2PL, P(correct) = logistic(aθ + d), the 3PL, the graded model or the GPCM, in any mix, with standard errors.
 ///
+/// With a `design` it fits the 2PL or the graded model on up to 12 factors.
 /// Unavailable if the responses cannot identify the model, as with too few persons or under three items.
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Irt {
     /// The responses; for more than two scores, a `responses` stage with a `scale`. From a plain file, persons with fewer than two answers are dropped.
     responses: Input<Responses>,
+    /// The factors that each item loads on: a map, such as `"@adopted"`, or a table with a column `item` and a column of 0 and 1 for each factor.
+    design: Option<Input<LoadingPattern>>,
+    /// Whether a design's factors may correlate. By default they may, unless one is general: that one has every item, and never correlates.
+    correlated: Option<bool>,
     #[serde(flatten)]
     models: IrtModels,
 }
@@ -58,6 +65,14 @@ impl Op for Irt {
             "item_information.csv",
             "Per item and θ: the item's information.",
         ),
+        Output::open_table(
+            "slopes.csv",
+            "With a `design`: each slope with its standard error, and as a standardised loading.",
+        ),
+        Output::open_table(
+            "correlations.csv",
+            "With a `design` whose factors may correlate: each pair's correlation and its standard error.",
+        ),
         THETA,
         Output::file("result.json", "The whole fit, without the persons.").open(),
         MODEL_SUMMARY,
@@ -65,7 +80,7 @@ impl Op for Irt {
         Output::FINDINGS,
         Output::KEPT.open(),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(IrtModels);
+    const OPEN_PARAMETERS: &'static [&'static str] = open_parameters!(IrtModels, "correlated");
     const FIGURES: &'static [FigureSpec] = &[FigureSpec {
         name: "information",
         title: "Test information",
@@ -74,10 +89,23 @@ impl Op for Irt {
     }];
 
     fn check(&self) -> Result<(), Invalid> {
+        let has_design = self.design.is_some();
+        Invalid::unless(
+            has_design || self.correlated.is_none(),
+            "correlated",
+            "needs a `design`",
+        )?;
+        Invalid::unless(
+            !has_design || self.models.is_graded(),
+            "design",
+            "takes the models `2pl` and `graded` only",
+        )?;
         self.models.check()
     }
 
-    const COST: f64 = 0.03;
+    fn cost(&self) -> f64 {
+        if self.design.is_some() { 2.0 } else { 0.03 }
+    }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {
         match self.models.is_ordered() {
@@ -91,6 +119,9 @@ impl Op for Irt {
             true => Sample::load_ordered(task, &self.responses, None)?,
             false => Sample::load(task, &self.responses, None)?,
         };
+        if let Some(design) = &self.design {
+            return self.run_with_design(task, design, sample);
+        }
         let (patterns, settings) = (&sample.patterns, self.models.settings(&sample)?);
         let parameters = settings.parameters(patterns);
         let mut cautions =

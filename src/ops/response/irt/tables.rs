@@ -1,6 +1,7 @@
 //! The tables of an IRT fit, its `result.json`, and its figure.
 
 use crate::ops::prelude::*;
+use crate::ops::shared::fit_findings::FitStatus;
 use crate::ops::shared::response_fit::FitStatistics;
 use crate::ops::shared::sample::Sample;
 use indexmap::IndexMap;
@@ -140,6 +141,9 @@ impl FittedItems<'_> {
 }
 
 pub fn draw_information(task: TaskView) -> Result<Option<Figure>> {
+    if task.kept::<FitStatus>()?.has_design() {
+        return Ok(None);
+    }
     let data = task.table(INFORMATION)?;
     let line = |name: &str, column: usize| Series {
         name: name.into(),

@@ -259,7 +259,15 @@ pub fn schema_of<T: schemars::JsonSchema>() -> Value {
         .to_value()
 }
 
-fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
+fn parse<O: Op>(mut values: Value) -> Result<Box<dyn Action>, Invalid> {
+    if let Some(preset) = O::PRESET.filter(|it| values[it.switch] == true)
+        && let Value::Object(own) = &mut values
+    {
+        let mut all: Map<String, Value> =
+            toml::from_str(preset.defaults).map_err(|it| Invalid::new(preset.switch, it))?;
+        all.append(own);
+        *own = all;
+    }
     let op: O = serde_path_to_error::deserialize(&values).map_err(|error| {
         let parameter = error.path().iter().next().map(ToString::to_string);
         let parameter = parameter.or_else(|| flattened_at_fault::<O>(&values, error.inner()));

@@ -39,6 +39,8 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     const FIGURES: &'static [FigureSpec] = &[];
     /// What a report's methods paragraph says of it.
     const METHOD: Option<Method> = None;
+    /// Other defaults, which one parameter turns on.
+    const PRESET: Option<Preset> = None;
     /// The parameters whose values may be shown and shared. Any other is private, as an output is.
     const OPEN_PARAMETERS: &'static [&'static str] = &[];
     /// The private tables of which the names may be shown, but not the values.
@@ -121,6 +123,13 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     fn aligned(_results: &Results) -> Result<AlignedTables, TaskError> {
         Ok(Vec::new())
     }
+}
+
+pub struct Preset {
+    /// The parameter, which is true or false.
+    pub switch: &'static str,
+    /// As TOML. What a stage sets itself goes before them.
+    pub defaults: &'static str,
 }
 
 /// Each under the name of its file.

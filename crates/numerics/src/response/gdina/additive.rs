@@ -1,17 +1,17 @@
-//! The additive model's M-step, by Newton's method with an active set.
+//! The additive models' M-step, by Newton's method with an active set.
 //!
-//! The span between the bounds of a probability is divided into parts: one that everyone gets, one that
+//! On the link's scale, the span between the bounds of a probability is divided into parts: one that everyone gets, one that
 //! no one gets, and for each attribute one for its masters or one for its non-masters. A group's probability
 //! is the lower bound plus the parts that it gets. Any division is an additive item within the bounds,
 //! so the only constraint is that no part is negative. A monotone item has no part for non-masters.
 
 use ndarray::{Array1, Array2};
 
+use super::link::Link;
 use crate::linalg::inverse_positive_definite;
 use crate::response::PROBABILITY_FLOOR;
 use crate::response::tiles::add_scaled;
 
-const SPAN: f64 = 1.0 - 2.0 * PROBABILITY_FLOOR;
 const MOST_STEPS: usize = 200;
 /// Convergence is quadratic, so after a Newton step this short what remains is negligible.
 const LAST_STEP: f64 = 1e-8;
@@ -51,13 +51,20 @@ type Part = (Receivers, f64);
 struct Answers<'a> {
     wrong: &'a [f64],
     right: &'a [f64],
+    link: Link,
+}
+
+/// The lower bound of a linked probability, and the span from there to the upper.
+fn bounds(link: Link) -> (f64, f64) {
+    let least = link.of(PROBABILITY_FLOOR);
+    (least, link.of(1.0 - PROBABILITY_FLOOR) - least)
 }
 
 /// Moves `success`, which need not be additive yet, to the likeliest additive probabilities.
-pub fn maximise(wrong: &[f64], right: &[f64], monotone: bool, success: &mut [f64]) {
-    let answers = Answers { wrong, right };
-    let mut parts = divide(success, monotone);
-    add_up(&parts, success);
+pub fn maximise(wrong: &[f64], right: &[f64], link: Link, monotone: bool, success: &mut [f64]) {
+    let answers = Answers { wrong, right, link };
+    let mut parts = divide(success, link, monotone);
+    add_up(&parts, link, success);
     let mut is_settled = false;
     for _ in 0..MOST_STEPS {
         if is_settled {
@@ -83,11 +90,12 @@ pub fn maximise(wrong: &[f64], right: &[f64], monotone: bool, success: &mut [f64
 }
 
 /// The parts of an item whose effects are those of `success`'s single attributes, shrunk to fit the span.
-fn divide(success: &[f64], monotone: bool) -> Vec<Part> {
-    let (mut lowest, mut highest) = (success[0], success[0]);
+fn divide(success: &[f64], link: Link, monotone: bool) -> Vec<Part> {
+    let ((least, span), intercept) = (bounds(link), link.of(success[0]));
+    let (mut lowest, mut highest) = (intercept, intercept);
     let mut parts = Vec::new();
     for attribute in 0..success.len().ilog2() {
-        let effect = success[1 << attribute] - success[0];
+        let effect = link.of(success[1 << attribute]) - intercept;
         if effect > 0.0 {
             highest += effect;
             parts.push((Receivers::Masters(attribute), effect));
@@ -96,18 +104,21 @@ fn divide(success: &[f64], monotone: bool) -> Vec<Part> {
             parts.push((Receivers::NonMasters(attribute), -effect));
         }
     }
-    parts.push((Receivers::Everyone, lowest - PROBABILITY_FLOOR));
-    parts.push((Receivers::NoOne, 1.0 - PROBABILITY_FLOOR - highest));
+    parts.push((Receivers::Everyone, lowest - least));
+    parts.push((Receivers::NoOne, least + span - highest));
     parts.retain(|part| part.1 > LEAST_PART);
-    let scale = SPAN / parts.iter().map(|part| part.1).sum::<f64>();
+    let scale = span / parts.iter().map(|part| part.1).sum::<f64>();
     parts.iter_mut().for_each(|part| part.1 *= scale);
     parts
 }
 
-fn add_up(parts: &[Part], success: &mut [f64]) {
+fn add_up(parts: &[Part], link: Link, success: &mut [f64]) {
+    let (least, _) = bounds(link);
     for (group, success) in success.iter_mut().enumerate() {
         let received: f64 = parts.iter().map(|(to, size)| to.hold(group) * size).sum();
-        *success = PROBABILITY_FLOOR + received.min(SPAN);
+        *success = link
+            .inverse(least + received)
+            .clamp(PROBABILITY_FLOOR, 1.0 - PROBABILITY_FLOOR);
     }
 }
 
@@ -117,13 +128,9 @@ impl Answers<'_> {
         (groups.map(|((wrong, right), p)| wrong * (1.0 - p).ln() + right * p.ln())).sum()
     }
 
-    /// The log-likelihood's first derivative in one group's probability, and its second negated.
     fn derivatives(&self, group: usize, success: f64) -> (f64, f64) {
-        let (up, down) = (
-            self.right[group] / success,
-            self.wrong[group] / (1.0 - success),
-        );
-        (up - down, up / success + down / (1.0 - success))
+        self.link
+            .derivatives(self.wrong[group], self.right[group], success)
     }
 
     /// The change in each part. The first gives up what the others gain.
@@ -169,7 +176,7 @@ impl Answers<'_> {
             let moved = parts.iter().zip(step);
             let moved = moved.map(|(&(to, size), change)| (to, size + length * change));
             let moved: Vec<Part> = moved.filter(|part| part.1 > LEAST_PART).collect();
-            add_up(&moved, success);
+            add_up(&moved, self.link, success);
             let before = before.filter(|_| length > shortest);
             if before.is_none_or(|before| self.log_likelihood(success) >= before) {
                 return moved;

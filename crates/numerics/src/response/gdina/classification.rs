@@ -17,6 +17,8 @@ pub struct Classification {
     pub log_likelihoods: Vec<f64>,
     pub pattern_accuracy_map: f64,
     pub pattern_consistency: f64,
+    /// By class: the share of all persons who are in it, and are classified there.
+    pub hits: Vec<f64>,
     pub attribute_accuracy_map: Vec<f64>,
     pub attribute_accuracy_eap: Vec<f64>,
     pub attribute_consistency: Vec<f64>,
@@ -37,6 +39,7 @@ impl Classification {
             log_likelihoods: Vec::with_capacity(patterns.distinct()),
             pattern_accuracy_map: 0.0,
             pattern_consistency: 0.0,
+            hits: vec![0.0; classes.len()],
             attribute_accuracy_map: vec![0.0; attributes],
             attribute_accuracy_eap: vec![0.0; attributes],
             attribute_consistency: vec![0.0; attributes],
@@ -57,6 +60,7 @@ impl Classification {
             let likeliest = classes.iter().fold(AttributeSet::default(), likelier);
             result.likeliest.push(likeliest);
             result.pattern_accuracy_map += weight * shares[likeliest.index()];
+            result.hits[likeliest.index()] += weight * shares[likeliest.index()];
             result.pattern_consistency += weight * tiles::dot(shares, shares);
 
             marginal.copy_from_slice(&shares[..classes.len()]);

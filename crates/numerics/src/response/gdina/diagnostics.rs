@@ -1,6 +1,6 @@
 //! Boundary estimates, non-monotone items and residuals of a G-DINA fit.
 
-use super::{Fit, StandardErrors};
+use super::{Fit, ItemErrors, StandardErrors};
 use crate::response::identification::Caution;
 use crate::response::{AttributeSet, PROBABILITY_FLOOR, tiles};
 
@@ -80,26 +80,36 @@ impl Fit<'_> {
     /// A caution on the items with a probability that has no standard error. Constant items have their own.
     pub fn undetermined(&self, errors: &StandardErrors) -> Option<Caution> {
         let lacks_one = |&item: &usize| {
-            !self.patterns.is_constant(item)
-                && (errors.items[item].as_ref()).is_none_or(|it| it.joint.groups.contains(&None))
+            let has_all = |it: &ItemErrors| {
+                (it.joint.groups.iter().zip(self.possible_groups(item)))
+                    .all(|(error, possible)| error.is_some() || !possible)
+            };
+            !self.patterns.is_constant(item) && !errors.items[item].as_ref().is_some_and(has_all)
         };
         let items = Vec::from_iter((0..self.patterns.items()).filter(lacks_one));
         (!items.is_empty()).then_some(Caution::Undetermined(items))
     }
 
     fn item_diagnostics(&self, item: usize, residual: Option<f64>) -> ItemDiagnostics {
-        let success = self.success(item);
+        let (success, possible) = (self.success(item), self.possible_groups(item));
         let decreases_into = |group: usize| {
             let mastered = AttributeSet::from_index(group).members();
             mastered
-                .filter(|place| success[group ^ (1 << place)] - success[group] > NEGLIGIBLE)
+                .map(|place| group ^ (1 << place))
+                .filter(|&below| {
+                    possible[below]
+                        && possible[group]
+                        && success[below] - success[group] > NEGLIGIBLE
+                })
                 .count()
         };
         ItemDiagnostics {
             on_boundary: success
                 .iter()
-                .map(|success| {
-                    residual.is_some()
+                .zip(&possible)
+                .map(|(success, &possible)| {
+                    possible
+                        && residual.is_some()
                         && success.min(1.0 - success) <= PROBABILITY_FLOOR + NEGLIGIBLE
                 })
                 .collect(),

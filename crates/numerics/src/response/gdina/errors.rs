@@ -1,15 +1,15 @@
-//! Standard errors of the item parameters, from the outer product of the persons' scores.
+//! Standard errors of the item parameters and the prevalences, from the outer product of the persons' scores.
 
 use std::ops::Range;
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array1, Array2, Axis, s};
 
 use super::Fit;
 use super::form::LEAST_GROUP;
 use super::higher_order::HigherOrder;
 use crate::linalg::product;
 use crate::response::blocks::{Block, add_squares};
-use crate::response::covariance::{Covariance, efficient_scores, sandwich};
+use crate::response::covariance::{Covariance, Efficient, sandwich};
 use crate::response::posterior::Posterior;
 use crate::response::tiles;
 
@@ -26,6 +26,8 @@ const MOST_DRIFT: f64 = 0.1;
 pub struct StandardErrors {
     /// `None` for an item that no one answered.
     pub items: Vec<Option<ItemErrors>>,
+    /// By attribute, from the information of all parameters together.
+    pub prevalences: Vec<Option<f64>>,
     pub information_rank: usize,
 }
 
@@ -36,6 +38,8 @@ pub struct ItemErrors {
     pub joint: Errors,
     /// From the item's own block.
     pub itemwise: Errors,
+    /// Of the groups' probabilities, as `joint` has them.
+    pub(super) covariance: Array2<f64>,
 }
 
 /// Of each group's success probability, and of each of `ItemModel::effects`; `None` where the answers do not determine it.
@@ -67,7 +71,7 @@ impl Structure {
     fn of(fit: &Fit) -> Self {
         let proportions = fit.class_proportions();
         if let Some((slopes, intercepts)) = fit.higher_order() {
-            let model = HigherOrder::new(slopes.len(), fit.model.form.monotone);
+            let model = HigherOrder::new(slopes.len(), fit.model.monotone);
             return Self::HigherOrder(model.log_derivatives(slopes, intercepts));
         }
         let mut classes = Vec::from_iter(0..proportions.len());
@@ -84,6 +88,16 @@ impl Structure {
             Self::Saturated { classes, .. } => classes.len(),
             Self::HigherOrder(derivatives) => derivatives.nrows(),
         }
+    }
+
+    /// The derivatives of an attribute's prevalence, Σ π_c ∂ ln π_c over the classes that master it.
+    fn prevalence_gradient(&self, proportions: &[f64], attribute: usize) -> Array1<f64> {
+        let classes = proportions.iter().enumerate();
+        let masters =
+            Vec::from_iter(classes.map(|(class, it)| it * (class >> attribute & 1) as f64));
+        let mut gradient = vec![0.0; self.parameters()];
+        self.scores(&masters, proportions, &mut gradient);
+        gradient.into()
     }
 
     /// Σ_c h_c ∂ ln π_c, for a posterior h.
@@ -104,7 +118,7 @@ impl Structure {
     }
 }
 
-/// An item's place in the information matrix, and its `ItemModel::design`.
+/// An item's place in the information matrix, and its `ItemModel::derivatives`.
 struct Parameters {
     places: Range<usize>,
     design: Option<Array2<f64>>,
@@ -122,21 +136,34 @@ impl Fit<'_> {
             end += self.model.item_parameters(item);
             Parameters {
                 places: first..end,
-                design: self.model.form.model.design(self.success(item).len()),
+                design: self
+                    .model_of(item)
+                    .derivatives(self.success(item), &self.possible_groups(item)),
             }
         };
         let parameters: Vec<Parameters> = (0..self.patterns.items()).map(of_item).collect();
-        let (information, squares) = self.information(&parameters);
+        let structure = Structure::of(self);
+        let (information, squares) = self.information(&parameters, &structure);
         let of_block = |places: Range<usize>| {
             let block = s![places.clone(), places];
             let squares = squares.as_ref().map(|squares| squares.slice(block));
             Some(Covariance::of(information.slice(block))?.sandwich(squares))
         };
-        let efficient = efficient_scores(&information, end)?;
-        let efficient_squares = (squares.as_ref()).map(|it| sandwich(&efficient, it.view()));
-        let complete = Covariance::of(sandwich(&efficient, information.view()).view())?
-            .sandwich(efficient_squares.as_ref().map(|it| it.view()));
-        let as_in_r = match self.model.form.monotone {
+        let efficient = Efficient::of(&information, end)?;
+        let complete = Covariance::of(sandwich(&efficient.transform, information.view()).view())?;
+        let prevalence = |attribute| {
+            let gradient = structure.prevalence_gradient(self.class_proportions(), attribute);
+            let (influence, drift) = efficient.influence(&information, &complete, &gradient)?;
+            error(
+                influence.dot(&squares.as_ref().unwrap_or(&information).dot(&influence)),
+                drift,
+            )
+        };
+        let prevalences = (0..self.q.attributes()).map(prevalence).collect();
+        let efficient_squares =
+            (squares.as_ref()).map(|it| sandwich(&efficient.transform, it.view()));
+        let complete = complete.sandwich(efficient_squares.as_ref().map(|it| it.view()));
+        let as_in_r = match self.model.monotone {
             true => None,
             false => Some(of_block(0..end)?),
         };
@@ -147,24 +174,39 @@ impl Fit<'_> {
             let of_all = |covariance| item.errors(covariance, item.places.clone());
             let joint = of_all(reported).where_also(&of_all(&complete));
             let itemwise = item.errors(&own, 0..item.places.len()).where_also(&joint);
-            Some(ItemErrors { joint, itemwise })
+            let own = reported
+                .matrix
+                .slice(s![item.places.clone(), item.places.clone()]);
+            let covariance = item
+                .design
+                .as_ref()
+                .map_or_else(|| own.to_owned(), |it| sandwich(it, own));
+            Some(ItemErrors {
+                joint,
+                itemwise,
+                covariance,
+            })
         };
         Some(StandardErrors {
             items: parameters.iter().map(errors).collect(),
+            prevalences,
             information_rank: reported.rank(),
         })
     }
 
     /// Σ_i w_i S_iᵀ S_i, and under sampling weights the same with w_i². The attribute distribution's parameters come last.
-    fn information(&self, parameters: &[Parameters]) -> (Array2<f64>, Option<Array2<f64>>) {
-        let structure = Structure::of(self);
+    fn information(
+        &self,
+        parameters: &[Parameters],
+        structure: &Structure,
+    ) -> (Array2<f64>, Option<Array2<f64>>) {
         let size = self.information_size() + structure.parameters();
         let zeros = || Array2::zeros((size, size));
         let mut information = zeros();
         let mut squares = self.patterns.squared_weights().map(|it| (zeros(), it));
         let mut posterior = self.posterior();
         for block in Block::all(self.patterns) {
-            let (places, scores) = self.scores(&block, parameters, &structure, &mut posterior);
+            let (places, scores) = self.scores(&block, parameters, structure, &mut posterior);
             let rows = block.patterns;
             let frequencies = &self.patterns.frequencies()[rows.clone()];
             add_squares(&mut information, &places, &scores, frequencies);
@@ -218,6 +260,11 @@ impl Fit<'_> {
     }
 }
 
+/// `drift` is the squared length of the estimate's change along the flat directions.
+fn error(variance: f64, drift: f64) -> Option<f64> {
+    (variance > 0.0 && drift <= MOST_DRIFT.powi(2) * variance).then(|| variance.sqrt())
+}
+
 impl Parameters {
     fn add_scores(&self, by_group: &[f64], scores: &mut [f64]) {
         let Some(design) = &self.design else {
@@ -232,9 +279,7 @@ impl Parameters {
     fn errors(&self, covariance: &Covariance, places: Range<usize>) -> Errors {
         let flat = covariance.flat.slice(s![places.clone(), ..]);
         let covariance = covariance.matrix.slice(s![places.clone(), places]);
-        let error = |(variance, drift): (&f64, f64)| {
-            (*variance > 0.0 && drift <= MOST_DRIFT.powi(2) * variance).then(|| variance.sqrt())
-        };
+        let error = |(&variance, drift): (&f64, f64)| error(variance, drift);
         let drifts = flat.pow2().sum_axis(Axis(1));
         let own = covariance.diag().iter().zip(drifts).map(error).collect();
         match &self.design {

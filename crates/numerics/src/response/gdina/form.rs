@@ -1,17 +1,20 @@
 //! The forms that an item's success probabilities may be held to, and the M-step under each.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_ITEM_ATTRIBUTES, additive, isotonic};
-use crate::response::{PROBABILITY_FLOOR, Requirements};
+use super::link::Link;
+use super::{additive, isotonic};
+use crate::response::PROBABILITY_FLOOR;
 
 /// A group that expects fewer persons than this gets as many added to its denominator.
 pub const LEAST_GROUP: f64 = 0.001;
 
 /// How an item's chance of success depends on the attributes that it requires.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum ItemModel {
     /// Freely, for each combination of them.
@@ -23,6 +26,10 @@ pub enum ItemModel {
     Dino,
     /// Each adds its own amount: the additive model.
     Acdm,
+    /// Each adds to the log-odds: the linear logistic model.
+    Llm,
+    /// Each multiplies the chance: the reduced reparameterised unified model, with the log link.
+    Rrum,
 }
 
 impl ItemModel {
@@ -32,6 +39,8 @@ impl ItemModel {
             Self::Dina => "DINA",
             Self::Dino => "DINO",
             Self::Acdm => "A-CDM",
+            Self::Llm => "LLM",
+            Self::Rrum => "R-RUM",
         }
     }
 
@@ -40,13 +49,21 @@ impl ItemModel {
         match self {
             Self::Gdina => groups,
             Self::Dina | Self::Dino => groups.min(2),
-            Self::Acdm => 1 + groups.ilog2() as usize,
+            Self::Acdm | Self::Llm | Self::Rrum => 1 + groups.ilog2() as usize,
         }
     }
 
-    /// The first item that requires more than `MAX_ITEM_ATTRIBUTES`, if this model has that limit.
-    pub fn oversized_item(self, q: &Requirements) -> Option<usize> {
-        (q.rows().iter()).position(|row| self == Self::Gdina && row.len() > MAX_ITEM_ATTRIBUTES)
+    /// Whether it is DINA or DINO.
+    pub fn has_two_levels(self) -> bool {
+        matches!(self, Self::Dina | Self::Dino)
+    }
+
+    pub(super) fn link(self) -> Link {
+        match self {
+            Self::Llm => Link::Logit,
+            Self::Rrum => Link::Log,
+            _ => Link::Identity,
+        }
     }
 
     /// Under DINA and DINO, whether a group has the second of the item's two probabilities.
@@ -54,11 +71,11 @@ impl ItemModel {
         match self {
             Self::Dina => Some(group == groups - 1),
             Self::Dino => Some(group > 0),
-            Self::Gdina | Self::Acdm => None,
+            _ => None,
         }
     }
 
-    /// X, groups × effects, where the probabilities are Xδ and the first effect is the intercept.
+    /// X, groups × effects, where the linked probabilities are Xδ and the first effect is the intercept.
     /// G-DINA has none: its parameters are the probabilities.
     pub(super) fn design(self, groups: usize) -> Option<Array2<f64>> {
         let has = |(group, effect): (usize, usize)| {
@@ -68,12 +85,31 @@ impl ItemModel {
         (self != Self::Gdina).then(|| Array2::from_shape_fn(shape, |cell| f64::from(has(cell))))
     }
 
+    /// ∂p/∂δ, groups × parameters. `None` where the parameters are all the groups' probabilities.
+    pub(super) fn derivatives(self, success: &[f64], possible: &[bool]) -> Option<Array2<f64>> {
+        let Some(mut design) = self.design(success.len()) else {
+            let groups = Vec::from_iter((0..success.len()).filter(|&group| possible[group]));
+            let own = || {
+                Array2::eye(success.len())
+                    .select(Axis(1), &groups)
+                    .as_standard_layout()
+                    .into_owned()
+            };
+            return (groups.len() < success.len()).then(own);
+        };
+        for (mut row, &success) in design.rows_mut().into_iter().zip(success) {
+            row *= self.link().rate(success);
+        }
+        Some(design)
+    }
+
     /// δ from an item's probabilities, in the order of the design's columns.
     pub fn effects(self, success: &[f64]) -> Vec<f64> {
-        let effect = |effect: usize| match self {
-            _ if effect == 0 => success[0],
-            Self::Acdm => success[1 << (effect - 1)] - success[0],
-            _ => success[success.len() - 1] - success[0],
+        let linked = |group: usize| self.link().of(success[group]);
+        let effect = |effect: usize| match effect {
+            0 => linked(0),
+            _ if self.has_two_levels() => linked(success.len() - 1) - linked(0),
+            _ => linked(1 << (effect - 1)) - linked(0),
         };
         match self {
             Self::Gdina => Vec::new(),
@@ -82,7 +118,7 @@ impl ItemModel {
     }
 }
 
-/// What every item's success probabilities must satisfy.
+/// What an item's success probabilities must satisfy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Form {
     pub model: ItemModel,
@@ -91,11 +127,6 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn name(self) -> String {
-        let constraint = if self.monotone { "monotone " } else { "" };
-        format!("{constraint}{}", self.model.name())
-    }
-
     pub(super) fn is_free(self) -> bool {
         self == Self::default()
     }
@@ -107,7 +138,9 @@ impl Form {
         match self.model {
             _ if groups <= 2 => self.maximise_each(wrong, right, success),
             ItemModel::Gdina => self.maximise_each(wrong, right, success),
-            ItemModel::Acdm => additive::maximise(wrong, right, self.monotone, success),
+            ItemModel::Acdm | ItemModel::Llm | ItemModel::Rrum => {
+                additive::maximise(wrong, right, self.model.link(), self.monotone, success)
+            }
             ItemModel::Dina | ItemModel::Dino => {
                 let side = |group| usize::from(self.model.is_able(group, groups) == Some(true));
                 let [mut pooled_wrong, mut pooled_right, mut pooled] = [[0.0; 2]; 3];

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::model::Gdina;
-use super::{Distribution, Estimates, Settings};
+use super::{Distribution, Estimates, Form, Settings};
 use crate::response::em::{Domain, Model};
 use crate::response::expectation::Expectation;
 use crate::response::invariance::Member;
@@ -42,7 +42,12 @@ impl Estimates {
             patterns,
             &q,
             &Settings {
-                form: self.form,
+                form: Form {
+                    monotone: self.monotone,
+                    ..Form::default()
+                },
+                item_models: self.items.iter().map(|item| item.model).collect(),
+                hierarchy: self.hierarchy.clone(),
                 distribution,
                 ..Settings::default()
             },

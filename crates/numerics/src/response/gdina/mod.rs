@@ -7,14 +7,17 @@ mod errors;
 mod form;
 mod grouped;
 mod groups;
+mod hierarchy;
 mod higher_order;
 mod isotonic;
+mod link;
 mod model;
 mod orientation;
 mod residuals;
 mod scoring;
 mod search;
 mod starts;
+pub mod wald;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,6 +26,7 @@ pub use classification::Classification;
 pub use diagnostics::{Diagnostics, ItemDiagnostics};
 pub use errors::{Errors, ItemErrors, MAX_JOINT_CLASSES, MAX_JOINT_PARAMETERS, StandardErrors};
 pub use form::{Form, ItemModel};
+pub use hierarchy::Hierarchy;
 pub use higher_order::INTERCEPT_BOUND;
 pub use scoring::{Estimates, Item, Trait, classify};
 pub use search::Start;
@@ -61,6 +65,10 @@ impl Distribution {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub form: Form,
+    /// Each item's own model. Where this is empty, all have the form's.
+    pub item_models: Vec<ItemModel>,
+    /// Only under the saturated distribution.
+    pub hierarchy: Hierarchy,
     pub distribution: Distribution,
     pub controls: Controls,
     pub starts: usize,
@@ -80,6 +88,8 @@ impl Default for Settings {
                 monotone: true,
                 ..Form::default()
             },
+            item_models: Vec::new(),
+            hierarchy: Hierarchy::default(),
             distribution: Distribution::default(),
             controls: Controls::default(),
             starts: 5,
@@ -88,6 +98,27 @@ impl Default for Settings {
             seed: 1,
             start_intercepts: Vec::new(),
         }
+    }
+}
+
+impl Settings {
+    pub fn model_of(&self, item: usize) -> ItemModel {
+        self.item_models
+            .get(item)
+            .copied()
+            .unwrap_or(self.form.model)
+    }
+
+    pub fn item_parameters(&self, q: &Requirements, item: usize) -> usize {
+        self.hierarchy
+            .parameters(self.model_of(item), q.rows()[item])
+    }
+
+    /// The first G-DINA item that requires more than `MAX_ITEM_ATTRIBUTES`.
+    pub fn oversized_item(&self, q: &Requirements) -> Option<usize> {
+        (0..q.rows().len()).find(|&item| {
+            self.model_of(item) == ItemModel::Gdina && q.rows()[item].len() > MAX_ITEM_ATTRIBUTES
+        })
     }
 }
 
@@ -118,7 +149,7 @@ pub fn fit<'a>(
     if q.rows().len() != patterns.items() {
         return Err(ResponseError::Shape);
     }
-    if let Some(item) = settings.form.model.oversized_item(q) {
+    if let Some(item) = settings.oversized_item(q) {
         return Err(ResponseError::ItemTooLarge(q.rows()[item].len()));
     }
     let controls = &settings.controls;
@@ -155,10 +186,11 @@ pub fn fit<'a>(
     if !log_likelihood.is_finite() {
         return Err(ResponseError::Breakdown);
     }
-    // Saturated proportions sum to one.
-    let of_distribution = parameters.len()
-        - model.cells()
-        - usize::from(settings.distribution == Distribution::Saturated);
+    let of_distribution = match settings.distribution {
+        // The proportions sum to one.
+        Distribution::Saturated => settings.hierarchy.permitted(q.classes()).len() - 1,
+        Distribution::HigherOrder => 2 * q.attributes(),
+    };
     let of_items: usize = (0..patterns.items())
         .map(|item| model.item_parameters(item))
         .sum();
@@ -200,6 +232,19 @@ impl Fit<'_> {
     /// The success probability of each of an item's groups, which means nothing if no one answered it.
     pub fn success(&self, item: usize) -> &[f64] {
         &self.parameters[self.model.groups[item].cells.clone()]
+    }
+
+    pub fn model_of(&self, item: usize) -> ItemModel {
+        self.model.forms[item].model
+    }
+
+    pub fn hierarchy(&self) -> &Hierarchy {
+        &self.model.hierarchy
+    }
+
+    /// For each of an item's groups, whether the hierarchy lets anyone be in it.
+    pub fn possible_groups(&self, item: usize) -> Vec<bool> {
+        self.model.hierarchy.possible_groups(self.q.rows()[item])
     }
 
     /// The expected number of persons in each of an item's groups, among those who answered it.

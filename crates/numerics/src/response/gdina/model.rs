@@ -6,7 +6,7 @@
 use super::form::{Form, LEAST_GROUP};
 use super::groups::Groups;
 use super::higher_order::HigherOrder;
-use super::{Distribution, Settings};
+use super::{Distribution, Hierarchy, Settings};
 use crate::response::em::{Domain, Model, StepResult, largest_change};
 use crate::response::expectation::Expectation;
 use crate::response::patterns::Answer;
@@ -20,7 +20,14 @@ const LEAST_PROPORTION: f64 = f64::EPSILON;
 pub struct Gdina<'a> {
     pub expectation: Expectation<'a>,
     pub groups: Vec<Groups>,
-    pub form: Form,
+    /// By item.
+    pub forms: Vec<Form>,
+    sizes: Vec<usize>,
+    pub monotone: bool,
+    pub hierarchy: Hierarchy,
+    /// The classes that the hierarchy rules out.
+    forbidden: Vec<usize>,
+    is_restricted: bool,
     patterns: &'a Patterns,
     persons: f64,
     classes: usize,
@@ -39,10 +46,24 @@ impl<'a> Gdina<'a> {
     pub fn new(patterns: &'a Patterns, q: &Requirements, settings: &Settings) -> Self {
         let groups = Groups::of_items(q);
         let cells = groups.last().map_or(0, |groups| groups.cells.end);
+        let items = 0..q.rows().len();
+        let forms = Vec::from_iter(items.clone().map(|item| Form {
+            model: settings.model_of(item),
+            ..settings.form
+        }));
         Self {
             expectation: Expectation::new(patterns, q.classes()),
             groups,
-            form: settings.form,
+            is_restricted: forms.iter().any(|form| !form.is_free()),
+            forms,
+            sizes: items
+                .map(|item| settings.item_parameters(q, item))
+                .collect(),
+            monotone: settings.form.monotone,
+            hierarchy: settings.hierarchy.clone(),
+            forbidden: Vec::from_iter(
+                (0..q.classes()).filter(|&class| !settings.hierarchy.permits(class)),
+            ),
             patterns,
             persons: patterns.persons() as f64,
             classes: q.classes(),
@@ -58,8 +79,7 @@ impl<'a> Gdina<'a> {
 
     /// The number of free parameters of an item, which has none if no one answered it.
     pub fn item_parameters(&self, item: usize) -> usize {
-        let parameters = self.form.model.parameters(self.groups[item].cells.len());
-        usize::from(self.patterns.is_answered(item)) * parameters
+        usize::from(self.patterns.is_answered(item)) * self.sizes[item]
     }
 
     /// The number of success probabilities.
@@ -150,19 +170,21 @@ impl<'a> Gdina<'a> {
             None => {
                 // Extrapolated proportions need not sum to one.
                 prior.copy_from_slice(structure);
+                self.forbidden.iter().for_each(|&class| prior[class] = 0.0);
                 normalise(prior);
                 self.earlier_shares.copy_from_slice(prior);
             }
         }
         if std::mem::take(&mut self.is_at_start) {
-            prior.fill(1.0 / self.classes as f64);
+            prior.fill(1.0 / (self.classes - self.forbidden.len()) as f64);
+            self.forbidden.iter().for_each(|&class| prior[class] = 0.0);
         }
     }
 
     fn maximise_items(&self, wrong: &[f64], right: &[f64], success: &mut [f64]) {
-        for groups in &self.groups {
+        for (groups, form) in self.groups.iter().zip(&self.forms) {
             let cells = || groups.cells.clone();
-            (self.form).maximise(&wrong[cells()], &right[cells()], &mut success[cells()]);
+            form.maximise(&wrong[cells()], &right[cells()], &mut success[cells()]);
         }
     }
 
@@ -202,7 +224,7 @@ impl Model for Gdina<'_> {
     }
 
     fn is_restricted(&self) -> bool {
-        !self.form.is_free()
+        self.is_restricted
     }
 
     /// The M-step for groups of the last E-step's sizes, whose proportions correct are the point's.
@@ -245,6 +267,9 @@ impl Model for Gdina<'_> {
             gradient[class] = self.persons * (share - self.expectation.prior[class]) / at[class];
         }
         information.fill(4.0 * self.persons);
+        self.forbidden
+            .iter()
+            .for_each(|&class| information[class] = f64::INFINITY);
     }
 }
 

@@ -3,7 +3,7 @@
 //! Nothing in such a model says which of an attribute's two states is the skilled one, so EM can end
 //! with them exchanged. Exchanging them back changes no likelihood.
 
-use super::{Distribution, Fit, ItemModel};
+use super::{Distribution, Fit};
 use crate::response::patterns::Answer;
 
 /// A smaller loss is rounding, in an attribute that makes no difference.
@@ -12,7 +12,8 @@ const LEAST_LOSS: f64 = 1e-9;
 impl Fit<'_> {
     /// Turns each attribute whose mastery would lower a perfect scorer's expected score, where the model allows it.
     pub fn oriented(mut self) -> Self {
-        if self.model.form.monotone {
+        // A hierarchy says which state is mastery.
+        if self.model.monotone || !self.model.hierarchy.is_empty() {
             return self;
         }
         let gains = self.gains_of_a_perfect_scorer();
@@ -22,8 +23,10 @@ impl Fit<'_> {
             let rows = self.q.rows().iter().zip(&self.model.groups);
             let items = rows.filter(|(row, _)| row.contains(attribute));
             // "All of them" or "any of them" is another rule once one of several attributes is turned.
-            let has_rule = matches!(self.model.form.model, ItemModel::Dina | ItemModel::Dino);
-            if has_rule && items.clone().any(|(row, _)| row.len() > 1) {
+            let mut forms = self.q.rows().iter().zip(&self.model.forms);
+            if forms.any(|(row, form)| {
+                form.model.has_two_levels() && row.contains(attribute) && row.len() > 1
+            }) {
                 continue;
             }
             for (row, groups) in items {

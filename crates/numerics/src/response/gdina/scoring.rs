@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView1};
 use serde::{Deserialize, Serialize};
 
 use super::higher_order::HigherOrder;
-use super::{Classification, Fit, Form};
+use super::{Classification, Fit, Hierarchy, ItemModel};
 use crate::response::goodness::{ClassModel, PriorDerivatives};
 use crate::response::patterns::Answer;
 use crate::response::posterior::Posterior;
@@ -15,6 +15,8 @@ use crate::response::{AttributeSet, MAX_ATTRIBUTES, Patterns, ResponseError};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Item {
     pub required: AttributeSet,
+    #[serde(default)]
+    pub model: ItemModel,
     /// By group.
     pub success: Vec<f64>,
 }
@@ -23,6 +25,7 @@ impl Fit<'_> {
     pub fn items(&self) -> Vec<Item> {
         let item = |(item, &required)| Item {
             required,
+            model: self.model_of(item),
             success: self.success(item).to_vec(),
         };
         self.q.rows().iter().enumerate().map(item).collect()
@@ -74,7 +77,8 @@ pub struct Trait {
 /// A fit's estimates with the form that they were held to.
 pub struct Estimates {
     pub items: Vec<Item>,
-    pub form: Form,
+    pub monotone: bool,
+    pub hierarchy: Hierarchy,
     pub class_proportions: Vec<f64>,
     pub higher_order: Option<Trait>,
 }
@@ -86,9 +90,7 @@ impl Estimates {
         check_shapes(&self.items, classes, patterns)?;
         let fits =
             |it: &Trait| [it.slopes.len(), it.intercepts.len()] == [classes.ilog2() as usize; 2];
-        self.higher_order
-            .iter()
-            .all(fits)
+        (self.higher_order.iter().all(fits) && self.hierarchy.fits(classes.ilog2() as usize))
             .then_some(self)
             .ok_or(ResponseError::Shape)
     }
@@ -112,24 +114,40 @@ impl ClassModel for Estimates {
     }
 
     fn item_derivatives(&self, item: usize) -> Vec<Array2<f64>> {
-        let groups = self.items[item].success.len();
-        let design = (self.form.model.design(groups)).unwrap_or_else(|| Array2::eye(groups));
+        let Item {
+            required,
+            model,
+            success,
+        } = &self.items[item];
+        let derivatives = model.derivatives(success, &self.hierarchy.possible_groups(*required));
+        let design = derivatives.unwrap_or_else(|| Array2::eye(success.len()));
         let effects = design.columns().into_iter();
         Vec::from_iter(effects.map(|effect| self.by_answer(item, 0.0, |group| effect[group])))
     }
 
     fn prior_derivatives(&self) -> PriorDerivatives {
         let Some(Trait { slopes, intercepts }) = &self.higher_order else {
-            return PriorDerivatives::Saturated;
+            if self.hierarchy.is_empty() {
+                return PriorDerivatives::Saturated;
+            }
+            // Each permitted class gains what the first loses.
+            let permitted = self.hierarchy.permitted(self.prior().len());
+            let gain = |(at, class): (usize, usize)| {
+                f64::from(class == permitted[at + 1]) - f64::from(class == 0)
+            };
+            return PriorDerivatives::Of(Array2::from_shape_fn(
+                (permitted.len() - 1, self.prior().len()),
+                gain,
+            ));
         };
-        let model = HigherOrder::new(slopes.len(), self.form.monotone);
+        let model = HigherOrder::new(slopes.len(), self.monotone);
         PriorDerivatives::Of(
             model.log_derivatives(slopes, intercepts) * ArrayView1::from(self.prior()),
         )
     }
 
     fn size(&self) -> usize {
-        let of_item = |item: &Item| self.form.model.parameters(item.success.len());
+        let of_item = |item: &Item| item.model.parameters(item.success.len());
         let of_classes =
             (self.higher_order.as_ref()).map_or(self.prior().len(), |it| 2 * it.slopes.len());
         of_classes + self.items.iter().map(of_item).sum::<usize>()

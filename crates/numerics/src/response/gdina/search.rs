@@ -9,9 +9,10 @@ use rand::distr::weighted::WeightedIndex;
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::link::Link;
 use super::model::Gdina;
-use super::{ItemModel, Settings, starts};
-use crate::response::em::{self, Controls, Convergence};
+use super::{Form, ItemModel, Settings, starts};
+use crate::response::em::{self, Controls, Convergence, Model};
 use crate::response::{Patterns, Requirements};
 use crate::statistics::random;
 
@@ -150,7 +151,7 @@ impl Search<'_> {
 
     /// After an E-step. Under DINO one attribute is as good as all, so a perfect score says nothing of the others.
     fn is_inverted(&self, model: &Gdina, parameters: &[f64]) -> bool {
-        let form = self.settings.form;
+        let is_dino = |form: &Form| form.model == ItemModel::Dino;
         let log_posterior = |class: usize| {
             let items = self.q.rows().iter().zip(&model.groups);
             let success =
@@ -158,7 +159,7 @@ impl Search<'_> {
             success.fold(model.expectation.prior[class].ln(), |sum, it| sum + it.ln())
         };
         let masters = self.q.classes() - 1;
-        form.monotone && form.model != ItemModel::Dino && {
+        model.monotone && !model.forms.iter().any(is_dino) && {
             let of_masters = log_posterior(masters);
             (0..masters).any(|class| log_posterior(class) > of_masters)
         }
@@ -215,6 +216,14 @@ impl Search<'_> {
         let random = starts::random_point(self.q, self.settings, generator);
         for (parameter, random) in point.iter_mut().zip(random) {
             *parameter += distance * (random - *parameter);
+        }
+        // Between two points of a model with another link, the line leaves the model.
+        if model
+            .forms
+            .iter()
+            .any(|form| form.model.link() != Link::Identity)
+        {
+            model.restrict(&mut point);
         }
         point
     }

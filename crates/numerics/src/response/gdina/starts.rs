@@ -10,8 +10,8 @@ use crate::statistics::random;
 pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f64> {
     let mut generator = random::stream("itemflow G-DINA starts", settings.seed, start);
     let mut parameters = Vec::new();
-    let model = settings.form.model;
-    for row in q.rows() {
+    for (item, row) in q.rows().iter().enumerate() {
+        let model = settings.model_of(item);
         if start == 0 {
             parameters.extend(climbing(model, 0.2, 0.6, &vec![1.0; row.len()]));
         } else {
@@ -46,10 +46,10 @@ pub fn parameters(q: &Requirements, settings: &Settings, start: usize) -> Vec<f6
 pub fn random_point(q: &Requirements, settings: &Settings, generator: &mut impl Rng) -> Vec<f64> {
     let mut parameters = Vec::new();
     let mut weight = |power| generator.random_range(0.05..1.0f64).powi(power);
-    for row in q.rows() {
+    for (item, row) in q.rows().iter().enumerate() {
         let [guess, slip] = [(); 2].map(|()| 0.4 * weight(1));
         let weights: Vec<f64> = row.members().map(|_| weight(3)).collect();
-        let model = settings.form.model;
+        let model = settings.model_of(item);
         parameters.extend(climbing(model, guess, 1.0 - slip - guess, &weights));
     }
     match settings.distribution {
@@ -67,7 +67,7 @@ pub fn random_point(q: &Requirements, settings: &Settings, generator: &mut impl 
 }
 
 /// Success probabilities that climb from `guess` by `rise` in all: at once under DINA and DINO, and
-/// otherwise with each attribute adding its weight's share.
+/// otherwise with each attribute adding its weight's share on the link's scale.
 fn climbing(model: ItemModel, guess: f64, rise: f64, weights: &[f64]) -> impl Iterator<Item = f64> {
     let total: f64 = weights.iter().sum();
     (0..1 << weights.len()).map(move |group| {
@@ -78,7 +78,12 @@ fn climbing(model: ItemModel, guess: f64, rise: f64, weights: &[f64]) -> impl It
         match model.is_able(group, 1 << weights.len()) {
             _ if weights.is_empty() => 0.5,
             Some(is_able) => guess + rise * f64::from(is_able),
-            None => guess + rise * mastered / total,
+            None => {
+                let link = model.link();
+                link.inverse(
+                    link.of(guess) + (link.of(guess + rise) - link.of(guess)) * mastered / total,
+                )
+            }
         }
     })
 }

@@ -116,7 +116,7 @@ pub fn search(
         if let Some(attribute) = next.unmeasured_attribute(patterns) {
             break Ending::EmptyAttribute { attribute };
         }
-        if let Some(item) = settings.form.model.oversized_item(&next) {
+        if let Some(item) = settings.oversized_item(&next) {
             break Ending::OversizedItem { item };
         }
         if search.refits.len() == max_steps {

@@ -94,7 +94,9 @@ impl Pooled {
     fn item_parameters(&self, item: usize) -> usize {
         match self {
             Self::Irt(model) => model.item_parameters(item),
-            Self::Gdina(model) => model.form.model.parameters(model.items[item].success.len()),
+            Self::Gdina(model) => model
+                .hierarchy
+                .parameters(model.items[item].model, model.items[item].required),
         }
     }
 

@@ -70,7 +70,7 @@ pub fn save_design(task: &Task, design: &Design) -> Result<()> {
 
 impl Op for MakeDesign {
     const NAME: &'static str = "design";
-    const REVISION: u32 = 2;
+    const REVISION: u32 = 3;
     const RUNS_IN_PREFLIGHT: bool = true;
     const METHOD: Option<Method> = Method::new(
         "Factors were anchored on {depth} items of each category.",

@@ -53,7 +53,7 @@ fn what_cannot_be_computed_is_unavailable_with_its_reason() {
     ] {
         let ended = project.itemflow(&[&["run"], &arguments(stage, &[setting])[..]].concat());
         let ended = ended.expect(0);
-        assert_says(&(ended.stdout + &ended.stderr), &["Unavailable", reason]);
+        assert_says(&(ended.stdout + &ended.stderr), &["has no result", reason]);
     }
 }
 

@@ -170,7 +170,7 @@ fn keys_are_pinned() {
     project.run(&["p.toml"]);
     let table = blake3::hash(project.read("t.csv").as_bytes());
     let ingredients = format!(
-        r#"{{"op":"table","revision":1,"parameters":{{"by":["x"]}},"inputs":{{"from":[{{"labels":{{"source":"only"}},"content":{{"file":{{"blake3":"{table}","extension":"csv"}}}}}}]}}}}"#
+        r#"{{"op":"table","revision":2,"parameters":{{"by":["x"]}},"inputs":{{"from":[{{"labels":{{"source":"only"}},"content":{{"file":{{"blake3":"{table}","extension":"csv"}}}}}}]}}}}"#
     );
     let key = blake3::hash(ingredients.as_bytes()).to_hex();
     assert_says(

@@ -31,7 +31,7 @@ fn plan_computes_nothing_and_says_why_each_stage_would_run() {
     project.write("data/items.csv", ITEMS.replace("Halve", "Double"));
     let expected = [
         "2 will run: data/items.csv changed",
-        "1 may run: if @bank changes",
+        "1 will run: @bank changed",
     ];
     assert_says(&plan(&[]).stdout, &expected);
     std::fs::remove_file(project.path("cache/index-1.sqlite")).unwrap();

@@ -306,7 +306,9 @@ fn a_stored_cache_of_each_format_opens() {
             &["ids/table.csv", "data/items.csv"],
         );
         assert_says(&there(&["verify"]).stdout, &["0 problems"]);
-        assert!(ran(&there(&["run", "--json", "study.toml"]).json()).is_empty());
+        // Only an op whose revision has risen since runs again.
+        assert_says(&there(&["plan", "study.toml"]).stdout, &["revision"]);
+        assert_eq!(there(&["run", "--json", "study.toml"]).json()["stages"]["bank"]["cached"], 2);
     }
 }
 

@@ -98,7 +98,7 @@ fn a_count_set_by_hand_is_reported_wherever_it_is_used() {
     assert_eq!(summary(&project, "sweep/k=5")["k_by_hand"], "FALSE");
     assert_says(
         &project.read("out/adopted/findings.txt"),
-        &["K = 5", "by hand"],
+        &["5 group factors", "by hand"],
     );
     assert_says(
         &project.read("out/structures/findings.txt"),
@@ -192,7 +192,7 @@ fn a_sweep_that_does_not_converge_leaves_step_2_unavailable() {
     );
     assert_says(
         &summary(&project, "structures")["unavailable"],
-        &["no persistent count", "`k`"],
+        &["no number of factors held up", "`k`"],
     );
     assert_eq!(summary(&project, "Q/origin=framework")["attributes"], "4");
 }

@@ -70,11 +70,12 @@ impl SmallMap {
             ));
         }
         let phi = (0..=k).map(|row| Value::from_iter((0..=k).map(|at| f64::from(at == row))));
-        json!({
+        let with_general = [&["G".to_owned()], &factors[..]].concat();
+json!({
             "structure": "bifactor", "spike_path": [0.001], "pip_threshold": 0.5, "iterations": [9],
             "converged": true, "retried": false, "elbo": 0.0, "words": 12, "log_likelihood": 0.0,
             "parameters": 1, "aic": 0.0, "bic": 0.0, "df": 1, "srmr": 0.0,
-            "items": items, "factors": factors, "loadings": loadings, "pip": pips,
+            "items": items, "factors": with_general, "loadings": loadings, "pip": pips,
             "phi": Value::from_iter(phi), "uniqueness": vec![0.1; items.len()],
             "design": { "items": items, "factors": factors, "cells": cells, "backbone": k, "k_by_hand": false },
         })

@@ -82,7 +82,8 @@ fn models_are_ranked_as_their_criteria_in_r_rank_them() {
     assert_says(
         &findings,
         &[
-            "Among the CDMs, AIC and BIC favour G-DINA (saturated, revised)",
+            "AIC favours G-DINA (saturated, revised), but only 5.4 points ahead",
+"BIC favours G-DINA (saturated, revised), tied with G-DINA (higher_order, revised)",
             "5 of 5 ranked",
         ],
     );
@@ -140,7 +141,7 @@ fn unavailable_and_unconverged_fits_stay_as_rows_without_a_rank() {
     );
     assert_says(
         &case.project.read("out/models/findings.txt"),
-        &["2 of 5 ranked", "and BIC favours G-DINA (higher_order"],
+        &["2 of 5 ranked", "BIC favours G-DINA (higher_order"],
     );
 }
 

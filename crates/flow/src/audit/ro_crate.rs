@@ -153,7 +153,7 @@ pub fn metadata(contents: &Contents) -> Value {
             "license": licence.unwrap_or("No licence is stated; ask the sender before reusing it."),
             "conformsTo": PROFILES.map(|(id, ..)| link(id)),
             "mainEntity": link(&main), "mentions": [link(&run)],
-            "hasPart": Vec::from_iter(links(parts().filter(|part| part.path.is_some())).into_iter().chain([link("cache/")])),
+            "hasPart": Vec::from_iter(links(parts().filter(|part| part.path.is_some())).into_iter().chain([link("cache/"), link(super::readme::FILE)])),
         }),
         json!({
             "@id": run, "@type": "CreateAction", "name": format!("Run {} of {names}", history.id),
@@ -174,5 +174,6 @@ pub fn metadata(contents: &Contents) -> Value {
         entity["programmingLanguage"] = link("#itemflow");
     }
     entities.extend(files.into_values());
+    entities.push(json!({ "@id": super::readme::FILE, "@type": "File", "name": "How to run it again", "encodingFormat": "text/markdown", "about": link("./") }));
     json!({ "@context": "https://w3id.org/ro/crate/1.1/context", "@graph": entities })
 }

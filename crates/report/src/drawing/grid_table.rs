@@ -29,7 +29,7 @@ impl Grid {
                     th scope="col" { span.upright[name.chars().count() > WIDEST_HEADING] { (super::label(name)) } }
                 } } }
                 tbody { @for row in &self.rows { tr {
-                    th scope="row" { b { (shortened(&row.label, LONGEST_NOTE)) } " " (shortened(&row.note, LONGEST_NOTE)) }
+                    th scope="row" { strong { (shortened(&row.label, LONGEST_NOTE)) } " " (shortened(&row.note, LONGEST_NOTE)) }
                     @for tile in &row.tiles { td { (tile.as_html()) } }
                 } } }
             } }

@@ -78,7 +78,8 @@ Output::file("open/report.html", "The report with only what is open, and so with
         .and_then(|it| document(&it))?;
         task.write("open/report.html", page::page(&open)?.as_bytes())?;
         let document = document(&study)?;
-        task.write("references.bib", document.methods.bibtex().as_bytes())?;
+        let references = document.methods.bibtex();
+ if !references.is_empty() { task.write("references.bib", references.as_bytes())?; }
         for table in document.tables() {
             task.write(
                 &format!("tables/{}.tex", table.name),

@@ -13,11 +13,10 @@ pub use crate::values::responses::Responses;
 pub use crate::values::scores::{Scores, Unit};
 pub use crate::values::vectors::Vectors;
 pub use base::wording::{counted, first_few, grouped, joined, span};
-pub use flow::engine::op::Preset;
 pub use flow::engine::present::{Draw, FigureSpec, Method, Results, StageView, TaskView};
 pub use flow::engine::{
-    Blame, Gathered, Handle, Input, Invalid, Labels, Member, Op, Output, PreflightTask, Task,
-    TaskError,
+    Blame, Gathered, Handle, Input, Invalid, Labels, Member, Op, Output, PreflightTask, Preset,
+    Task, TaskError,
 };
 pub use report::document::{Emphasis, Figure};
 pub use report::finding::Finding;

@@ -265,8 +265,12 @@ fn described(fit: &Fit, words: Option<Vec<String>>) -> Result<Table> {
         counts.sort_by_key(|it| std::cmp::Reverse(it.1));
         let leading = Vec::from_iter(mapped.iter().take(TOP_ITEMS).map(|&it| &fit.items()[it]));
         let mut cells = record!["factor" = name];
- cells.extend(words.as_ref().map(|it| ("top_words", Cell::from(&it[factor]))));
- cells.extend(record![
+        cells.extend(
+            words
+                .as_ref()
+                .map(|it| ("top_words", Cell::from(&it[factor]))),
+        );
+        cells.extend(record![
             "leading_items" = first_few(&leading),
             "categories" = first_few(&Vec::from_iter(
                 counts

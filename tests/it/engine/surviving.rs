@@ -308,7 +308,10 @@ fn a_stored_cache_of_each_format_opens() {
         assert_says(&there(&["verify"]).stdout, &["0 problems"]);
         // Only an op whose revision has risen since runs again.
         assert_says(&there(&["plan", "study.toml"]).stdout, &["revision"]);
-        assert_eq!(there(&["run", "--json", "study.toml"]).json()["stages"]["bank"]["cached"], 2);
+        assert_eq!(
+            there(&["run", "--json", "study.toml"]).json()["stages"]["bank"]["cached"],
+            2
+        );
     }
 }
 

@@ -146,7 +146,7 @@ fn ratings_run_with_or_without_a_framework_and_a_corpus() {
         );
         assert_eq!(counts["stages"]["direction"].is_object(), framework);
         assert_eq!(counts["stages"]["vocab"].is_object(), !corpus.is_empty());
-assert!(counts["stages"]["sweep"].is_object() && counts["stages"]["verdict"].is_object());
+        assert!(counts["stages"]["sweep"].is_object() && counts["stages"]["verdict"].is_object());
     }
 }
 

@@ -71,7 +71,7 @@ impl SmallMap {
         }
         let phi = (0..=k).map(|row| Value::from_iter((0..=k).map(|at| f64::from(at == row))));
         let with_general = [&["G".to_owned()], &factors[..]].concat();
-json!({
+        json!({
             "structure": "bifactor", "spike_path": [0.001], "pip_threshold": 0.5, "iterations": [9],
             "converged": true, "retried": false, "elbo": 0.0, "words": 12, "log_likelihood": 0.0,
             "parameters": 1, "aic": 0.0, "bic": 0.0, "df": 1, "srmr": 0.0,

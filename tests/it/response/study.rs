@@ -83,7 +83,7 @@ fn models_are_ranked_as_their_criteria_in_r_rank_them() {
         &findings,
         &[
             "AIC favours G-DINA (saturated, revised), but only 5.4 points ahead",
-"BIC favours G-DINA (saturated, revised), tied with G-DINA (higher_order, revised)",
+            "BIC favours G-DINA (saturated, revised), tied with G-DINA (higher_order, revised)",
             "5 of 5 ranked",
         ],
     );

@@ -166,7 +166,14 @@ fn every_op_that_reads_responses_uses_their_weights_or_refuses_them() {
             );
         } else {
             // `model_fit` takes only the weights of its fit.
-            assert_says(&ended.stderr, &[if stage == "model_fit" { "other responses or weights" } else { "weight_column" }]);
+            assert_says(
+                &ended.stderr,
+                &[if stage == "model_fit" {
+                    "other responses or weights"
+                } else {
+                    "weight_column"
+                }],
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Each item's thresholds come from its own answers, and then each pair's correlation maximises the likelihood of its table.
 //! By Plackett's identity, Φ₂(h, k; sin t) = Φ(h)Φ(k) + ∫₀ᵗ exp(−(h² + k² − 2hk sin u) / (2 cos² u)) / 2π du.
 
-use std::f64::consts::{SQRT_2, TAU};
+use std::f64::consts::TAU;
 
 use crate::statistics::significance::normal_quantile;
 use ndarray::{Array2, ArrayView2, Axis};

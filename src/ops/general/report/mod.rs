@@ -79,7 +79,9 @@ Output::file("open/report.html", "The report with only what is open, and so with
         task.write("open/report.html", page::page(&open)?.as_bytes())?;
         let document = document(&study)?;
         let references = document.methods.bibtex();
- if !references.is_empty() { task.write("references.bib", references.as_bytes())?; }
+        if !references.is_empty() {
+            task.write("references.bib", references.as_bytes())?;
+        }
         for table in document.tables() {
             task.write(
                 &format!("tables/{}.tex", table.name),

@@ -108,7 +108,8 @@ impl<'a> Climb<'a> {
         }
         let mut direction = self.inverse.dot(&rest);
         for ((step, fall), share) in self.history.iter().zip(shares.into_iter().rev()) {
-            direction.scaled_add(share - fall.dot(&direction) / step.dot(fall), step);
+            let done = fall.dot(&direction) / step.dot(fall);
+            direction.scaled_add(share - done, step);
         }
         direction
     }

@@ -277,7 +277,8 @@ fn standard_errors(
             .chain(patterns.squared_weights()),
     );
     let sums = likelihood.outer_products(sets, &weights);
-    let covariance = Covariance::of(sums.first()?.view())?.sandwich(sums.get(1).map(Array2::view));
+    let covariance =
+        Covariance::of(sums.first()?.view())?.sandwich(sums.get(1).map(|it| it.view()));
     let error = |(&variance, drift): (&f64, &f64)| {
         (variance > 0.0 && *drift < 0.01 * variance).then(|| variance.sqrt())
     };

@@ -105,8 +105,7 @@ impl Op for Adopt {
         let adopted = Adopted::new(labels, &fit, gathered.len() - candidates.len());
         task.save("summary.csv", &adopted.summary())?;
         let is_other = |other: &&Fit| {
-            other.outcome.structure != fit.outcome.structure
-                || other.design.cells != fit.design.cells
+            other.outcome.structure != fit.outcome.structure || other.selected() != fit.selected()
         };
         let others = candidates.iter().map(|it| it.1).filter(is_other);
         let lead = others

@@ -51,11 +51,11 @@ struct Search {
 }
 
 fn finding(gathered: &[Member<Search>]) -> Finding {
-    let counts = gathered
+    let mut counts = gathered
         .iter()
         .map(|it| choose_count(&it.value.as_ref().ok()?.profiles, MAX_G_CP));
-    let tally = CountTally::of(counts);
-    let lack = if tally.has_majority() {
+    let tally = CountTally::of(counts.clone());
+    let lack = if tally.has_majority() || counts.all(|it| it.is_none()) {
         ""
     } else {
         " No number has a majority."

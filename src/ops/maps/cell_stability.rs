@@ -254,7 +254,10 @@ impl Stability {
             (unusable, "unavailable or unconverged"),
         ] {
             if count > 0 {
-                text += &format!("; left out are {count} {words}");
+                text += &format!(
+                    "; not counted: {} {words}",
+                    base::wording::counted(count, "fit")
+                );
             }
         }
         Finding::result(text + ".").shown_in("cells.csv")

@@ -391,3 +391,36 @@ fn a_pipeline_that_ran_beside_others_is_audited_on_its_own() {
     assert_eq!(project.run(&["study.toml"])["ran"], 0);
     assert_eq!(project.run(&["v.toml"])["ran"], 1);
 }
+
+#[test]
+fn an_export_with_its_inputs_runs_by_the_command_in_its_readme() {
+    let project = Project::with(&[
+        ("data/items.csv", "id,text\na,One\nb,Two\n"),
+        (
+            "study.toml",
+            "stage.bank = { op = 'items', file = 'data/items.csv' }\nstage.report.op = 'report'",
+        ),
+    ]);
+    project.run(&["study.toml"]);
+    project.says(&["export", "--out", "bare"]);
+    assert_says(&project.read("bare/README.md"), &["items.csv"]);
+    project.says(&["export", "--out", "sent", "--input", "items.csv"]);
+    let readme = project.read("sent/README.md");
+    let command = readme
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("itemflow run "))
+        .unwrap();
+    let mut again = project.command(&[&["run"], &Vec::from_iter(command.split(' '))[..]].concat());
+    crate::support::Ended::of(
+        again
+            .current_dir(project.path("sent"))
+            .env_remove("ITEMFLOW_CACHE"),
+    )
+    .expect(0);
+    assert!(
+        project
+            .files("sent")
+            .keys()
+            .any(|it| it.ends_with("report.html"))
+    );
+}

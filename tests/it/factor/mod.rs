@@ -12,6 +12,7 @@ mod ratings;
 mod references;
 mod search;
 mod study;
+mod yardsticks;
 
 use crate::support::{Project, repository};
 use serde_json::Value;

@@ -66,7 +66,7 @@ each.origin.framework = { items = "items.csv", framework = "domain" }
 each.origin.semantic = { fit = "@adopted" }
 "#;
 
-fn run_with(overrides: &[&str]) -> Project {
+pub fn run_with(overrides: &[&str]) -> Project {
     let project = simulated_project(PIPELINE);
     let overrides = overrides.iter().flat_map(|&setting| ["--set", setting]);
     project.run(
@@ -78,7 +78,7 @@ fn run_with(overrides: &[&str]) -> Project {
     project
 }
 
-fn summary(project: &Project, task: &str) -> BTreeMap<String, String> {
+pub fn summary(project: &Project, task: &str) -> BTreeMap<String, String> {
     project.rows(&format!("out/{task}/summary.csv")).remove(0)
 }
 

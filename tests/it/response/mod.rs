@@ -7,10 +7,12 @@ mod case;
 mod definitions;
 mod degenerate;
 mod errors;
+mod factors;
 mod forms;
 mod identification;
 mod inputs;
 mod invariance;
+mod item_models;
 mod maxima;
 #[cfg(target_os = "linux")]
 mod memory;

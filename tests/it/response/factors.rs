@@ -1,0 +1,164 @@
+//! IRT with a design, against mirt.
+
+use super::absolute_fit::assert_summary;
+use super::case::{Case, number, recipe, with_fixtures};
+use super::ordered::assert_column;
+use crate::support::{Project, assert_says};
+use serde_json::{Value, json};
+
+fn run(stages: &str) -> Project {
+    let project = with_fixtures("factors", &format!("[stage]\n{stages}"));
+    assert_eq!(project.run(&["p.toml", "--out", "out"])["unavailable"], 0);
+    project
+}
+
+#[track_caller]
+fn assert_fit(project: &Project, theirs: &Value, intercepts: &str) {
+    assert_column(project, "fit/summary", "logL", &theirs["logL"], 0.01);
+    assert_column(
+        project,
+        "fit/summary",
+        "n_parameters",
+        &theirs["n_parameters"],
+        0.0,
+    );
+    assert_column(project, "fit/slopes", "a", &theirs["a"], 0.005);
+    assert_column(project, intercepts, "d", &theirs["d"], 0.005);
+    assert_column(project, "fit/correlations", "r", &theirs["r"], 0.005);
+}
+
+#[test]
+fn correlated_factors_match_mirt_with_their_errors_scores_and_fit() {
+    let project = run(
+        "fit = { op = 'irt', responses = 'two.csv', design = 'two-design.csv' }
+        test = { op = 'model_fit', fit = '@fit', responses = 'two.csv' }
+        scored = { op = 'score_persons', fit = '@fit', responses = 'two.csv' }
+        report = { op = 'report' }",
+    );
+    let expected = project.json("expected.json");
+    let theirs = &expected["two"];
+    assert_fit(&project, theirs, "fit/items");
+    assert_column(&project, "fit/slopes", "se_a", &theirs["se_a"], 0.002);
+    assert_column(&project, "fit/correlations", "se", &theirs["se"], 0.002);
+    assert_column(&project, "fit/theta", "theta_A", &theirs["theta_A"], 0.005);
+    assert_column(&project, "scored/summary", "logL", &theirs["logL"], 0.01);
+    assert_summary(&project, "test", &expected["two_fit"]);
+}
+
+#[test]
+fn ordered_scores_on_weighted_booklets_match_mirt() {
+    let project = run(
+        "r = { op = 'responses', file = 'graded.csv', scale = [0, 3], weight_column = 'weight' }
+        fit = { op = 'irt', responses = '@r', design = 'graded-design.csv', model = 'graded' }",
+    );
+    assert_fit(
+        &project,
+        &project.json("expected.json")["graded"],
+        "fit/steps",
+    );
+}
+
+#[test]
+fn a_bifactor_model_matches_mirt_within_its_stated_error() {
+    let project =
+        run("fit = { op = 'irt', responses = 'bifactor.csv', design = 'bifactor-design.csv' }");
+    let (theirs, ours) = (
+        &project.json("expected.json")["bifactor"],
+        &project.rows("out/fit/summary.csv")[0],
+    );
+    let error = number(&ours["integration_error"]);
+    assert!(error < 0.3, "{error}");
+    assert_column(&project, "fit/summary", "logL", &theirs["logL"], error);
+    assert_column(&project, "fit/slopes", "a", &theirs["a"], 0.005);
+    assert_column(&project, "fit/items", "d", &theirs["d"], 0.005);
+    assert_says(
+        &project.read("out/fit/findings.txt"),
+        &["the general factor carries", "good to about"],
+    );
+}
+
+#[test]
+fn one_factor_is_the_2pl_also_with_constant_and_unanswered_items() {
+    let case = Case::simulated("booklet-k4");
+    case.edit("responses.csv", |rows| {
+        for row in &mut rows[1..] {
+            (row[2], row[3]) = ("1".into(), String::new());
+        }
+    });
+    case.edit("q.csv", |rows| {
+        rows.iter_mut().for_each(|row| row.truncate(2));
+        rows[1..].iter_mut().for_each(|row| row[1] = "1".into());
+    });
+    let [plain, designed] = ["", "design = 'q.csv'"].map(|it| case.fit("irt", it));
+    assert_eq!(plain["n_parameters"], designed["n_parameters"]);
+    let gap = plain["logL"].as_f64().unwrap() - designed["logL"].as_f64().unwrap();
+    assert!(gap.abs() < 0.01, "{gap}");
+}
+
+#[test]
+fn a_design_that_cannot_be_fitted_is_refused_with_its_cause() {
+    let case = Case::simulated("small-k3");
+    assert_says(
+        &case.refusal("irt", "design = 'q.csv'\nmodel = '3pl'"),
+        &["`2pl` and `graded` only"],
+    );
+    assert_says(
+        &case.refusal("irt", "correlated = true"),
+        &["needs a `design`"],
+    );
+    case.edit("q.csv", |rows| {
+        rows[1..].iter_mut().for_each(|row| row[2] = row[1].clone())
+    });
+    assert_says(
+        &case.reason("irt", "design = 'q.csv'"),
+        &["`A1` and `A2` have the same items"],
+    );
+    case.edit("q.csv", |rows| {
+        for (at, row) in rows.iter_mut().enumerate() {
+            row.truncate(1);
+            row.extend((1..=13).map(|factor| {
+                if at == 0 {
+                    format!("F{factor}")
+                } else {
+                    u8::from(at == factor).to_string()
+                }
+            }));
+        }
+    });
+    assert_says(
+        &case.refusal("irt", "design = 'q.csv'"),
+        &["13 factors", "limit of 12"],
+    );
+}
+
+#[test]
+fn the_recipe_prefers_the_true_design_on_held_out_persons_too() {
+    let project = with_fixtures("factors", &recipe("Several factors"));
+    project.write("responses.csv", project.read("two.csv"));
+    project.write("design.csv", project.read("two-design.csv"));
+    project.run(&["p.toml", "--out", "out"]);
+    assert_says(
+        &project.read("out/models/findings.txt"),
+        &["AIC and BIC favour IRT (2 correlated factors)", "eld-out"],
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn ecpe_matches_mirt() {
+    let case = Case::real("ecpe");
+    case.edit("q.csv", |rows| {
+        for (at, row) in rows.iter_mut().enumerate() {
+            let first = row[1].clone();
+            row.truncate(1);
+            row.extend(if at == 0 {
+                ["G".into(), first]
+            } else {
+                ["1".into(), first]
+            });
+        }
+    });
+    case.fit("irt", "design = 'q.csv'");
+    assert_column(&case.project, "fit/summary", "logL", &json!(-1.0), 0.01);
+    assert_column(&case.project, "fit/slopes", "a", &json!([0.0]), 0.005);
+}

@@ -306,12 +306,15 @@ fn a_stored_cache_of_each_format_opens() {
             &["ids/table.csv", "data/items.csv"],
         );
         assert_says(&there(&["verify"]).stdout, &["0 problems"]);
-        // Only an op whose revision has risen since runs again.
-        assert_says(&there(&["plan", "study.toml"]).stdout, &["revision"]);
-        assert_eq!(
-            there(&["run", "--json", "study.toml"]).json()["stages"]["bank"]["cached"],
-            2
+        // The old records are read, and what runs again does so only because its op has changed since.
+        let planned = there(&["plan", "study.toml"]).stdout;
+        let mut stages = planned.lines().filter(|it| it.contains("will run:"));
+        assert!(
+            stages.all(|it| it.contains("this version of itemflow computes")),
+            "{planned}"
         );
+        there(&["run", "study.toml"]);
+        assert_says(&there(&["verify"]).stdout, &["0 problems"]);
     }
 }
 

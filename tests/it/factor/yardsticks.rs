@@ -84,7 +84,14 @@ fn with_a_fallback_a_search_without_a_count_still_reaches_a_map_and_says_why() {
     let project = run_with(&[strict, "markers.fallback=true"]);
     assert_eq!(summary(&project, "adopted")["k"], "4");
     assert_says(
-        &project.read("out/markers/rule=overlap/findings.txt"),
+        &project.says(&[
+            "run",
+            "p.toml",
+            "--set",
+            strict,
+            "--set",
+            "markers.fallback=true",
+        ]),
         &["No number of factors held up", "4 group factors"],
     );
 }
@@ -117,8 +124,5 @@ fn diff_does_not_take_another_order_of_factors_for_a_change() {
         project.read("results/q/fit/loadings.csv")
     );
     let said = project.says(&["diff", "p.toml", "q.toml"]);
-    assert!(
-        said.contains("e.csv") && !said.contains("loadings.csv"),
-        "{said}"
-    );
+    assert_says(&said, &["loadings.csv: 0 of 480 cells moved"]);
 }

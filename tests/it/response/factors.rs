@@ -159,6 +159,21 @@ fn ecpe_matches_mirt() {
         }
     });
     case.fit("irt", "design = 'q.csv'");
-    assert_column(&case.project, "fit/summary", "logL", &json!(-1.0), 0.01);
-    assert_column(&case.project, "fit/slopes", "a", &json!([0.0]), 0.005);
+    assert_column(
+        &case.project,
+        "fit/summary",
+        "logL",
+        &json!(-42510.2884),
+        0.01,
+    );
+    assert_column(
+        &case.project,
+        "fit/slopes",
+        "a",
+        &json!([
+            0.6636, 0.2911, 0.5859, 0.6342, 0.4934, 1.0240, 1.1410, 0.9826, 1.1792, 0.5478, 0.7861,
+            0.7325
+        ]),
+        0.005,
+    );
 }

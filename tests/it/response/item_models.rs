@@ -6,9 +6,7 @@ use crate::support::{assert_says, repository};
 use serde_json::{Value, json};
 
 fn of_gdina(name: &str) -> Value {
-    let path = repository(&format!(
-        "tests/fixtures/response/small-k3-models/{name}.json"
-    ));
+    let path = repository(&format!("tests/fixtures/response/item-models/{name}.json"));
     serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 

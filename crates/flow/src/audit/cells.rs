@@ -85,7 +85,9 @@ impl Grid {
     }
 }
 
-pub fn compare_tables(a: &[u8], b: &[u8]) -> TableChange {
+/// Where `b` had to be aligned, its sums were taken in another order, so a difference of rounding is none.
+pub fn compare_tables(a: &[u8], b: &[u8], is_aligned: bool) -> TableChange {
+    let rounding = if is_aligned { 1e-12 } else { 0.0 };
     let (a, b) = (Grid::read(a), Grid::read(b));
     let same_leading = a
         .header
@@ -128,7 +130,7 @@ pub fn compare_tables(a: &[u8], b: &[u8]) -> TableChange {
                 .zip(b.parse::<f64>().ok())
                 .map(|(a, b)| b - a)
                 .filter(|by| by.is_finite());
-            if a != b && by != Some(0.0) {
+            if a != b && by.is_none_or(|by| by.abs() > rounding) {
                 moved.push((by, label, column, a, b));
             }
         }
@@ -146,7 +148,7 @@ pub fn compare_tables(a: &[u8], b: &[u8]) -> TableChange {
             by,
         });
     TableChange {
-        is_aligned: false,
+        is_aligned,
         cells_compared: shared.len() * columns.len(),
         cells_moved: moved.len(),
         rows_only_in_a: rows_a.len() - shared.len(),

@@ -247,14 +247,12 @@ fn compare_results(
                             .find(|it| it.0 == file)
                             .and_then(|it| it.1.to_csv().ok())
                             .filter(|it| *it != b);
-                        let change = compare_tables(&a, relabelled.as_ref().unwrap_or(&b));
-                        stage.tables.insert(
-                            path,
-                            TableChange {
-                                is_aligned: relabelled.is_some(),
-                                ..change
-                            },
+                        let change = compare_tables(
+                            &a,
+                            relabelled.as_ref().unwrap_or(&b),
+                            relabelled.is_some(),
                         );
+                        stage.tables.insert(path, change);
                         continue;
                     }
                     _ => "differs, but is no longer in the cache",

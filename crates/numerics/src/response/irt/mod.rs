@@ -14,6 +14,7 @@ pub use errors::ItemErrors;
 pub(super) use grid::Grid;
 pub use grouped::Grouped;
 pub use item::{Item, ItemModel};
+pub(super) use model::start;
 pub use regression::{Normal, Priors};
 pub(super) use scores::PATTERNS_AT_ONCE;
 pub use scoring::{Estimates, ResidualPair, abilities, information, residual_correlations};

@@ -17,6 +17,9 @@ const MOST_STEPS: usize = 60;
 /// The nodes need be centred no better than this.
 const LAST_STEP: f64 = 1e-2;
 
+/// The share of the answers' curvature that scales random nodes. A posterior's tails are wider than its peak suggests.
+const TEMPERING: f64 = 0.75;
+
 /// σ(sign · (a·θ + d)), for one of an item's intercepts.
 #[derive(Clone, Copy)]
 struct Term {
@@ -79,7 +82,12 @@ impl<'a> Integral<'a> {
                 constant += (-(intercepts[category] - intercepts[category - 1]).exp_m1()).ln();
             }
         }
-        let (spread, at_mode) = self.find_mode(mode);
+        let (mut curvature, at_mode) = self.find_mode(mode);
+        for (row, column) in lower(mode.len()).filter(|_| nodes.are_random) {
+            curvature[row][column] +=
+                (1.0 - TEMPERING) * (f64::from(row == column) - curvature[row][column]);
+        }
+        let spread = inverse_root(&curvature, mode.len());
         let volume: f64 = (0..mode.len()).map(|it| spread[it][it]).product();
         let total = tiles::vectorised(
             #[inline(always)]
@@ -91,10 +99,10 @@ impl<'a> Integral<'a> {
         constant + at_mode + (volume * total).ln()
     }
 
-    /// By Newton's method. Gives the upper triangular C for which CCᵀ inverts the curvature, and −Σ ln of the terms' scales.
+    /// By Newton's method. Gives the lower triangle of the curvature there, and −Σ ln of the terms' scales.
     fn find_mode(&mut self, mode: &mut [f64]) -> (Matrix, f64) {
         let (size, root) = (mode.len(), self.root);
-        let mut spread = Matrix::default();
+        let mut curvature = Matrix::default();
         let (mut reach, mut last) = (1.0, Vector::default());
         for _ in 0..MOST_STEPS {
             let theta: Vector = std::array::from_fn(|row| small_dot(&root[row][..size], mode));
@@ -122,8 +130,7 @@ impl<'a> Integral<'a> {
                 }
             }
             // I + Lᵀ W L, and Lᵀ force − z.
-            let (mut half, mut curvature, mut gradient) =
-                (Matrix::default(), Matrix::default(), Vector::default());
+            let (mut half, mut gradient) = (Matrix::default(), Vector::default());
             for (row, column) in lower(size).filter(|&(row, column)| root[row][column] != 0.0) {
                 gradient[column] += root[row][column] * force[row];
                 add_scaled(
@@ -137,7 +144,7 @@ impl<'a> Integral<'a> {
                 curvature[row][column] = f64::from(row == column) + products.sum::<f64>();
             }
             add_scaled(&mut gradient[..size], -1.0, mode);
-            spread = inverse_root(&lower_root(&curvature, size), size);
+            let spread = inverse_root(&curvature, size);
             let along: Vector = std::array::from_fn(|it| {
                 (0..size).map(|row| spread[row][it] * gradient[row]).sum()
             });
@@ -154,7 +161,7 @@ impl<'a> Integral<'a> {
             }
         }
         let logarithm = |some: &[Term]| some.iter().map(|it| it.scale).product::<f64>().ln();
-        (spread, -self.terms.chunks(6).map(logarithm).sum::<f64>())
+        (curvature, -self.terms.chunks(6).map(logarithm).sum::<f64>())
     }
 
     /// Fills `z` and `theta`, and `shares` with the nodes' weights under the prior.
@@ -310,9 +317,9 @@ pub fn lower_root(matrix: &Matrix, size: usize) -> Matrix {
     root
 }
 
-/// L⁻ᵀ.
-fn inverse_root(root: &Matrix, size: usize) -> Matrix {
-    let mut inverse = Matrix::default();
+/// The upper triangular C for which CCᵀ inverts a matrix.
+fn inverse_root(matrix: &Matrix, size: usize) -> Matrix {
+    let (root, mut inverse) = (lower_root(matrix, size), Matrix::default());
     for (row, column) in lower(size) {
         let known = small_dot(&root[row][column..row], &inverse[column][column..]);
         inverse[column][row] = (f64::from(row == column) - known) / root[row][row];

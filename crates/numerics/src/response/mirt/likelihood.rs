@@ -5,7 +5,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, s};
 use rayon::prelude::*;
 
 use super::integral::{Integral, Matrix, lower, small_dot};
@@ -146,10 +146,17 @@ impl<'a> Likelihood<'a> {
             .enumerate()
             .map(of_chunk)
             .collect();
-        let total = chunks.iter().fold(zeros(), |sums, it| Evaluation {
+        let mut total = chunks.iter().fold(zeros(), |sums, it| Evaluation {
             by_set: sums.by_set + &it.by_set,
             gradient: sums.gradient + &it.gradient,
         });
+        // A constant item has no maximum, and stays at its start.
+        for item in (0..patterns.items()).filter(|&item| patterns.is_constant(item)) {
+            total
+                .gradient
+                .slice_mut(s![self.first[item]..self.first[item + 1]])
+                .fill(0.0);
+        }
         modes
             .iter_mut()
             .filter(|it| !it.is_finite())

@@ -186,7 +186,8 @@ pub struct Fit {
     pub criteria: Criteria,
     /// Its iterations are evaluations of the likelihood.
     pub convergence: Convergence,
-    /// How far the log-likelihood is from that of a coarser rule, or how far chance would put it, whichever is more.
+    /// The log-likelihood's distance from a coarser rule's. On random nodes it is the standard error of that distance,
+    /// which is about twice the log-likelihood's own, since the coarser rule has a quarter of the nodes.
     pub integration_error: f64,
     pub errors: Option<Errors>,
     pub scores: Scores,
@@ -259,7 +260,7 @@ pub fn fit(
             iterations: climb.evaluations,
             converged,
         },
-        integration_error: differences.sum().abs().max(differences.pow2().sum().sqrt()),
+        integration_error: differences.pow2().sum().sqrt(),
         model,
         errors,
         scores,

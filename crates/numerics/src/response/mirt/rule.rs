@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, Axis, concatenate};
 use rand::Rng;
+use rayon::prelude::*;
 
 use crate::linalg::{self, Whitener, product};
 use crate::response::tiles::LANES;
@@ -11,7 +12,7 @@ use crate::statistics::significance::normal_quantile;
 /// A base of the Halton sequence for each dimension.
 const PRIMES: [usize; super::MAX_FACTORS] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
 /// Patterns take these many random sets of nodes in turn, so that their errors cancel.
-const SETS: usize = 32;
+const SETS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Precision {
@@ -28,12 +29,13 @@ pub struct Nodes {
     /// Dimensions × nodes.
     pub points: Array2<f64>,
     pub weights: Vec<f64>,
+    pub are_random: bool,
     /// ln weight + ½ |point|², which is what remains of a weight once the normal density is taken out.
     pub log_volumes: Vec<f64>,
 }
 
 impl Nodes {
-    fn new(points: &Array2<f64>, mut weights: Vec<f64>) -> Self {
+    fn new(points: &Array2<f64>, mut weights: Vec<f64>, are_random: bool) -> Self {
         weights.resize(weights.len().next_multiple_of(LANES), 0.0);
         let points = Array2::from_shape_fn((points.ncols(), weights.len()), |(dimension, node)| {
             points.get((node, dimension)).copied().unwrap_or(0.0)
@@ -43,6 +45,7 @@ impl Nodes {
             .map(|(weight, square)| weight.max(1e-200).ln() + 0.5 * square);
         Self {
             log_volumes: log_volumes.collect(),
+            are_random,
             points,
             weights,
         }
@@ -56,8 +59,11 @@ pub fn sets(dimensions: usize, precision: Precision) -> Vec<Nodes> {
     let exact = each
         .get(dimensions.wrapping_sub(1))
         .and_then(|it| gauss_hermite(dimensions, it[level]));
-    let random = |set| halton(dimensions, [64, 256, 2048][level], level * SETS + set);
-    exact.map_or_else(|| (0..SETS).map(random).collect(), |nodes| vec![nodes])
+    let random = |set| halton(dimensions, [64, 512, 2048][level], level * SETS + set);
+    exact.map_or_else(
+        || (0..SETS).into_par_iter().map(random).collect(),
+        |nodes| vec![nodes],
+    )
 }
 
 /// One set that serves every person alike.
@@ -83,7 +89,7 @@ fn gauss_hermite(dimensions: usize, each: usize) -> Option<Nodes> {
             .map(|it| eigen.vectors[(0, place(node, it))].powi(2))
             .product()
     };
-    Some(Nodes::new(&points, (0..count).map(weight).collect()))
+    Some(Nodes::new(&points, (0..count).map(weight).collect(), false))
 }
 
 /// Halton points with scrambled digits, each beside its mirror image, and made to have the normal's covariance exactly.
@@ -115,5 +121,6 @@ fn halton(dimensions: usize, count: usize, set: usize) -> Nodes {
     Nodes::new(
         &concatenate![Axis(0), points, -&points],
         vec![1.0 / count as f64; count],
+        true,
     )
 }

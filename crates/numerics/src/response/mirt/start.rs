@@ -1,11 +1,10 @@
 //! Starting values, from the items' shares of each score and the signs of their covariances.
 
 use super::Item;
+use crate::response::irt::{self, ItemModel, Priors};
 use crate::response::{Patterns, Requirements};
 
 const POWER_STEPS: usize = 8;
-/// The share that a score is given which no one got.
-const LEAST_SHARE: f64 = 1e-8;
 
 /// A constant item gets no slope.
 pub fn items(patterns: &Patterns, design: &Requirements) -> Vec<Item> {
@@ -19,18 +18,10 @@ pub fn items(patterns: &Patterns, design: &Requirements) -> Vec<Item> {
             let size: f64 = if place == 0 { 1.0 } else { 0.6 };
             (factor, size.copysign(signs[factor][item]))
         };
-        let total = patterns.weighted_counts(item).sum::<f64>().max(1.0);
-        let shares = Vec::from_iter(
-            patterns
-                .weighted_counts(item)
-                .map(|it| (it / total).max(LEAST_SHARE)),
-        );
-        let intercept = |step| {
-            1.2 * (shares[step..].iter().sum::<f64>() / shares[..step].iter().sum::<f64>()).ln()
-        };
+        let model = irt::start(patterns, item, ItemModel::Graded, &Priors::default());
         Item {
             slopes: factors.enumerate().map(slope).collect(),
-            intercepts: (1..shares.len()).map(intercept).collect(),
+            intercepts: model.intercepts(),
         }
     };
     (0..patterns.items()).map(item).collect()

@@ -22,6 +22,9 @@ pub struct OwnArgs {
     /// Text from the items' field: files, folders or archives. Without it the study uses the items' text alone
     #[arg(long, value_name = "FILE", num_args = 1, requires = "own")]
     corpus: Vec<PathBuf>,
+    /// New items that nobody has answered, to place among the bank's traits: a table with the columns `id` and `text`
+    #[arg(long, value_name = "FILE", requires = "own")]
+    drafts: Option<PathBuf>,
     /// The lowest and the highest rating, as in 0:4, or their words from the lowest, as in 'Never|Sometimes|Often' [default: as found]
     #[arg(long, value_name = "SCALE", value_parser = scale, allow_hyphen_values = true, requires = "responses")]
     scale: Option<DeclaredScale>,
@@ -113,6 +116,7 @@ impl OwnArgs {
             declared: self.declared(),
             drop: self.drop.iter().map(ItemId::new).collect(),
             responses: self.responses.as_ref().map(one),
+            drafts: self.drafts.as_ref().map(one),
         };
         let starter = files.starter().map(Some);
         starter.map_err(|error| PipelineError::new(&error).help(error.help))

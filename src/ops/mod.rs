@@ -5,6 +5,7 @@ pub(crate) mod general;
 pub(crate) mod maps;
 mod prelude;
 pub(crate) mod response;
+pub(crate) mod scales;
 pub(crate) mod shared;
 pub(crate) mod text;
 
@@ -17,6 +18,7 @@ pub fn catalog() -> Catalog {
         factor::register,
         maps::register,
         response::register,
+        scales::register,
         general::register,
     ];
     let formats = crate::values::register(Catalog::default());

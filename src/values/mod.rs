@@ -5,6 +5,7 @@ pub mod anchors;
 mod answer_options;
 pub mod any_fit;
 pub mod booklets;
+pub mod calibration;
 pub mod categories;
 pub mod caveats;
 pub mod cell_support;
@@ -53,6 +54,7 @@ pub fn register(catalog: Catalog) -> Catalog {
         .format::<words::WordList>()
         .format::<words::LemmaDictionary>()
         .format::<vectors::Vectors>()
+        .format::<calibration::CalibrationFile>()
         .format::<scores::Scores>()
         .format::<anchors::Anchors>()
         .format::<design::Design>()

@@ -14,4 +14,5 @@ mod maps;
 mod pins;
 mod report;
 mod response;
+mod scales;
 pub mod support;

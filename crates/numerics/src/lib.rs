@@ -3,4 +3,5 @@
 pub mod factor;
 pub mod linalg;
 pub mod response;
+pub mod scales;
 pub mod statistics;

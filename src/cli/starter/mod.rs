@@ -1,6 +1,7 @@
 //! Looks at a user's own files, and writes a first pipeline for them.
 
 mod answers;
+mod draft_stages;
 mod found_items;
 mod grid;
 mod headings;
@@ -74,6 +75,7 @@ pub struct OwnFiles {
     pub corpus: Vec<GivenPath>,
     pub field: Option<String>,
     pub responses: Option<GivenPath>,
+    pub drafts: Option<GivenPath>,
     pub declared: Declared,
     pub drop: BTreeSet<ItemId>,
 }
@@ -158,8 +160,8 @@ impl OwnFiles {
         if let (Some(found), Some(answers), Some(named)) = (&found, &answers, &self.responses)
             && !found.has_wording()
         {
-            if !self.corpus.is_empty() {
-                let problem = "the file does not hold the items' wording, which a study with a corpus needs; give a bank as --items";
+            if !self.corpus.is_empty() || self.drafts.is_some() {
+                let problem = "the file does not hold the items' wording, which a study with a corpus or drafts needs; give a bank as --items";
                 return Err(blame(DataError::Whole(problem.into())));
             }
             let pipeline = response_stages::without_bank(&named.written, answers, grid.plain_k());
@@ -173,6 +175,8 @@ impl OwnFiles {
             .then(|| self.text(bank.items.len()))
             .transpose()?;
         let model = model::Model::for_bank(&bank, text.as_ref().map_or(0, |it| it.bytes));
+        let drafts = self.read_drafts()?;
+        notes.extend(drafts.as_ref().map(|it| it.note()));
         notes.push(model.note());
         let study = stages::Study {
             files: &self,
@@ -180,6 +184,7 @@ impl OwnFiles {
             grid: &grid,
             text: text.as_ref(),
             answers: answers.as_ref(),
+            drafts: drafts.as_ref(),
         };
         notes.splice(1..1, text.as_ref().map(|text| text.note(grid.items)));
         let table = found.map(|it| it.to_csv()).transpose().map_err(blame)?;

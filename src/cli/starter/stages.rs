@@ -1,6 +1,7 @@
 //! The text of a first pipeline, section by section.
 
 use super::answers::{Answers, Kind};
+use super::draft_stages::Drafts;
 use super::grid::Grid;
 use super::response_stages::responses;
 use super::{OwnFiles, Text};
@@ -15,6 +16,7 @@ pub struct Study<'a> {
     pub grid: &'a Grid,
     pub text: Option<&'a Text<'a>>,
     pub answers: Option<&'a Answers>,
+    pub drafts: Option<&'a Drafts>,
 }
 
 impl Study<'_> {
@@ -32,7 +34,9 @@ impl Study<'_> {
                 _ => self.response_models(),
             });
         }
+        sections.extend(self.item_analysis());
         sections.extend(self.verdict());
+        sections.extend(self.drafts.map(|drafts| self.draft_stages(drafts)));
         sections.push("[stage.report]\nop = \"report\"\n".into());
         String::from_iter(sections.join("\n").lines().map(aligned))
     }
@@ -190,7 +194,7 @@ pub fn quoted(text: &str) -> String {
     serde_json::Value::from(format!("{escape}{}", text.replace("${", "$${"))).to_string()
 }
 
-fn encoding_line(encoding: Encoding) -> String {
+pub fn encoding_line(encoding: Encoding) -> String {
     format!("encoding = {}", quoted(&String::from(encoding)))
 }
 

@@ -10,7 +10,7 @@ use crate::values::response_model::ResponseModel;
 use indexmap::IndexMap;
 use ndarray::{Array1, Array2, Axis};
 use numerics::response::irt;
-use numerics::statistics::moments::Spread;
+use numerics::statistics::moments::{Spread, quantile};
 use numerics::statistics::random::{assign_folds, stream};
 use numerics::statistics::ridge::{Prediction, Problem};
 
@@ -19,11 +19,16 @@ const MAX_REPEATS: usize = 1_000;
 const LEAST_GROUPS: usize = 4;
 /// Below this, rounding error would take the place of the penalty.
 const LEAST_PENALTY: f64 = 1e-8;
+/// The share of items that an interval is to hold.
+const COVERAGE: f64 = 0.9;
+/// Text beats the mean if its gain in squared error is this many standard errors: a one-sided test at 5%.
+const LEAST_GAIN: f64 = 1.645;
 
 /// Predicts the items' 2PL parameters from their text by ridge regression, and gives the cross-validated R².
 ///
 /// Give `scores` or `vectors`. Items that share a stem are one group and stay in one fold. Each fold's penalty
-/// is the one that predicts each of its training groups best from the others.
+/// is the one that predicts each of its training groups best from the others. Drafts, and items that nobody
+/// answered, are predicted from all the rest, with 90% intervals from the errors of leaving one group out.
 #[serde_inline_default]
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct PredictParameters {
@@ -31,6 +36,12 @@ pub struct PredictParameters {
     scores: Option<Input<Scores>>,
     /// Predicts from each item's vector.
     vectors: Option<Input<Vectors>>,
+    /// With `scores`: the scores of draft items on the same words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    draft_scores: Option<Input<Scores>>,
+    /// With `vectors`: the vectors of draft items, by the same model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    draft_vectors: Option<Input<Vectors>>,
     /// An `irt` stage.
     irt: Input<ResponseModel>,
     /// What to predict. Items whose estimates are on the boundary, or lack it, are left out and named.
@@ -61,7 +72,27 @@ enum Target {
     LogA,
 }
 
+/// How text did with one group left out at a time.
+#[derive(Clone, Serialize, Deserialize)]
+struct Accuracy {
+    target: Target,
+    r_squared: f64,
+    /// The root mean squared error of text, and of the other groups' mean.
+    errors: (f64, f64),
+    beats_mean: bool,
+    /// Half the width of an interval.
+    reach: f64,
+    drafts: usize,
+}
+
 impl Target {
+    fn name(self) -> &'static str {
+        match self {
+            Self::B => "difficulty",
+            Self::LogA => "log slope",
+        }
+    }
+
     fn of(self, item: &irt::Item) -> Option<f64> {
         let value = match self {
             Self::B => item.difficulty()?,
@@ -73,16 +104,22 @@ impl Target {
 
 impl Op for PredictParameters {
     const NAME: &'static str = "predict_parameters";
-    const REVISION: u32 = 1;
+    const REVISION: u32 = 2;
     const OUTPUTS: &'static [Output] = &[
         Output::open_table(
             "summary.csv",
-            "One row: the mean, SD and range of the repeats' R², and the leave-one-group-out R².",
+            "One row: the mean, SD and range of the repeats' R², and with one group left out the R², the errors of text and of the mean, and whether text beats the mean.",
         ),
         Output::open_table(
             "predictions.csv",
             "Per repeat and item: its fold, target, prediction and penalty. Leaving one group out has no repeat.",
         ),
+        Output::open_table(
+            "drafts.csv",
+            "Per draft or unanswered item: its prediction, and a 90% interval from `lower` to `upper`.",
+        ),
+        Output::FINDINGS,
+        Output::KEPT.open(),
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &[
         "target",
@@ -95,6 +132,16 @@ impl Op for PredictParameters {
 
     fn check(&self) -> Result<(), Invalid> {
         Invalid::either(("scores", &self.scores), ("vectors", &self.vectors))?;
+        Invalid::unless(
+            self.draft_scores.is_none() || self.scores.is_some(),
+            "draft_scores",
+            "needs `scores`",
+        )?;
+        Invalid::unless(
+            self.draft_vectors.is_none() || self.vectors.is_some(),
+            "draft_vectors",
+            "needs `vectors`",
+        )?;
         check_count(self.folds, "folds", 2, MAX_ITEMS)?;
         check_count(self.repeats, "repeats", 1, MAX_REPEATS)?;
         let penalties = self.penalties();
@@ -116,13 +163,20 @@ impl Op for PredictParameters {
             .shared_stems(self.stem_column.as_deref())
             .blame(task, &self.items)?;
         let features = self.features(task, &bank)?;
-        let estimates = load_converged(task, &self.irt)?
-            .two_pl((&bank.ids(), BANK))
-            .blame(task, &self.irt)?;
+        let model = load_converged(task, &self.irt)?;
+        let estimates = model.two_pl((&bank.ids(), BANK)).blame(task, &self.irt)?;
+        let unanswered = IdIndex::new(&model.unanswered)?;
+        let (mut drafts, mut draft_features) = self.drafts(task, features.ncols())?;
 
         let (mut kept, mut targets, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
         let mut groups = IndexMap::<_, Vec<usize>>::new();
         for (item, estimates) in estimates.iter().enumerate() {
+            if unanswered.position(&bank.items[item].id).is_some() {
+                drafts.push(bank.items[item].id.clone());
+                draft_features.push_row(features.row(item))?;
+                left_out.push(bank.items[item].id.as_str());
+                continue;
+            }
             let Some(target) = self.target.of(&estimates.curve) else {
                 left_out.push(bank.items[item].id.as_str());
                 continue;
@@ -159,11 +213,91 @@ impl Op for PredictParameters {
                 }
             }
         }
-        let summary = summary(&problem, &predictions)
-            .ok_or_else(|| TaskError::unavailable("every item has the same target"))?
-            .with_constant("items_left_out", left_out.join("; ").into());
+        let same_target = || TaskError::unavailable("every item has the same target");
+        let one_group_out = predictions.last().ok_or_else(same_target)?;
+        let accuracy = Accuracy::of(&problem, one_group_out, self.target, drafts.len())
+            .ok_or_else(same_target)?;
+        let summary = (summary(&problem, &predictions).ok_or_else(same_target)?)
+            .with_constant("items_left_out", left_out.join("; ").into())
+            .with_constant("rmse", accuracy.errors.0.into())
+            .with_constant("rmse_of_mean", accuracy.errors.1.into())
+            .with_constant("beats_mean", accuracy.beats_mean.into());
         task.save("predictions.csv", &table)?;
-        task.save("summary.csv", &summary)
+        task.save("summary.csv", &summary)?;
+
+        let mut table = Table::new(["item", "predicted", "lower", "upper"]);
+        if !drafts.is_empty() {
+            let penalty = quantile(one_group_out.iter().map(|it| it.penalty).collect(), 0.5);
+            let values =
+                penalty.and_then(|penalty| problem.predict(draft_features.view(), penalty));
+            for (item, value) in drafts
+                .iter()
+                .zip(values.ok_or("the fit to all the items broke down")?)
+            {
+                table.push(row![
+                    item,
+                    value,
+                    value - accuracy.reach,
+                    value + accuracy.reach
+                ]);
+            }
+        }
+        task.save("drafts.csv", &table)?;
+        task.keep(&accuracy)
+    }
+
+    fn findings(results: &Results) -> Result<Vec<Finding>> {
+        results.each(|it: &Accuracy| {
+            let (target, (text, mean), r_squared) = (it.target.name(), it.errors, it.r_squared);
+            let verdict = if it.beats_mean { "better than" } else { "no better than" };
+            let chance = if !it.beats_mean && text < mean { ", a gap that chance explains" } else { "" };
+            let sentence = format!("Text predicts {target} {verdict} the mean does: held-out items are missed by {text:.2}, against {mean:.2}{chance} (R² {r_squared:.2}).");
+            let drafts = format!("The predicted {target} of {} is good to within {:.2} nine times in ten", counted(it.drafts, "unanswered item"), it.reach);
+            let drafts = (it.drafts > 0).then(|| match it.beats_mean {
+                true => Finding::result(drafts + "."),
+                false => Finding::caution(drafts + ", which says no more than the mean would. Do not choose items by it."),
+            });
+            Vec::from_iter([Finding::result(sentence).shown_in("summary.csv")].into_iter().chain(drafts.map(|it| it.shown_in("drafts.csv"))))
+        })
+    }
+}
+
+impl Accuracy {
+    fn of(
+        problem: &Problem,
+        predictions: &[Prediction],
+        target: Target,
+        drafts: usize,
+    ) -> Option<Self> {
+        let (targets, items) = (problem.targets, predictions.len() as f64);
+        let errors = &targets - Array1::from_iter(predictions.iter().map(|it| it.value));
+        let squares_of = |rows: &Vec<usize>| {
+            let own = targets.select(Axis(0), rows);
+            let others_mean = (targets.sum() - own.sum()) / (items - rows.len() as f64);
+            (
+                errors.select(Axis(0), rows).pow2().sum(),
+                (own - others_mean).pow2().sum(),
+            )
+        };
+        let (of_text, of_mean): (Vec<f64>, Vec<f64>) =
+            problem.groups.iter().map(squares_of).unzip();
+        let (of_text, of_mean) = (Array1::from(of_text), Array1::from(of_mean));
+        let (gains, r_squared) = (&of_mean - &of_text, problem.r_squared(predictions)?);
+        Some(Self {
+            target,
+            r_squared,
+            errors: (
+                (of_text.sum() / items).sqrt(),
+                (of_mean.sum() / items).sqrt(),
+            ),
+            beats_mean: r_squared > 0.0
+                && gains.sum() > LEAST_GAIN * gains.std(1.0) * (gains.len() as f64).sqrt(),
+            reach: quantile(
+                errors.abs().to_vec(),
+                (COVERAGE * (1.0 + 1.0 / items)).min(1.0),
+            )?,
+            drafts,
+        })
     }
 }
 
@@ -185,6 +319,33 @@ impl PredictParameters {
             (None, Some(input)) => load_item_vectors(task, input, bank, false),
             (None, None) => Err(TaskError::failed("there are neither scores nor vectors")),
         }
+    }
+
+    /// Their ids, and a row of `width` features for each.
+    fn drafts(&self, task: &Task, width: usize) -> Result<(Vec<ItemId>, Array2<f64>)> {
+        if let Some((input, of_bank)) = self.draft_scores.as_ref().zip(self.scores.as_ref()) {
+            let scores = task.load(input)?;
+            scores.require_words(Self::NAME).blame(task, input)?;
+            if scores.words() != task.load(of_bank)?.words() {
+                return Err(task.blame(input, "its words are not those of `scores`; score the drafts with the same `words` and `vocab`"));
+            }
+            return Ok((scores.items().to_vec(), scores.values().t().to_owned()));
+        }
+        let Some(input) = &self.draft_vectors else {
+            return Ok((Vec::new(), Array2::zeros((0, width))));
+        };
+        let vectors = task.load(input)?;
+        if vectors.dimension() != width {
+            let problem = format!(
+                "the drafts' vectors have {} dimensions and the bank's {width}; embed both with the same model",
+                vectors.dimension()
+            );
+            return Err(task.blame(input, problem));
+        }
+        Ok((
+            vectors.labels().iter().map(ItemId::new).collect(),
+            vectors.values().to_owned(),
+        ))
     }
 
     /// Each group's fold in each repeat, and last with a fold for every group.

@@ -15,9 +15,9 @@ pub fn load_sorted_bank(task: &Task, input: &Input<ItemBank>) -> Result<ItemBank
 }
 
 /// The position of each of the bank's items among those of an input, which may still hold dropped ones.
-pub fn places_in<T>(
+pub fn places_in(
     task: &Task,
-    input: &Input<T>,
+    input: &impl Handle,
     bank: &ItemBank,
     items: (&[ItemId], &str),
 ) -> Result<Vec<usize>> {

@@ -12,6 +12,8 @@ pub const RESPONSE_MODELS: Section = Section(6, "Response models");
 pub const RECOVERY: Section = Section(7, "Recovery");
 pub const ROBUSTNESS: Section = Section(8, "Sensitivity and robustness");
 
+pub const SCALES: Section = Section(9, "Scales and drafts");
+
 pub const HOW_MANY: Question = Question(1, "How many factors?");
 pub const HOW_SURE: Question = Question(2, "How sure is that?");
 pub const DOES_IT_HOLD: Question = Question(3, "Does the text's structure hold?");

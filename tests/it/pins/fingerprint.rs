@@ -153,8 +153,13 @@ impl Sum {
                 let mut header: Value = serde_json::from_slice(header).ok()?;
                 header.sort_all_objects();
                 self.text(header.to_string());
-                for value in data.as_chunks().0 {
-                    self.number(f32::from_le_bytes(*value).into());
+                if header.to_string().contains("F16") {
+                    // Scaled down, since one step of rounding is as large as the tolerance.
+                    (data.as_chunks().0.iter())
+                        .for_each(|it| self.number(half::f16::from_le_bytes(*it).to_f64() / 100.0));
+                } else {
+                    (data.as_chunks().0.iter())
+                        .for_each(|it| self.number(f32::from_le_bytes(*it).into()));
                 }
             }
             "xlsx" | "zip" => {

@@ -3,6 +3,7 @@
 pub mod communities;
 pub mod concentration;
 pub mod correlation;
+pub mod f_distribution;
 pub mod kmeans;
 pub mod mantel;
 pub mod moments;

@@ -76,6 +76,18 @@ impl Problem<'_> {
         Some(predictions)
     }
 
+    /// Predicts new rows from the fit to all these. `None` if the features are constant.
+    pub fn predict(&self, new: ArrayView2<f64>, penalty: f64) -> Option<Array1<f64>> {
+        let largest = (self.features).fold(0.0, |largest, value| value.abs().max(largest));
+        let features = &self.features / largest;
+        let (centre, mean) = (features.mean_axis(Axis(0))?, self.targets.mean()?);
+        let centred = features - &centre;
+        let variance = centred.pow2().sum() / (centred.nrows() as f64 - 1.0);
+        let penalised = self.inner_products()? + Array2::<f64>::eye(centred.nrows()) * penalty;
+        let dual = inverse_positive_definite(penalised.view())?.dot(&(&self.targets - mean));
+        Some((&new / largest - centre).dot(&centred.t().dot(&dual)) / variance + mean)
+    }
+
     /// 1 − Σ(y − ŷ)² / Σ(y − ȳ)², unless the targets are constant.
     pub fn r_squared(&self, predictions: &[Prediction]) -> Option<f64> {
         let errors = self.targets.iter().zip(predictions);

@@ -5,7 +5,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 
 use super::integral::{Integral, Matrix, lower, small_dot};
@@ -115,6 +115,12 @@ impl<'a> Likelihood<'a> {
         })
     }
 
+    /// The places of the constant items, which have no maximum and stay at their start.
+    fn held(&self) -> impl Iterator<Item = usize> {
+        let items = (0..self.patterns.items()).filter(|&item| self.patterns.is_constant(item));
+        items.flat_map(|item| self.first[item]..self.first[item + 1])
+    }
+
     fn size(&self) -> usize {
         self.first[self.patterns.items()] + self.turns.len()
     }
@@ -150,13 +156,7 @@ impl<'a> Likelihood<'a> {
             by_set: sums.by_set + &it.by_set,
             gradient: sums.gradient + &it.gradient,
         });
-        // A constant item has no maximum, and stays at its start.
-        for item in (0..patterns.items()).filter(|&item| patterns.is_constant(item)) {
-            total
-                .gradient
-                .slice_mut(s![self.first[item]..self.first[item + 1]])
-                .fill(0.0);
-        }
+        self.held().for_each(|place| total.gradient[place] = 0.0);
         modes
             .iter_mut()
             .filter(|it| !it.is_finite())
@@ -220,6 +220,13 @@ impl<'a> Likelihood<'a> {
                 sums.iter_mut()
                     .zip(&parts)
                     .for_each(|(sums, part)| add_at(sums, &places, &places, part));
+            }
+        }
+        for sums in &mut sums {
+            for place in self.held() {
+                sums.row_mut(place).fill(0.0);
+                sums.column_mut(place).fill(0.0);
+                sums[(place, place)] = 1.0;
             }
         }
         sums

@@ -65,6 +65,16 @@ pub fn first_few(names: &[impl std::fmt::Display]) -> String {
 /// `a`, `a and b`, `a, b and c`, with a count in place of any past the tenth.
 pub fn joined(names: &[impl std::fmt::Display]) -> String {
     match names {
+        // A name such as `data and chance` would run into its neighbours.
+        [others @ .., last]
+            if (1..10).contains(&others.len())
+                && names.iter().any(|it| it.to_string().contains(" and ")) =>
+        {
+            format!(
+                "{}; and {last}",
+                Vec::from_iter(others.iter().map(ToString::to_string)).join("; ")
+            )
+        }
         [others @ .., last] if (1..10).contains(&others.len()) => {
             format!("{} and {last}", first_few(others))
         }

@@ -129,7 +129,7 @@ fn findings(document: &Document) -> Markup {
                     @let stage = &document.stages[*at];
                     @let target = if stage.tables.is_empty() { "lineage" } else { "tables" };
                     li.problem[finding.kind == FindingKind::Problem] {
-                        (finding.sentence) " " a.small href={"#" (target) "-" (stage.anchor)} title=[finding.evidence] { (stage.name) }
+                        (with_code(&finding.sentence)) " " a.small href={"#" (target) "-" (stage.anchor)} title=[finding.evidence] { (stage.name) }
                     }
                 }
             } }
@@ -180,6 +180,13 @@ fn links(name: &Name, table: &Table, stage: Option<&Stage>) -> Set {
             a download={(name) ".csv"} href={"data:text/csv;charset=utf-8;base64," (csv)} { "CSV" }
         }
     })
+}
+
+/// Sets what stands between backticks as code.
+fn with_code(sentence: &str) -> Markup {
+    html! { @for (at, part) in sentence.split('`').enumerate() {
+        @if at % 2 == 1 { code { (part) } } @else { (part) }
+    } }
 }
 
 fn figure(document: &Document, figure: &Figure) -> Set {

@@ -27,9 +27,7 @@ pub struct FitStatus {
 /// Several starts were tried, and only one reached the best maximum.
 #[derive(Clone, Serialize, Deserialize)]
 struct LoneMaximum {
-    log_likelihood: f64,
     starts: usize,
-    restarts: usize,
     spread: f64,
 }
 
@@ -53,7 +51,21 @@ pub fn fit_findings(results: &Results, model: &str) -> Result<Vec<Finding>> {
 "In {} of {}, mastering one more attribute lowers the chance of success on some items ({items} of them). `monotone = true` forbids that.",
 falling.len(), counted(fits.len(), model)
 )));
-    Ok(overall.into_iter().chain(falling).chain(cautions).collect())
+    let lone = Vec::from_iter(fits.iter().filter_map(|it| it.1.lone_maximum.as_ref()));
+    let lone = span(lone.iter().map(|it| it.spread), 1).map(|spread| {
+        let which = if fits.len() > 1 { format!("In {} of {}, the", lone.len(), counted(fits.len(), model)) } else { "The".into() };
+        Finding::caution(format!(
+            "{which} best log-likelihood was reached by only one of {} starts, and the worst ended {spread} below it. \
+             A higher maximum may exist, and another `seed` may give other estimates. Raise `restarts`, or fit a model with fewer parameters.",
+            lone[0].starts
+        )).shown_in("summary.csv")
+    });
+    Ok(overall
+        .into_iter()
+        .chain(falling)
+        .chain(lone)
+        .chain(cautions)
+        .collect())
 }
 
 impl FitStatus {
@@ -67,9 +79,7 @@ impl FitStatus {
             nonmonotone_items: summary.gdina().map_or(0, |it| it.nonmonotone_items),
             cautions,
             lone_maximum: search.map(|it| LoneMaximum {
-                log_likelihood: summary.log_likelihood,
                 starts: it.starts,
-                restarts: it.restarts,
                 spread: it.start_spread,
             }),
             factors: match &summary.family {
@@ -115,14 +125,7 @@ impl FitStatus {
     }
 
     fn cautions(&self) -> Vec<Finding> {
-        let lone = self.lone_maximum.iter().map(|LoneMaximum { log_likelihood, starts, restarts, spread }| {
-            format!(
-                "The best log-likelihood, {log_likelihood:.2}, was reached by only one of {starts} starts after {}, and the worst ended {spread:.2} below it. \
-                 A higher maximum may exist, and another `seed` may give other estimates. Raise `restarts`, or fit a model with fewer parameters.",
-                counted(*restarts, "restart"),
-            )
-        });
-        let sentences = self.cautions.iter().map(|it| self.caution(it)).chain(lone);
+        let sentences = self.cautions.iter().map(|it| self.caution(it));
         sentences.map(Finding::caution).collect()
     }
 

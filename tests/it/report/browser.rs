@@ -152,7 +152,7 @@ fn a_table_leads_to_its_lineage_with_no_error_and_no_request() {
 
     assert_says(
         browser
-            .value("document.querySelector('#figure-map-fit svg').textContent")
+            .value("document.querySelector('#figure-map-fit').textContent")
             .as_str()
             .unwrap(),
         &super::AWKWARD,

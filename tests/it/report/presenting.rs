@@ -22,7 +22,12 @@ pub fn findings_told_alike(project: &Project, pipeline: &str, page: &str) -> Vec
                 text.replace(from, to)
             });
         assert_says(&ended.stderr, &[sentence]);
-        assert!(page.contains(&escaped), "the report lacks: {sentence}");
+        assert!(
+            page.replace("<code>", "`")
+                .replace("</code>", "`")
+                .contains(&escaped),
+            "the report lacks: {sentence}"
+        );
         format!("{stage} ({kind}): {sentence}")
     });
     findings.collect()

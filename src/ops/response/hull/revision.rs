@@ -80,7 +80,7 @@ pub fn findings(results: &Results) -> Result<Vec<Finding>> {
             format!("Hull changed {rows} of the {items} rows in each of {count} Q matrices.")
         }
         (Some((rows, items)), count) => format!(
-            "Hull left {} of {count} Q matrices as they were, and changed {rows} of the {items} rows in the rest.",
+            "Hull left {} of {count} Q matrices unchanged, and changed {rows} of the {items} rows in the rest.",
             same.len()
         ),
     };

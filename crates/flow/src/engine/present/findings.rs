@@ -67,6 +67,9 @@ impl<'a> Results<'a> {
         of_tasks: impl Iterator<Item = (&'a Labels, Vec<Finding>)>,
     ) -> Vec<Finding> {
         let mut holders = IndexMap::<Finding, Vec<&Labels>>::new();
+        // A run and a report list the tasks in different orders, and must say the same.
+        let mut of_tasks = Vec::from_iter(of_tasks.filter(|it| !it.1.is_empty()));
+        of_tasks.sort_by_cached_key(|it| it.0.spoken());
         for (labels, findings) in of_tasks {
             for finding in findings {
                 holders.entry(finding).or_default().push(labels);

@@ -28,6 +28,7 @@ const DEMO: &[(&str, &str)] = demo_files![
     "robustness.toml",
     "checks.toml",
     "held-out.toml",
+    "map-irt.toml",
     "ratings.toml",
     "no-corpus.toml",
     "other-methods.toml",

@@ -85,7 +85,10 @@ fn it_covers_the_other_targets_and_shows_why_a_result_is_unavailable() {
         project.read("results/v/report/report.html"),
         project.read("results/v/cdm/unavailable.txt"),
     );
-    assert_says(&page, &["has no result", reason.trim()]);
+    assert_says(
+        &page.replace("<code>", "`").replace("</code>", "`"),
+        &["has no result", reason.trim()],
+    );
     assert!(!page.contains("hull") && !page.contains("cognitive requirement"));
 }
 

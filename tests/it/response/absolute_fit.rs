@@ -213,13 +213,7 @@ fn assert_size(samples: u64) {
 
 #[test]
 fn a_true_model_is_rejected_as_often_as_the_level_says() {
-    assert_size(60);
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn the_size_of_m2_in_many_samples() {
-    assert_size(1000);
+    assert_size(super::case::samples(60));
 }
 
 #[test]

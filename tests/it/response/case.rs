@@ -115,3 +115,8 @@ pub fn recipe(heading: &str) -> String {
     let block = section.split_once("```toml\n").unwrap().1;
     block.split_once("```").unwrap().0.to_owned()
 }
+
+/// How many samples a test of a statistic's size draws. `ITEMFLOW_SAMPLES` asks for more, as for the manual's figures.
+pub fn samples(usual: u64) -> u64 {
+    std::env::var("ITEMFLOW_SAMPLES").map_or(usual, |it| it.parse().unwrap())
+}

@@ -203,13 +203,7 @@ fn assert_size(samples: u64) {
 
 #[test]
 fn items_that_work_alike_are_rejected_as_often_as_the_level_says() {
-    assert_size(10);
-}
-
-#[test]
-#[ignore = "takes minutes"]
-fn the_size_of_the_tests_in_many_samples() {
-    assert_size(200);
+    assert_size(super::case::samples(10));
 }
 
 #[test]

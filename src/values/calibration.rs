@@ -66,8 +66,11 @@ fn decode(file: &SafeTensors) -> Option<Calibration> {
         }
     }
     let pairs = match vector("pair_link")?.to_vec()[..] {
-        [slope @ 0.0..=1.0, a, b, c] if a.min(b).min(c) >= 0.0 => PairLink { slope, reach: [a, b, c] },
-_ => return None,
+        [slope @ 0.0..=1.0, a, b, c] if a.min(b).min(c) >= 0.0 => PairLink {
+            slope,
+            reach: [a, b, c],
+        },
+        _ => return None,
     };
     let scales = match vector("scale_link")?.to_vec()[..] {
         [intercept, slope, reach @ 0.0..=f64::MAX] => Some(ScaleLink {

@@ -306,7 +306,9 @@ fn save(task: &Task, learned: Learned, banks: &[(String, Vec<String>, bool)]) ->
     let mut table = Table::new([
         "bank",
         "trait",
-        "items", "keyed_alike", "observed",
+        "items",
+        "keyed_alike",
+        "observed",
         "alpha",
         "alpha_lower",
         "alpha_upper",
@@ -316,7 +318,9 @@ fn save(task: &Task, learned: Learned, banks: &[(String, Vec<String>, bool)]) ->
         let mut cells = row![
             name,
             &scales[it.scale],
-            it.items, it.keyed_alike, standardized_alpha(it.items, it.observed)
+            it.items,
+            it.keyed_alike,
+            standardized_alpha(it.items, it.observed)
         ];
         cells.extend(
             it.predicted

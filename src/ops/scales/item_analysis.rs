@@ -5,7 +5,7 @@ use crate::ops::prelude::*;
 use crate::values::items::KEYING;
 use ndarray::{Array1, ArrayView1, Axis};
 use numerics::factor::polychoric::MAX_RATINGS;
-use numerics::scales::keying::mean_correlation;
+use numerics::scales::keying::{mean_correlation, rescaled};
 use numerics::scales::reliability::{
     PairSums, alpha, alpha_interval, omega, omega_interval, one_factor, standardized_alpha,
     without_each,
@@ -131,7 +131,8 @@ impl Op for ItemAnalysis {
                 alpha.map(|it| alpha_interval(it, keyed.nrows(), varying.len())),
                 omega_interval(keyed.view()),
             );
-            let mean = Some(mean_correlation(correlations.view())).filter(|it| it.is_finite());
+            let standardized = rescaled(covariances.view(), &covariances.diag().sqrt().recip());
+            let mean = Some(mean_correlation(standardized.view())).filter(|it| it.is_finite());
             of_scales.add(record![
                 "trait" = name,
                 "items" = varying.len(),

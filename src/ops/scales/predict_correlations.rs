@@ -9,7 +9,7 @@ use flow::engine::Format;
 use ndarray::{Array1, Array2};
 use numerics::scales::calibration::{Calibration, Kinship};
 use numerics::scales::keying::{
-    block, first_component, keyed_mean_correlation, mean_correlation, signs, turned,
+    block, first_component, keyed_mean_correlation, mean_correlation, rescaled, signs,
 };
 use numerics::scales::reliability::standardized_alpha;
 use numerics::statistics::correlation::pairs;
@@ -116,8 +116,9 @@ impl Op for PredictCorrelations {
         }
         let correlations = calibration.correlations(directions.view());
         let reach = |pair: (usize, usize)| calibration.pairs.reach_at(cosines[pair], items.len());
-let rows = pairs(items.len()).map(|pair| {
-            let [lower, upper] = [-reach(pair), reach(pair)].map(|it| (correlations[pair] + it).clamp(-1.0, 1.0));
+        let rows = pairs(items.len()).map(|pair| {
+            let [lower, upper] =
+                [-reach(pair), reach(pair)].map(|it| (correlations[pair] + it).clamp(-1.0, 1.0));
             row![
                 &items[pair.0],
                 &items[pair.1],
@@ -138,10 +139,7 @@ let rows = pairs(items.len()).map(|pair| {
         let count = pairs(items.len()).count();
         let mut predicted = Predicted {
             pairs: count,
-            mean_reach: pairs(items.len())
-                .map(reach)
-                .sum::<f64>()
-                / count as f64,
+            mean_reach: pairs(items.len()).map(reach).sum::<f64>() / count as f64,
             is_other_text: kinship == Kinship::OtherText,
             ..Predicted::default()
         };
@@ -162,7 +160,7 @@ let rows = pairs(items.len()).map(|pair| {
             task,
             calibration,
             &scales,
-            &turned(correlations.view(), &keying),
+            &rescaled(correlations.view(), &keying),
         )?;
         task.keep(&predicted)
     }

@@ -13,9 +13,9 @@ pub fn signs(reversed: impl IntoIterator<Item = bool>) -> Array1<f64> {
     Array1::from_iter(reversed.into_iter().map(|it| if it { -1.0 } else { 1.0 }))
 }
 
-/// The correlations or covariances after multiplying each item by its sign.
-pub fn turned(matrix: ArrayView2<f64>, signs: &Array1<f64>) -> Array2<f64> {
-    &matrix * signs * signs.view().insert_axis(Axis(1))
+/// The correlations or covariances after multiplying each item by its factor, such as its sign.
+pub fn rescaled(matrix: ArrayView2<f64>, factors: &Array1<f64>) -> Array2<f64> {
+    &matrix * factors * factors.view().insert_axis(Axis(1))
 }
 
 /// The loadings on the first principal component, with most of them positive, or on a tie the first.
@@ -36,7 +36,7 @@ pub fn mean_correlation(correlations: ArrayView2<f64>) -> f64 {
 /// The mean correlation once every item points as the first principal component does.
 pub fn keyed_mean_correlation(correlations: ArrayView2<f64>) -> Option<f64> {
     let signs = first_component(correlations)?.signum();
-    Some(mean_correlation(turned(correlations, &signs).view())).filter(|it| it.is_finite())
+    Some(mean_correlation(rescaled(correlations, &signs).view())).filter(|it| it.is_finite())
 }
 
 /// Whether ratings are reverse-scored already: within scales, reversed items then go with the others.

@@ -53,7 +53,8 @@ impl<'a> Scale<'a> {
         Array1::from_iter((0..RANDOM_FORMS).filter_map(draw)).mean()
     }
 
-    /// Adds the best item in turn, and then exchanges items while that helps. Neither keying gets more than half
+    /// Adds the best item in turn, and then exchanges items while that helps. An item earns nothing for being a part of
+    /// the whole itself, or noisy ones would be chosen: its covariance with the others stands for the common part. Neither keying gets more than half
     /// the places, rounded up, while the other has an item to give. No two items are twins, even if the form stays short.
     pub fn choose(
         &self,
@@ -61,8 +62,12 @@ impl<'a> Scale<'a> {
         reversed: &[bool],
         are_twins: impl Fn(usize, usize) -> bool,
     ) -> Vec<usize> {
+        let with_rest = &self.with_total - &self.covariances.diag();
         let best_addition = |form: &[usize]| {
-            let (with_total, variance) = self.moments(form);
+            let (common, variance) = (
+                form.iter().map(|&item| with_rest[item]).sum::<f64>(),
+                self.moments(form).1,
+            );
             let free = (0..reversed.len())
                 .filter(|&item| form.iter().all(|&it| it != item && !are_twins(it, item)));
             let merit = |item: usize| {
@@ -75,7 +80,7 @@ impl<'a> Scale<'a> {
                     variance + 2.0 * self.covariance(item, form) + self.covariances[(item, item)];
                 (
                     has_room,
-                    (with_total + self.with_total[item]) / variance.max(f64::MIN_POSITIVE).sqrt(),
+                    (common + with_rest[item]) / variance.max(f64::MIN_POSITIVE).sqrt(),
                     item,
                 )
             };

@@ -3,7 +3,7 @@
 use super::loadings::{LoadingModel, Target, principal_axes, stacked};
 use super::{COVERAGE, Calibration, PairLink, ScaleLink, smallness};
 use crate::linalg::product;
-use crate::scales::keying::{block, first_component, keyed_mean_correlation, turned};
+use crate::scales::keying::{block, first_component, keyed_mean_correlation, rescaled};
 use crate::statistics::correlation::{pairs, pearson};
 use crate::statistics::moments::quantile;
 use crate::statistics::random::{assign_folds, stream};
@@ -110,7 +110,7 @@ impl Target {
         });
         Self {
             directions,
-            correlations: turned(cells.map(|it| it.0).view(), signs),
+            correlations: rescaled(cells.map(|it| it.0).view(), signs),
             weights: cells.map(|it| it.1),
         }
     }
@@ -162,18 +162,21 @@ pub fn learn(
         let others = held_out[..at].iter().chain(&held_out[at + 1..]);
         banks.push(part.score(pair_link(others.clone())));
         let link = scale_link(others, 1.0);
-        scale_scores.extend(
-            part.scales
-                .iter()
-                .map(|&HeldOutScale { scale, signed, observed, keyed_alike }| ScaleScore {
-keyed_alike,
-                    bank: part.bank,
-                    scale,
-                    items: scales[part.bank][scale].len(),
-                    observed,
-                    predicted: link.map(|it| it.apply(signed)),
-                }),
-        );
+        scale_scores.extend(part.scales.iter().map(
+            |&HeldOutScale {
+                 scale,
+                 signed,
+                 observed,
+                 keyed_alike,
+             }| ScaleScore {
+                keyed_alike,
+                bank: part.bank,
+                scale,
+                items: scales[part.bank][scale].len(),
+                observed,
+                predicted: link.map(|it| it.apply(signed)),
+            },
+        ));
     }
     let calibration = Calibration {
         loadings: LoadingModel::fit(&targets, seed)?,
@@ -225,7 +228,12 @@ fn hold_out(
         };
         let ((signed, likely), (observed, found)) = (keyed(&signed)?, keyed(&test.correlations)?);
         let alike = (likely * found).iter().filter(|&&it| it > 0.0).count();
-        Some(HeldOutScale { scale, signed, observed, keyed_alike: alike.max(places.len() - alike) })
+        Some(HeldOutScale {
+            scale,
+            signed,
+            observed,
+            keyed_alike: alike.max(places.len() - alike),
+        })
     };
     (!known.is_empty()).then(|| HeldOut {
         bank,
@@ -269,7 +277,9 @@ fn line(points: impl Iterator<Item = (f64, f64, f64)> + Clone) -> (f64, f64) {
     };
     let total = sum(&|_, _| 1.0);
     let (mean_x, mean_y) = (sum(&|x, _| x) / total, sum(&|_, y| y) / total);
-    let slope = (sum(&|x, y| (x - mean_x) * (y - mean_y)) / sum(&|x, _| (x - mean_x).powi(2)).max(1e-12)).max(0.0);
+    let slope = (sum(&|x, y| (x - mean_x) * (y - mean_y))
+        / sum(&|x, _| (x - mean_x).powi(2)).max(1e-12))
+    .max(0.0);
     (mean_y - slope * mean_x, slope)
 }
 
@@ -280,19 +290,35 @@ fn pair_link<'a>(parts: impl Iterator<Item = &'a HeldOut>) -> Option<PairLink> {
         let weight = (part.items as f64).sqrt() / part.observed.len() as f64;
         (0..part.observed.len()).map(move |at| (weight, part, at))
     }));
-    let sum = |of: fn(&HeldOut, usize) -> f64| all.iter().map(|&(weight, part, at)| weight * of(part, at)).sum::<f64>();
+    let sum = |of: fn(&HeldOut, usize) -> f64| {
+        all.iter()
+            .map(|&(weight, part, at)| weight * of(part, at))
+            .sum::<f64>()
+    };
     let squares = sum(|it, at| it.signed[at].powi(2)).max(f64::MIN_POSITIVE);
     let slope = (sum(|it, at| it.signed[at] * it.observed[at]) / squares).clamp(0.0, 1.0);
     let error = |part: &HeldOut, at: usize| (part.observed[at] - slope * part.signed[at]).abs();
-    let (mut reach, cosine) = ([0.0; 3], |part: &HeldOut, at: usize| part.cosines[at].max(0.0));
+    let (mut reach, cosine) = ([0.0; 3], |part: &HeldOut, at: usize| {
+        part.cosines[at].max(0.0)
+    });
     for _ in 0..BACKFITS {
         let size = |it: &HeldOut| smallness(it.bank_items);
-        reach[1] = line(all.iter().map(|&(weight, it, at)| (weight, cosine(it, at), error(it, at) - reach[2] * size(it)))).1;
-        (reach[0], reach[2]) = line(all.iter().map(|&(weight, it, at)| (weight, size(it), error(it, at) - reach[1] * cosine(it, at))));
+        reach[1] = line(all.iter().map(|&(weight, it, at)| {
+            (weight, cosine(it, at), error(it, at) - reach[2] * size(it))
+        }))
+        .1;
+        (reach[0], reach[2]) = line(all.iter().map(|&(weight, it, at)| {
+            (weight, size(it), error(it, at) - reach[1] * cosine(it, at))
+        }));
     }
     reach[0] = reach[0].max(0.01);
     let shape = PairLink { slope, reach };
-    let ratio = |&(weight, it, at): &(f64, &HeldOut, usize)| (error(it, at) / shape.reach_at(it.cosines[at], it.bank_items), weight);
+    let ratio = |&(weight, it, at): &(f64, &HeldOut, usize)| {
+        (
+            error(it, at) / shape.reach_at(it.cosines[at], it.bank_items),
+            weight,
+        )
+    };
     let mut ratios = Vec::from_iter(all.iter().map(ratio));
     ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut left = COVERAGE * ratios.iter().map(|it| it.1).sum::<f64>();

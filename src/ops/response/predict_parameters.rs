@@ -250,7 +250,7 @@ impl Op for PredictParameters {
         results.each(|it: &Accuracy| {
             let (target, (text, mean), r_squared) = (it.target.name(), it.errors, it.r_squared);
             let verdict = if it.beats_mean { "better than" } else { "no better than" };
-            let chance = if !it.beats_mean && text < mean { ", a gap that chance explains" } else { "" };
+            let chance = if !it.beats_mean && text < mean { ", a gap that chance could explain" } else { "" };
             let sentence = format!("Text predicts {target} {verdict} the mean does: held-out items are missed by {text:.2}, against {mean:.2}{chance} (R² {r_squared:.2}).");
             let drafts = format!("The predicted {target} of {} is good to within {:.2} nine times in ten", counted(it.drafts, "unanswered item"), it.reach);
             let drafts = (it.drafts > 0).then(|| match it.beats_mean {

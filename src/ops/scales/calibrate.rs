@@ -14,6 +14,8 @@ use numerics::scales::reliability::{PairSums, standardized_alpha};
 /// Time and memory grow with the square of the items.
 const MOST_ITEMS: usize = 5_000;
 const LEAST_ITEMS: usize = 20;
+/// The held-out correlation with the observed ones, under which a calibration gets a caution.
+const LEAST_USEFUL: f64 = 0.3;
 
 /// Learns to predict the signed correlations of ratings from items' vectors, for `predict_correlations`.
 ///
@@ -181,9 +183,9 @@ impl Op for Calibrate {
             let coverage = String::from_iter(it.coverage.map(|share| format!(" Their 90% intervals hold {:.0}%.", 100.0 * share)));
             let finding = it.r.zip(it.cosine_r).map(|(r, cosine_r)| {
                 let sentence = format!("{held_out}, the predictions follow the observed correlations at a mean r of {r:.2}, and plain cosines at {cosine_r:.2}.{coverage}");
-                match r > cosine_r {
+                match r > cosine_r.max(LEAST_USEFUL) {
                     true => Finding::result(sentence),
-                    false => Finding::caution(sentence + " This calibration does no better than cosines; give it more banks."),
+                    false => Finding::caution(sentence + " That is too little to rely on; give the calibration more banks."),
                 }
             });
             Vec::from_iter(finding.map(|it| it.shown_in("held_out.csv")))

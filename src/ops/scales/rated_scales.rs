@@ -34,7 +34,7 @@ impl Scales {
 
     pub fn single(items: usize) -> Self {
         Self {
-            names: vec!["all items".into()],
+            names: vec!["all items as one scale".into()],
             members: vec![(0..items).collect()],
         }
     }

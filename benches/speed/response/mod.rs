@@ -3,6 +3,7 @@
 mod analyses;
 mod peers;
 mod scale;
+mod structures;
 
 pub use scale::grow;
 
@@ -13,7 +14,8 @@ use std::path::Path;
 
 pub fn race(races: &mut Races) -> Outcome<()> {
     peers::race(races)?;
-    analyses::race(races)
+    analyses::race(races)?;
+    structures::race(races)
 }
 
 /// Runs stages on one thread and an empty cache, and publishes them in `out`, which must be new.

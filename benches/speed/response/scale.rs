@@ -82,5 +82,61 @@ pub fn grow(growths: &mut Growths) -> Outcome<()> {
             }
         }
     }
+    grow_analyses(growths)
+}
+
+/// A name and a stage. Each reads ratings, or a fit that one before it published.
+const ANALYSES: [(&str, &str); 4] = [
+    (
+        "graded",
+        "op = 'irt', responses = '@r', model = 'graded', tolerance = 1e-4",
+    ),
+    (
+        "model_fit",
+        "op = 'model_fit', responses = '@r', fit = 'graded/s/estimates.json'",
+    ),
+    (
+        "invariance",
+        "op = 'invariance', responses = '@r', fit = 'graded/s/estimates.json'",
+    ),
+    (
+        "design",
+        "op = 'irt', responses = '@r', model = 'graded', design = 'q.csv', correlated = false",
+    ),
+];
+
+fn grow_analyses(growths: &mut Growths) -> Outcome<()> {
+    let time_all = |persons: usize, items: usize| -> Outcome<Vec<Usage>> {
+        let folder = tempfile::tempdir()?;
+        fs::write(
+            folder.path().join("ratings.csv"),
+            super::analyses::ratings(persons, items),
+        )?;
+        let rows = (1..=items).map(|item| format!("I{item},{},{}\n", item % 2, 1 - item % 2));
+        fs::write(
+            folder.path().join("q.csv"),
+            format!("item,A,B\n{}", String::from_iter(rows)),
+        )?;
+        let ratings = "stage.r = { op = 'responses', file = 'ratings.csv', scale = [0, 4], group_column = 'group' }";
+        ANALYSES
+            .iter()
+            .map(|(name, stage)| {
+                run_cold(
+                    folder.path(),
+                    &format!("{ratings}\nstage.s = {{ {stage} }}"),
+                    name,
+                )
+            })
+            .collect()
+    };
+    let small = time_all(3_000, 10)?;
+    for (sizes, large) in [
+        ("3,000 → 30,000 persons", time_all(30_000, 10)?),
+        ("10 → 100 items", time_all(3_000, 100)?),
+    ] {
+        for (((name, _), small), large) in ANALYSES.iter().zip(&small).zip(&large) {
+            growths.add(&format!("ordered scores: {name}"), sizes, small, large);
+        }
+    }
     Ok(())
 }

@@ -168,7 +168,11 @@ impl FitStatus {
                 "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",
                 quoted(&self.items, items)
             ),
-Caution::ThinFactors(factors) => format!(
+Caution::SlopePrior(items) => format!(
+                "The answers put no bound on the slopes of {}, so every slope was given a weak prior, with a standard deviation of {}. The design may have more cells than these answers can support.",
+                quoted(&self.items, items), numerics::response::mirt::SLOPE_PRIOR_DEVIATION
+            ),
+            Caution::ThinFactors(factors) => format!(
                 "Fewer than three items load on these factors, so their slopes and scores are weakly determined, if at all: {}.",
                 quoted(&self.attributes, factors)
             ),

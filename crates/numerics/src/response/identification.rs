@@ -62,6 +62,8 @@ pub enum Caution {
     RunawaySlopes(Vec<usize>),
     /// An IRT model's information is not positive definite.
     NoStandardErrors,
+    /// Items whose slopes on several factors ran away, so that all slopes were given a prior.
+    SlopePrior(Vec<usize>),
     /// An IRT model's factors that have fewer than three items.
     ThinFactors(Vec<usize>),
     /// Ordered items with a score that no one got, between two that someone did.

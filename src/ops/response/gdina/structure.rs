@@ -12,7 +12,7 @@ pub struct Structure {
     pub model: ItemModel,
     /// Items that have another model, such as `{ dina = ["I1", "I2"] }`.
     item_models: BTreeMap<ItemModel, Vec<ItemId>>,
-    /// Fits G-DINA first, and then gives each item not in `item_models` the simplest model that its Wald tests do not reject.
+    /// Fits G-DINA first, and then gives each item not in `item_models` the reduced model that its Wald tests favour, if any is not rejected.
     pub select_models: bool,
     /// Chains of attributes, each a prerequisite of the next, such as `[["add", "multiply", "divide"]]`. Other classes are empty.
     pub hierarchy: Vec<Vec<String>>,

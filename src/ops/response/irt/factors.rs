@@ -107,9 +107,6 @@ impl Irt {
         let fit = mirt::fit(patterns, &design, &correlated, &controls).map_err(task_error)?;
 
         let any = |places: Vec<usize>| (!places.is_empty()).then_some(places);
-        let runaway = Vec::from_iter(
-            (0..patterns.items()).filter(|&item| fit.model.items[item].has_run_away()),
-        );
         let statistics = FitStatistics::new(fit.criteria, fit.convergence, controls.tolerance);
         let family = Family::Multidimensional(FactorsSummary {
             factors: factors.len(),
@@ -119,10 +116,15 @@ impl Irt {
             is_correlated: !correlated.is_empty(),
             integration_error: fit.integration_error,
         });
-        let summary = sample.summary(family, &statistics, fit.errors.is_some(), runaway.len());
+        let summary = sample.summary(
+            family,
+            &statistics,
+            fit.errors.is_some(),
+            fit.runaways.len(),
+        );
         save_summary(task, &summary)?;
         cautions.extend(sample.unused_scores());
-        cautions.extend(any(runaway).map(Caution::RunawaySlopes));
+        cautions.extend(any(fit.runaways.clone()).map(Caution::SlopePrior));
         cautions.extend(
             any((0..factors.len())
                 .filter(|&factor| items_on(factor) < 3)
@@ -211,7 +213,7 @@ fn save_tables(task: &Task, sample: &Sample, fit: &mirt::Fit) -> Result<()> {
             for (at, (&score, &intercept)) in own.zip(&item.intercepts).enumerate() {
                 steps.push(row![id, i64::from(score), intercept, error(first + at)]);
             }
-            let on_boundary = item.has_run_away() || sample.patterns.is_constant(place);
+            let on_boundary = fit.runaways.contains(&place) || sample.patterns.is_constant(place);
             cells.extend(row![
                 is_binary.then(|| item.intercepts[0]),
                 error(first).filter(|_| is_binary),

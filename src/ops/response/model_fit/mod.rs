@@ -92,7 +92,7 @@ impl Op for ModelFit {
     }
 
     fn findings(results: &Results) -> Result<Vec<Finding>> {
-        results.each(Kept::findings)
+        present::findings(results)
     }
 }
 

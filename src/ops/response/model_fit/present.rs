@@ -10,6 +10,7 @@ use numerics::response::goodness::{Goodness, MAX_MOMENTS, NoM2};
 use numerics::response::identification::FEW;
 use report::drawing::dots::dots;
 use report::drawing::plot::Axis;
+use report::finding::FindingKind;
 
 pub const FIGURES: &[FigureSpec] = &[
     FigureSpec {
@@ -36,6 +37,48 @@ pub struct Kept {
     items: Vec<ItemId>,
     rmsd: Vec<Option<f64>>,
     routed: Vec<usize>,
+}
+
+/// More fits than this are told together, and their table has each.
+const MOST_TOLD: usize = 3;
+
+pub fn findings(results: &Results) -> Result<Vec<Finding>> {
+    let fits = results.kept::<Kept>()?;
+    if fits.len() <= MOST_TOLD {
+        return results.each(Kept::findings);
+    }
+    let tests = Vec::from_iter(fits.iter().filter_map(|it| it.1.fit.m2.ok()));
+    let overall = span(tests.iter().map(|it| it.rmsea), 3).map(|rmsea| {
+        let rejected = tests.iter().filter(|it| it.p < LEVEL).count();
+        Finding::result(format!(
+            "M2 rejects {rejected} of the {} that it can test, and their RMSEA2 is {rmsea}.",
+            counted(tests.len(), "model")
+        ))
+        .shown_in("summary.csv")
+    });
+    let worst = fits
+        .iter()
+        .filter_map(|(_, it)| Some(it.worst?.0.map(|item| &it.items[item])));
+    let mut times = indexmap::IndexMap::<_, usize>::new();
+    worst.for_each(|pair| *times.entry(pair).or_default() += 1);
+    let pair = times.into_iter().max_by_key(|&(pair, count)| (count, pair)).map(|([one, other], count)| {
+        Finding::result(format!("The pair of items that is missed most is `{one}` and `{other}`, in {count} of {} models.", fits.len())).shown_in("pairs.csv")
+    });
+    let cautions = fits.iter().map(|(labels, it)| {
+        (
+            *labels,
+            Vec::from_iter(
+                it.findings()
+                    .into_iter()
+                    .filter(|it| it.kind != FindingKind::Result),
+            ),
+        )
+    });
+    Ok(overall
+        .into_iter()
+        .chain(pair)
+        .chain(results.labelled(cautions))
+        .collect())
 }
 
 impl Kept {

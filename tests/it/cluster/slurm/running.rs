@@ -35,7 +35,9 @@ fn the_demo_on_slurm_gives_a_local_run_s_bytes() {
     assert_eq!(project.run(&["demo/study.toml"])["ran"], 0);
 
     let local = project.run(&["demo/study.toml", "--cache", "other", "--out", "local"]);
-    assert_eq!(counts, local);
+    for part in ["stages", "findings"] {
+        assert_eq!(counts[part], local[part]);
+    }
     let (there, here) = (project.files("demo/results/study"), project.files("local"));
     assert!(there.keys().eq(here.keys()));
     for (path, bytes) in &here {

@@ -9,10 +9,12 @@ use crate::statistics::significance::chi_square_tail;
 
 /// A reduced model is rejected below this p-value.
 pub const LEVEL: f64 = 0.05;
-/// The simplest first.
-const CANDIDATES: [&[ItemModel]; 2] = [
-    &[ItemModel::Dina, ItemModel::Dino],
-    &[ItemModel::Acdm, ItemModel::Llm, ItemModel::Rrum],
+const CANDIDATES: [ItemModel; 5] = [
+    ItemModel::Dina,
+    ItemModel::Dino,
+    ItemModel::Acdm,
+    ItemModel::Llm,
+    ItemModel::Rrum,
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,15 +25,10 @@ pub struct Test {
     pub p: f64,
 }
 
-/// Of the simplest models that are not rejected, the one with the highest p-value. G-DINA if all are.
+/// The model with the highest p-value, or G-DINA if all are rejected.
 pub fn choose(tests: &[Test]) -> ItemModel {
-    let best_of = |models: &&[ItemModel]| {
-        let kept = (tests.iter()).filter(|it| models.contains(&it.model) && it.p >= LEVEL);
-        kept.max_by(|one, other| one.p.total_cmp(&other.p))
-    };
-    CANDIDATES
-        .iter()
-        .find_map(best_of)
+    let kept = tests.iter().filter(|it| it.p >= LEVEL);
+    kept.max_by(|one, other| one.p.total_cmp(&other.p))
         .map_or(ItemModel::Gdina, |it| it.model)
 }
 
@@ -72,10 +69,7 @@ impl Fit<'_> {
                 p: chi_square_tail(statistic, freedom),
             })
         };
-        let models = CANDIDATES
-            .into_iter()
-            .flatten()
-            .filter(|_| groups.len() > 1);
+        let models = CANDIDATES.iter().filter(|_| groups.len() > 1);
         models.filter_map(test).collect()
     }
 }

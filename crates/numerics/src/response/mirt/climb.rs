@@ -4,21 +4,23 @@
 
 use ndarray::{Array1, Array2};
 
-use super::MOST_SLOPE;
 use super::likelihood::{Evaluation, Likelihood};
 use super::rule::Nodes;
+use super::{Item, SLOPE_PRIOR_DEVIATION};
 use crate::linalg::inverse_positive_definite;
 
 /// The steps after which the outer product is made anew, while the integral is rough.
 const REFRESH: usize = 10;
 const MOST_HALVINGS: usize = 12;
-/// How hard a slope beyond `MOST_SLOPE` is pulled back.
-const WALL: f64 = 20.0;
+/// An item's slopes have run away if together they are this long. Its factors would then explain 93% of its variance.
+const RUNAWAY: f64 = 6.0;
 
 pub struct Climb<'a> {
     pub likelihood: Likelihood<'a>,
     pub point: Array1<f64>,
     pub evaluations: usize,
+    /// The items that ran away first. From then on every slope has a prior.
+    pub runaways: Vec<usize>,
     frequencies: &'a [f64],
     /// The inverse of an information, and the steps since with the fall in the gradient over each.
     inverse: Array2<f64>,
@@ -31,6 +33,7 @@ impl<'a> Climb<'a> {
             likelihood,
             point,
             evaluations: 0,
+            runaways: Vec::new(),
             frequencies,
             inverse: Array2::zeros((0, 0)),
             history: Vec::new(),
@@ -47,10 +50,26 @@ impl<'a> Climb<'a> {
         refreshes: usize,
     ) -> Option<(Evaluation, bool)> {
         let mut here = self.evaluate(&self.point.clone(), sets);
-        for steps in 0.. {
+        let mut steps = 0;
+        loop {
+            if self.runaways.is_empty() {
+                let items = self.likelihood.model.items.iter().enumerate();
+                let length =
+                    |item: &Item| item.slopes.iter().map(|it| it.1 * it.1).sum::<f64>().sqrt();
+                self.runaways = items
+                    .filter(|it| length(it.1) > RUNAWAY)
+                    .map(|it| it.0)
+                    .collect();
+                if !self.runaways.is_empty() {
+                    here = self.evaluate(&self.point.clone(), sets);
+                    self.history.clear();
+                    steps = 0;
+                }
+            }
             if steps % REFRESH == 0 && steps / REFRESH < refreshes {
                 self.refresh(sets)?;
             }
+            steps += 1;
             let mut step = self.direction(&here.gradient);
             if 0.5 * step.dot(&here.gradient) < least_gain {
                 return Some((here, true));
@@ -72,18 +91,23 @@ impl<'a> Climb<'a> {
         self.evaluations += 1;
         self.likelihood.set(point);
         let mut found = self.likelihood.evaluate(sets);
-        for (item, first) in self
+        for place in self.with_prior() {
+            found.gradient[place] -= point[place] / SLOPE_PRIOR_DEVIATION.powi(2);
+        }
+        found
+    }
+
+    /// The places of the parameters that have a prior.
+    pub fn with_prior(&self) -> impl Iterator<Item = usize> {
+        let items = self
             .likelihood
             .model
             .items
             .iter()
-            .zip(&self.likelihood.first)
-        {
-            for (place, &(_, slope)) in (*first..).zip(&item.slopes) {
-                found.gradient[place] -= WALL * (slope - slope.clamp(-MOST_SLOPE, MOST_SLOPE));
-            }
-        }
-        found
+            .zip(&self.likelihood.first);
+        items
+            .filter(|_| !self.runaways.is_empty())
+            .flat_map(|(item, &first)| first..first + item.slopes.len())
     }
 
     fn refresh(&mut self, sets: &[Nodes]) -> Option<()> {
@@ -126,7 +150,14 @@ impl<'a> Climb<'a> {
             let point = &self.point + &step;
             let next = self.evaluate(&point, sets);
             let gain = 0.5 * step.dot(&(&here.gradient + &next.gradient));
-            if gain > 0.0 && next.by_set.sum() > here.by_set.sum() - 1.0 - gain {
+            let of_prior = |place: usize| {
+                (point[place].powi(2) - self.point[place].powi(2))
+                    / (2.0 * SLOPE_PRIOR_DEVIATION.powi(2))
+            };
+            let rise = next.by_set.sum()
+                - here.by_set.sum()
+                - self.with_prior().map(of_prior).sum::<f64>();
+            if gain > 0.0 && rise > -1.0 - gain {
                 let fall = &here.gradient - &next.gradient;
                 if step.dot(&fall) > 0.0 {
                     self.history.push((step, fall));

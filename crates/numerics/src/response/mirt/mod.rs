@@ -23,8 +23,10 @@ use rule::Precision;
 pub const MAX_FACTORS: usize = 12;
 /// The search inverts a matrix of this size.
 pub const MAX_PARAMETERS: usize = 5000;
-/// A slope beyond this has run away, and is held near it.
-pub const MOST_SLOPE: f64 = 8.0;
+/// If some slopes run away, all get a normal prior about zero with this standard deviation.
+pub const SLOPE_PRIOR_DEVIATION: f64 = 2.0;
+/// On random nodes the maximum is not sought more finely than this, which is well within their error.
+const LEAST_RANDOM_GAIN: f64 = 2e-3;
 /// The most evaluations of the likelihood, whatever the controls allow EM.
 const MOST_EVALUATIONS: usize = 1000;
 const PATTERNS_AT_ONCE: usize = 128;
@@ -40,10 +42,6 @@ pub struct Item {
 impl Item {
     fn parameters(&self) -> usize {
         self.slopes.len() + self.intercepts.len()
-    }
-
-    pub fn has_run_away(&self) -> bool {
-        self.slopes.iter().any(|it| it.1.abs() > MOST_SLOPE)
     }
 }
 
@@ -189,6 +187,8 @@ pub struct Fit {
     /// The log-likelihood's distance from a coarser rule's. On random nodes it is the standard error of that distance,
     /// which is about twice the log-likelihood's own, since the coarser rule has a quarter of the nodes.
     pub integration_error: f64,
+    /// The items whose slopes ran away. If there are any, the estimates are the posterior's mode under the slopes' prior.
+    pub runaways: Vec<usize>,
     pub errors: Option<Errors>,
     pub scores: Scores,
 }
@@ -229,11 +229,13 @@ pub fn fit(
     climb
         .run(&rule::sets(factors, Precision::Rough), 0.05, limit / 4, 3)
         .ok_or(ResponseError::Breakdown)?;
+    let least_gain =
+        (10.0 * controls.tolerance).max(f64::from(fine[0].are_random) * LEAST_RANDOM_GAIN);
     let (last, converged) = climb
-        .run(&fine, 10.0 * controls.tolerance, limit, 0)
+        .run(&fine, least_gain, limit, 0)
         .ok_or(ResponseError::Breakdown)?;
 
-    let errors = standard_errors(&climb.likelihood, patterns, &fine);
+    let errors = standard_errors(&climb, patterns, &fine);
     let model = climb.likelihood.model.oriented(patterns)?;
     let scores = model.scores(patterns);
     let mut by_set = Array1::<f64>::zeros(fine.len());
@@ -261,23 +263,26 @@ pub fn fit(
             converged,
         },
         integration_error: differences.pow2().sum().sqrt(),
+        runaways: climb.runaways,
         model,
         errors,
         scores,
     })
 }
 
-fn standard_errors(
-    likelihood: &Likelihood,
-    patterns: &Patterns,
-    sets: &[rule::Nodes],
-) -> Option<Errors> {
+fn standard_errors(climb: &Climb, patterns: &Patterns, sets: &[rule::Nodes]) -> Option<Errors> {
     let weights = Vec::from_iter(
         [patterns.frequencies()]
             .into_iter()
             .chain(patterns.squared_weights()),
     );
-    let sums = likelihood.outer_products(sets, &weights);
+    let likelihood = &climb.likelihood;
+    let mut sums = likelihood.outer_products(sets, &weights);
+    for sums in &mut sums {
+        climb
+            .with_prior()
+            .for_each(|place| sums[(place, place)] += SLOPE_PRIOR_DEVIATION.powi(-2));
+    }
     let covariance =
         Covariance::of(sums.first()?.view())?.sandwich(sums.get(1).map(|it| it.view()));
     let error = |(&variance, drift): (&f64, &f64)| {
@@ -286,7 +291,7 @@ fn standard_errors(
     let drifts = covariance.flat.pow2().sum_axis(Axis(1));
     let mut all = Vec::from_iter(covariance.matrix.diag().iter().zip(&drifts).map(error));
     for (item, places) in likelihood.first.windows(2).enumerate() {
-        if patterns.is_constant(item) || likelihood.model.items[item].has_run_away() {
+        if patterns.is_constant(item) {
             all[places[0]..places[1]].fill(None);
         }
     }

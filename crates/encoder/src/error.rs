@@ -50,6 +50,15 @@ pub enum EncoderError {
         cause: candle_core::Error,
     },
     #[error(
+        "this GPU cannot work with {} weights: {cause}. Use a newer card (bf16 needs compute \
+         capability 8.0), or leave out --device to use the CPU",
+        weights.as_str()
+    )]
+    CannotRun {
+        weights: candle_core::DType,
+        cause: candle_core::Error,
+    },
+    #[error(
         "the model needs about {} of memory, and {holder} has {}. {}Choose a smaller model; or \
          encode on a machine or in a job with more memory, and bring the vectors back with \
          `itemflow push` and `itemflow pull`; or embed elsewhere and give the vectors as files",

@@ -1,6 +1,6 @@
 //! What an encoder runs on, in what precision, and how much memory that has.
 
-use candle_core::DType;
+use candle_core::{DType, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::error::{EncoderError, EncoderResult};
@@ -32,6 +32,14 @@ pub enum Precision {
 }
 
 impl Precision {
+    /// The type in memory of weights that are stored as this one.
+    pub(super) fn kept_as(self, stored: DType) -> DType {
+        match self {
+            Self::F32 => stored,
+            Self::Bf16 => DType::BF16,
+        }
+    }
+
     pub fn is_default(&self) -> bool {
         *self == Self::default()
     }
@@ -72,6 +80,23 @@ impl Hardware {
             (Self::Candle { .. }, Precision::Bf16) => DType::BF16,
             _ => DType::F32,
         }
+    }
+
+    /// Tries the operations that weights in this type need. Older cards lack those of bf16.
+    pub(super) fn check_runs(&self, weights: DType, precision: Precision) -> EncoderResult<()> {
+        let Self::Candle { device, .. } = self else {
+            return Ok(());
+        };
+        let attempt = || {
+            let table = Tensor::zeros((2, 2), weights, device)?;
+            table.slice_set(&Tensor::ones((1, 2), weights, device)?, 0, 0)?;
+            let rows = table.index_select(&Tensor::new(&[0_u32], device)?, 0)?;
+            let states = rows.to_dtype(self.arithmetic(precision))?;
+            states.silu()?.to_dtype(DType::F32)?.to_vec2::<f32>()
+        };
+        attempt()
+            .map(drop)
+            .map_err(|cause| EncoderError::CannotRun { weights, cause })
     }
 
     /// A CUDA device's free memory, or else the machine's, which Apple's GPUs share.

@@ -1,7 +1,7 @@
 //! Transformer encoders: from text to word vectors and item vectors.
 //!
 //! `loader` reads a model. Every vector wanted of an encoder is a weighted sum of last-layer states. `pooling` says which
-//! states and weights, `windows` cuts texts to the model's length, `runner` makes batches of the
+//! states and weights, `windows` cuts texts to the model's length, `order` and `runner` make batches of the
 //! windows, and `bert` and `qwen3` compute the states, each once for every `backend`.
 
 mod backend;
@@ -15,6 +15,7 @@ mod layers;
 mod limits;
 mod loader;
 mod network;
+mod order;
 mod pooling;
 mod qwen3;
 mod runner;

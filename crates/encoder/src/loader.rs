@@ -27,7 +27,7 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// Refuses a model that is not supported or would not fit. Its weights need not be there yet.
+    /// Refuses a model that is not supported, would not fit, or is beyond the device. Its weights need not be there yet.
     pub fn read(
         folder: &Path,
         overrides: &Overrides,
@@ -78,7 +78,11 @@ impl Loader {
             hardware,
             precision,
         };
-        let stated = loader.settings.stated_as_half;
+        let stated = loader.settings.stated_type;
+        loader
+            .hardware
+            .check_runs(precision.kept_as(stated), precision)?;
+        let stated = stated.size_in_bytes() == 2;
         loader.spare_memory(limit, loader.weights().map_or(stated, |it| it.are_half()))?;
         Ok(loader)
     }

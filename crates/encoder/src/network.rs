@@ -43,11 +43,6 @@ impl Architecture {
         }
     }
 
-    /// Whether a token sees only what comes before it.
-    pub fn is_causal(&self) -> bool {
-        matches!(self, Self::Qwen3(_))
-    }
-
     pub fn load(&self, weights: Weights) -> EncoderResult<Network> {
         Ok(match self {
             Self::Bert(config) => Network::Bert(bert::Bert::load(config, weights)?),
@@ -57,6 +52,11 @@ impl Architecture {
 }
 
 impl Network {
+    /// Whether a token sees only what comes before it.
+    pub fn is_causal(&self) -> bool {
+        matches!(self, Self::Qwen3(_))
+    }
+
     /// The last layer's states at the batch's wanted tokens, one after another.
     pub fn states(&self, on: &impl Backend, batch: &Batch) -> candle_core::Result<Vec<f32>> {
         on.values(match self {

@@ -1,10 +1,12 @@
 //! Word vectors and text vectors, as weighted sums of the tokens' states.
 
+use base::memory::Reservation;
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::{Passage, WeightedToken};
-use super::encoder::{Encoder, Framing};
+use super::encoder::{Encoder, Framing, Request};
 use super::error::EncoderError;
 use super::limits::{reserve_tokens, reserve_vectors};
 use super::settings::Pooling;
@@ -13,11 +15,19 @@ use super::windows::{Window, Windowing};
 use super::word_sums::{Amounts, LemmaSum, WordSums};
 use crate::text::Document;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct TextVector {
     /// Not normalised.
     pub vector: Vec<f32>,
     pub amounts: Amounts,
+}
+
+/// What a shard's sums stand for.
+struct Tally<'a> {
+    /// Each target's lemma, and the documents that have it.
+    counts: IndexMap<&'a str, usize>,
+    amounts: Amounts,
+    _reserved: Vec<Reservation>,
 }
 
 impl Encoder {
@@ -28,6 +38,43 @@ impl Encoder {
         documents: &[Document],
         framing: Framing,
     ) -> Result<WordSums, EncoderError> {
+        let mut only = WordSums::default();
+        self.word_sums_of_each(&[documents], framing, |_, sums| only = sums)?;
+        Ok(only)
+    }
+
+    /// [`Encoder::word_sums`] for several shards at once, which is faster. `done` gets each, with its place, as it ends.
+    pub fn word_sums_of_each(
+        &self,
+        shards: &[impl AsRef<[Document]> + Sync],
+        framing: Framing,
+        mut done: impl FnMut(usize, WordSums) + Send,
+    ) -> Result<(), EncoderError> {
+        let requests = (shards.par_iter()).map(|shard| self.word_request(shard.as_ref(), framing));
+        let (requests, tallies): (Vec<_>, Vec<_>) = requests.collect::<Result<_, _>>()?;
+        let most_lemmas = requests.iter().map(|it| it.targets).max().unwrap_or(0);
+        let _vectors = reserve_vectors(most_lemmas, self.settings.dimension)?;
+        self.weighted_sums(&requests, |at, sums| {
+            let Tally {
+                counts, amounts, ..
+            } = &tallies[at];
+            let lemmas = (counts.iter().zip(sums))
+                .map(|((&lemma, &documents), sum)| (lemma.to_owned(), LemmaSum { documents, sum }));
+            done(
+                at,
+                WordSums {
+                    lemmas: lemmas.collect(),
+                    amounts: *amounts,
+                },
+            );
+        })
+    }
+
+    fn word_request<'a>(
+        &self,
+        documents: &'a [Document],
+        framing: Framing,
+    ) -> Result<(Request, Tally<'a>), EncoderError> {
         let mut distinct = IndexMap::<&Document, usize>::new();
         for document in documents {
             *distinct.entry(document).or_default() += 1;
@@ -51,19 +98,13 @@ impl Encoder {
             );
         }
 
-        let _vectors = reserve_vectors(counts.len(), self.settings.dimension)?;
-        let sums = self.weighted_sums(&passages, counts.len())?;
-        let lemmas = counts
-            .into_iter()
-            .zip(sums.rows())
-            .map(|((lemma, documents), sum)| {
-                let sum = sum.iter().map(|&x| x as f32).collect();
-                (lemma.to_owned(), LemmaSum { documents, sum })
-            });
-        Ok(WordSums {
-            lemmas: lemmas.collect(),
+        let targets = counts.len();
+        let tally = Tally {
+            counts,
             amounts,
-        })
+            _reserved: reserved,
+        };
+        Ok((Request { passages, targets }, tally))
     }
 
     /// A text longer than the window gets the mean of its windows' pooled vectors, each weighted
@@ -74,6 +115,38 @@ impl Encoder {
         pooling: Pooling,
         framing: Framing,
     ) -> Result<TextVector, EncoderError> {
+        let mut only = TextVector::default();
+        self.text_vector_of_each(&[text], pooling, framing, |_, vector| only = vector)?;
+        Ok(only)
+    }
+
+    /// [`Encoder::text_vector`] for several texts at once, which is faster. `done` gets each, with its place, as it ends.
+    pub fn text_vector_of_each(
+        &self,
+        texts: &[&str],
+        pooling: Pooling,
+        framing: Framing,
+        mut done: impl FnMut(usize, TextVector) + Send,
+    ) -> Result<(), EncoderError> {
+        let requests = (texts.par_iter()).map(|text| self.text_request(text, pooling, framing));
+        let (requests, amounts): (Vec<_>, Vec<_>) = requests.collect::<Result<_, _>>()?;
+        self.weighted_sums(&requests, |at, sums| {
+            done(
+                at,
+                TextVector {
+                    vector: sums.concat(),
+                    amounts: amounts[at],
+                },
+            );
+        })
+    }
+
+    fn text_request(
+        &self,
+        text: &str,
+        pooling: Pooling,
+        framing: Framing,
+    ) -> Result<(Request, Amounts), EncoderError> {
         let prompt = self.prompt(framing);
         let tokens = self.tokenizer.tokenize(prompt, text)?;
         let length = tokens.text.len();
@@ -109,14 +182,14 @@ impl Encoder {
             .iter()
             .map(passage)
             .collect();
-        Ok(TextVector {
-            vector: self
-                .weighted_sums(&passages, 1)?
-                .iter()
-                .map(|&x| x as f32)
-                .collect(),
-            amounts: Amounts::of(1, length, passages.len()),
-        })
+        let amounts = Amounts::of(1, length, passages.len());
+        Ok((
+            Request {
+                passages,
+                targets: 1,
+            },
+            amounts,
+        ))
     }
 }
 

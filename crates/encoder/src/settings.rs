@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use candle_core::DType;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,8 +22,8 @@ pub(super) struct Settings {
     pub prompt: String,
     /// How many of a state's first values a vector has.
     pub dimension: usize,
-    /// Whether config.json says that the weights are stored in 16 bits.
-    pub stated_as_half: bool,
+    /// The type in which config.json says that the weights are stored.
+    pub stated_type: DType,
     /// The length that sentence-transformers gives the model, which may be less than it can take.
     trained_length: Option<usize>,
     /// Checked only when asked for, since word vectors need no pooling.
@@ -51,7 +52,11 @@ impl Settings {
         let sentence: SentenceConfig = read_json(folder, SENTENCE_CONFIG)?.unwrap_or_default();
         Ok(Self {
             architecture,
-            stated_as_half: matches!(stated.as_deref(), Some("bfloat16" | "float16")),
+            stated_type: match stated.as_deref() {
+                Some("bfloat16") => DType::BF16,
+                Some("float16") => DType::F16,
+                _ => DType::F32,
+            },
             lower_case: sentence.do_lower_case,
             prompt: overrides.prompt.clone().unwrap_or_default(),
             dimension: overrides.dimension.unwrap_or(hidden).min(hidden),

@@ -88,10 +88,7 @@ impl Weights {
             Dtype::BF16 => DType::BF16,
             other => return Err(unsupported(format!("{other} weights"), "F32, F16, BF16")),
         };
-        let kept = match self.precision {
-            Precision::F32 => stored,
-            Precision::Bf16 => DType::BF16,
-        };
+        let kept = self.precision.kept_as(stored);
         let ((start, end), size) = (info.data_offsets, stored.size_in_bytes());
         let tensor = Tensor::zeros((end - start) / size, kept, &self.device)?;
         for from in (start..end).step_by(BYTES_AT_ONCE) {

@@ -44,7 +44,7 @@ pub(super) struct LemmaSum<T> {
 }
 
 /// What some documents add to the word vectors.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct WordSums {
     pub(super) lemmas: BTreeMap<String, LemmaSum<f32>>,
     pub amounts: Amounts,

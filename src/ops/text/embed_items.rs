@@ -1,10 +1,10 @@
 //! The `embed_items` op: encodes each item's text as a vector.
 
 use crate::ops::prelude::*;
-use crate::ops::text::embed_words::{SECONDS_PER_BYTE, encoder, save_vectors};
+use crate::ops::text::embed_words::{BATCH_COST, SECONDS_PER_BYTE, encoder, save_vectors};
 use crate::values::item_text::{DEFAULT_TEMPLATE, Template};
 use encoder::{Amounts, Framing, Loader, Pooling, Precision, TextVector};
-use flow::engine::Model;
+use flow::engine::{Model, ShardSink};
 use std::path::Path;
 
 /// Gives every item a vector, from its problem, options and key, by the model's own pooling.
@@ -62,6 +62,7 @@ impl Op for EmbedItems {
         "precision",
     ];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+    const SHARD_BATCH_COST: f64 = BATCH_COST;
     const OPEN_SHARDS: bool = true;
 
     fn check(&self) -> Result<(), Invalid> {
@@ -83,18 +84,22 @@ impl Op for EmbedItems {
         Ok(Loader::check(folder, self.precision, memory)?)
     }
 
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>> {
+    fn run_shards(&self, task: &Task, shards: &[Vec<u8>], done: ShardSink) -> Result<()> {
         let encoder = encoder(task, &self.model, self.precision)?;
         let pooling = self.pooling.map_or_else(|| encoder.pooling(), Ok)?;
         let (window, prompt) = (self.window, self.prompt.as_deref());
         let framing = Framing { window, prompt };
-        let (mut text, prompt) = (str::from_utf8(shard)?, encoder.prompt(framing));
         // A template that begins with the prompt does not get it twice.
-        if self.template.starts_with(prompt) {
-            text = text.strip_prefix(prompt).unwrap_or(text);
-        }
-        let vector = encoder.text_vector(text, pooling, framing)?;
-        Ok(postcard::to_stdvec(&vector)?)
+        let repeated = Some(encoder.prompt(framing)).filter(|&it| self.template.starts_with(it));
+        let texts = shards.iter().map(|shard| {
+            let text = str::from_utf8(shard)?;
+            Ok(repeated
+                .and_then(|it| text.strip_prefix(it))
+                .unwrap_or(text))
+        });
+        let texts: Vec<_> = texts.collect::<Result<_>>()?;
+        let done = |at, vector| done(at, postcard::to_stdvec(&vector).map_err(Into::into));
+        Ok(encoder.text_vector_of_each(&texts, pooling, framing, done)?)
     }
 
     fn preflight(&self, task: &PreflightTask) -> Result<()> {

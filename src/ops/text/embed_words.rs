@@ -4,12 +4,15 @@ use crate::ops::prelude::*;
 use crate::values::occurrences::{Occurrences, read_occurrences, write_occurrences};
 use encoder::text::Boundaries;
 use encoder::{Amounts, Encoder, Framing, Hardware, Loader, Precision, WordTotals};
-use flow::engine::Model;
+use flow::engine::{Model, ShardSink};
 use std::path::Path;
 use std::sync::Arc;
 
 /// About MiniLM's pace on one core.
 pub(super) const SECONDS_PER_BYTE: f64 = 6e-5;
+
+/// About 64 shards of a corpus. The more there are, the more of them start alike, which saves a causal model work.
+pub(super) const BATCH_COST: f64 = 2.6e6 * SECONDS_PER_BYTE;
 
 /// Gives every lemma of a corpus its contextual vector: the mean of the encoder's last layer over
 /// the tokens of an occurrence, then over a document's occurrences, then over the documents.
@@ -49,6 +52,7 @@ impl Op for EmbedWords {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["window", "prompt", "precision"];
     const SHARD_INPUTS: Option<&'static [&'static str]> = Some(&["model"]);
+    const SHARD_BATCH_COST: f64 = BATCH_COST;
     const OPEN_SHARDS: bool = true;
 
     fn split(&self, task: &Task) -> Result<()> {
@@ -75,12 +79,15 @@ impl Op for EmbedWords {
         Ok(Loader::check(folder, self.precision, memory)?)
     }
 
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>> {
-        let documents: Vec<_> = read_occurrences(shard).collect::<Result<_, _>>()?;
+    fn run_shards(&self, task: &Task, shards: &[Vec<u8>], done: ShardSink) -> Result<()> {
+        let documents = shards
+            .iter()
+            .map(|shard| read_occurrences(&shard[..]).collect());
+        let shards: Vec<Vec<_>> = documents.collect::<Result<_, _>>()?;
         let (window, prompt) = (self.window, self.prompt.as_deref());
-        let sums = encoder(task, &self.model, self.precision)?
-            .word_sums(&documents, Framing { window, prompt })?;
-        Ok(postcard::to_stdvec(&sums)?)
+        let encoder = encoder(task, &self.model, self.precision)?;
+        let done = |at, sums| done(at, postcard::to_stdvec(&sums).map_err(Into::into));
+        Ok(encoder.word_sums_of_each(&shards, Framing { window, prompt }, done)?)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -177,3 +177,69 @@ fn a_device_is_stored_as_it_is_written() {
         );
     }
 }
+
+/// Texts that start alike for a few tokens, for more than a causal model shares, or not at all.
+fn kindred_texts() -> Vec<String> {
+    let starts = [
+        String::new(),
+        "Cut the ribbon into ".into(),
+        "xz zx ribbon ".repeat(25),
+    ];
+    let ends = [
+        "ribbon",
+        "ribbon and string",
+        "seven equal parts",
+        "parts of a long ribbon",
+    ];
+    let texts = starts
+        .iter()
+        .flat_map(|start| ends.map(|end| format!("{start}{end}")));
+    texts.collect()
+}
+
+fn assert_company_changes_no_bit(encoder: &Encoder, model: &str) {
+    let (texts, framing) = (kindred_texts(), Framing::default());
+    let texts = Vec::from_iter(texts.iter().map(String::as_str));
+    for pooling in [Pooling::Mean, Pooling::Last] {
+        let mut together = vec![Vec::new(); texts.len()];
+        (encoder.text_vector_of_each(&texts, pooling, framing, |at, it| together[at] = it.vector))
+            .unwrap();
+        for (text, together) in texts.iter().zip(together) {
+            let alone = encoder.text_vector(text, pooling, framing).unwrap().vector;
+            assert!(alone == together, "{model}: {text}");
+        }
+    }
+    let shard = |first: usize| analyze(texts[first..].iter().copied().step_by(3));
+    let shards = [shard(0), shard(1), Vec::new(), shard(2), shard(3)];
+    let bytes = |sums| serde_json::to_string(&sums).unwrap();
+    let mut together = vec![String::new(); shards.len()];
+    (encoder.word_sums_of_each(&shards, framing, |at, sums| together[at] = bytes(sums))).unwrap();
+    for (shard, together) in shards.iter().zip(together) {
+        assert!(
+            bytes(encoder.word_sums(shard, framing).unwrap()) == together,
+            "{model}"
+        );
+    }
+}
+
+#[test]
+fn no_bit_depends_on_what_else_is_in_a_batch() {
+    for model in TINY_MODELS {
+        assert_company_changes_no_bit(&load_on_cpu(&fixture(model)).unwrap(), model);
+    }
+}
+
+#[test]
+fn shared_starts_give_each_text_its_own_vector_on_both_backends() {
+    let texts = kindred_texts();
+    let texts = Vec::from_iter(texts.iter().map(String::as_str));
+    let [fused, batched] = on_both_backends(&fixture("qwen3-tiny"));
+    let (pooling, framing) = (Pooling::Mean, Framing::default());
+    let mut together = vec![Vec::new(); texts.len()];
+    (batched.text_vector_of_each(&texts, pooling, framing, |at, it| together[at] = it.vector))
+        .unwrap();
+    for (text, together) in texts.iter().zip(together) {
+        let alone = fused.text_vector(text, pooling, framing).unwrap();
+        assert_close(widen(&together), &widen(&alone.vector), text);
+    }
+}

@@ -2,8 +2,6 @@
 
 mod config;
 
-use std::ops::Range;
-
 use candle_core::{Result, Tensor};
 
 use super::backend::Backend;
@@ -56,7 +54,12 @@ impl Qwen3 {
     }
 
     pub fn forward<B: Backend>(&self, on: &B, batch: &Batch) -> Result<B::Matrix> {
-        let longest = batch.all.passages.iter().map(Range::len).max().unwrap_or(0);
+        let longest = batch
+            .all
+            .positions
+            .iter()
+            .max()
+            .map_or(0, |&last| last as usize + 1);
         let size = self.attention.head_size;
         let angles = on.matrix(rotary_angles(longest, size, self.rope_theta), size)?;
         let key_angles = on.select(&angles, &batch.all.positions)?;

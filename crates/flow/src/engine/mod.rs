@@ -35,7 +35,9 @@ pub use op::preflight_task::PreflightTask;
 use op::resolved::extension_of;
 pub use op::task::{Blame, Member, Task};
 pub use op::work_folder::WorkFolder;
-pub use op::{AlignedTables, AnyError, Format, FromSheet, Invalid, Op, Output, TaskError};
+pub use op::{
+    AlignedTables, AnyError, Format, FromSheet, Invalid, Op, Output, ShardSink, TaskError,
+};
 pub use plan::{Forecast, Plan, plan};
 pub use privacy::{PRIVATE, Privacy, RedactedLog, hide_overrides, redact_log};
 pub use process::Ending;

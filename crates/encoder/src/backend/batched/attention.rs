@@ -30,7 +30,7 @@ pub(crate) struct Mask<'a> {
 /// Some of a passage's queries, and the keys that any of them sees.
 struct Piece {
     queries: Range<usize>,
-    keys: Range<usize>,
+    keys: Vec<usize>,
 }
 
 /// Pieces padded to one size. Its indices are into a matrix with a row for each token and head.
@@ -64,10 +64,10 @@ impl<'a> Mask<'a> {
             let (mut queries, mut keys, mut columns) = (Vec::new(), Vec::new(), Vec::new());
             for key_head in 0..attention.key_heads {
                 for piece in pieces {
-                    let rows = padded(&piece.keys, most_keys);
+                    let rows = padded(piece.keys.iter().copied(), most_keys);
                     keys.extend(rows.map(|row| (row * attention.key_heads + key_head) as u32));
                     for head in key_head * sharing..(key_head + 1) * sharing {
-                        for row in padded(&piece.queries, most_queries) {
+                        for row in padded(piece.queries.clone(), most_queries) {
                             queries.push((row * heads + head) as u32);
                             results[row * heads + head] = result;
                             result += 1;
@@ -76,7 +76,7 @@ impl<'a> Mask<'a> {
                 }
             }
             for piece in pieces {
-                for row in padded(&piece.queries, most_queries) {
+                for row in padded(piece.queries.clone(), most_queries) {
                     let position = query_rows.positions[row];
                     let visible = attention.visible(position, piece.keys.len());
                     match &attention.bias {
@@ -138,13 +138,14 @@ impl<'a> Mask<'a> {
 /// Cuts each passage's queries into pieces, and puts those with the most keys first.
 fn pieces(attention: &Attention, query_rows: &Rows, key_rows: &Rows) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    for (queries, keys) in query_rows.passages.iter().zip(&key_rows.passages) {
+    for (passage, queries) in query_rows.passages.iter().enumerate() {
+        let keys = Vec::from_iter(key_rows.of(passage));
         for start in queries.clone().step_by(QUERIES_AT_ONCE) {
             let end = queries.end.min(start + QUERIES_AT_ONCE);
             let visible = attention.visible(query_rows.positions[end - 1], keys.len());
             pieces.push(Piece {
                 queries: start..end,
-                keys: keys.start..keys.start + visible,
+                keys: keys[..visible].to_vec(),
             });
         }
     }
@@ -176,6 +177,10 @@ fn biases(backend: &Batched, attention: &Attention) -> Result<Tensor> {
 }
 
 /// The rows, and then the last of them again until there are `length`.
-fn padded(rows: &Range<usize>, length: usize) -> impl Iterator<Item = usize> {
-    (rows.clone()).chain(repeat_n(rows.end - 1, length - rows.len()))
+fn padded(
+    rows: impl DoubleEndedIterator<Item = usize> + Clone,
+    length: usize,
+) -> impl Iterator<Item = usize> {
+    let last = rows.clone().next_back();
+    rows.chain(last.into_iter().cycle()).take(length)
 }

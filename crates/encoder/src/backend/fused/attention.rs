@@ -1,12 +1,13 @@
 //! Scaled dot-product attention over packed rows, each passage attending to itself alone.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::vector_math::{add, softmax, vectorized};
-use crate::batch::Rows;
+use super::vector_math::{add, add_scaled, dot, softmax, vectorized};
+use crate::batch::{MOST_SHARED, Rows};
 use crate::layers::Attention;
 
 /// Queries scored at once, so that memory grows with a passage's length and not with its square.
@@ -25,16 +26,66 @@ impl Mask<'_> {
         let width = attention.heads * attention.head_size;
         let key_width = attention.key_heads * attention.head_size;
         let mut scores = Vec::new();
-        for (asking, seen) in self.queries.passages.iter().zip(&self.keys.passages) {
-            let blocks = queries[cells(asking, width)].chunks_mut(QUERIES_AT_ONCE * width);
-            let positions = self.queries.positions[asking.clone()].chunks(QUERIES_AT_ONCE);
-            for (queries, positions) in blocks.zip(positions) {
-                let visible = attention.visible(positions[positions.len() - 1], seen.len());
-                let visible = cells(&(seen.start..seen.start + visible), key_width);
-                let (keys, values) = (&keys[visible.clone()], &values[visible]);
-                self.attend_block(queries, positions, keys, values, &mut scores);
+        for (passage, asking) in self.queries.passages.iter().enumerate() {
+            let seen = Vec::from_iter(self.keys.of(passage));
+            let positions = &self.queries.positions[asking.clone()];
+            let shareable =
+                positions.partition_point(|&it| attention.causal && (it as usize) < MOST_SHARED);
+            let (early, late) = queries[cells(asking, width)].split_at_mut(shareable * width);
+            for (query, &position) in early.chunks_exact_mut(width).zip(positions) {
+                self.attend_alone(
+                    query,
+                    &seen[..=position as usize],
+                    keys,
+                    values,
+                    &mut scores,
+                );
+            }
+            if late.is_empty() {
+                continue;
+            }
+            let [keys, values] = [keys, values].map(|it| gathered(it, &seen, key_width));
+            let blocks = late.chunks_mut(QUERIES_AT_ONCE * width);
+            for (queries, positions) in blocks.zip(positions[shareable..].chunks(QUERIES_AT_ONCE)) {
+                let visible =
+                    attention.visible(positions[positions.len() - 1], seen.len()) * key_width;
+                self.attend_block(
+                    queries,
+                    positions,
+                    &keys[..visible],
+                    &values[..visible],
+                    &mut scores,
+                );
             }
         }
+    }
+
+    /// For a token that passages may share. A block's rounding would depend on which of them computed it.
+    fn attend_alone(
+        &self,
+        query: &mut [f32],
+        seen: &[usize],
+        keys: &[f32],
+        values: &[f32],
+        scores: &mut Vec<f32>,
+    ) {
+        let attention = self.attention;
+        let (size, sharing) = (attention.head_size, attention.heads / attention.key_heads);
+        let scale = 1.0 / (size as f32).sqrt();
+        scores.resize(seen.len(), 0.0);
+        vectorized!(
+            for (head, query) in query.chunks_exact_mut(size).enumerate() {
+                let start = |row: usize| (row * attention.key_heads + head / sharing) * size;
+                for (score, &row) in scores.iter_mut().zip(seen) {
+                    *score = scale * dot(query, &keys[start(row)..][..size]);
+                }
+                softmax(scores);
+                query.fill(0.0);
+                for (&share, &row) in scores.iter().zip(seen) {
+                    add_scaled(query, share, &values[start(row)..][..size]);
+                }
+            }
+        );
     }
 
     /// faer's matrices are by columns, so here a token is a column.
@@ -84,4 +135,14 @@ impl Mask<'_> {
 
 fn cells(rows: &Range<usize>, width: usize) -> Range<usize> {
     rows.start * width..rows.end * width
+}
+
+/// These rows of a matrix, which are in order, one after another.
+fn gathered<'a>(matrix: &'a [f32], rows: &[usize], width: usize) -> Cow<'a, [f32]> {
+    let span = rows[0]..rows[rows.len() - 1] + 1;
+    if span.len() == rows.len() {
+        return matrix[cells(&span, width)].into();
+    }
+    let rows = rows.iter().map(|&row| &matrix[row * width..][..width]);
+    Vec::from_iter(rows).concat().into()
 }

@@ -17,6 +17,9 @@ use vector_math::{add, gelu, layer_norm, rms_norm, rotate, silu, vectorized};
 /// Weights in half precision are widened a block at a time.
 const OUTPUTS_AT_ONCE: usize = 192;
 
+/// faer sums a product of fewer rows in another order. Those are padded, so that no row's result depends on its batch.
+const FEWEST_ROWS: usize = 65;
+
 #[derive(Default)]
 pub(crate) struct Fused(Pool);
 
@@ -70,7 +73,7 @@ impl Backend for Fused {
     }
 
     fn add_linear(&self, mut hidden: Matrix, layer: &Linear, input: &Matrix) -> Result<Matrix> {
-        multiply(layer, input, &mut hidden, Accum::Add)?;
+        self.multiply(layer, input, &mut hidden, Accum::Add)?;
         add_bias(layer, hidden)
     }
 
@@ -138,8 +141,31 @@ impl Backend for Fused {
 impl Fused {
     fn product(&self, layer: &Linear, input: &Matrix) -> Result<Matrix> {
         let mut output = self.0.matrix(input.rows, layer.weight.dim(0)?);
-        multiply(layer, input, &mut output, Accum::Replace)?;
+        self.multiply(layer, input, &mut output, Accum::Replace)?;
         Ok(output)
+    }
+
+    fn multiply(
+        &self,
+        layer: &Linear,
+        input: &Matrix,
+        output: &mut Matrix,
+        accumulate: Accum,
+    ) -> Result<()> {
+        if input.rows >= FEWEST_ROWS {
+            return multiply(layer, input, output, accumulate);
+        }
+        let [input, mut padded] = [input, output].map(|matrix| {
+            let mut padded = self.0.matrix(FEWEST_ROWS, matrix.width);
+            let (rows, padding) = padded.split_at_mut(matrix.len());
+            rows.copy_from_slice(matrix);
+            padding.fill(0.0);
+            padded
+        });
+        multiply(layer, &input, &mut padded, accumulate)?;
+        let length = output.len();
+        output.copy_from_slice(&padded[..length]);
+        Ok(())
     }
 }
 
@@ -191,6 +217,38 @@ mod tests {
     use candle_core::Device;
 
     use super::*;
+
+    #[test]
+    fn a_row_of_a_product_is_the_same_among_any_others() -> Result<()> {
+        let on = Fused::default();
+        for (inputs, outputs) in [(8, 8), (32, 194), (768, 200), (1100, 48)] {
+            let wave = |rows: usize| {
+                Tensor::arange(0f32, (rows * inputs) as f32, &Device::Cpu)?
+                    .sin()?
+                    .reshape((rows, inputs))
+            };
+            let (table, layer) = (
+                wave(300)?,
+                Linear {
+                    weight: wave(outputs)?,
+                    bias: None,
+                },
+            );
+            let last_row = |rows: u32| {
+                let input = on.look_up(&table, &Vec::from_iter(300 - rows..300))?;
+                let twice = on.add_linear(on.linear(&layer, &input)?, &layer, &input)?;
+                Result::Ok(twice[twice.len() - outputs..].to_vec())
+            };
+            for rows in [2, 7, 64, 65, 67, 300] {
+                assert_eq!(
+                    last_row(rows)?,
+                    last_row(1)?,
+                    "{inputs} × {outputs}, {rows} rows"
+                );
+            }
+        }
+        Ok(())
+    }
 
     #[test]
     fn a_product_in_blocks_of_half_precision_weights_is_the_whole_product() -> Result<()> {

@@ -113,6 +113,30 @@ pub(super) fn add(sum: &mut [f32], addend: &[f32]) {
 }
 
 #[inline(always)]
+pub(super) fn add_scaled(sum: &mut [f32], scale: f32, addend: &[f32]) {
+    for (x, addend) in sum.iter_mut().zip(addend) {
+        *x = addend.mul_add(scale, *x);
+    }
+}
+
+#[inline(always)]
+pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    // Twice the lanes, since each product waits for the one before it in its lane.
+    let (a, rest_of_a) = a.as_chunks::<{ 2 * LANES }>();
+    let (b, rest_of_b) = b.as_chunks::<{ 2 * LANES }>();
+    let mut lanes = [0.0; 2 * LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..2 * LANES {
+            lanes[lane] = a[lane].mul_add(b[lane], lanes[lane]);
+        }
+    }
+    let rest = rest_of_a.iter().zip(rest_of_b);
+    rest.fold(reduce(&lanes, 0.0, |x| x, |a, b| a + b), |sum, (a, &b)| {
+        a.mul_add(b, sum)
+    })
+}
+
+#[inline(always)]
 pub(super) fn softmax(row: &mut [f32]) {
     let top = reduce(row, f32::NEG_INFINITY, |x| x, larger);
     for x in row.iter_mut() {

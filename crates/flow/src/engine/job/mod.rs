@@ -36,6 +36,14 @@ pub enum Done {
 }
 
 impl Job {
+    /// The guess at its seconds, if it is a shard.
+    pub fn shard_cost(&self) -> Option<f64> {
+        match self.kind {
+            JobKind::Shard { cost, .. } => Some(cost),
+            _ => None,
+        }
+    }
+
     fn shards(&self) -> &[Arc<StoredRecord>] {
         if let JobKind::Run(shards) = &self.kind {
             shards

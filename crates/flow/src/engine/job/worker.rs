@@ -2,8 +2,10 @@
 
 use super::{Done, Job, JobKind, resolve};
 use crate::engine::op::memo::Memo;
+use crate::engine::op::resolved::Inputs;
 use crate::engine::op::task::Written;
 use crate::engine::present::{self, Finished, Notes, Results};
+use crate::engine::script::Program;
 use crate::engine::sources::models::{devices, drop_replaced_overrides};
 use crate::engine::{Graph, Labels, Output, Task, TaskError, TaskId};
 use crate::store::{Ingredients, Object, Outcome, Record, RunId, Store};
@@ -38,12 +40,43 @@ impl Worker<'_> {
             Computed::Split(shards) => return Ok(Done::Split(shards)),
             Computed::Outcome(outcome) => outcome,
         };
-        let mut record = Record::new(
-            job.ingredients.clone(),
-            outcome,
-            started.elapsed().as_secs_f64(),
-            self.run,
-        );
+        self.commit(job, outcome, started.elapsed().as_secs_f64())
+    }
+
+    /// Does shards of one task together, on this many cores, and reports each with its seconds as it is committed.
+    /// Returns those that have no result, since a fault cannot be laid to one of them until they are done alone.
+    pub fn perform_together(
+        &self,
+        jobs: Vec<Job>,
+        cores: usize,
+        report: impl Fn(Job, Result<Done, String>, f64) + Sync,
+    ) -> Vec<Job> {
+        let pieces: Result<Vec<_>, _> = jobs.iter().map(|job| self.piece(job)).collect();
+        let (Some(first), Ok(pieces)) = (jobs.first(), pieces) else {
+            return jobs;
+        };
+        let (id, inputs, program) = (first.task, first.inputs.clone(), first.program.clone());
+        let task = self.task(id, &inputs, program.as_ref(), &[]);
+        let (mut jobs, mut since) = (Vec::from_iter(jobs.into_iter().map(Some)), Instant::now());
+        let mut done = |at: usize, result: Result<Vec<u8>, TaskError>| {
+            if let Ok(outcome) = result.and_then(|result| self.shard_outcome(&result))
+                && let Some(job) = jobs.get_mut(at).and_then(Option::take)
+            {
+                let seconds = mem::replace(&mut since, Instant::now())
+                    .elapsed()
+                    .as_secs_f64()
+                    * cores as f64;
+                let done = self.commit(&job, outcome, seconds);
+                report(job, done, seconds);
+            }
+        };
+        let run = || self.graph[id].action.run_shards(&task, &pieces, &mut done);
+        catch_unwind(AssertUnwindSafe(run)).ok();
+        jobs.into_iter().flatten().collect()
+    }
+
+    fn commit(&self, job: &Job, outcome: Outcome, seconds: f64) -> Result<Done, String> {
+        let mut record = Record::new(job.ingredients.clone(), outcome, seconds, self.run);
         record.shards = job.shards().iter().map(|shard| shard.id).collect();
         record.devices = devices(&job.ingredients, job.shards(), self.device);
         let stored = self
@@ -70,38 +103,40 @@ impl Worker<'_> {
             .iter()
             .map(|shard| shard.record.output(SHARD_RESULT))
             .collect();
-        let task = Task {
-            store: self.store,
-            memo: &self.memo,
-            device: self.device,
-            graph: self.graph,
-            id: job.task,
-            program: job.program.as_ref(),
-            inputs: &job.inputs,
-            shard_results: results.as_deref().unwrap_or_default(),
-            written: Default::default(),
-        };
+        let results = results.as_deref().unwrap_or_default();
+        let task = self.task(job.task, &job.inputs, job.program.as_ref(), results);
         let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
             .or_else(|| shards.iter().find_map(|shard| shard.record.reason()));
         let ended = match blocked {
             Some(reason) => Err(TaskError::Unavailable(reason.clone())),
             None => self.call(job, &task),
         };
-        let written = mem::take(&mut *task.written());
-        let outcome = match (ended, &job.kind) {
-            (Ok(()), JobKind::Split) => {
-                let shards = written
-                    .shards
-                    .into_iter()
-                    .map(|(piece, cost)| self.shard(job, piece, cost));
-                return Ok(Computed::Split(shards.collect::<Result<_, _>>()?));
+        match ended {
+            Err(TaskError::Unavailable(reason)) => {
+                Ok(Computed::Outcome(Outcome::Unavailable(reason)))
             }
-            (Ok(()), JobKind::Shard { .. }) => Outcome::Outputs(written.outputs),
-            (Ok(()), JobKind::Run(_)) => self.complete(job.task, written)?,
-            (Err(TaskError::Unavailable(reason)), _) => Outcome::Unavailable(reason),
-            (Err(failure), _) => return Err(failure),
-        };
-        Ok(Computed::Outcome(outcome))
+            ended => ended,
+        }
+    }
+
+    fn task<'a>(
+        &'a self,
+        id: TaskId,
+        inputs: &'a Inputs,
+        program: Option<&'a Program>,
+        shard_results: &'a [Object],
+    ) -> Task<'a> {
+        Task {
+            store: self.store,
+            memo: &self.memo,
+            device: self.device,
+            graph: self.graph,
+            id,
+            program,
+            inputs,
+            shard_results,
+            written: Default::default(),
+        }
     }
 
     /// Adds the outputs that the engine writes for any op: its notes, and its findings as text.
@@ -131,19 +166,40 @@ impl Worker<'_> {
         Ok(Outcome::Outputs(outputs))
     }
 
-    fn call(&self, job: &Job, task: &Task) -> Result<(), TaskError> {
-        let action = &self.graph[job.task].action;
-        match job.kind {
-            JobKind::Split => action.split(task),
-            JobKind::Run(_) => action.run(task),
-            JobKind::Shard { piece, .. } => {
-                let result = action.run_shard(task, &self.store.get(piece.blake3)?)?;
-                task.written()
-                    .outputs
-                    .insert(SHARD_RESULT.into(), self.store.put(&result)?);
-                Ok(())
+    fn call(&self, job: &Job, task: &Task) -> Result<Computed, TaskError> {
+        let (action, written) = (&self.graph[job.task].action, || {
+            mem::take(&mut *task.written())
+        });
+        Ok(match job.kind {
+            JobKind::Split => {
+                action.split(task)?;
+                let shards = written().shards.into_iter();
+                let shards = shards.map(|(piece, cost)| self.shard(job, piece, cost));
+                Computed::Split(shards.collect::<Result<_, _>>()?)
             }
+            JobKind::Run(_) => {
+                action.run(task)?;
+                Computed::Outcome(self.complete(job.task, written())?)
+            }
+            JobKind::Shard { .. } => {
+                let mut result = Err(TaskError::failed("the op gave no result for a shard"));
+                action.run_shards(task, &[self.piece(job)?], &mut |_, only| result = only)?;
+                Computed::Outcome(self.shard_outcome(&result?)?)
+            }
+        })
+    }
+
+    fn piece(&self, job: &Job) -> Result<Vec<u8>, TaskError> {
+        match job.kind {
+            JobKind::Shard { piece, .. } => Ok(self.store.get(piece.blake3)?),
+            _ => Err(TaskError::failed("this job is no shard")),
         }
+    }
+
+    fn shard_outcome(&self, result: &[u8]) -> Result<Outcome, TaskError> {
+        Ok(Outcome::Outputs(
+            [(SHARD_RESULT.into(), self.store.put(result)?)].into(),
+        ))
     }
 
     /// A shard's key leaves out the inputs that it cannot read, so other tasks can share it.

@@ -41,6 +41,7 @@ pub struct OpSpec {
     pub open_parameters: &'static [&'static str],
     pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
+    pub shard_batch_cost: f64,
     pub open_shards: bool,
     pub passes_on: bool,
     pub reads_outline: bool,
@@ -100,7 +101,7 @@ action! {
     fn tools(&self) -> Option<Tools>;
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError>;
     fn split(&self, task: &Task) -> Result<(), TaskError>;
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError>;
+    fn run_shards(&self, task: &Task, shards: &[Vec<u8>], done: super::ShardSink) -> Result<(), TaskError>;
     fn run(&self, task: &Task) -> Result<(), TaskError>;
 }
 
@@ -189,6 +190,7 @@ impl OpSpec {
             open_parameters: O::OPEN_PARAMETERS,
             open_names: O::OPEN_NAMES,
             shard_inputs: O::SHARD_INPUTS,
+            shard_batch_cost: O::SHARD_BATCH_COST,
             open_shards: O::OPEN_SHARDS,
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,

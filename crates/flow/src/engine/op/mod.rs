@@ -47,6 +47,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
     /// A shard's key holds those inputs, the op's other parameters and the shard's own bytes.
     const SHARD_INPUTS: Option<&'static [&'static str]> = None;
 
+    /// [`Op::run_shards`] is given as many shards at once as have this cost together, and at least one.
+    const SHARD_BATCH_COST: f64 = 0.0;
+
     /// Whether the shards' results may be shared, even if an output made from them may not.
     const OPEN_SHARDS: bool = false;
 
@@ -110,6 +113,18 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
         Err(TaskError::failed(format!("`{}` has no shards", Self::NAME)))
     }
 
+    /// In place of [`Op::run_shard`], where pieces are done faster together. It has the cores of all of them, through
+    /// rayon. Each result goes to `done` as soon as it is known, and must not depend on the other pieces.
+    fn run_shards(
+        &self,
+        task: &Task,
+        shards: &[Vec<u8>],
+        done: ShardSink,
+    ) -> Result<(), TaskError> {
+        (shards.iter().enumerate()).for_each(|(at, shard)| done(at, self.run_shard(task, shard)));
+        Ok(())
+    }
+
     fn run(&self, task: &Task) -> Result<(), TaskError>;
 
     /// Turns a stage's typed results into sentences. Every run calls it, so it reads only small outputs.
@@ -122,6 +137,9 @@ pub trait Op: DeserializeOwned + Serialize + JsonSchema + Send + Sync + 'static 
         Ok(Vec::new())
     }
 }
+
+/// Takes a shard's place among those given, and its result.
+pub type ShardSink<'a> = &'a mut (dyn FnMut(usize, Result<Vec<u8>, TaskError>) + Send);
 
 /// Each under the name of its file.
 pub type AlignedTables = Vec<(&'static str, tables::table::Table)>;

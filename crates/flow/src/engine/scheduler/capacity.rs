@@ -1,6 +1,5 @@
 //! This machine's cores and memory, as the running jobs hold them.
 
-use crate::engine::job::Job;
 use crate::engine::{Graph, Memory, TaskId};
 use bytesize::ByteSize;
 use std::collections::HashMap;
@@ -33,27 +32,34 @@ impl<'a> Capacity<'a> {
     }
 
     /// Sets aside what the job needs, if that is free. One that asks for more than there is gets it all.
-    pub fn take(&mut self, job: &Job) -> bool {
-        let cores = self.cores_of(job);
-        let fits = cores <= self.free_cores && self.take_memory(job.task);
+    pub fn take(&mut self, task: TaskId) -> bool {
+        let cores = self.cores_of(task);
+        let fits = cores <= self.free_cores && self.take_memory(task);
         if fits {
             self.free_cores -= cores;
         }
         fits
     }
 
-    pub fn release(&mut self, job: &Job) {
-        self.free_cores += self.cores_of(job);
-        if let Some((_, jobs)) = self.holders.get_mut(&job.task) {
+    /// Sets aside as many more cores as are free, up to `most`, and says how many.
+    pub fn take_spare(&mut self, most: usize) -> usize {
+        let spare = self.free_cores.min(most);
+        self.free_cores -= spare;
+        spare
+    }
+
+    pub fn release(&mut self, task: TaskId, spare: usize) {
+        self.free_cores += self.cores_of(task) + spare;
+        if let Some((_, jobs)) = self.holders.get_mut(&task) {
             *jobs -= 1;
             if *jobs == 0 {
-                self.holders.remove(&job.task);
+                self.holders.remove(&task);
             }
         }
     }
 
-    fn cores_of(&self, job: &Job) -> usize {
-        let stage = self.graph.stage_of(job.task);
+    fn cores_of(&self, task: TaskId) -> usize {
+        let stage = self.graph.stage_of(task);
         match stage.op.shard_inputs {
             Some(_) => 1,
             None => stage.resources.cores_per_task().min(self.cores),

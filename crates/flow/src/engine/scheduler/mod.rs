@@ -4,11 +4,13 @@ pub mod capacity;
 pub mod executor;
 mod lookup;
 mod queue;
+mod thread;
 
 use self::capacity::Capacity;
 use self::executor::Executor;
 use self::lookup::{Lookup, job_for};
 use self::queue::Queue;
+use self::thread::{Message, work};
 use super::job::worker::Worker;
 use super::job::{Done, Job, JobKind};
 use super::sources::Sources;
@@ -17,7 +19,7 @@ use crate::store::Key;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(200);
 /// Fewer look-ups than this are done sooner than the pool wakes.
@@ -51,6 +53,8 @@ pub struct Scheduler<'a> {
     ready: VecDeque<TaskId>,
     waiters: HashMap<Key, Vec<Waiter>>,
     sharded: HashMap<Key, Sharded>,
+    /// The tasks whose shards have met a fault together.
+    shards_go_alone: HashSet<TaskId>,
     results: HashMap<Key, End>,
     ends: BTreeMap<TaskId, End>,
 }
@@ -82,6 +86,7 @@ impl<'a> Scheduler<'a> {
             unmet_reads,
             waiters: HashMap::new(),
             sharded: HashMap::new(),
+            shards_go_alone: HashSet::new(),
             results: HashMap::new(),
             ends: BTreeMap::new(),
         }
@@ -103,14 +108,9 @@ impl<'a> Scheduler<'a> {
                 }
                 while let Some(job) = self.next_job(&mut capacity) {
                     self.listener.notify(Event::Started(job.task));
-                    let sender = sender.clone();
-                    scope.spawn(move |_| {
-                        let started = Instant::now();
-                        let done = worker.perform(&job);
-                        sender
-                            .send((job, done, started.elapsed().as_secs_f64()))
-                            .ok();
-                    });
+                    let companions = self.companions(&job);
+                    let (sender, spare) = (sender.clone(), capacity.take_spare(companions.len()));
+                    scope.spawn(move |_| work(worker, job, companions, spare, &sender));
                 }
                 if self.bring_in_from_elsewhere(capacity.is_idle()) {
                     continue;
@@ -119,9 +119,21 @@ impl<'a> Scheduler<'a> {
                     break;
                 }
                 match receiver.recv_timeout(TICK) {
-                    Ok((job, done, seconds)) => {
-                        capacity.release(&job);
-                        self.finish(job, done, seconds);
+                    Ok(Message {
+                        ended,
+                        freed,
+                        undone,
+                    }) => {
+                        if let Some((task, spare)) = freed {
+                            capacity.release(task, spare);
+                        }
+                        if let Some((job, done, seconds)) = ended {
+                            self.finish(job, done, seconds);
+                        }
+                        for job in undone {
+                            self.shards_go_alone.insert(job.task);
+                            self.queue.push(job);
+                        }
                     }
                     Err(_) => self.listener.notify(Event::Tick),
                 }
@@ -210,11 +222,31 @@ impl<'a> Scheduler<'a> {
         loop {
             let job = self.queue.peek()?;
             if !matches!(job.kind, JobKind::Shard { .. }) || self.is_wanted(job.key) {
-                return capacity.take(job).then(|| self.queue.pop())?;
+                return capacity.take(job.task).then(|| self.queue.pop())?;
             }
             self.waiters.remove(&job.key);
             self.queue.pop();
         }
+    }
+
+    /// Takes from the queue the shards that are to be done together with this job.
+    fn companions(&mut self, job: &Job) -> Vec<Job> {
+        let mut companions = Vec::new();
+        let Some(cost) = job
+            .shard_cost()
+            .filter(|_| !self.shards_go_alone.contains(&job.task))
+        else {
+            return companions;
+        };
+        let mut room = self.worker.graph.stage_of(job.task).op.shard_batch_cost - cost;
+        while let Some(next) = self.queue.peek().filter(|next| next.task == job.task)
+            && let Some(cost) = next.shard_cost().filter(|&cost| cost < room)
+            && self.is_wanted(next.key)
+        {
+            room -= cost;
+            companions.extend(self.queue.pop());
+        }
+        companions
     }
 
     fn is_wanted(&self, key: Key) -> bool {
@@ -226,7 +258,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn finish(&mut self, job: Job, done: Result<Done, String>, seconds: f64) {
-        if let JobKind::Shard { cost, .. } = job.kind {
+        if let Some(cost) = job.shard_cost() {
             self.listener.notify(Event::ShardDone {
                 task: job.task,
                 cost,
@@ -258,11 +290,7 @@ impl<'a> Scheduler<'a> {
         let mut new_cost = 0.0;
         for shard in shards {
             let is_new = !self.waiters.contains_key(&shard.key);
-            let cost = if let JobKind::Shard { cost, .. } = shard.kind {
-                cost
-            } else {
-                0.0
-            };
+            let cost = shard.shard_cost().unwrap_or_default();
             match self.request(Lookup::of(shard, self.worker.store), Waiter::Whole(whole)) {
                 Some(end) => self.shard_ended(whole, end),
                 None if is_new => new_cost += cost,

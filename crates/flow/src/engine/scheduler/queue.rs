@@ -36,9 +36,8 @@ impl<'a> Queue<'a> {
 
     pub fn push(&mut self, job: Job) {
         let seconds = match (&job.kind, self.graph[job.task].action.cost()) {
-            (JobKind::Shard { cost, .. }, whole) => {
-                self.chain_after[job.task.index()] + whole + cost
-            }
+            // A task's shards stay side by side, to be taken together.
+            (JobKind::Shard { .. }, whole) => self.chain_after[job.task.index()] + whole,
             (JobKind::Split, _) | (_, ..INSTANT_SECONDS) => f64::INFINITY,
             (JobKind::Run(_), cost) => self.chain_after[job.task.index()] + cost,
         };

@@ -2,7 +2,7 @@
 
 use crate::engine::AnyError;
 use crate::store::{Digest, FileStamp, Index};
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -37,15 +37,18 @@ impl<'a> FileHashes<'a> {
             }
             return Ok(Digest::of(&bytes));
         }
-        let hex = self.remembered(path, &metadata, "blake3", || {
+        let hex = self.remembered(path, FileStamp::of(&metadata), "blake3", || {
             Ok(Digest::of_reader(&file)?.to_string())
         })?;
         Ok(hex.try_into()?)
     }
 
-    pub fn sha256(&self, path: &Path) -> io::Result<String> {
+    /// With the stamp of the file that has it.
+    pub fn sha256(&self, path: &Path) -> io::Result<(String, Option<FileStamp>)> {
         let file = File::open(path)?;
-        self.remembered(path, &file.metadata()?, "sha256", || hub::sha256(&file))
+        let stamp = FileStamp::of(&file.metadata()?);
+        let hash = self.remembered(path, stamp.clone(), "sha256", || hub::sha256(&file))?;
+        Ok((hash, stamp))
     }
 
     /// The digest of the files that have this stamp together.
@@ -77,11 +80,10 @@ impl<'a> FileHashes<'a> {
     fn remembered(
         &self,
         path: &Path,
-        metadata: &Metadata,
+        stamp: Option<FileStamp>,
         algorithm: &'static str,
         compute: impl FnOnce() -> io::Result<String>,
     ) -> io::Result<String> {
-        let stamp = FileStamp::of(metadata);
         if let Some(hash) = stamp
             .as_ref()
             .and_then(|it| self.known().index.file_hash(it, algorithm))

@@ -241,7 +241,10 @@ impl SourceFinder<'_> {
                 (self.download(url, *blake3)? || !needs_bytes).then_some((content, Place::Cache))
             }
             External::WithSettings(file, _) => self.locate(file, format)?,
-            External::ModelFolder(folder) => Some(models::in_folder(folder, &self.hashes)?),
+            External::ModelFolder(folder) => {
+                let store = matches!(self.mode, Mode::Run { .. }).then_some(self.store);
+                Some(models::in_folder(folder, &self.hashes, store)?)
+            }
             External::HubModel(name) => match self.mode {
                 Mode::Plan | Mode::Preflight(_) => models::known(self.store, name)?,
                 Mode::Run { refresh_models, .. } => {

@@ -6,6 +6,7 @@ use crate::engine::{AnyError, TaskError};
 use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
 use base::device::Device;
 use hub::{HubError, ModelLock, ModelName, Overrides};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -17,6 +18,8 @@ pub type ModelFiles = BTreeMap<String, String>;
 
 /// Sets an override's name apart from the paths of files.
 const OVERRIDE: &str = "setting ";
+
+const MOST_HASHED_AT_ONCE: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct ModelPlace {
@@ -31,9 +34,20 @@ pub enum ModelOrigin {
     Hub(ModelLock),
 }
 
-pub fn in_folder(folder: &Path, hashes: &FileHashes) -> Result<(Content, Place), AnyError> {
-    let hash = |file: String| Ok((file.clone(), hashes.sha256(&folder.join(file))?));
-    let files = hub::model_files(folder)?.into_iter().map(hash);
+/// With a `store`, what is hashed here is not hashed again when it is loaded.
+pub fn in_folder(
+    folder: &Path,
+    hashes: &FileHashes,
+    store: Option<&Store>,
+) -> Result<(Content, Place), AnyError> {
+    let hash = |file: String| {
+        let (hash, stamp) = hashes.sha256(&folder.join(&file))?;
+        if let Some((store, stamp)) = store.zip(stamp) {
+            mark_checked(store, &stamp, &hash);
+        }
+        Ok((file, hash))
+    };
+    let files = hub::model_files(folder)?.into_par_iter().map(hash);
     let files = files.collect::<Result<_, AnyError>>()?;
     let overrides = Overrides::read(folder)?;
     located(files, ModelOrigin::Folder(folder.into()), overrides)
@@ -143,17 +157,18 @@ impl ModelPlace {
             ),
         };
         // Files are checked after they are read, so that an edit meanwhile is caught as well.
-        let check = |with_weights: bool| {
-            let read = (files.iter())
-                .filter(|(file, _)| !file.starts_with(OVERRIDE))
-                .filter(|(file, _)| with_weights || !hub::is_weights(file));
-            for (path, expected) in read.map(|(file, hash)| (folder.join(file), hash)) {
-                if !has_hash(store, &path, expected).unwrap_or(false) {
-                    let path = path.display();
-                    return Err(format!("{path} does not have the expected hash: {remedy}"));
-                }
+        let check = |weights: bool| {
+            let read = (files.iter()).filter(|(file, _)| {
+                !file.starts_with(OVERRIDE) && (weights || !hub::is_weights(file))
+            });
+            let read = Vec::from_iter(read.map(|(file, hash)| (folder.join(file), hash)));
+            match first_changed(store, &read) {
+                Some(path) => Err(format!(
+                    "{} does not have the expected hash: {remedy}",
+                    path.display()
+                )),
+                None => Ok(()),
             }
-            Ok(())
         };
         let inspected = inspect(&folder, &self.overrides);
         check(false)?;
@@ -167,6 +182,30 @@ impl ModelPlace {
     }
 }
 
+/// The first file that lacks its hash. A large model has several, which are hashed side by side,
+/// on threads of their own since the pool's may all be waiting for this model.
+fn first_changed<'a>(store: &Store, files: &'a [(PathBuf, &String)]) -> Option<&'a Path> {
+    files.chunks(MOST_HASHED_AT_ONCE).find_map(|files| {
+        std::thread::scope(|scope| {
+            let checks = files
+                .iter()
+                .map(|(path, hash)| (path, scope.spawn(|| has_hash(store, path, hash))));
+            let mut checks = Vec::from_iter(checks).into_iter();
+            checks.find_map(|(path, check)| {
+                (!matches!(check.join(), Ok(Ok(true)))).then_some(&**path)
+            })
+        })
+    })
+}
+
+fn mark_checked(store: &Store, stamp: &FileStamp, hash: &str) {
+    if !store.was_checked(stamp, hash)
+        && let Err(error) = store.mark_checked(stamp, hash)
+    {
+        tracing::debug!("the next run will hash it again: {error}");
+    }
+}
+
 /// Reads a file only if it may have changed since it was last found to have this SHA-256.
 fn has_hash(store: &Store, path: &Path, expected: &str) -> std::io::Result<bool> {
     let file = File::open(path)?;
@@ -176,11 +215,8 @@ fn has_hash(store: &Store, path: &Path, expected: &str) -> std::io::Result<bool>
     }
     tracing::debug!("hashing {}", path.display());
     let matches = hub::sha256(file)? == expected;
-    if matches
-        && let Some(stamp) = stamp
-        && let Err(error) = store.mark_checked(&stamp, expected)
-    {
-        tracing::debug!("the next run will hash it again: {error}");
+    if matches && let Some(stamp) = stamp {
+        mark_checked(store, &stamp, expected);
     }
     Ok(matches)
 }

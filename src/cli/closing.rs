@@ -14,7 +14,7 @@ pub fn lines(graph: &Graph, findings: &[StageFinding], run: &Run, seconds: f64) 
     let reasons = run
         .ends
         .iter()
-        .filter_map(|(&task, end)| Some((task, end.stored()?.record.unavailable()?)));
+        .filter_map(|(&task, end)| Some((task, end.stored()?.outcome.unavailable()?)));
     let reasons = reasons.filter(|&(_, reason)| {
         findings
             .iter()

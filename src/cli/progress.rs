@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 const BAR_INTERVAL: Duration = Duration::from_millis(100);
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
+/// A task that has taken this many times its guess makes the guess worthless.
+const OVERDUE: f64 = 2.0;
 const BAR_STEPS: f64 = 1000.0;
 
 pub struct Progress<'a> {
@@ -15,6 +17,8 @@ pub struct Progress<'a> {
     threads: usize,
     stages: HashMap<StageId, StageProgress>,
     current: Option<StageId>,
+/// When each running task started, or last had a shard done.
+running: HashMap<TaskId, Instant>,
     /// Running and pending jobs on a cluster, whose queue makes any guess at the time left idle.
     queue: Option<(usize, usize)>,
     started: Instant,
@@ -54,13 +58,20 @@ impl Work {
         }
     }
 
+    fn correction(&self) -> f64 {
+        if self.cost_timed > 0.0 { self.seconds / self.cost_timed } else { 1.0 }
+    }
+
     fn seconds_left(&self) -> f64 {
-        let correction = if self.cost_timed > 0.0 {
-            self.seconds / self.cost_timed
-        } else {
-            1.0
-        };
-        self.cost_left.max(0.0) * correction
+        self.cost_left.max(0.0) * self.correction()
+    }
+}
+
+/// `overdue` is the time so far of a task that has outlasted its guess.
+fn outlook(left: f64, overdue: Option<f64>) -> String {
+    match overdue.filter(|&so_far| so_far > left.max(1.0)) {
+        Some(so_far) => format!("one has run for {}, so the time left is not known", duration(so_far)),
+        None => format!("about {} left in all", duration(left)),
     }
 }
 
@@ -78,6 +89,7 @@ impl<'a> Progress<'a> {
             threads,
             stages: HashMap::new(),
             current: None,
+running: HashMap::new(),
             queue: None,
             started: now,
             shown: now,
@@ -90,6 +102,7 @@ impl<'a> Progress<'a> {
 
     fn ended(&mut self, task: TaskId, end: &End, seconds: Option<f64>) {
         let graph = self.graph;
+self.running.remove(&task);
         let (stage, name) = (self.stage(task), || graph.task_name(task));
         match (end, seconds) {
             (End::Done(_), Some(seconds)) => tracing::info!("{}: ran in {seconds:.3} s", name()),
@@ -119,6 +132,16 @@ impl<'a> Progress<'a> {
                 duration(stage.tasks.seconds + stage.shards.seconds)
             ));
         }
+    }
+
+    /// The longest that a running task has taken, among those that are far past their guesses.
+    fn overdue(&self) -> Option<f64> {
+        let overdue = self.running.iter().filter_map(|(&task, since)| {
+            let (node, so_far) = (&self.graph[task], since.elapsed().as_secs_f64());
+            let guess = node.action.cost() * self.stages.get(&node.stage)?.tasks.correction();
+            (so_far > OVERDUE * guess).then_some(so_far)
+        });
+        overdue.reduce(f64::max)
     }
 
     fn show(&mut self) {
@@ -151,7 +174,7 @@ impl<'a> Progress<'a> {
         let title = &self.graph[current].title;
         let outlook = match self.queue {
             Some((running, pending)) => format!("on Slurm {running} running, {pending} waiting"),
-            None => format!("about {} left in all", duration(left)),
+            None => outlook(left, self.overdue()),
         };
         let line = format!(
             "{title}: {} of {} {unit} done; {outlook}",
@@ -176,17 +199,34 @@ impl Listener for Progress<'_> {
                     self.stage(task).tasks.add(1, cost);
                 }
             }
-            Event::Started(task) => self.current = Some(self.graph[task].stage),
+            Event::Started(task) => {
+self.current = Some(self.graph[task].stage);
+self.running.insert(task, Instant::now());
+}
             Event::Split { task, shards, cost } => self.stage(task).shards.add(shards, cost),
             Event::ShardDone {
                 task,
                 cost,
                 seconds,
-            } => self.stage(task).shards.finish(cost, Some(seconds)),
+            } => {
+self.running.entry(task).and_modify(|since| *since = Instant::now());
+self.stage(task).shards.finish(cost, Some(seconds));
+}
             Event::Ended { task, end, seconds } => self.ended(task, end, seconds),
             Event::Queue { running, pending } => self.queue = Some((running, pending)),
             Event::ShardKnown(_) | Event::Tick => {}
         }
         self.show();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guess_that_one_task_has_outlasted_is_not_shown() {
+        assert!(outlook(0.05, Some(60.0)).ends_with("the time left is not known"));
+        assert_eq!(outlook(600.0, Some(60.0)), outlook(600.0, None));
     }
 }

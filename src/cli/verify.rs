@@ -40,7 +40,7 @@ pub fn verify(args: &VerifyArgs, cache: &CacheArgs) -> Result<Status, Refusal> {
         }
         let graph = graph_to_recompute(args, &store)?;
         let recomputed = pool.install(|| {
-            engine::survey(&graph, &store, &mut store.index()?)
+            engine::survey(&graph, &store, &mut store.index()?).collect::<Result<_, _>>()
                 .map(|tasks| engine::recompute(&graph, &store, tasks, args.sample))
         })?;
         verified.recomputed = recomputed.checked;

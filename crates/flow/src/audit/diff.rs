@@ -5,7 +5,7 @@ use super::cells::{TableChange, compare_tables};
 use super::snapshot::{TaskSnapshot, Upstream};
 use crate::engine::present::{Finished, Notes, Results, StageFinding};
 use crate::engine::{AlignedTables, Catalog};
-use crate::store::{Change, Labels, Record, Store};
+use crate::store::{Change, Ingredients, Labels, Record, Store};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +51,7 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
         let all_done = tasks_a
             .values()
             .chain(tasks_b.values())
-            .all(|task| task.fault.is_none());
+            .all(|task| task.fault().is_none());
         if moved && all_done && !follows && stage.changes.is_empty() {
             stage.changes.insert(Change::Unexplained);
         }
@@ -68,12 +68,15 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
                 && (follows
                     || [tasks_a, tasks_b]
                         .iter()
-                        .any(|tasks| tasks.values().all(|it| it.record.is_some())))
+                        .any(|tasks| tasks.values().all(TaskSnapshot::is_done)))
         {
             difference.stages.insert(title.clone(), stage);
         }
     }
-    let [of_a, of_b] = [a, b].map(|side| side.findings(store, catalog));
+    if difference.stages.is_empty() {
+return difference;
+}
+let [of_a, of_b] = [a, b].map(|side| side.findings(store, catalog));
     let only = |own: &[StageFinding], theirs: &[StageFinding]| {
         let is_compared = |stage: &String| {
             difference
@@ -111,8 +114,15 @@ fn compare_stage(
             stage.only_in_a += 1;
             continue;
         };
-        stage.changes.extend(own_changes(before, now));
-        match (&before.record, &now.record) {
+        // One record has one set of ingredients and outputs.
+        if before.is_done() && before.state == now.state {
+            continue;
+        }
+        let [a, b] = [before, now].map(|task| task.record(store));
+        if let Some(ingredients) = before.ingredients(a.as_ref()).zip(now.ingredients(b.as_ref())) {
+            stage.changes.extend(own_changes((before, now), ingredients));
+        }
+        match (&a, &b) {
             (Some(a), Some(b)) => compare_results(
                 store,
                 &labels.task_folder(title),
@@ -121,9 +131,9 @@ fn compare_stage(
                 aligned(store, catalog, [a, b]),
                 &mut stage,
             ),
-            _ if before.fault != now.fault => {
+            _ if before.fault() != now.fault() => {
                 let state = |it: &TaskSnapshot| {
-                    it.fault.unwrap_or(if it.record.is_some() {
+                    it.fault().unwrap_or(if it.is_done() {
                         "done"
                     } else {
                         "not run"
@@ -140,11 +150,8 @@ fn compare_stage(
     stage
 }
 
-fn own_changes(a: &TaskSnapshot, b: &TaskSnapshot) -> Vec<Change> {
-    let Some((before, now)) = a.ingredients.as_ref().zip(b.ingredients.as_ref()) else {
-        return Vec::new();
-    };
-    let mut changes = now.changes_since(before);
+fn own_changes((a, b): (&TaskSnapshot, &TaskSnapshot), (before, now): (Ingredients, Ingredients)) -> Vec<Change> {
+let mut changes = now.changes_since(&before);
     for name in a
         .reads
         .keys()
@@ -155,7 +162,7 @@ fn own_changes(a: &TaskSnapshot, b: &TaskSnapshot) -> Vec<Change> {
         if members_a.is_some() && members_a == members_b {
             continue;
         }
-        let (reads_a, reads_b) = (a.reads.get(name), b.reads.get(name));
+        let (reads_a, reads_b) = (a.reads.get(name).map(Box::as_ref), b.reads.get(name).map(Box::as_ref));
         if named(reads_a) != named(reads_b) {
             changes.push(Change::setting(name, named(reads_a), named(reads_b)));
         } else if let (Some(reads), Some(members_a), Some(members_b)) =
@@ -174,7 +181,7 @@ fn own_changes(a: &TaskSnapshot, b: &TaskSnapshot) -> Vec<Change> {
     changes
 }
 
-fn named(reads: Option<&Vec<Upstream>>) -> String {
+fn named(reads: Option<&[Upstream]>) -> String {
     let names = reads.into_iter().flatten().map(|read| match read {
         Upstream::Stage(title) => format!("@{title}"),
         Upstream::External(name) => name.clone(),

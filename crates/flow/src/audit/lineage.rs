@@ -7,6 +7,7 @@ use crate::store::{
 };
 use base::device::Device;
 use serde::Serialize;
+use base::small_map::SmallMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -35,7 +36,7 @@ pub struct TaskLineage {
     #[serde(flatten)]
     pub ingredients: Ingredients,
     /// The task or source behind each member of each input.
-    pub origins: BTreeMap<String, Vec<Origin>>,
+    pub origins: SmallMap<String, Vec<Origin>>,
     pub outcome: Outcome,
     pub shards: usize,
     /// Where its model ran, if it has one.

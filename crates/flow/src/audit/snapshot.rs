@@ -1,8 +1,9 @@
 //! A pipeline as it stands, or a past run, in the one form that `diff` compares.
 
+use base::small_map::SmallMap;
 use crate::engine::present::{Finished, OUTLINE_INPUT, Results, StageFinding};
 use crate::engine::{self, Catalog, Graph, Source};
-use crate::store::{History, Ingredients, Labels, LoggedEnd, Origin, Record, Store, StoreError};
+use crate::store::{History, Ingredients, Labels, LoggedEnd, Origin, Record, RecordId, Store, StoreError};
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 
@@ -10,21 +11,56 @@ use std::collections::{BTreeMap, HashSet};
 #[derive(Default)]
 pub struct Snapshot(pub(super) IndexMap<String, BTreeMap<Labels, TaskSnapshot>>);
 
+/// It is small, since there may be a million. The rest is read from the cache where two sides differ.
 pub struct TaskSnapshot {
-    /// Without the inputs that are not known. A task that failed has none.
-    pub ingredients: Option<Ingredients>,
-    pub record: Option<Record>,
-    /// "failed" or "skipped", for a task of a run.
-    pub fault: Option<&'static str>,
+    pub state: State,
     /// What each member of each input is.
-    pub reads: BTreeMap<String, Vec<Upstream>>,
-    pub internal: Vec<String>,
+    pub reads: SmallMap<String, Box<[Upstream]>>,
+    pub internal: Box<[String]>,
+}
+
+#[derive(PartialEq)]
+pub enum State {
+    Done(RecordId),
+    /// With the JSON of its ingredients, less the inputs that are not known. A run whose record is gone has none.
+    NotRun(Option<Box<str>>),
+    Failed,
+    Skipped,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 pub enum Upstream {
     Stage(String),
     External(String),
+}
+
+impl TaskSnapshot {
+    pub fn record(&self, store: &Store) -> Option<Record> {
+        match self.state {
+            State::Done(id) => store.record(id),
+            _ => None,
+        }
+    }
+
+    /// `record` is its own, if it has one.
+    pub fn ingredients(&self, record: Option<&Record>) -> Option<Ingredients> {
+        match &self.state {
+            State::NotRun(json) => serde_json::from_str(json.as_ref()?).ok(),
+            _ => Some(record?.ingredients.clone()),
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        matches!(self.state, State::Done(_))
+    }
+
+    pub fn fault(&self) -> Option<&'static str> {
+        match self.state {
+            State::Failed => Some("failed"),
+            State::Skipped => Some("skipped"),
+            State::Done(_) | State::NotRun(_) => None,
+        }
+    }
 }
 
 impl Snapshot {
@@ -37,37 +73,38 @@ impl Snapshot {
             .filter(|task| !task.reads.contains_key(OUTLINE_INPUT));
         let reads =
             HashSet::<&Upstream>::from_iter(reads.flat_map(|task| task.reads.values().flatten()));
-        StageFinding::of(self.0.iter().filter_map(|(title, tasks)| {
-            let made_by = &tasks.values().next()?.ingredients.as_ref()?;
-            let op = catalog
-                .find_op(&made_by.op)
-                .filter(|op| op.revision == made_by.revision)?;
-            let finished = tasks.iter().map(|(labels, task)| {
-                let outcome = &task.record.as_ref()?.outcome;
-                Some(Finished { labels, outcome })
-            });
+        let stages = Vec::from_iter(self.0.iter().filter_map(|(title, tasks)| {
+            let made_by = tasks.values().next()?.record(store)?.ingredients;
+            let op = catalog.find_op(&made_by.op).filter(|op| op.revision == made_by.revision)?;
+            let outcomes = tasks.values().map(|task| Some(task.record(store)?.outcome));
+            Some((title, op, tasks, outcomes.collect::<Option<Vec<_>>>()?))
+        }));
+        StageFinding::of(stages.iter().map(|&(title, op, tasks, ref outcomes)| {
+            let finished = tasks.keys().zip(outcomes);
             let results = Results {
                 store,
-                tasks: finished.collect::<Option<_>>()?,
+                tasks: finished.map(|(labels, outcome)| Finished { labels, outcome }).collect(),
                 is_final: !reads.contains(&Upstream::Stage(title.clone())),
             };
-            Some((title.as_str(), &**op, results))
+            (title.as_str(), &**op, results)
         }))
     }
 
     pub fn of_pipeline(graph: &Graph, store: &Store) -> Result<Self, StoreError> {
         let mut snapshot = Self::default();
-        for (task, surveyed) in engine::survey(graph, store, &mut store.index()?)? {
-            let (node, stage) = (&graph[task], graph.stage_of(task));
+        for surveyed in engine::survey(graph, store, &mut store.index()?) {
+let surveyed = surveyed?;
+let (node, stage) = (&graph[surveyed.task], graph.stage_of(surveyed.task));
             let read = |(_, source): &(Labels, Source)| match source {
                 Source::Output { task, .. } => Upstream::Stage(graph.stage_of(*task).title.clone()),
                 Source::External(external) => Upstream::External(external.to_string()),
             };
             let entry = TaskSnapshot {
-                ingredients: Some(surveyed.ingredients),
-                fault: None,
-                record: surveyed.stored.map(|stored| stored.record.clone()),
-                reads: node
+                state: match surveyed.stored {
+Some(stored) => State::Done(stored.id),
+None => State::NotRun(Some(serde_json::to_string(&surveyed.ingredients)?[..].into())),
+},
+reads: node
                     .inputs
                     .iter()
                     .map(|(name, it)| (name.clone(), it.members.iter().map(read).collect()))
@@ -108,23 +145,21 @@ impl Snapshot {
             ),
         };
         for task in history.tasks.values() {
-            let record = task.record().and_then(|id| store.record(id));
             let entry = TaskSnapshot {
-                ingredients: record.as_ref().map(|record| record.ingredients.clone()),
-                record,
-                reads: task
+reads: task
                     .inputs
                     .iter()
                     .map(|(name, it)| (name.clone(), it.iter().map(read).collect()))
                     .collect(),
-                internal: task.internal.clone(),
-                fault: match task.end {
-                    LoggedEnd::Done { .. } => None,
-                    LoggedEnd::Failed(_) => Some("failed"),
-                    LoggedEnd::Skipped => Some("skipped"),
-                },
-            };
-            snapshot
+                internal: task.internal[..].into(),
+state: match task.end {
+LoggedEnd::Done { record, .. } if store.record(record).is_some() => State::Done(record),
+LoggedEnd::Done { .. } => State::NotRun(None),
+LoggedEnd::Failed(_) => State::Failed,
+LoggedEnd::Skipped => State::Skipped,
+},
+};
+snapshot
                 .0
                 .entry(task.title.clone())
                 .or_default()

@@ -1,21 +1,21 @@
 //! What the engine tells whoever is watching.
 
-use super::TaskId;
-use crate::store::{RecordId, StoredRecord};
+use super::{TaskId, TaskResult};
+use crate::store::RecordId;
 use std::sync::Arc;
 
 /// How a task ended.
 #[derive(Clone)]
 pub enum End {
     /// It has outputs, or is unavailable.
-    Done(Arc<StoredRecord>),
+    Done(Arc<TaskResult>),
     Failed(String),
     /// Something that it reads failed.
     Skipped,
 }
 
 impl End {
-    pub fn stored(&self) -> Option<&Arc<StoredRecord>> {
+    pub fn stored(&self) -> Option<&Arc<TaskResult>> {
         match self {
             Self::Done(stored) => Some(stored),
             _ => None,

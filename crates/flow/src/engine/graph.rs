@@ -1,5 +1,6 @@
 //! The checked graph of tasks that the engine runs.
 
+use base::small_map::SmallMap;
 use super::{Action, FormatSpec, Labels, OpSpec, Resources};
 use crate::store::Digest;
 use hub::ModelName;
@@ -22,6 +23,7 @@ pub struct StageId(usize);
 pub struct Graph {
     tasks: DiGraph<TaskNode, ()>,
     stages: Vec<Stage>,
+has_outline: bool,
     pub pipelines: Vec<Pipeline>,
     /// The text of each pipeline file that was read.
     pub files: BTreeMap<PathBuf, Arc<str>>,
@@ -58,13 +60,14 @@ pub struct TaskNode {
     pub stage: StageId,
     pub labels: Labels,
     /// The axes whose labels its private parameters are made from.
-    pub private_axes: BTreeSet<String>,
-    pub action: Box<dyn Action>,
+    pub private_axes: Box<[String]>,
+/// Neighbours with equal parameters share one.
+pub action: Arc<dyn Action>,
     /// What the action was configured with, kept only where another process may have to do the same.
     pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
-    pub inputs: BTreeMap<String, Binding>,
+    pub inputs: SmallMap<String, Binding>,
     /// Where each of [`super::Tools::parameters`] was written.
-    pub tool_folders: Vec<PathBuf>,
+    pub tool_folders: Box<[PathBuf]>,
 }
 
 pub struct Binding {
@@ -96,13 +99,19 @@ pub enum External {
     ModelFolder(PathBuf),
     HubModel(ModelName),
     /// A file or a download, with settings for its format's reader.
-    WithSettings(Box<External>, serde_json::Value),
+    WithSettings(Box<External>, Box<serde_json::Value>),
 }
 
 impl Pipeline {
     /// Whether a task's files belong in this pipeline's folder.
     pub fn publishes(&self, graph: &Graph, task: TaskId) -> bool {
         graph.stage_of(task).publish && self.own_stages.contains(&graph[task].stage)
+    }
+}
+
+impl TaskNode {
+    pub fn is_private_axis(&self, axis: &str) -> bool {
+        self.private_axes.iter().any(|it| it == axis)
     }
 }
 
@@ -120,7 +129,8 @@ impl Binding {
 
 impl Graph {
     pub fn add_stage(&mut self, stage: Stage) -> StageId {
-        self.stages.push(stage);
+        self.has_outline |= stage.op.reads_outline;
+self.stages.push(stage);
         StageId(self.stages.len() - 1)
     }
 
@@ -141,7 +151,12 @@ impl Graph {
         id
     }
 
-    pub fn task_count(&self) -> usize {
+    /// Whether any stage reads its pipeline's outline.
+pub fn has_outline(&self) -> bool {
+self.has_outline
+}
+
+pub fn task_count(&self) -> usize {
         self.tasks.node_count()
     }
 

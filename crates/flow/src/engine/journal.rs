@@ -4,9 +4,8 @@ use super::sources::Sources;
 use super::{End, Event, Graph, Listener, Source, TaskId};
 use crate::store::{
     Invocation, LoggedEnd, LoggedPipeline, LoggedTask, Origin, RunEntry, RunId, RunLog, RunStart,
-    Store, StoreError, StoredRecord,
+    Store, StoreError,
 };
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// A power cut loses at most this much work.
@@ -50,8 +49,7 @@ pub struct Journal<'a> {
     sources: &'a Sources,
     listener: &'a mut dyn Listener,
     synced: Instant,
-    pub tasks: BTreeMap<TaskId, LoggedTask>,
-    pub fault: Option<StoreError>,
+        pub fault: Option<StoreError>,
 }
 
 impl<'a> Journal<'a> {
@@ -73,8 +71,7 @@ impl<'a> Journal<'a> {
             sources,
             listener,
             synced: Instant::now(),
-            tasks: BTreeMap::new(),
-            fault,
+                        fault,
         }
     }
 
@@ -82,15 +79,12 @@ impl<'a> Journal<'a> {
         match event {
             Event::ShardKnown(record) => self.log.append(&RunEntry::Shard(record))?,
             Event::Ended { task, end, seconds } => {
-                let logged = self.describe(task, end, seconds)?;
-                let entry = RunEntry::Task(logged);
+                let entry = RunEntry::Task(self.describe(task, end, seconds));
                 match seconds {
                     Some(_) => self.log.append(&entry)?,
                     None => self.log.defer(&entry)?,
                 }
-                if let RunEntry::Task(logged) = entry {
-                    self.tasks.insert(task, logged);
-                }
+                
             }
             // Before any wait, so that `gc` and `log` see all that the run has found.
             _ => self.log.flush()?,
@@ -107,7 +101,7 @@ impl<'a> Journal<'a> {
         task: TaskId,
         end: &End,
         seconds: Option<f64>,
-    ) -> Result<LoggedTask, StoreError> {
+    ) -> LoggedTask {
         let (node, stage) = (&self.graph[task], self.graph.stage_of(task));
         let inputs = node.inputs.iter().map(|(name, binding)| {
             let origins = binding
@@ -122,20 +116,11 @@ impl<'a> Journal<'a> {
                 });
             (name.clone(), origins.collect())
         });
-        let outputs = || {
-            end.stored()
-                .into_iter()
-                .flat_map(|stored| stored.record.outputs())
-        };
-        let internal = outputs().filter(|(name, object)| {
-            stage
-                .op
-                .output(name)
-                .is_some_and(|it| !it.published || it.is_log && object.size == 0)
-        });
-        let axes = node.labels.iter().map(|(axis, _)| axis);
-        let open_axes = axes.filter(|axis| !node.private_axes.contains(*axis));
-        Ok(LoggedTask {
+        let outputs = end.stored().into_iter().flat_map(|it| it.outcome.outputs());
+let internal = outputs.filter(|(name, object)| stage.op.is_internal(name, object));
+let axes = node.labels.iter().map(|(axis, _)| axis);
+        let open_axes = axes.filter(|axis| !node.is_private_axis(axis));
+        LoggedTask {
             id: task.index(),
             pipeline: stage.pipeline.clone(),
             stage: stage.name.clone(),
@@ -145,20 +130,12 @@ impl<'a> Journal<'a> {
             internal: internal.map(|(name, _)| name.clone()).collect(),
             open_axes: open_axes.map(String::from).collect(),
             end: match end {
-                End::Done(stored) => done(stored, seconds)?,
+                End::Done(stored) => LoggedEnd::Done { record: stored.id, recipe: stored.recipe, seconds },
                 End::Failed(message) => LoggedEnd::Failed(message.clone()),
                 End::Skipped => LoggedEnd::Skipped,
-            },
-        })
-    }
+},
 }
-
-fn done(stored: &StoredRecord, seconds: Option<f64>) -> Result<LoggedEnd, StoreError> {
-    Ok(LoggedEnd::Done {
-        record: stored.id,
-        recipe: stored.record.ingredients.recipe()?,
-        seconds,
-    })
+}
 }
 
 impl Listener for Journal<'_> {

@@ -19,6 +19,7 @@ mod script;
 pub mod slurm;
 mod sources;
 mod summary;
+mod task_result;
 pub mod transfer;
 
 pub use crate::store::Labels;
@@ -31,6 +32,7 @@ pub use op::catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of}
 pub use op::input::{
     Gathered, Handle, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
+pub use task_result::TaskResult;
 pub use op::preflight_task::PreflightTask;
 use op::resolved::extension_of;
 pub use op::task::{Blame, Member, Task};

@@ -1,14 +1,14 @@
 //! Says what a run would do, why, and about how long it would take.
 
-use super::job::survey::survey_of;
+use super::job::survey::{Survey, survey_of};
 use super::preflight::ScratchCache;
 use super::publish::protected::Protected;
 use super::sources::{Mode, Sources};
 use super::{Graph, Source, TaskId};
-use crate::store::{Change, Ingredients, Store, StoreError};
+use crate::store::{Change, Index, Ingredients, Key, Store, StoreError};
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Forecast {
@@ -36,37 +36,36 @@ pub struct Plan {
 
 pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     let mut index = store.current_index()?;
-    let (mut plan, mut to_run) = (Plan::default(), HashSet::new());
     let scratch = ScratchCache::new()?;
     let sources = Sources::resolve(graph, store, &mut index, Mode::Preflight(&scratch.store));
-    let mut tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key))?;
-    let missing = tasks.iter().filter(|(_, it)| it.stored.is_none());
-    let ran;
-    (plan.faults, ran) = scratch.preflight(
-        graph,
-        store,
-        &sources,
-        &missing.map(|(&task, _)| task).collect(),
-    );
+    let tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key));
+    let (mut plan, missing) = forecast(graph, store, &index, tasks, &HashSet::new())?;
+    let (mut faults, ran) = scratch.preflight(graph, store, &sources, &missing);
     // With those results known, so are the keys of their readers, which may well be cached.
     if !ran.is_empty() {
-        let look_up = |key| {
-            store
-                .find(key)
-                .or_else(|| Some(ran.get(&key)?.as_ref().clone()))
-        };
-        tasks = survey_of(graph, graph.needed(), &sources, look_up)?;
+        let made = |key| scratch.store.find(key);
+        let tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key).or_else(|| made(key)));
+        (plan, _) = forecast(graph, store, &index, tasks, &ran)?;
     }
     let mut protected = Protected::of(graph);
     let reached = sources.reached(graph, store, &mut index);
     let over_input = (protected.check_run(graph)).and_then(|()| protected.add(graph, &reached));
-    let over_input = over_input.err();
-    plan.faults.extend(over_input.map(|it| it.to_string()));
-    for (task, surveyed) in tasks {
-        let (stage, key) = (graph.stage_of(task), surveyed.key());
+    faults.extend(over_input.err().map(|it| it.to_string()));
+    faults.extend(plan.faults);
+    Ok(Plan { faults, ..plan })
+}
+
+/// With the tasks that have no record. Those whose keys `ran` in the preflight have one, but not in the cache.
+fn forecast(graph: &Graph, store: &Store, index: &Index, tasks: impl Survey, ran: &HashSet<Key>) -> Result<(Plan, BTreeSet<TaskId>), StoreError> {
+    let (mut plan, mut to_run, mut missing) = (Plan::default(), HashSet::new(), BTreeSet::new());
+    for surveyed in tasks {
+        let surveyed = surveyed?;
+        let (task, key) = (surveyed.task, surveyed.key());
+        let stage = graph.stage_of(task);
+        missing.extend(surveyed.stored.is_none().then_some(task));
         let forecast = plan.stages.entry(stage.title.clone()).or_default();
         plan.faults.extend(surveyed.faults);
-        let is_cached = surveyed.stored.is_some() && key.is_none_or(|key| !ran.contains_key(&key));
+        let is_cached = surveyed.stored.is_some() && key.is_none_or(|key| !ran.contains(&key));
         if is_cached || key.is_some_and(|key| !to_run.insert(key)) {
             forecast.cached += 1;
             continue;
@@ -110,7 +109,7 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
         plan.total.seconds += stage.seconds;
         plan.total.untimed += stage.untimed;
     }
-    Ok(plan)
+    Ok((plan, missing))
 }
 
 /// How the task differs from the last one of its name. `now` lacks the inputs that are not yet known.

@@ -6,8 +6,8 @@ use super::job::worker::Worker;
 use super::job::{Done, Job};
 use super::op::resolved::{Place, Resolved};
 use super::sources::Sources;
-use super::{Binding, End, Event, Graph, Listener, PreflightTask, TaskError, TaskId};
-use crate::store::{Content, IoContext, Key, RunId, Store, StoreError, StoredRecord};
+use super::{Binding, End, Event, Graph, Listener, PreflightTask, TaskError, TaskId, TaskResult};
+use crate::store::{Content, IoContext, Key, RunId, Store, StoreError};
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 #[derive(Default)]
 pub struct Preflight {
-    records: HashMap<TaskId, Arc<StoredRecord>>,
+    records: HashMap<TaskId, Arc<TaskResult>>,
     /// How long each task took that ran.
     seconds: HashMap<TaskId, f64>,
     faults: BTreeMap<TaskId, String>,
@@ -78,21 +78,22 @@ impl Preflight {
                 (alike.entry(job.key).or_insert((job, Vec::new())).1).push(task);
             }
         }
-        let perform = |job: &Job| {
+        let result_of = |stored: Arc<_>| TaskResult::of(stored, worker.graph).map_err(|it| it.to_string());
+let perform = |job: &Job| {
             if let Some(stored) = cache.find(job.key) {
-                return Ok(Some((Arc::new(stored), None)));
+                return Ok(Some((result_of(stored.into())?, None)));
             }
             let started = Instant::now();
             let mut members = job.inputs.values().flatten();
             if !members.all(|(_, member)| fetch(member, cache, worker.store)) {
                 return Ok(None);
             }
-            worker.perform(job).map(|done| match done {
-                Done::Recorded(stored) => Some((stored, Some(started.elapsed().as_secs_f64()))),
-                Done::Split(_) => None,
-            })
-        };
-        let damage = cache.damage_found();
+            let Done::Recorded(stored) = worker.perform(job)? else {
+return Ok(None);
+};
+Ok::<_, String>(Some((result_of(stored)?, Some(started.elapsed().as_secs_f64()))))
+};
+let damage = cache.damage_found();
         let done: Vec<_> = (alike.into_par_iter())
             .map(|(_, (job, tasks))| (perform(&job), tasks))
             .collect();
@@ -179,14 +180,14 @@ impl ScratchCache {
         })
     }
 
-    /// Each fault that these tasks would meet, behind the name of the first task that has it, and the records of those that ran.
+    /// Each fault that these tasks would meet, behind the name of the first task that has it, and the keys of those that ran.
     pub fn preflight(
         &self,
         graph: &Graph,
         cache: &Store,
         sources: &Sources,
         tasks: &BTreeSet<TaskId>,
-    ) -> (IndexSet<String>, HashMap<Key, Arc<StoredRecord>>) {
+    ) -> (IndexSet<String>, HashSet<Key>) {
         let worker = Worker {
             graph,
             store: &self.store,
@@ -202,7 +203,7 @@ impl ScratchCache {
         } = Preflight::of(&worker, cache, sources, tasks);
         let ran = seconds
             .keys()
-            .map(|task| (records[task].id.key, records[task].clone()));
+            .map(|task| records[task].id.key);
         for (task, fault) in faults {
             first_tasks.entry(fault).or_insert(task);
         }
@@ -228,7 +229,7 @@ fn job(
     graph: &Graph,
     sources: &Sources,
     task: TaskId,
-    records: &HashMap<TaskId, Arc<StoredRecord>>,
+    records: &HashMap<TaskId, Arc<TaskResult>>,
 ) -> Option<Job> {
     let prepared = resolve::prepare(graph, sources, task, |read| records.get(&read));
     prepared.ok()?.into_job(graph, task).ok()
@@ -238,7 +239,8 @@ fn are_cached(graph: &Graph, cache: &Store, sources: &Sources, tasks: Vec<TaskId
     let mut records = HashMap::new();
     graph.with_ancestors(tasks).into_iter().all(|task| {
         let stored = job(graph, sources, task, &records).and_then(|job| cache.find(job.key));
-        stored.is_some_and(|stored| records.insert(task, Arc::new(stored)).is_none())
+        let result = stored.and_then(|stored| TaskResult::of(stored, graph).ok());
+result.is_some_and(|result| records.insert(task, result).is_none())
     })
 }
 

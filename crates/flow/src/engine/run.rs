@@ -108,8 +108,7 @@ pub fn run(
             })
         };
         let hashes = FileHashes::new(&mut index);
-        let tasks = &journal.tasks;
-        let published = pool.install(|| publisher.publish_all(&ends, tasks, &hashes, &mut changes));
+                let published = pool.install(|| publisher.publish_all(&ends, &hashes, &mut changes));
         hashes.save();
         let losses_now = losses();
         if losses_now == losses_before || pass == MOST_PASSES {

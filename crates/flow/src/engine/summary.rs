@@ -53,7 +53,7 @@ impl Summary {
             summary.total.count(end, did_run);
             counts.count(end, did_run);
             if stage.op.shard_inputs.is_some() {
-                let shards = end.stored().map_or(&[][..], |stored| &stored.record.shards);
+                let shards = end.stored().map_or(&[][..], |stored| &stored.shards);
                 let fresh = shards.iter().filter(|shard| ran.remove(&shard.key)).count();
                 *counts.shards_ran.get_or_insert(0) += fresh;
                 *counts.shards_cached.get_or_insert(0) += shards.len() - fresh;
@@ -73,7 +73,7 @@ impl Counts {
         }
         self.unavailable += usize::from(
             end.stored()
-                .is_some_and(|it| it.record.unavailable().is_some()),
+                .is_some_and(|it| it.outcome.unavailable().is_some()),
         );
     }
 }

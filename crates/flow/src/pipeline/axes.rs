@@ -1,11 +1,12 @@
 //! Expands `each` into one context per combination of labels.
 
+use base::small_map::SmallMap;
 use super::MAX_TASKS;
 use super::error::{PipelineError, Result};
 use super::template::{self, evaluate};
 use super::tree::{self, Node, Span, Table, Value};
 use crate::engine::OpSpec;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
@@ -18,8 +19,8 @@ pub struct Label {
 }
 
 /// Axis → label.
-pub type Point = BTreeMap<String, Rc<Label>>;
-type Settings = BTreeMap<String, Rc<Node>>;
+pub type Point = SmallMap<String, Rc<Label>>;
+type Settings = SmallMap<String, Rc<Node>>;
 
 /// One combination of labels, with what they set.
 #[derive(Clone, Default)]

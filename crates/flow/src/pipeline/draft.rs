@@ -11,11 +11,14 @@ use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// The axis that the labels of a table of label → reference lie on.
 const SOURCE_AXIS: &str = "source";
 
 type Kept = Option<Box<serde_json::Map<String, serde_json::Value>>>;
+/// The action of a stage's previous task, and its values as JSON.
+pub type Previous = Option<(String, Arc<dyn Action>)>;
 
 pub struct Draft {
     pub context: Context,
@@ -72,12 +75,11 @@ impl Draft {
     fn with(&self, group: &Rc<Group>) -> Self {
         let mut context = self.context.clone();
         for (axis, label) in &group.point {
-            context
-                .labels
-                .entry(axis.clone())
-                .or_insert_with(|| Rc::clone(label));
-        }
-        let groups = self.groups.iter().chain([group]).cloned().collect();
+            if !context.labels.contains_key(axis) {
+context.labels.insert(axis.clone(), Rc::clone(label));
+}
+}
+let groups = self.groups.iter().chain([group]).cloned().collect();
         Self {
             context,
             slots: Rc::clone(&self.slots),
@@ -127,7 +129,8 @@ impl Draft {
                 .is_none()
                 .then(|| evaluate(&leaf.node, stage.vars, &self.context));
             let written = written.transpose()?;
-            if let Some(node) = &written
+            let found = written.as_ref().map(|node| inputs::externals(node, kind)).transpose()?;
+if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
                 && let Some(files) = inputs::folder_files(node, kind)?
             {
                 // A file that is also named by itself keeps its own source.
@@ -166,7 +169,7 @@ impl Draft {
                 .or_insert(Binding {
                     gathers,
                     format,
-                    members: Vec::new(),
+                    members: Vec::with_capacity(1),
                 })
                 .members;
             if let Some((file, group)) = selection
@@ -190,8 +193,8 @@ impl Draft {
                 }
                 continue;
             }
-            let Some(node) = written else { continue };
-            match inputs::externals(&node, kind)? {
+            let Some(found) = found else { continue };
+match found {
                 Found::Present(found) => {
                     members.extend(
                         found
@@ -245,7 +248,7 @@ impl Draft {
     }
 
     /// With `keep`, also the values that the action was made from.
-    pub fn configure(&self, stage: &Declared, keep: bool) -> Result<(Box<dyn Action>, Kept)> {
+    pub fn configure(&self, stage: &Declared, keep: bool, previous: &mut Previous) -> Result<(Arc<dyn Action>, Kept)> {
         let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
         for (name, node) in stage.parameters(&self.context) {
             let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
@@ -265,9 +268,14 @@ impl Draft {
             places.insert(name, at);
         }
         let kept = keep.then(|| Box::new(values.clone()));
+        let json = serde_json::to_string(&values).map_err(|error| stage.node.key.error(error))?;
+        if let Some((_, action)) = previous.as_ref().filter(|it| it.0 == json) {
+            return Ok((Arc::clone(action), kept));
+        }
         stage
             .op
             .configure(values)
+            .inspect(|action| *previous = Some((json, Arc::clone(action))))
             .map(|action| (action, kept))
             .map_err(|invalid| {
                 let at = places

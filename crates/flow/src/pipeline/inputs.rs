@@ -158,7 +158,7 @@ fn with_settings(table: &Table, node: &Node, kind: &InputKind) -> Result<Found> 
     settings.sort_all_objects();
     Ok(match found {
         Found::Present(files) if table.len() > own.len() => {
-            let set = |file| External::WithSettings(Box::new(file), settings.clone());
+            let set = |file| External::WithSettings(Box::new(file), settings.clone().into());
             Found::Present(files.into_iter().map(set).collect())
         }
         found => found,

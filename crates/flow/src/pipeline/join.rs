@@ -67,7 +67,7 @@ impl Selection {
             .map(|at| &tasks.all[at])
             .filter(|(point, _)| passes(point))
         {
-            let (mut gathered, mut kept) = (Point::new(), Point::new());
+            let (mut gathered, mut kept) = (Point::default(), Point::default());
             for (axis, label) in point {
                 let side = match reference.selector(axis) {
                     Some(Selector::Labels(picked)) if picked.len() == 1 => continue,
@@ -79,7 +79,7 @@ impl Selection {
             }
             let group = groups.entry(labels_of(&kept)).or_insert(Group {
                 point: kept,
-                members: Vec::new(),
+                members: Vec::with_capacity(1),
             });
             group.members.push((labels_of(&gathered), *task));
         }

@@ -201,7 +201,7 @@ impl<'a> Builder<'a> {
             publish: declared.publishes()?,
             tasks: Vec::new(),
         });
-        let mut tasks = Vec::with_capacity(drafts.len());
+        let (mut tasks, mut previous) = (Vec::with_capacity(drafts.len()), None);
         for draft in drafts {
             let Bound { mut inputs, absent } = draft.bind(&declared, self.catalog)?;
             inputs.extend(
@@ -211,7 +211,7 @@ impl<'a> Builder<'a> {
             );
             let (labels, (action, values)) = (
                 labels_of(&draft.context.labels),
-                draft.configure(&declared, self.keeps_values)?,
+                draft.configure(&declared, self.keeps_values, &mut previous)?,
             );
             let parameters = action
                 .tools()
@@ -223,10 +223,10 @@ impl<'a> Builder<'a> {
             let task = self.graph.add_task(engine::TaskNode {
                 stage: id,
                 labels,
-                private_axes: draft.private_axes(&declared)?,
+                private_axes: draft.private_axes(&declared)?.into_iter().collect(),
                 action,
                 values,
-                inputs,
+inputs: inputs.into_iter().collect(),
                 tool_folders,
             });
             self.absent.extend(absent.map(|error| (task, error)));

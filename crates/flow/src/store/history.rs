@@ -1,7 +1,7 @@
 //! A run's log, read back.
 
 use super::{
-    Digest, LoggedEnd, LoggedPipeline, LoggedSource, LoggedTask, Origin, Outcome, Record, RecordId,
+    Digest, LoggedEnd, LoggedPipeline, LoggedSource, LoggedTask, Object, Origin, Outcome, Record, RecordId,
     RunEnd, RunEntry, RunId, RunStart, Store,
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -220,13 +220,19 @@ impl LoggedTask {
     }
 
     pub fn published_files(&self, record: &Record) -> Vec<PublishedFile> {
-        let folder = self.labels.task_folder(&self.stage);
-        let file = |name: &String, digest, text| PublishedFile {
+        let is_internal = |name: &String, _: &Object| self.internal.contains(name);
+        PublishedFile::of_task(&self.labels.task_folder(&self.stage), &record.outcome, is_internal)
+    }
+}
+
+impl PublishedFile {
+    pub fn of_task(folder: &str, outcome: &Outcome, is_internal: impl Fn(&String, &Object) -> bool) -> Vec<Self> {
+        let file = |name: &String, digest, text| Self {
             path: format!("{folder}/{name}"),
             digest,
             text,
         };
-        match &record.outcome {
+        match outcome {
             Outcome::Unavailable(reason) => {
                 let text = format!("{reason}\n");
                 vec![file(
@@ -236,7 +242,7 @@ impl LoggedTask {
                 )]
             }
             Outcome::Outputs(outputs) => (outputs.iter())
-                .filter(|(name, _)| !self.internal.contains(name))
+                .filter(|(name, object)| !is_internal(name, object))
                 .map(|(name, object)| file(name, object.blake3, None))
                 .collect(),
         }

@@ -1,16 +1,16 @@
 //! A task's label on each of its axes.
 
+use base::small_map::SmallMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::fmt;
 
 /// Axis → label. Labels order as people expect, numbers first and by value, so that a table's
 /// rows do not depend on the order in which the pipeline happens to list them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Labels(BTreeMap<String, String>);
+pub struct Labels(SmallMap<String, String>);
 
 impl Labels {
     pub fn get(&self, axis: &str) -> Option<&str> {

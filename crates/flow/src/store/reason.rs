@@ -9,7 +9,7 @@ use std::fmt;
 #[serde(untagged)]
 pub enum Reason {
     Plain(String),
-    Caused { text: String, cause: Value },
+    Caused { text: String, cause: Box<Value> },
 }
 
 impl Reason {
@@ -22,7 +22,7 @@ impl Reason {
     pub fn cause<C: DeserializeOwned>(&self) -> Option<C> {
         match self {
             Self::Plain(_) => None,
-            Self::Caused { cause, .. } => C::deserialize(cause).ok(),
+            Self::Caused { cause, .. } => C::deserialize(&**cause).ok(),
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Records: what came of one key. A record is written once and never replaced.
 
+use base::small_map::SmallMap;
 use super::layout::Existing;
 use super::{Digest, Ingredients, IoContext, Key, Object, Reason, RunId, Store, StoreError};
 use base::device::Device;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -27,7 +28,7 @@ pub struct Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    Outputs(BTreeMap<String, Object>),
+    Outputs(SmallMap<String, Object>),
     Unavailable(Reason),
 }
 
@@ -80,6 +81,25 @@ pub struct StoredRecord {
 }
 
 impl Outcome {
+    pub fn outputs(&self) -> impl Iterator<Item = (&String, &Object)> {
+        let outputs = match self {
+            Self::Outputs(outputs) => Some(outputs),
+            Self::Unavailable(_) => None,
+        };
+        outputs.into_iter().flatten()
+    }
+
+    pub fn unavailable(&self) -> Option<&str> {
+        self.reason().map(Reason::as_str)
+    }
+
+    pub fn reason(&self) -> Option<&Reason> {
+        match self {
+            Self::Outputs(_) => None,
+            Self::Unavailable(reason) => Some(reason),
+        }
+    }
+
     pub fn output(&self, file: &str) -> Option<Object> {
         match self {
             Self::Outputs(outputs) => outputs.get(file).copied(),
@@ -107,23 +127,11 @@ impl Record {
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = (&String, &Object)> {
-        match &self.outcome {
-            Outcome::Outputs(outputs) => Some(outputs),
-            Outcome::Unavailable(_) => None,
-        }
-        .into_iter()
-        .flatten()
+        self.outcome.outputs()
     }
 
     pub fn unavailable(&self) -> Option<&str> {
-        self.reason().map(Reason::as_str)
-    }
-
-    pub fn reason(&self) -> Option<&Reason> {
-        match &self.outcome {
-            Outcome::Outputs(_) => None,
-            Outcome::Unavailable(reason) => Some(reason),
-        }
+        self.outcome.unavailable()
     }
 }
 
@@ -167,15 +175,14 @@ impl Store {
     }
 
     fn record_bytes(&self, id: RecordId) -> Option<Vec<u8>> {
-        // `take` keeps the library from asking for the size first: most records fit as it is.
-        let (file, mut bytes) = (
-            fs::File::open(self.record_path(id)).ok()?,
-            Vec::with_capacity(2048),
-        );
-        file.take(u64::MAX)
-            .read_to_end(&mut bytes)
-            .ok()
-            .map(|_| bytes)
+        let (mut file, mut bytes) = (fs::File::open(self.record_path(id)).ok()?, vec![0; 2048]);
+        let read = file.read(&mut bytes).unwrap_or(0);
+        bytes.truncate(read);
+        // Most records come whole in one call, which the end of their second line shows.
+        if bytes.iter().filter(|&&byte| byte == b'\n').count() < 2 || read == bytes.capacity() {
+            file.read_to_end(&mut bytes).ok()?;
+        }
+        Some(bytes)
     }
 
     /// Commits a record whose objects are stored, and returns the one that now stands for its

@@ -1,5 +1,6 @@
 //! What the log of a run says, and what else the cache knows of the run.
 
+use base::small_map::SmallMap;
 use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -95,7 +96,7 @@ pub struct LoggedTask {
     pub labels: Labels,
     pub end: LoggedEnd,
     /// Where each member of each input came from, in the order of the record's ingredients.
-    pub inputs: BTreeMap<String, Vec<Origin>>,
+    pub inputs: SmallMap<String, Vec<Origin>>,
     /// Outputs that are never published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub internal: Vec<String>,

@@ -1,7 +1,9 @@
 //! The best of many seeded runs of k-means.
+//!
+//! It works on the points' inner products, so that a distance takes no time in their dimension.
 
 use super::random::stream;
-use crate::linalg::svd;
+use crate::linalg::{product, svd};
 use ndarray::{Array2, ArrayView2, Axis};
 use rand::rngs::SmallRng;
 use rand::{Rng, RngCore, SeedableRng};
@@ -29,21 +31,19 @@ pub fn kmeans(points: ArrayView2<f64>, k: usize, starts: usize, seed: u64) -> Op
         return None;
     }
     let points = principal_coordinates(points)?;
-    let values = Vec::from_iter(points.iter().copied());
-    let rows = Vec::from_iter(values.chunks(points.ncols()));
+    let products = product(points.view(), points.t());
+    let products = products.as_standard_layout();
     let run = |start| {
         let seed = stream("itemflow k-means starts", seed, start).next_u64();
-        let mut clusters = plus_plus(&rows, k, SmallRng::seed_from_u64(seed));
-        lloyd(&rows, &mut clusters, k);
-        transfer(points.view(), &mut clusters, k);
-        Some((start, Clustering::new(points.view(), &clusters, k)?))
+        let clusters = plus_plus(products.view(), k, SmallRng::seed_from_u64(seed));
+        let mut partition = Partition::new(products.view(), clusters, k);
+        partition.lloyd();
+        partition.transfer();
+        Some((partition.between()?, start, partition.cluster_of))
     };
     let runs = (0..starts).into_par_iter().filter_map(run);
-    let (_, best) = runs.min_by(|(one_start, one), (other_start, other)| {
-        let by_fit = one.within_share.total_cmp(&other.within_share);
-        by_fit.then(one_start.cmp(other_start))
-    })?;
-    Some(best)
+    let (_, _, best) = runs.min_by(|one, other| other.0.total_cmp(&one.0).then(one.1.cmp(&other.1)))?;
+    Some(Clustering::new(points.view(), &best))
 }
 
 /// The points centred, rotated and scaled: their sum of squares is 1, in no more dimensions than points.
@@ -56,11 +56,14 @@ fn principal_coordinates(points: ArrayView2<f64>) -> Option<Array2<f64>> {
 
 /// k-means++ (Arthur & Vassilvitskii, 2007): each centre is a point, drawn with a probability in
 /// proportion to its squared distance from the nearest earlier centre. Returns each point's nearest.
-fn plus_plus(points: &[&[f64]], k: usize, mut generator: SmallRng) -> Vec<usize> {
-    let (mut clusters, mut nearest) = (vec![0; points.len()], vec![f64::MAX; points.len()]);
-    let mut centre = generator.random_range(0..points.len());
+fn plus_plus(products: ArrayView2<f64>, k: usize, mut generator: SmallRng) -> Vec<usize> {
+    let (count, squares) = (products.nrows(), products.diag().to_vec());
+    let (mut clusters, mut nearest) = (vec![0; count], vec![f64::MAX; count]);
+    let mut centre = generator.random_range(0..count);
     for cluster in 0..k {
-        assign_nearer(points, points[centre], cluster, &mut clusters, &mut nearest);
+        let pairs = squares.iter().zip(products.row(centre));
+        let distances = pairs.map(|(square, dot)| (square + squares[centre] - 2.0 * dot).max(0.0));
+        assign_nearer(distances, cluster, &mut clusters, &mut nearest);
         let drawn = generator.random::<f64>() * nearest.iter().sum::<f64>();
         let mut cumulative = 0.0;
         let reaches = |distance: &f64| {
@@ -72,90 +75,125 @@ fn plus_plus(points: &[&[f64]], k: usize, mut generator: SmallRng) -> Vec<usize>
     clusters
 }
 
-/// Lloyd's steps: each centre moves to its points' mean, and each point to its nearest centre,
-/// until none moves. An empty cluster keeps its centre.
-fn lloyd(points: &[&[f64]], clusters: &mut [usize], k: usize) {
-    let mut centres = vec![Vec::new(); k];
-    for _ in 0..MAX_LLOYD_STEPS {
-        let (before, mut nearest) = (clusters.to_vec(), vec![f64::MAX; points.len()]);
-        for (cluster, centre) in centres.iter_mut().enumerate() {
-            let (mut sum, mut size) = (vec![0.0; points[0].len()], 0.0);
-            for (point, _) in points.iter().zip(&before).filter(|it| *it.1 == cluster) {
-                sum.iter_mut().zip(*point).for_each(|(sum, x)| *sum += x);
-                size += 1.0;
-            }
-            if size > 0.0 {
-                *centre = sum.into_iter().map(|sum| sum / size).collect();
-            }
-            if !centre.is_empty() {
-                assign_nearer(points, centre, cluster, clusters, &mut nearest);
-            }
-        }
-        if *clusters == *before {
-            break;
-        }
-    }
-}
-
 /// Gives `cluster` the points whose squared distance from its centre is below their `nearest` so far.
-fn assign_nearer(
-    points: &[&[f64]],
-    centre: &[f64],
-    cluster: usize,
-    clusters: &mut [usize],
-    nearest: &mut [f64],
-) {
-    for ((point, own), nearest) in points.iter().zip(clusters).zip(nearest) {
-        let distance: f64 = point
-            .iter()
-            .zip(centre)
-            .map(|(x, y)| (x - y) * (x - y))
-            .sum();
+fn assign_nearer(distances: impl Iterator<Item = f64>, cluster: usize, clusters: &mut [usize], nearest: &mut [f64]) {
+    for ((distance, own), nearest) in distances.zip(clusters).zip(nearest) {
         if distance < *nearest {
             (*own, *nearest) = (cluster, distance);
         }
     }
 }
 
-/// Moves single points for as long as that lowers the sum of squares. Lloyd's steps stop short of this
-/// in many dimensions, where a point of a small cluster draws its own centre toward it.
-fn transfer(points: ArrayView2<f64>, clusters: &mut [usize], k: usize) {
-    let (mut sums, mut sizes) = (Array2::<f64>::zeros((k, points.ncols())), vec![0.0; k]);
-    for (point, &cluster) in points.rows().into_iter().zip(&*clusters) {
-        sums.row_mut(cluster).scaled_add(1.0, &point);
-        sizes[cluster] += 1.0;
+/// Clusters, each known by its size and by the sum s of its points.
+struct Partition<'a> {
+    products: ArrayView2<'a, f64>,
+    /// x·x for each point x.
+    squares: Vec<f64>,
+    cluster_of: Vec<usize>,
+    sizes: Vec<f64>,
+    /// s·x, with a row for each cluster.
+    dots: Array2<f64>,
+    /// s·s
+    sum_squares: Vec<f64>,
+}
+
+impl<'a> Partition<'a> {
+    fn new(products: ArrayView2<'a, f64>, cluster_of: Vec<usize>, k: usize) -> Self {
+        let mut partition = Self {
+            products,
+            squares: products.diag().to_vec(),
+            dots: Array2::zeros((k, cluster_of.len())),
+            cluster_of,
+            sizes: vec![0.0; k],
+            sum_squares: vec![0.0; k],
+        };
+        for point in 0..products.nrows() {
+            partition.count(point, 1.0);
+        }
+        partition
     }
-    let mut moved = true;
-    while std::mem::take(&mut moved) {
-        for (point, own) in points.rows().into_iter().zip(&mut *clusters) {
-            // What the point adds to a cluster's sum of squares: n / (n ± 1) times its squared distance.
-            let cost = |cluster: usize| {
-                let size: f64 = sizes[cluster];
-                let divisor = size * (size + if cluster == *own { -1.0 } else { 1.0 });
-                let gaps = sums.row(cluster).into_iter().zip(point);
-                let squares: f64 = gaps.map(|(sum, value)| (sum - size * value).powi(2)).sum();
-                if divisor > 0.0 {
-                    squares / divisor
-                } else {
-                    0.0
+
+    /// Adds a point to its cluster's sums, or with a `sign` of −1 takes it out.
+    fn count(&mut self, point: usize, sign: f64) {
+        let cluster = self.cluster_of[point];
+        self.sum_squares[cluster] += 2.0 * sign * self.dots[(cluster, point)] + self.squares[point];
+        (self.dots.row_mut(cluster)).scaled_add(sign, &self.products.row(point));
+        self.sizes[cluster] += sign;
+    }
+
+    fn move_to(&mut self, point: usize, cluster: usize) {
+        self.count(point, -1.0);
+        self.cluster_of[point] = cluster;
+        self.count(point, 1.0);
+    }
+
+    /// ‖x − s / n‖², for a cluster that is not empty.
+    fn distance(&self, point: usize, cluster: usize) -> f64 {
+        let share = 1.0 / self.sizes[cluster];
+        self.squares[point] + share * (share * self.sum_squares[cluster] - 2.0 * self.dots[(cluster, point)])
+    }
+
+    /// Lloyd's steps: each centre moves to its points' mean, and each point to its nearest centre,
+    /// until none moves. An empty cluster keeps its centre.
+    fn lloyd(&mut self) {
+        let count = self.cluster_of.len();
+        let mut distances = vec![Vec::new(); self.sizes.len()];
+        for _ in 0..MAX_LLOYD_STEPS {
+            let (mut clusters, mut nearest) = (self.cluster_of.clone(), vec![f64::MAX; count]);
+            for (cluster, distances) in distances.iter_mut().enumerate() {
+                if self.sizes[cluster] > 0.0 {
+                    distances.clear();
+                    distances.extend((0..count).map(|point| self.distance(point, cluster)));
                 }
-            };
-            let costs = (0..k).map(|cluster| (cluster, cost(cluster)));
-            if let Some((best, least)) = costs.min_by(|one, other| one.1.total_cmp(&other.1))
-                && least < cost(*own) - LEAST_GAIN
-            {
-                for (cluster, change) in [(*own, -1.0), (best, 1.0)] {
-                    sums.row_mut(cluster).scaled_add(change, &point);
-                    sizes[cluster] += change;
+                assign_nearer(distances.iter().copied(), cluster, &mut clusters, &mut nearest);
+            }
+            if clusters == self.cluster_of {
+                break;
+            }
+            for (point, cluster) in clusters.into_iter().enumerate() {
+                if cluster != self.cluster_of[point] {
+                    self.move_to(point, cluster);
                 }
-                (*own, moved) = (best, true);
             }
         }
+    }
+
+    /// Moves single points for as long as that lowers the sum of squares. Lloyd's steps stop short of this
+    /// in many dimensions, where a point of a small cluster draws its own centre toward it.
+    fn transfer(&mut self) {
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for point in 0..self.cluster_of.len() {
+                let own = self.cluster_of[point];
+                // What the point adds to a cluster's sum of squares: n / (n ± 1) times its squared distance.
+                let cost = |cluster: usize| {
+                    let size = self.sizes[cluster];
+                    let after = size + if cluster == own { -1.0 } else { 1.0 };
+                    match size * after > 0.0 {
+                        true => size / after * self.distance(point, cluster).max(0.0),
+                        false => 0.0,
+                    }
+                };
+                let costs = (0..self.sizes.len()).map(|cluster| (cluster, cost(cluster)));
+                if let Some((best, least)) = costs.min_by(|one, other| one.1.total_cmp(&other.1))
+                    && least < cost(own) - LEAST_GAIN
+                {
+                    self.move_to(point, best);
+                    moved = true;
+                }
+            }
+        }
+    }
+
+    /// The sum of squares between the clusters, unless one is empty.
+    fn between(&self) -> Option<f64> {
+        let clusters = self.sum_squares.iter().zip(&self.sizes);
+        clusters.map(|(square, &size)| (size > 0.0).then(|| square / size)).sum()
     }
 }
 
 impl Clustering {
-    fn new(points: ArrayView2<f64>, clusters: &[usize], k: usize) -> Option<Self> {
+    fn new(points: ArrayView2<f64>, clusters: &[usize]) -> Self {
         let mut members = indexmap::IndexMap::<usize, Vec<usize>>::new();
         let mut cluster_of = Vec::new();
         for (point, &cluster) in clusters.iter().enumerate() {
@@ -166,9 +204,9 @@ impl Clustering {
         let within = |members: &Vec<usize>| {
             points.select(Axis(0), members).var_axis(Axis(0), 0.0).sum() * members.len() as f64
         };
-        (members.len() == k).then(|| Self {
+        Self {
             cluster_of,
             within_share: members.values().map(within).sum(),
-        })
+        }
     }
 }

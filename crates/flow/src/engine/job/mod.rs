@@ -5,7 +5,7 @@ pub mod resolve;
 pub mod survey;
 pub mod worker;
 
-use super::TaskId;
+use super::{TaskId, TaskResult};
 use super::op::resolved::Inputs;
 use super::script::Program;
 use crate::store::{Ingredients, Key, Object, StoredRecord};
@@ -27,7 +27,7 @@ pub enum JobKind {
         cost: f64,
     },
     /// Runs the op, on its shards' results if it has any.
-    Run(Vec<Arc<StoredRecord>>),
+    Run(Vec<Arc<TaskResult>>),
 }
 
 pub enum Done {
@@ -44,7 +44,7 @@ impl Job {
         }
     }
 
-    fn shards(&self) -> &[Arc<StoredRecord>] {
+    fn shards(&self) -> &[Arc<TaskResult>] {
         if let JobKind::Run(shards) = &self.kind {
             shards
         } else {

@@ -3,10 +3,10 @@
 use super::survey::Surveyed;
 use super::worker::{Computed, Worker};
 use super::{Job, JobKind};
-use crate::engine::{Graph, TaskId};
+use crate::engine::{Graph, TaskId, TaskResult};
 use crate::store::{Digest, Outcome, RunId, Store, StoredRecord};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub struct Recomputed {
 pub fn recompute(
     graph: &Graph,
     store: &Store,
-    tasks: BTreeMap<TaskId, Surveyed>,
+    tasks: Vec<Surveyed>,
     sample: Option<usize>,
 ) -> Recomputed {
     let (run, mut report) = (RunId::now(), Recomputed::default());
@@ -35,7 +35,8 @@ pub fn recompute(
         device: Default::default(),
     };
     let mut pieces: Vec<(Job, StoredRecord)> = Vec::new();
-    for (task, surveyed) in tasks {
+    for surveyed in tasks {
+let task = surveyed.task;
         match surveyed.job.zip(surveyed.stored) {
             Some((job, stored)) => match with_shards(&worker, job, Arc::unwrap_or_clone(stored)) {
                 Ok(more) => pieces.extend(more),
@@ -86,8 +87,8 @@ fn with_shards(
     if pieces.len() == count {
         let results = pieces
             .iter()
-            .map(|(_, stored)| Arc::new(stored.clone()))
-            .collect();
+            .map(|(_, stored)| TaskResult::of(stored.clone(), worker.graph))
+            .collect::<Result<_, _>>().map_err(|error| error.to_string())?;
         pieces.push((
             Job {
                 kind: JobKind::Run(results),

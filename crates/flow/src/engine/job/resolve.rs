@@ -5,8 +5,8 @@ use crate::engine::op::resolved::{Inputs, Members, Place, Resolved, extension_of
 use crate::engine::present::Outline;
 use crate::engine::script::Program;
 use crate::engine::sources::Sources;
-use crate::engine::{Binding, Graph, Labels, Source, TaskId};
-use crate::store::{Content, Ingredient, Ingredients, Reason, StoredRecord};
+use crate::engine::{Binding, Graph, Labels, Source, TaskId, TaskResult};
+use crate::store::{Content, Ingredient, Ingredients, Reason};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -24,13 +24,14 @@ pub fn prepare<'a>(
     graph: &Graph,
     sources: &Sources,
     task: TaskId,
-    record_of: impl Fn(TaskId) -> Option<&'a Arc<StoredRecord>>,
+    record_of: impl Fn(TaskId) -> Option<&'a Arc<TaskResult>>,
 ) -> serde_json::Result<Prepared> {
     let (mut inputs, mut faults) = (Inputs::new(), Vec::new());
     for (name, binding) in &graph[task].inputs {
         if graph.stage_of(task).op.reads_outline {
-            if let Some(outline) = Outline::of(graph, sources, task, &record_of) {
-                let (content, place) = (outline.content()?, Place::Outline(outline));
+            let whole = |task| record_of(task)?.whole.as_ref();
+if let Some(outline) = Outline::of(graph, sources, task, whole) {
+                let (content, place) = (outline.content()?, Place::Outline(outline.into()));
                 let whole = Arc::new(Resolved {
                     content,
                     place,
@@ -104,22 +105,22 @@ pub(crate) fn members<'a>(
     graph: &Graph,
     sources: &Sources,
     binding: &Binding,
-    record_of: impl Fn(TaskId) -> Option<&'a Arc<StoredRecord>>,
+    record_of: impl Fn(TaskId) -> Option<&'a Arc<TaskResult>>,
 ) -> Result<Option<Members>, String> {
     let resolve = |source: &Source| match source {
         Source::External(external) => sources.get(external, binding.format),
         Source::Output { task, file } => {
-            let Some(StoredRecord { record, .. }) = record_of(*task).map(Arc::as_ref) else {
+            let Some(TaskResult { outcome, .. }) = record_of(*task).map(Arc::as_ref) else {
                 return Ok(None);
             };
             let (origin, op) = (graph.describe(source), &graph.stage_of(*task).op);
             let absence = (file.as_ref())
-                .filter(|file| record.output(file).is_none())
+                .filter(|file| outcome.output(file).is_none())
                 .and_then(|file| Some(Reason::Plain(op.output(file)?.if_absent?.into())));
-            let content = match (record.reason().cloned().or(absence), file) {
+            let content = match (outcome.reason().cloned().or(absence), file) {
                 (Some(reason), _) => Content::Unavailable(reason),
                 (None, Some(file)) => {
-                    let object = record.output(file).ok_or_else(|| {
+                    let object = outcome.output(file).ok_or_else(|| {
                         format!("{origin} is not written with that stage's parameters; see `itemflow ops {}`", op.name)
                     })?;
                     // A script finds each gathered member's file under its own name, so the name counts.
@@ -133,7 +134,7 @@ pub(crate) fn members<'a>(
                     }
                 }
                 (None, None) => Content::Folder(
-                    (record.outputs())
+                    (outcome.outputs())
                         .filter(|(file, _)| {
                             op.output(file).is_none_or(|it| it.published && !it.is_log)
                         })

@@ -101,12 +101,12 @@ impl Worker<'_> {
         let shards = job.shards();
         let results: Option<Vec<Object>> = shards
             .iter()
-            .map(|shard| shard.record.output(SHARD_RESULT))
+            .map(|shard| shard.outcome.output(SHARD_RESULT))
             .collect();
         let results = results.as_deref().unwrap_or_default();
         let task = self.task(job.task, &job.inputs, job.program.as_ref(), results);
         let blocked = resolve::blocking_reason(self.graph, job.task, &job.inputs)
-            .or_else(|| shards.iter().find_map(|shard| shard.record.reason()));
+            .or_else(|| shards.iter().find_map(|shard| shard.outcome.reason()));
         let ended = match blocked {
             Some(reason) => Err(TaskError::Unavailable(reason.clone())),
             None => self.call(job, &task),
@@ -152,7 +152,7 @@ impl Worker<'_> {
         }
         let (op, file) = (&self.graph.stage_of(task).op, Output::FINDINGS.file);
         if op.output(file).is_some() {
-            let (labels, outcome) = (&Labels::default(), &Outcome::Outputs(outputs.clone()));
+            let (labels, outcome) = (&Labels::default(), &Outcome::Outputs(outputs.clone().into_iter().collect()));
             let results = Results {
                 store: self.store,
                 tasks: vec![Finished { labels, outcome }],
@@ -163,7 +163,7 @@ impl Worker<'_> {
                 outputs.insert(file.into(), self.store.put(text.as_bytes())?);
             }
         }
-        Ok(Outcome::Outputs(outputs))
+        Ok(Outcome::Outputs(outputs.into_iter().collect()))
     }
 
     fn call(&self, job: &Job, task: &Task) -> Result<Computed, TaskError> {

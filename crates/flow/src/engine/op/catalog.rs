@@ -1,5 +1,6 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
+use crate::store::Object;
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
 use crate::engine::present::{FigureSpec, Method, Results};
 use crate::engine::{
@@ -46,7 +47,7 @@ pub struct OpSpec {
     pub passes_on: bool,
     pub reads_outline: bool,
     pub runs_in_preflight: bool,
-    parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
+    parse: fn(Value) -> Result<Arc<dyn Action>, Invalid>,
 }
 
 pub struct Parameter {
@@ -224,12 +225,17 @@ impl OpSpec {
                 .is_some_and(|it| it.input.is_some())
     }
 
+    /// Whether an output stays out of the results folder. An empty log does.
+    pub fn is_internal(&self, file: &str, object: &Object) -> bool {
+        (self.output(file)).is_some_and(|it| !it.published || it.is_log && object.size == 0)
+    }
+
     pub fn is_log(&self, file: &str) -> bool {
         self.output(file).is_some_and(|output| output.is_log)
     }
 
     /// Parses and checks one task's parameters. An input's value must be its own name.
-    pub fn configure(&self, values: Map<String, Value>) -> Result<Box<dyn Action>, Invalid> {
+    pub fn configure(&self, values: Map<String, Value>) -> Result<Arc<dyn Action>, Invalid> {
         (self.parse)(Value::Object(values))
     }
 }
@@ -261,14 +267,14 @@ pub fn schema_of<T: schemars::JsonSchema>() -> Value {
         .to_value()
 }
 
-fn parse<O: Op>(values: Value) -> Result<Box<dyn Action>, Invalid> {
+fn parse<O: Op>(values: Value) -> Result<Arc<dyn Action>, Invalid> {
     let op: O = serde_path_to_error::deserialize(&values).map_err(|error| {
         let parameter = error.path().iter().next().map(ToString::to_string);
         let parameter = parameter.or_else(|| flattened_at_fault::<O>(&values, error.inner()));
         Invalid::new(&parameter.unwrap_or_default(), error.inner())
     })?;
     op.check()?;
-    Ok(Box::new(op))
+    Ok(Arc::new(op))
 }
 
 /// Serde gives no path to a field of a flattened struct, so parameters are taken away until the error changes.

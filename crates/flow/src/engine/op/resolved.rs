@@ -27,10 +27,10 @@ pub struct Resolved {
 pub enum Place {
     Cache,
     Disk(PathBuf),
-    Model(ModelPlace),
+    Model(Box<ModelPlace>),
     /// It never leaves the process that made it.
     #[serde(skip)]
-    Outline(Outline),
+    Outline(Box<Outline>),
 }
 
 pub type Members = Vec<(Labels, Arc<Resolved>)>;

@@ -140,7 +140,7 @@ pub fn of_pipeline(
         let finished = |task: &TaskId| {
             let (labels, outcome) = (
                 &graph[*task].labels,
-                &ends.get(task)?.stored()?.record.outcome,
+                &ends.get(task)?.stored()?.outcome,
             );
             Some(Finished { labels, outcome })
         };

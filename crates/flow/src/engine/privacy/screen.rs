@@ -50,7 +50,7 @@ impl Screen {
         self.add(
             (task.index(), graph.reads(task).map(TaskId::index)),
             Some(&graph.stage_of(task).op),
-            (&node.labels, |axis| node.private_axes.contains(axis)),
+            (&node.labels, |axis| node.is_private_axis(axis)),
             record,
         )
     }

@@ -10,7 +10,7 @@ use self::results_folder::{Changes, Folder};
 use super::sources::Sources;
 use super::sources::file_hashes::FileHashes;
 use super::{End, Event, Graph, Listener, Pipeline, TaskId};
-use crate::store::{LoggedTask, Manifest, RunEntry, RunLog, Store, StoreError};
+use crate::store::{Manifest, PublishedFile, RunEntry, RunLog, Store, StoreError};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -58,11 +58,10 @@ impl Publisher<'_> {
     pub fn publish_all(
         &self,
         ends: &BTreeMap<TaskId, End>,
-        tasks: &BTreeMap<TaskId, LoggedTask>,
-        hashes: &FileHashes,
+                hashes: &FileHashes,
         changes: &mut Changes,
     ) -> Result<(), StoreError> {
-        let done = |task: &TaskId| Some((tasks.get(task)?, &ends.get(task)?.stored()?.record));
+        let done = |task: &TaskId| Some((*task, &ends.get(task)?.stored()?.outcome));
         let is_complete =
             |it: &Pipeline| !it.partial && it.tasks.iter().all(|task| done(task).is_some());
         let complete = Vec::from_iter(self.graph.pipelines.iter().map(is_complete));
@@ -79,11 +78,14 @@ impl Publisher<'_> {
             // Logged first, so that no file is ever published without its lineage.
             self.log.append(&RunEntry::Published {
                 pipeline: position,
-                tasks: shown.iter().map(|(task, _)| task.id).collect(),
+                tasks: shown.iter().map(|(task, _)| task.index()).collect(),
             })?;
             let files: Vec<_> = shown
                 .par_iter()
-                .flat_map_iter(|(task, record)| task.published_files(record))
+                .flat_map_iter(|&(task, outcome)| {
+let (folder, op) = (self.graph.task_folder(task), &self.graph.stage_of(task).op);
+PublishedFile::of_task(&folder, outcome, |name, object| op.is_internal(name, object))
+})
                 .collect();
             let hash = |path: &Path| hashes.blake3(path).ok();
             let current = current.get(position).filter(|_| !complete[position]);

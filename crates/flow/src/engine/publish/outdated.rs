@@ -1,10 +1,10 @@
 //! Tells the published files that are still current from those that are not, for a run that may not do every task.
 
-use crate::engine::job::survey::survey_of;
+use crate::engine::job::survey::{Surveyed, survey_of};
 use crate::engine::sources::{Mode, Sources};
 use crate::engine::{Graph, Pipeline, TaskId};
 use crate::store::{
-    Digest, Index, Key, RecordId, Store, StoreError, StoredRecord, UNAVAILABLE_FILE,
+    Digest, Index, Key, RecordId, Store, StoreError, StoredRecord, PublishedFile,
 };
 use std::collections::HashMap;
 
@@ -57,36 +57,18 @@ impl<'a> Freshness<'a> {
             })
         };
         let tasks = graph.with_ancestors(self.tasks.clone());
-        let surveyed = survey_of(
-            graph,
-            tasks,
-            self.sources.as_ref().unwrap_or(of_run),
-            look_up,
-        )?;
-        let current = |pipeline: &Pipeline| {
-            let mut files = Current::new();
-            for (&task, found) in surveyed
-                .iter()
-                .filter(|it| pipeline.publishes(graph, *it.0))
-            {
-                let Some(StoredRecord { record, .. }) = found.stored.as_deref() else {
-                    continue;
-                };
-                let reason = record
-                    .unavailable()
-                    .map(|it| Digest::of(format!("{it}\n").as_bytes()));
-                let outputs = record
-                    .outputs()
-                    .map(|(name, it)| (name.as_str(), it.blake3));
-                let (outputs, folder) = (
-                    outputs.chain(reason.map(|it| (UNAVAILABLE_FILE, it))),
-                    graph.task_folder(task),
-                );
-                files.extend(outputs.map(|(name, digest)| (format!("{folder}/{name}"), digest)));
+        let mut current = vec![Current::new(); graph.pipelines.len()];
+        for surveyed in survey_of(graph, tasks, self.sources.as_ref().unwrap_or(of_run), look_up) {
+            let Surveyed { task, stored: Some(stored), .. } = surveyed? else {
+                continue;
+            };
+            let pipelines = graph.pipelines.iter().zip(&mut current);
+            for (_, current) in pipelines.filter(|it| it.0.publishes(graph, task)) {
+                let files = PublishedFile::of_task(&graph.task_folder(task), &stored.record.outcome, |_, _| false);
+                current.extend(files.into_iter().map(|file| (file.path, file.digest)));
             }
-            files
-        };
-        Ok(graph.pipelines.iter().map(current).collect())
+        }
+        Ok(current)
     }
 }
 

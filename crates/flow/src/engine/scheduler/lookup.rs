@@ -2,22 +2,20 @@
 
 use crate::engine::job::{Job, resolve};
 use crate::engine::sources::Sources;
-use crate::engine::{End, Graph, TaskId};
-use crate::store::{Store, StoredRecord};
+use crate::engine::{End, Graph, TaskId, TaskResult};
+use crate::store::Store;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub enum Lookup {
-    Cached(Arc<StoredRecord>),
+    Cached(Arc<TaskResult>),
     Missing(Box<Job>),
 }
 
 impl Lookup {
-    pub fn of(job: Job, store: &Store) -> Self {
-        store.find(job.key).map_or_else(
-            || Self::Missing(job.into()),
-            |stored| Self::Cached(stored.into()),
-        )
+    pub fn of(job: Job, graph: &Graph, store: &Store) -> Self {
+        let found = store.find(job.key).and_then(|it| TaskResult::of(it, graph).ok());
+        found.map_or_else(|| Self::Missing(job.into()), Self::Cached)
     }
 }
 

@@ -14,7 +14,7 @@ use self::thread::{Message, work};
 use super::job::worker::Worker;
 use super::job::{Done, Job, JobKind};
 use super::sources::Sources;
-use super::{End, Event, Listener, TaskId};
+use super::{End, Event, Listener, TaskId, TaskResult};
 use crate::store::Key;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
@@ -115,7 +115,7 @@ impl<'a> Scheduler<'a> {
                 if self.bring_in_from_elsewhere(capacity.is_idle()) {
                     continue;
                 }
-                if capacity.is_idle() && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy()) {
+                if capacity.is_idle() && self.ready.is_empty() && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy()) {
                     break;
                 }
                 match receiver.recv_timeout(TICK) {
@@ -161,7 +161,7 @@ impl<'a> Scheduler<'a> {
         let (worker, sources, ends) = (self.worker, self.sources, &self.ends);
         let look_up = |&task: &TaskId| {
             let job = job_for(worker.graph, sources, ends, task)?;
-            Ok(job.map(|job| Lookup::of(job, worker.store)))
+            Ok(job.map(|job| Lookup::of(job, worker.graph, worker.store)))
         };
         let lookups: Vec<Result<_, String>> =
             match idle_pool.filter(|_| tasks.len() >= FEWEST_SHARED) {
@@ -220,6 +220,12 @@ impl<'a> Scheduler<'a> {
     /// The first in the queue, once there is capacity for it. Passes over the shards of tasks that have failed.
     fn next_job(&mut self, capacity: &mut Capacity) -> Option<Job> {
         loop {
+            let (graph, sources, ends) = (self.worker.graph, self.sources, &self.ends);
+            let remake = |task| job_for(graph, sources, ends, task).ok()?;
+            if let Err(key) = self.queue.restore_first(remake) {
+                self.announce(key, End::Failed("its inputs are no longer known".into()), None);
+                continue;
+            }
             let job = self.queue.peek()?;
             if !matches!(job.kind, JobKind::Shard { .. }) || self.is_wanted(job.key) {
                 return capacity.take(job.task).then(|| self.queue.pop())?;
@@ -269,7 +275,9 @@ impl<'a> Scheduler<'a> {
             Ok(Done::Split(shards)) => self.queue_shards(job, shards),
             Ok(Done::Recorded(stored)) => {
                 self.ran.insert(job.key);
-                self.announce(job.key, End::Done(stored), Some(seconds));
+                let result = TaskResult::of(stored, self.worker.graph);
+let end = result.map_or_else(|error| End::Failed(error.to_string()), End::Done);
+self.announce(job.key, end, Some(seconds));
             }
             Err(message) => self.announce(job.key, End::Failed(message), None),
         }
@@ -291,7 +299,8 @@ impl<'a> Scheduler<'a> {
         for shard in shards {
             let is_new = !self.waiters.contains_key(&shard.key);
             let cost = shard.shard_cost().unwrap_or_default();
-            match self.request(Lookup::of(shard, self.worker.store), Waiter::Whole(whole)) {
+            let lookup = Lookup::of(shard, self.worker.graph, self.worker.store);
+match self.request(lookup, Waiter::Whole(whole)) {
                 Some(end) => self.shard_ended(whole, end),
                 None if is_new => new_cost += cost,
                 None => {}

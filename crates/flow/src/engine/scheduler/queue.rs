@@ -1,5 +1,6 @@
 //! The order in which ready jobs start.
 
+use crate::store::Key;
 use crate::engine::job::{Job, JobKind};
 use crate::engine::{Graph, TaskId};
 use std::cmp::Reverse;
@@ -8,12 +9,20 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Tasks cheaper than this go first of all: they read users' files, so faults show at once.
 const INSTANT_SECONDS: f64 = 0.01;
 
+/// Past this many, a job is made again when its turn comes, rather than held with all its ingredients.
+const MOST_HELD: usize = 256;
+
+enum Queued {
+    Held(Box<Job>),
+    Dropped(TaskId, Key),
+}
+
 /// Otherwise the job at the head of the longest chain goes first, so that no core idles at the end.
 pub struct Queue<'a> {
     graph: &'a Graph,
     /// Per task, the estimated seconds of the longest chain that waits for it.
     chain_after: Vec<f64>,
-    jobs: BTreeMap<(Reverse<u64>, usize), Job>,
+    jobs: BTreeMap<(Reverse<u64>, usize), Queued>,
     arrivals: usize,
 }
 
@@ -42,15 +51,41 @@ impl<'a> Queue<'a> {
             (JobKind::Run(_), cost) => self.chain_after[job.task.index()] + cost,
         };
         self.arrivals += 1;
-        self.jobs
-            .insert((Reverse((seconds * 1e6) as u64), self.arrivals), job);
+let is_plain = matches!(job.kind, JobKind::Run(_)) && self.graph.stage_of(job.task).op.shard_inputs.is_none();
+        let queued = match is_plain && self.jobs.len() >= MOST_HELD {
+            true => Queued::Dropped(job.task, job.key),
+            false => Queued::Held(job.into()),
+        };
+        self.jobs.insert((Reverse((seconds * 1e6) as u64), self.arrivals), queued);
     }
 
+    /// Makes the first job again if it was dropped. If that fails, it leaves the queue and this gives its key.
+    pub fn restore_first(&mut self, remake: impl FnOnce(TaskId) -> Option<Job>) -> Result<(), Key> {
+        if let Some(mut first) = self.jobs.first_entry()
+            && let Queued::Dropped(task, key) = *first.get()
+        {
+            let Some(job) = remake(task) else {
+                first.remove();
+                return Err(key);
+            };
+            first.insert(Queued::Held(job.into()));
+        }
+        Ok(())
+    }
+
+    /// The first job, if it is held.
     pub fn peek(&self) -> Option<&Job> {
-        self.jobs.first_key_value().map(|(_, job)| job)
+        match self.jobs.first_key_value()? {
+            (_, Queued::Held(job)) => Some(job),
+            _ => None,
+        }
     }
 
+    /// Takes the job that [`Queue::peek`] shows.
     pub fn pop(&mut self) -> Option<Job> {
-        self.jobs.pop_first().map(|(_, job)| job)
+        match self.jobs.pop_first()? {
+            (_, Queued::Held(job)) => Some(*job),
+            _ => None,
+        }
     }
 }

@@ -135,7 +135,7 @@ impl Search {
         }
         Some(Self {
             tools,
-            folders: graph[task].tool_folders.clone(),
+            folders: graph[task].tool_folders.to_vec(),
             is_input,
             words,
             scripts,

@@ -171,7 +171,7 @@ fn rebuild(
             action,
             values: None,
             inputs: inputs.collect(),
-            tool_folders: Vec::new(),
+            tool_folders: Box::default(),
         });
         Ok(Job {
             task,

@@ -12,7 +12,7 @@ use crate::store::{
     Content, Digest, Hashing, Index, Ingredient, Ingredients, LoggedPath, LoggedSource, Outcome,
     Record, RecordId, RunId, Store,
 };
-use indexmap::{IndexMap, IndexSet};
+use indexmap::{Equivalent, IndexSet};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
@@ -38,11 +38,24 @@ pub enum Mode<'a> {
 /// A source's content, `None` if it is unknown, or what is wrong with it.
 type Found = Result<Option<Arc<Resolved>>, String>;
 
-type Wanted = (External, Option<&'static str>);
+/// A source, and the name of the format that it is read into.
+#[derive(PartialEq, Eq, Hash)]
+struct Wanted(External, Option<&'static str>);
+
+/// Looks a [`Wanted`] up without a copy of its path.
+#[derive(Hash)]
+struct Asked<'a>(&'a External, Option<&'static str>);
+
+impl Equivalent<Wanted> for Asked<'_> {
+    fn equivalent(&self, wanted: &Wanted) -> bool {
+        *self.0 == wanted.0 && self.1 == wanted.1
+    }
+}
 
 pub struct Sources {
-    /// Each with its entry for the run's log, whose id is its position here.
-    files: IndexMap<Wanted, (Found, Option<LoggedSource>)>,
+    wanted: IndexSet<Wanted>,
+    /// In the same order, each with its entry for the run's log, whose id is its position here.
+    files: Vec<(Found, Option<LoggedSource>)>,
     /// Each task's place in `tools`.
     searches: HashMap<TaskId, usize>,
     tools: Vec<Result<FoundTools, String>>,
@@ -60,35 +73,27 @@ impl Sources {
         index: &mut Index,
         mode: Mode,
     ) -> Self {
-        let mut wanted = IndexMap::new();
+        let (mut wanted, mut formats) = (IndexSet::new(), Vec::new());
         for binding in needed.iter().flat_map(|&task| graph[task].inputs.values()) {
             for (_, source) in &binding.members {
-                if let Source::External(external) = source {
-                    wanted.insert(
-                        (external.clone(), binding.format.map(|it| it.name)),
-                        binding.format,
-                    );
-                }
-            }
-        }
-        let finder = SourceFinder {
+                if let Source::External(external) = source
+ && wanted.insert(Wanted(external.clone(), binding.format.map(|it| it.name))) {
+ formats.push(&binding.format);
+}
+}
+}
+let finder = SourceFinder {
             store,
             hashes: FileHashes::new(index),
             folders: Mutex::default(),
             mode,
         };
-        let find = |(id, (wanted, format)): (usize, (Wanted, _))| match finder
-            .find(id, &wanted.0, format)
-        {
-            Ok(Some((resolved, logged))) => (wanted, (Ok(Some(Arc::new(resolved))), Some(logged))),
-            Ok(None) => (wanted, (Ok(None), None)),
-            Err(cause) => (wanted, (Err(cause.into_message()), None)),
+        let find = |id: usize| match finder.find(id, &wanted[id].0, *formats[id]) {
+            Ok(Some((resolved, logged))) => (Ok(Some(Arc::new(resolved))), Some(logged)),
+            Ok(None) => (Ok(None), None),
+            Err(cause) => (Err(cause.into_message()), None),
         };
-        let files: Vec<_> = Vec::from_iter(wanted)
-            .into_par_iter()
-            .enumerate()
-            .map(find)
-            .collect();
+        let files = (0..wanted.len()).into_par_iter().map(find).collect();
         let mut distinct = IndexSet::new();
         let searches = (needed.iter())
             .filter_map(|&task| Some((task, distinct.insert_full(Search::of(graph, task)?).0)))
@@ -100,7 +105,8 @@ impl Sources {
             .collect();
         finder.hashes.save();
         Self {
-            files: files.into_iter().collect(),
+            wanted,
+files,
             searches,
             tools,
         }
@@ -112,8 +118,7 @@ impl Sources {
     }
 
     pub fn id_of(&self, external: &External, format: Option<FormatSpec>) -> Option<usize> {
-        self.files
-            .get_index_of(&(external.clone(), format.map(|it| it.name)))
+        self.wanted.get_index_of(&Asked(external, format.map(|it| it.name)))
     }
 
     /// What the run's log says of a source.
@@ -122,8 +127,7 @@ impl Sources {
     }
 
     pub fn logged(&self) -> impl Iterator<Item = &LoggedSource> {
-        self.files
-            .values()
+        self.files.iter()
             .filter_map(|(_, logged)| logged.as_ref())
     }
 
@@ -189,7 +193,7 @@ impl SourceFinder<'_> {
             is_canonical: false,
         };
         let settings = match external {
-            External::WithSettings(_, settings) => Some(settings),
+            External::WithSettings(_, settings) => Some(&**settings),
             _ => None,
         };
         let (resolved, record) = match format {

@@ -2,8 +2,8 @@
 
 use super::file_hashes::FileHashes;
 use crate::engine::op::resolved::Place;
-use crate::engine::{AnyError, TaskError};
-use crate::store::{Content, FileStamp, Ingredients, Store, StoredRecord};
+use crate::engine::{AnyError, TaskError, TaskResult};
+use crate::store::{Content, FileStamp, Ingredients, Store};
 use base::device::Device;
 use hub::{HubError, ModelLock, ModelName, Overrides};
 use rayon::prelude::*;
@@ -98,7 +98,7 @@ fn located(
     let digests = overrides.digests()?.into_iter();
     files.extend(digests.map(|(name, digest)| (format!("{OVERRIDE}{name}"), digest)));
     let place = ModelPlace { origin, overrides };
-    Ok((Content::Model(files), Place::Model(place)))
+    Ok((Content::Model(files), Place::Model(place.into())))
 }
 
 /// A parameter that is set replaces the override of its name, which then has no part in a shard.
@@ -117,12 +117,12 @@ pub fn stored_lock(store: &Store, name: &ModelName) -> Option<ModelLock> {
 }
 
 /// Where a model ran for a job: wherever it did for the job's shards, or else `here`.
-pub fn devices(job: &Ingredients, shards: &[Arc<StoredRecord>], here: Device) -> BTreeSet<Device> {
+pub fn devices(job: &Ingredients, shards: &[Arc<TaskResult>], here: Device) -> BTreeSet<Device> {
     let mut inputs = job.inputs.values().flatten();
     if shards.is_empty() && inputs.any(|input| matches!(input.content, Content::Model(_))) {
         return [here].into();
     }
-    let of_shards = shards.iter().flat_map(|shard| &shard.record.devices);
+    let of_shards = shards.iter().flat_map(|shard| &shard.devices);
     of_shards.copied().collect()
 }
 

@@ -17,8 +17,8 @@ pub struct Progress<'a> {
     threads: usize,
     stages: HashMap<StageId, StageProgress>,
     current: Option<StageId>,
-/// When each running task started, or last had a shard done.
-running: HashMap<TaskId, Instant>,
+    /// When each running task started, or last had a shard done.
+    running: HashMap<TaskId, Instant>,
     /// Running and pending jobs on a cluster, whose queue makes any guess at the time left idle.
     queue: Option<(usize, usize)>,
     started: Instant,
@@ -59,7 +59,11 @@ impl Work {
     }
 
     fn correction(&self) -> f64 {
-        if self.cost_timed > 0.0 { self.seconds / self.cost_timed } else { 1.0 }
+        if self.cost_timed > 0.0 {
+            self.seconds / self.cost_timed
+        } else {
+            1.0
+        }
     }
 
     fn seconds_left(&self) -> f64 {
@@ -70,7 +74,10 @@ impl Work {
 /// `overdue` is the time so far of a task that has outlasted its guess.
 fn outlook(left: f64, overdue: Option<f64>) -> String {
     match overdue.filter(|&so_far| so_far > left.max(1.0)) {
-        Some(so_far) => format!("one has run for {}, so the time left is not known", duration(so_far)),
+        Some(so_far) => format!(
+            "one has run for {}, so the time left is not known",
+            duration(so_far)
+        ),
         None => format!("about {} left in all", duration(left)),
     }
 }
@@ -89,7 +96,7 @@ impl<'a> Progress<'a> {
             threads,
             stages: HashMap::new(),
             current: None,
-running: HashMap::new(),
+            running: HashMap::new(),
             queue: None,
             started: now,
             shown: now,
@@ -102,7 +109,7 @@ running: HashMap::new(),
 
     fn ended(&mut self, task: TaskId, end: &End, seconds: Option<f64>) {
         let graph = self.graph;
-self.running.remove(&task);
+        self.running.remove(&task);
         let (stage, name) = (self.stage(task), || graph.task_name(task));
         match (end, seconds) {
             (End::Done(_), Some(seconds)) => tracing::info!("{}: ran in {seconds:.3} s", name()),
@@ -200,18 +207,20 @@ impl Listener for Progress<'_> {
                 }
             }
             Event::Started(task) => {
-self.current = Some(self.graph[task].stage);
-self.running.insert(task, Instant::now());
-}
+                self.current = Some(self.graph[task].stage);
+                self.running.insert(task, Instant::now());
+            }
             Event::Split { task, shards, cost } => self.stage(task).shards.add(shards, cost),
             Event::ShardDone {
                 task,
                 cost,
                 seconds,
             } => {
-self.running.entry(task).and_modify(|since| *since = Instant::now());
-self.stage(task).shards.finish(cost, Some(seconds));
-}
+                self.running
+                    .entry(task)
+                    .and_modify(|since| *since = Instant::now());
+                self.stage(task).shards.finish(cost, Some(seconds));
+            }
             Event::Ended { task, end, seconds } => self.ended(task, end, seconds),
             Event::Queue { running, pending } => self.queue = Some((running, pending)),
             Event::ShardKnown(_) | Event::Tick => {}

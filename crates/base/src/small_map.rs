@@ -29,17 +29,26 @@ impl<K, V> SmallMap<K, V> {
         self.0.is_empty()
     }
 
-    pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V> where K: Borrow<Q> {
+    pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
+    where
+        K: Borrow<Q>,
+    {
         let at = self.0.binary_search_by(|entry| entry.0.borrow().cmp(key));
         Some(&self.0[at.ok()?].1)
     }
 
-    pub fn contains_key<Q: Ord + ?Sized>(&self, key: &Q) -> bool where K: Borrow<Q> {
+    pub fn contains_key<Q: Ord + ?Sized>(&self, key: &Q) -> bool
+    where
+        K: Borrow<Q>,
+    {
         self.get(key).is_some()
     }
 
     /// Returns the value that is replaced.
-    pub fn insert(&mut self, key: K, value: V) -> Option<V> where K: Ord {
+    pub fn insert(&mut self, key: K, value: V) -> Option<V>
+    where
+        K: Ord,
+    {
         match self.0.binary_search_by(|entry| entry.0.cmp(&key)) {
             Ok(at) => Some(std::mem::replace(&mut self.0[at].1, value)),
             Err(at) => {

@@ -42,7 +42,8 @@ pub fn kmeans(points: ArrayView2<f64>, k: usize, starts: usize, seed: u64) -> Op
         Some((partition.between()?, start, partition.cluster_of))
     };
     let runs = (0..starts).into_par_iter().filter_map(run);
-    let (_, _, best) = runs.min_by(|one, other| other.0.total_cmp(&one.0).then(one.1.cmp(&other.1)))?;
+    let (_, _, best) =
+        runs.min_by(|one, other| other.0.total_cmp(&one.0).then(one.1.cmp(&other.1)))?;
     Some(Clustering::new(points.view(), &best))
 }
 
@@ -76,7 +77,12 @@ fn plus_plus(products: ArrayView2<f64>, k: usize, mut generator: SmallRng) -> Ve
 }
 
 /// Gives `cluster` the points whose squared distance from its centre is below their `nearest` so far.
-fn assign_nearer(distances: impl Iterator<Item = f64>, cluster: usize, clusters: &mut [usize], nearest: &mut [f64]) {
+fn assign_nearer(
+    distances: impl Iterator<Item = f64>,
+    cluster: usize,
+    clusters: &mut [usize],
+    nearest: &mut [f64],
+) {
     for ((distance, own), nearest) in distances.zip(clusters).zip(nearest) {
         if distance < *nearest {
             (*own, *nearest) = (cluster, distance);
@@ -130,7 +136,8 @@ impl<'a> Partition<'a> {
     /// ‖x − s / n‖², for a cluster that is not empty.
     fn distance(&self, point: usize, cluster: usize) -> f64 {
         let share = 1.0 / self.sizes[cluster];
-        self.squares[point] + share * (share * self.sum_squares[cluster] - 2.0 * self.dots[(cluster, point)])
+        self.squares[point]
+            + share * (share * self.sum_squares[cluster] - 2.0 * self.dots[(cluster, point)])
     }
 
     /// Lloyd's steps: each centre moves to its points' mean, and each point to its nearest centre,
@@ -145,7 +152,12 @@ impl<'a> Partition<'a> {
                     distances.clear();
                     distances.extend((0..count).map(|point| self.distance(point, cluster)));
                 }
-                assign_nearer(distances.iter().copied(), cluster, &mut clusters, &mut nearest);
+                assign_nearer(
+                    distances.iter().copied(),
+                    cluster,
+                    &mut clusters,
+                    &mut nearest,
+                );
             }
             if clusters == self.cluster_of {
                 break;
@@ -188,7 +200,9 @@ impl<'a> Partition<'a> {
     /// The sum of squares between the clusters, unless one is empty.
     fn between(&self) -> Option<f64> {
         let clusters = self.sum_squares.iter().zip(&self.sizes);
-        clusters.map(|(square, &size)| (size > 0.0).then(|| square / size)).sum()
+        clusters
+            .map(|(square, &size)| (size > 0.0).then(|| square / size))
+            .sum()
     }
 }
 

@@ -100,10 +100,10 @@ pub fn race(races: &mut Races) -> Outcome<()> {
                 &work,
                 ours[at],
                 ninja.as_ref().map(seconds),
-                if at == 0 {
-                    Goal::TimesPeer(0.5)
-                } else {
-                    Goal::None
+                match (at, tasks) {
+                    (0, _) => Goal::TimesPeer(0.5),
+                    (1, 2760) => Goal::TimesPeer(0.33),
+                    _ => Goal::None,
                 },
             );
         }
@@ -147,6 +147,7 @@ pub fn grow(growths: &mut Growths) -> Outcome<()> {
         let gathered =
             (ITEMFLOW.declaration)(tasks) + "stage.all = { op = 'table', from = '@copy[*]' }";
         fs::write(folder.path().join(ITEMFLOW.file), gathered)?;
+        std::thread::sleep(SETTLING);
         STEPS
             .iter()
             .map(|(_, line)| {
@@ -163,5 +164,19 @@ pub fn grow(growths: &mut Growths) -> Outcome<()> {
     {
         growths.add(work, "10,000 → 100,000 command tasks", small, large);
     }
+    let plan = |tasks: usize| {
+        let folder = project(&ITEMFLOW, 1)?;
+        let stage = format!(
+            "stage.echo = {{ op = 'command', each.n = '1:{tasks}', inputs = {{ i = 'in/1.csv' }}, run = ['echo', '${{n}}'] }}"
+        );
+        fs::write(folder.path().join(ITEMFLOW.file), stage)?;
+        measure(&mut itemflow(folder.path(), &["plan", ITEMFLOW.file]))
+    };
+    growths.add(
+        "`plan`, from cold",
+        "100,000 → 1,000,000 command tasks",
+        &plan(100_000)?,
+        &plan(1_000_000)?,
+    );
     Ok(())
 }

@@ -243,3 +243,22 @@ fn shared_starts_give_each_text_its_own_vector_on_both_backends() {
         assert_close(widen(&together), &widen(&alone.vector), text);
     }
 }
+
+#[test]
+fn an_item_that_cannot_be_encoded_fails_no_task_that_leaves_it_out() {
+    let pipeline = format!(
+        "stage.bank = {{ op = 'items', file = 'i.csv', each.size = {{ all = {{}}, less = {{ drop = ['b'] }} }} }}
+         stage.embed = {{ op = 'embed_items', model = '{}', items = '@bank', pooling = 'mean', template = '{{text}}' }}",
+        fixture("mpnet-tiny").display()
+    );
+    let items = "id,text\na,Cut the ribbon\nb,\u{200d}\u{200d}\nc,Add the parts\n";
+    let project = crate::support::Project::with(&[("p.toml", &pipeline), ("i.csv", items)]);
+    assert_says(
+        &project.run_to(1, &["p.toml"]),
+        &["embed[size=all]", "1 failed"],
+    );
+    assert_eq!(
+        project.rows("results/p/embed/size=less/vectors.csv").len(),
+        2
+    );
+}

@@ -213,3 +213,48 @@ proptest! {
         }
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn what_is_recalled_of_many_small_files_hides_no_change() {
+    let project = pipeline("stage.t = { op = 'table', each.n = '100:499', from = 'in/${n}.csv' }");
+    (100..500).for_each(|n| project.write(&format!("in/{n}.csv"), format!("x\n{n}\n")));
+    assert_eq!(project.run(&["p.toml"])["ran"], 400);
+    std::thread::sleep(flow::store::FileStamp::SETTLING);
+    assert_eq!(project.run(&["p.toml"])["ran"], 0);
+    let index = rusqlite::Connection::open(project.path("cache/index-1.sqlite")).unwrap();
+    let mut block: Vec<u8> =
+        (index.query_row("SELECT block FROM recalls", [], |row| row.get(0))).unwrap();
+
+    let overwrite = |path: &str, bytes: &[u8]| {
+        let modified = project.path(path).metadata().unwrap().modified().unwrap();
+        let mut file = std::fs::File::options()
+            .write(true)
+            .open(project.path(path))
+            .unwrap();
+        std::io::Write::write_all(&mut file, bytes).unwrap();
+        file.set_modified(modified).unwrap();
+    };
+    let result = |n: usize| format!("results/p/t/n={n}/table.csv");
+    let [edited, lost, damaged] = [101, 102, 103].map(|n| project.read(&result(n)));
+    overwrite("in/100.csv", b"x\n999\n");
+    overwrite(&result(101), b"y");
+    std::fs::remove_file(project.path(&super::object_path(&lost))).unwrap();
+    let output = format!(
+        r#""table.csv":{{"blake3":"{}""#,
+        blake3::hash(damaged.as_bytes())
+    );
+    let mut records = project.files("cache/records").into_iter();
+    let (record, _) =
+        (records.find(|(_, it)| String::from_utf8_lossy(it).contains(&output))).unwrap();
+    overwrite(&format!("cache/records/{record}"), b"[");
+    assert_eq!(project.run(&["p.toml"])["ran"], 3);
+    assert!(project.read(&result(100)).contains("999"));
+    assert_eq!(project.read(&result(101)), edited);
+
+    block.iter_mut().step_by(97).for_each(|byte| *byte ^= 1);
+    index
+        .execute("UPDATE recalls SET block = ?1", [block])
+        .unwrap();
+    assert_eq!(project.run(&["p.toml"])["ran"], 0);
+}

@@ -74,9 +74,9 @@ pub fn diff(store: &Store, catalog: &Catalog, a: &Snapshot, b: &Snapshot) -> Dif
         }
     }
     if difference.stages.is_empty() {
-return difference;
-}
-let [of_a, of_b] = [a, b].map(|side| side.findings(store, catalog));
+        return difference;
+    }
+    let [of_a, of_b] = [a, b].map(|side| side.findings(store, catalog));
     let only = |own: &[StageFinding], theirs: &[StageFinding]| {
         let is_compared = |stage: &String| {
             difference
@@ -119,8 +119,13 @@ fn compare_stage(
             continue;
         }
         let [a, b] = [before, now].map(|task| task.record(store));
-        if let Some(ingredients) = before.ingredients(a.as_ref()).zip(now.ingredients(b.as_ref())) {
-            stage.changes.extend(own_changes((before, now), ingredients));
+        if let Some(ingredients) = before
+            .ingredients(a.as_ref())
+            .zip(now.ingredients(b.as_ref()))
+        {
+            stage
+                .changes
+                .extend(own_changes((before, now), ingredients));
         }
         match (&a, &b) {
             (Some(a), Some(b)) => compare_results(
@@ -133,11 +138,8 @@ fn compare_stage(
             ),
             _ if before.fault() != now.fault() => {
                 let state = |it: &TaskSnapshot| {
-                    it.fault().unwrap_or(if it.is_done() {
-                        "done"
-                    } else {
-                        "not run"
-                    })
+                    it.fault()
+                        .unwrap_or(if it.is_done() { "done" } else { "not run" })
                 };
                 stage.others.insert(
                     labels.task_folder(title),
@@ -150,8 +152,11 @@ fn compare_stage(
     stage
 }
 
-fn own_changes((a, b): (&TaskSnapshot, &TaskSnapshot), (before, now): (Ingredients, Ingredients)) -> Vec<Change> {
-let mut changes = now.changes_since(&before);
+fn own_changes(
+    (a, b): (&TaskSnapshot, &TaskSnapshot),
+    (before, now): (Ingredients, Ingredients),
+) -> Vec<Change> {
+    let mut changes = now.changes_since(&before);
     for name in a
         .reads
         .keys()
@@ -162,7 +167,10 @@ let mut changes = now.changes_since(&before);
         if members_a.is_some() && members_a == members_b {
             continue;
         }
-        let (reads_a, reads_b) = (a.reads.get(name).map(Box::as_ref), b.reads.get(name).map(Box::as_ref));
+        let (reads_a, reads_b) = (
+            a.reads.get(name).map(Box::as_ref),
+            b.reads.get(name).map(Box::as_ref),
+        );
         if named(reads_a) != named(reads_b) {
             changes.push(Change::setting(name, named(reads_a), named(reads_b)));
         } else if let (Some(reads), Some(members_a), Some(members_b)) =

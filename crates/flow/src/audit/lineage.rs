@@ -6,8 +6,8 @@ use crate::store::{
     Publication, RecordId, RunId, Store, real_path,
 };
 use base::device::Device;
-use serde::Serialize;
 use base::small_map::SmallMap;
+use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

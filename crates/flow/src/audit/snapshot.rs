@@ -1,9 +1,11 @@
 //! A pipeline as it stands, or a past run, in the one form that `diff` compares.
 
-use base::small_map::SmallMap;
 use crate::engine::present::{Finished, OUTLINE_INPUT, Results, StageFinding};
 use crate::engine::{self, Catalog, Graph, Source};
-use crate::store::{History, Ingredients, Labels, LoggedEnd, Origin, Record, RecordId, Store, StoreError};
+use crate::store::{
+    History, Ingredients, Labels, LoggedEnd, Origin, Record, RecordId, Store, StoreError,
+};
+use base::small_map::SmallMap;
 use indexmap::IndexMap;
 use std::collections::{BTreeMap, HashSet};
 
@@ -75,7 +77,9 @@ impl Snapshot {
             HashSet::<&Upstream>::from_iter(reads.flat_map(|task| task.reads.values().flatten()));
         let stages = Vec::from_iter(self.0.iter().filter_map(|(title, tasks)| {
             let made_by = tasks.values().next()?.record(store)?.ingredients;
-            let op = catalog.find_op(&made_by.op).filter(|op| op.revision == made_by.revision)?;
+            let op = catalog
+                .find_op(&made_by.op)
+                .filter(|op| op.revision == made_by.revision)?;
             let outcomes = tasks.values().map(|task| Some(task.record(store)?.outcome));
             Some((title, op, tasks, outcomes.collect::<Option<Vec<_>>>()?))
         }));
@@ -83,7 +87,9 @@ impl Snapshot {
             let finished = tasks.keys().zip(outcomes);
             let results = Results {
                 store,
-                tasks: finished.map(|(labels, outcome)| Finished { labels, outcome }).collect(),
+                tasks: finished
+                    .map(|(labels, outcome)| Finished { labels, outcome })
+                    .collect(),
                 is_final: !reads.contains(&Upstream::Stage(title.clone())),
             };
             (title.as_str(), &**op, results)
@@ -93,18 +99,20 @@ impl Snapshot {
     pub fn of_pipeline(graph: &Graph, store: &Store) -> Result<Self, StoreError> {
         let mut snapshot = Self::default();
         for surveyed in engine::survey(graph, store, &mut store.index()?) {
-let surveyed = surveyed?;
-let (node, stage) = (&graph[surveyed.task], graph.stage_of(surveyed.task));
+            let surveyed = surveyed?;
+            let (node, stage) = (&graph[surveyed.task], graph.stage_of(surveyed.task));
             let read = |(_, source): &(Labels, Source)| match source {
                 Source::Output { task, .. } => Upstream::Stage(graph.stage_of(*task).title.clone()),
                 Source::External(external) => Upstream::External(external.to_string()),
             };
             let entry = TaskSnapshot {
                 state: match surveyed.stored {
-Some(stored) => State::Done(stored.id),
-None => State::NotRun(Some(serde_json::to_string(&surveyed.ingredients)?[..].into())),
-},
-reads: node
+                    Some(stored) => State::Done(stored.id),
+                    None => State::NotRun(Some(
+                        serde_json::to_string(&surveyed.ingredients)?[..].into(),
+                    )),
+                },
+                reads: node
                     .inputs
                     .iter()
                     .map(|(name, it)| (name.clone(), it.members.iter().map(read).collect()))
@@ -146,20 +154,22 @@ reads: node
         };
         for task in history.tasks.values() {
             let entry = TaskSnapshot {
-reads: task
+                reads: task
                     .inputs
                     .iter()
                     .map(|(name, it)| (name.clone(), it.iter().map(read).collect()))
                     .collect(),
                 internal: task.internal[..].into(),
-state: match task.end {
-LoggedEnd::Done { record, .. } if store.record(record).is_some() => State::Done(record),
-LoggedEnd::Done { .. } => State::NotRun(None),
-LoggedEnd::Failed(_) => State::Failed,
-LoggedEnd::Skipped => State::Skipped,
-},
-};
-snapshot
+                state: match task.end {
+                    LoggedEnd::Done { record, .. } if store.record(record).is_some() => {
+                        State::Done(record)
+                    }
+                    LoggedEnd::Done { .. } => State::NotRun(None),
+                    LoggedEnd::Failed(_) => State::Failed,
+                    LoggedEnd::Skipped => State::Skipped,
+                },
+            };
+            snapshot
                 .0
                 .entry(task.title.clone())
                 .or_default()

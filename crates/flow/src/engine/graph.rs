@@ -1,8 +1,8 @@
 //! The checked graph of tasks that the engine runs.
 
-use base::small_map::SmallMap;
 use super::{Action, FormatSpec, Labels, OpSpec, Resources};
 use crate::store::Digest;
+use base::small_map::SmallMap;
 use hub::ModelName;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -23,7 +23,7 @@ pub struct StageId(usize);
 pub struct Graph {
     tasks: DiGraph<TaskNode, ()>,
     stages: Vec<Stage>,
-has_outline: bool,
+    has_outline: bool,
     pub pipelines: Vec<Pipeline>,
     /// The text of each pipeline file that was read.
     pub files: BTreeMap<PathBuf, Arc<str>>,
@@ -61,8 +61,8 @@ pub struct TaskNode {
     pub labels: Labels,
     /// The axes whose labels its private parameters are made from.
     pub private_axes: Box<[String]>,
-/// Neighbours with equal parameters share one.
-pub action: Arc<dyn Action>,
+    /// Neighbours with equal parameters share one.
+    pub action: Arc<dyn Action>,
     /// What the action was configured with, kept only where another process may have to do the same.
     pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
     pub inputs: SmallMap<String, Binding>,
@@ -130,7 +130,7 @@ impl Binding {
 impl Graph {
     pub fn add_stage(&mut self, stage: Stage) -> StageId {
         self.has_outline |= stage.op.reads_outline;
-self.stages.push(stage);
+        self.stages.push(stage);
         StageId(self.stages.len() - 1)
     }
 
@@ -152,11 +152,11 @@ self.stages.push(stage);
     }
 
     /// Whether any stage reads its pipeline's outline.
-pub fn has_outline(&self) -> bool {
-self.has_outline
-}
+    pub fn has_outline(&self) -> bool {
+        self.has_outline
+    }
 
-pub fn task_count(&self) -> usize {
+    pub fn task_count(&self) -> usize {
         self.tasks.node_count()
     }
 

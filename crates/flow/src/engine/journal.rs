@@ -49,7 +49,7 @@ pub struct Journal<'a> {
     sources: &'a Sources,
     listener: &'a mut dyn Listener,
     synced: Instant,
-        pub fault: Option<StoreError>,
+    pub fault: Option<StoreError>,
 }
 
 impl<'a> Journal<'a> {
@@ -71,7 +71,7 @@ impl<'a> Journal<'a> {
             sources,
             listener,
             synced: Instant::now(),
-                        fault,
+            fault,
         }
     }
 
@@ -84,7 +84,6 @@ impl<'a> Journal<'a> {
                     Some(_) => self.log.append(&entry)?,
                     None => self.log.defer(&entry)?,
                 }
-                
             }
             // Before any wait, so that `gc` and `log` see all that the run has found.
             _ => self.log.flush()?,
@@ -96,12 +95,7 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
-    fn describe(
-        &self,
-        task: TaskId,
-        end: &End,
-        seconds: Option<f64>,
-    ) -> LoggedTask {
+    fn describe(&self, task: TaskId, end: &End, seconds: Option<f64>) -> LoggedTask {
         let (node, stage) = (&self.graph[task], self.graph.stage_of(task));
         let inputs = node.inputs.iter().map(|(name, binding)| {
             let origins = binding
@@ -117,8 +111,8 @@ impl<'a> Journal<'a> {
             (name.clone(), origins.collect())
         });
         let outputs = end.stored().into_iter().flat_map(|it| it.outcome.outputs());
-let internal = outputs.filter(|(name, object)| stage.op.is_internal(name, object));
-let axes = node.labels.iter().map(|(axis, _)| axis);
+        let internal = outputs.filter(|(name, object)| stage.op.is_internal(name, object));
+        let axes = node.labels.iter().map(|(axis, _)| axis);
         let open_axes = axes.filter(|axis| !node.is_private_axis(axis));
         LoggedTask {
             id: task.index(),
@@ -130,12 +124,16 @@ let axes = node.labels.iter().map(|(axis, _)| axis);
             internal: internal.map(|(name, _)| name.clone()).collect(),
             open_axes: open_axes.map(String::from).collect(),
             end: match end {
-                End::Done(stored) => LoggedEnd::Done { record: stored.id, recipe: stored.recipe, seconds },
+                End::Done(stored) => LoggedEnd::Done {
+                    record: stored.id,
+                    recipe: stored.recipe,
+                    seconds,
+                },
                 End::Failed(message) => LoggedEnd::Failed(message.clone()),
                 End::Skipped => LoggedEnd::Skipped,
-},
-}
-}
+            },
+        }
+    }
 }
 
 impl Listener for Journal<'_> {

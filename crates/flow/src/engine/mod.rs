@@ -32,7 +32,6 @@ pub use op::catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of}
 pub use op::input::{
     Gathered, Handle, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
 };
-pub use task_result::TaskResult;
 pub use op::preflight_task::PreflightTask;
 use op::resolved::extension_of;
 pub use op::task::{Blame, Member, Task};
@@ -49,3 +48,4 @@ pub use run::{Run, RunOptions, run};
 pub(crate) use script::input_folder;
 pub use script::tools::Tools;
 pub use summary::{Counts, Summary};
+pub use task_result::TaskResult;

@@ -44,7 +44,9 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
     // With those results known, so are the keys of their readers, which may well be cached.
     if !ran.is_empty() {
         let made = |key| scratch.store.find(key);
-        let tasks = survey_of(graph, graph.needed(), &sources, |key| store.find(key).or_else(|| made(key)));
+        let tasks = survey_of(graph, graph.needed(), &sources, |key| {
+            store.find(key).or_else(|| made(key))
+        });
         (plan, _) = forecast(graph, store, &index, tasks, &ran)?;
     }
     let mut protected = Protected::of(graph);
@@ -56,7 +58,13 @@ pub fn plan(graph: &Graph, store: &Store) -> Result<Plan, StoreError> {
 }
 
 /// With the tasks that have no record. Those whose keys `ran` in the preflight have one, but not in the cache.
-fn forecast(graph: &Graph, store: &Store, index: &Index, tasks: impl Survey, ran: &HashSet<Key>) -> Result<(Plan, BTreeSet<TaskId>), StoreError> {
+fn forecast(
+    graph: &Graph,
+    store: &Store,
+    index: &Index,
+    tasks: impl Survey,
+    ran: &HashSet<Key>,
+) -> Result<(Plan, BTreeSet<TaskId>), StoreError> {
     let (mut plan, mut to_run, mut missing) = (Plan::default(), HashSet::new(), BTreeSet::new());
     for surveyed in tasks {
         let surveyed = surveyed?;

@@ -78,8 +78,9 @@ impl Preflight {
                 (alike.entry(job.key).or_insert((job, Vec::new())).1).push(task);
             }
         }
-        let result_of = |stored: Arc<_>| TaskResult::of(stored, worker.graph).map_err(|it| it.to_string());
-let perform = |job: &Job| {
+        let result_of =
+            |stored: Arc<_>| TaskResult::of(stored, worker.graph).map_err(|it| it.to_string());
+        let perform = |job: &Job| {
             if let Some(stored) = cache.find(job.key) {
                 return Ok(Some((result_of(stored.into())?, None)));
             }
@@ -89,11 +90,14 @@ let perform = |job: &Job| {
                 return Ok(None);
             }
             let Done::Recorded(stored) = worker.perform(job)? else {
-return Ok(None);
-};
-Ok::<_, String>(Some((result_of(stored)?, Some(started.elapsed().as_secs_f64()))))
-};
-let damage = cache.damage_found();
+                return Ok(None);
+            };
+            Ok::<_, String>(Some((
+                result_of(stored)?,
+                Some(started.elapsed().as_secs_f64()),
+            )))
+        };
+        let damage = cache.damage_found();
         let done: Vec<_> = (alike.into_par_iter())
             .map(|(_, (job, tasks))| (perform(&job), tasks))
             .collect();
@@ -201,9 +205,7 @@ impl ScratchCache {
             records,
             seconds,
         } = Preflight::of(&worker, cache, sources, tasks);
-        let ran = seconds
-            .keys()
-            .map(|task| records[task].id.key);
+        let ran = seconds.keys().map(|task| records[task].id.key);
         for (task, fault) in faults {
             first_tasks.entry(fault).or_insert(task);
         }
@@ -240,7 +242,7 @@ fn are_cached(graph: &Graph, cache: &Store, sources: &Sources, tasks: Vec<TaskId
     graph.with_ancestors(tasks).into_iter().all(|task| {
         let stored = job(graph, sources, task, &records).and_then(|job| cache.find(job.key));
         let result = stored.and_then(|stored| TaskResult::of(stored, graph).ok());
-result.is_some_and(|result| records.insert(task, result).is_none())
+        result.is_some_and(|result| records.insert(task, result).is_none())
     })
 }
 

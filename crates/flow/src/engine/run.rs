@@ -66,6 +66,9 @@ pub fn run(
     let mut losses_before = losses();
     let log = journal::start(graph, store, invocation)?;
     let mut index = store.index()?;
+    let names = Vec::from_iter(graph.pipelines.iter().map(|it| store.logged_path(&it.out)));
+    let recall_name = format!("{} {names:?}", base::VERSION);
+    index.load_recall(&recall_name);
     let worker = Worker {
         graph,
         store,
@@ -103,12 +106,19 @@ pub fn run(
             preflight.stopped(graph, listener).unwrap_or_else(|| {
                 let elsewhere = dispatcher.as_mut().map(|it| it as &mut dyn Executor);
                 let capacity = Capacity::new(graph, pool.current_num_threads(), memory);
-                Scheduler::new(&worker, &sources, listener, &mut ran, elsewhere)
-                    .execute(pool, capacity)
+                Scheduler::new(
+                    &worker,
+                    &sources,
+                    &index.recall,
+                    listener,
+                    &mut ran,
+                    elsewhere,
+                )
+                .execute(pool, capacity)
             })
         };
         let hashes = FileHashes::new(&mut index);
-                let published = pool.install(|| publisher.publish_all(&ends, &hashes, &mut changes));
+        let published = pool.install(|| publisher.publish_all(&ends, &hashes, &mut changes));
         hashes.save();
         let losses_now = losses();
         if losses_now == losses_before || pass == MOST_PASSES {
@@ -121,6 +131,9 @@ pub fn run(
     };
     if let Some(dispatcher) = dispatcher {
         dispatcher.close();
+    }
+    if let Err(error) = index.save_recall(&recall_name) {
+        tracing::debug!("the next run will read its small files again: {error}");
     }
     changes.withdrawn.retain(|path| !path.exists());
     let summary = Summary::of(graph, &ends, ran);

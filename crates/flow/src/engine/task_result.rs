@@ -16,7 +16,10 @@ pub struct TaskResult {
 }
 
 impl TaskResult {
-    pub fn of(stored: impl Into<Arc<StoredRecord>>, graph: &Graph) -> serde_json::Result<Arc<Self>> {
+    pub fn of(
+        stored: impl Into<Arc<StoredRecord>>,
+        graph: &Graph,
+    ) -> serde_json::Result<Arc<Self>> {
         let stored = stored.into();
         let record = &stored.record;
         let is_outlined = graph.has_outline() && record.ingredients.shard.is_none();

@@ -1,11 +1,11 @@
 //! Expands `each` into one context per combination of labels.
 
-use base::small_map::SmallMap;
 use super::MAX_TASKS;
 use super::error::{PipelineError, Result};
 use super::template::{self, evaluate};
 use super::tree::{self, Node, Span, Table, Value};
 use crate::engine::OpSpec;
+use base::small_map::SmallMap;
 use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;

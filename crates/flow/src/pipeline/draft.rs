@@ -76,10 +76,10 @@ impl Draft {
         let mut context = self.context.clone();
         for (axis, label) in &group.point {
             if !context.labels.contains_key(axis) {
-context.labels.insert(axis.clone(), Rc::clone(label));
-}
-}
-let groups = self.groups.iter().chain([group]).cloned().collect();
+                context.labels.insert(axis.clone(), Rc::clone(label));
+            }
+        }
+        let groups = self.groups.iter().chain([group]).cloned().collect();
         Self {
             context,
             slots: Rc::clone(&self.slots),
@@ -129,8 +129,11 @@ let groups = self.groups.iter().chain([group]).cloned().collect();
                 .is_none()
                 .then(|| evaluate(&leaf.node, stage.vars, &self.context));
             let written = written.transpose()?;
-            let found = written.as_ref().map(|node| inputs::externals(node, kind)).transpose()?;
-if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
+            let found = written
+                .as_ref()
+                .map(|node| inputs::externals(node, kind))
+                .transpose()?;
+            if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
                 && let Some(files) = inputs::folder_files(node, kind)?
             {
                 // A file that is also named by itself keeps its own source.
@@ -194,7 +197,7 @@ if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
                 continue;
             }
             let Some(found) = found else { continue };
-match found {
+            match found {
                 Found::Present(found) => {
                     members.extend(
                         found
@@ -248,7 +251,12 @@ match found {
     }
 
     /// With `keep`, also the values that the action was made from.
-    pub fn configure(&self, stage: &Declared, keep: bool, previous: &mut Previous) -> Result<(Arc<dyn Action>, Kept)> {
+    pub fn configure(
+        &self,
+        stage: &Declared,
+        keep: bool,
+        previous: &mut Previous,
+    ) -> Result<(Arc<dyn Action>, Kept)> {
         let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
         for (name, node) in stage.parameters(&self.context) {
             let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {

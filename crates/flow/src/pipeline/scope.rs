@@ -226,7 +226,7 @@ impl<'a> Builder<'a> {
                 private_axes: draft.private_axes(&declared)?.into_iter().collect(),
                 action,
                 values,
-inputs: inputs.into_iter().collect(),
+                inputs: inputs.into_iter().collect(),
                 tool_folders,
             });
             self.absent.extend(absent.map(|error| (task, error)));

@@ -19,6 +19,14 @@ impl Digest {
         Self(blake3::hash(bytes))
     }
 
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        self.0.as_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self(bytes.into())
+    }
+
     pub fn of_file(path: &std::path::Path) -> io::Result<Self> {
         Self::of_reader(std::fs::File::open(path)?)
     }

@@ -1,8 +1,8 @@
 //! A run's log, read back.
 
 use super::{
-    Digest, LoggedEnd, LoggedPipeline, LoggedSource, LoggedTask, Object, Origin, Outcome, Record, RecordId,
-    RunEnd, RunEntry, RunId, RunStart, Store,
+    Digest, LoggedEnd, LoggedPipeline, LoggedSource, LoggedTask, Object, Origin, Outcome, Record,
+    RecordId, RunEnd, RunEntry, RunId, RunStart, Store,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -221,12 +221,20 @@ impl LoggedTask {
 
     pub fn published_files(&self, record: &Record) -> Vec<PublishedFile> {
         let is_internal = |name: &String, _: &Object| self.internal.contains(name);
-        PublishedFile::of_task(&self.labels.task_folder(&self.stage), &record.outcome, is_internal)
+        PublishedFile::of_task(
+            &self.labels.task_folder(&self.stage),
+            &record.outcome,
+            is_internal,
+        )
     }
 }
 
 impl PublishedFile {
-    pub fn of_task(folder: &str, outcome: &Outcome, is_internal: impl Fn(&String, &Object) -> bool) -> Vec<Self> {
+    pub fn of_task(
+        folder: &str,
+        outcome: &Outcome,
+        is_internal: impl Fn(&String, &Object) -> bool,
+    ) -> Vec<Self> {
         let file = |name: &String, digest, text| Self {
             path: format!("{folder}/{name}"),
             digest,

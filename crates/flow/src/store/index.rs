@@ -2,23 +2,29 @@
 //! It holds nothing that cannot be worked out again, so a broken one is simply replaced.
 
 use super::{
-    Digest, FileStamp, History, Labels, LoggedEnd, LoggedPath, RecordId, RunId, Store, StoreError,
+    Digest, FileStamp, History, Labels, LoggedEnd, LoggedPath, Recall, RecordId, RunId, Store,
+    StoreError,
 };
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// The schema's version is in the name, so that another version of itemflow keeps an index of its own.
 const FILE: &str = "index-1.sqlite";
 
+/// The oldest of more recalls than this are dropped.
+const MOST_RECALLS: u32 = 16;
+
 /// All that a run needs.
 const HASHES_SCHEMA: &str = "
     PRAGMA synchronous = OFF;
     CREATE TABLE IF NOT EXISTS file_hashes (
         stamp TEXT, algorithm TEXT, hash TEXT, checksum TEXT, PRIMARY KEY (stamp, algorithm)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS recalls (name TEXT UNIQUE, block BLOB);
 ";
 const LOGS_SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, log_size INTEGER) WITHOUT ROWID;
@@ -30,7 +36,11 @@ const LOGS_SCHEMA: &str = "
         digest TEXT, out TEXT, path TEXT, run TEXT, task INTEGER, PRIMARY KEY (digest, out, path)) WITHOUT ROWID;
 ";
 
-pub struct Index(Connection);
+pub struct Index {
+    connection: Connection,
+    /// Empty, unless a run has asked for its own.
+    pub recall: Arc<Recall>,
+}
 
 /// The latest time that some bytes were published at one place.
 pub struct Publication {
@@ -54,7 +64,7 @@ impl Store {
     /// As [`Store::current_index`], with every log read again, since SQLite does not notice a changed digit.
     pub fn rebuilt_index(&self) -> Result<Index, StoreError> {
         self.index_after(|index| {
-            index.0.execute_batch(
+            index.connection.execute_batch(
                 "BEGIN IMMEDIATE; DROP TABLE IF EXISTS runs; DROP TABLE IF EXISTS recipes;
                  DROP TABLE IF EXISTS latest_tasks; DROP TABLE IF EXISTS publications; COMMIT",
             )?;
@@ -115,12 +125,15 @@ impl Index {
         let connection = Connection::open(path)?;
         connection.busy_timeout(LONGEST_WAIT)?;
         connection.execute_batch(HASHES_SCHEMA)?;
-        Ok(Self(connection))
+        Ok(Self {
+            connection,
+            recall: Arc::default(),
+        })
     }
 
     pub fn file_hash(&self, stamp: &FileStamp, algorithm: &str) -> Option<String> {
         let sql = "SELECT hash, checksum FROM file_hashes WHERE stamp = ?1 AND algorithm = ?2";
-        let mut query = self.0.prepare_cached(sql).ok()?;
+        let mut query = self.connection.prepare_cached(sql).ok()?;
         let (hash, stated): (String, String) = query
             .query_row([stamp.as_str(), algorithm], |row| row.try_into())
             .ok()?;
@@ -131,7 +144,7 @@ impl Index {
         &mut self,
         hashes: &[(FileStamp, &str, String)],
     ) -> Result<(), StoreError> {
-        let transaction = self.0.transaction()?;
+        let transaction = self.connection.transaction()?;
         for (stamp, algorithm, hash) in hashes {
             let mut insert = transaction
                 .prepare_cached("INSERT OR REPLACE INTO file_hashes VALUES (?1, ?2, ?3, ?4)")?;
@@ -145,17 +158,38 @@ impl Index {
         Ok(transaction.commit()?)
     }
 
+    /// Takes up the recall that was last saved under this name.
+    pub fn load_recall(&mut self, name: &str) {
+        let sql = "SELECT block FROM recalls WHERE name = ?1";
+        let block = self.connection.query_row(sql, [name], |row| row.get(0));
+        self.recall = Arc::new(Recall::of(block.unwrap_or_default()));
+    }
+
+    pub fn save_recall(&mut self, name: &str) -> Result<(), StoreError> {
+        let Some(block) = std::mem::take(&mut self.recall).renewed() else {
+            return Ok(());
+        };
+        let transaction = self.connection.transaction()?;
+        transaction.execute(
+            "INSERT OR REPLACE INTO recalls VALUES (?1, ?2)",
+            params![name, block],
+        )?;
+        let sql = "DELETE FROM recalls WHERE rowid NOT IN (SELECT rowid FROM recalls ORDER BY rowid DESC LIMIT ?1)";
+        transaction.execute(sql, [MOST_RECALLS])?;
+        Ok(transaction.commit()?)
+    }
+
     /// Takes in the logs that are new or have grown.
     fn catch_up(&mut self, store: &Store) -> rusqlite::Result<()> {
         if self
-            .0
+            .connection
             .query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?
             != "ok"
         {
             return Err(rusqlite::Error::InvalidQuery);
         }
         let transaction = self
-            .0
+            .connection
             .transaction_with_behavior(TransactionBehavior::Immediate)?;
         transaction.execute_batch(LOGS_SCHEMA)?;
         let mut known: HashMap<String, i64> = transaction
@@ -184,7 +218,7 @@ impl Index {
 
     pub fn has_recipe(&self, recipe: Digest) -> Result<bool, StoreError> {
         let mut query = self
-            .0
+            .connection
             .prepare_cached("SELECT 1 FROM recipes WHERE digest = ?1")?;
         Ok(query.exists([recipe.to_string()])?)
     }
@@ -224,7 +258,7 @@ impl Index {
         values: impl rusqlite::Params,
     ) -> Result<Vec<RecordId>, StoreError> {
         let names: Vec<String> = self
-            .0
+            .connection
             .prepare_cached(sql)?
             .query_map(values, |row| row.get(0))?
             .collect::<Result<_, _>>()?;
@@ -234,7 +268,7 @@ impl Index {
     /// Wherever these bytes have been published, the latest first.
     pub fn publications(&self, digest: Digest) -> Result<Vec<Publication>, StoreError> {
         let sql = "SELECT out, path, run, task FROM publications WHERE digest = ?1 ORDER BY run DESC, task";
-        let mut query = self.0.prepare_cached(sql)?;
+        let mut query = self.connection.prepare_cached(sql)?;
         let rows = query.query_map([digest.to_string()], |row| {
             let (out, path, run, task): (String, String, String, u32) = row.try_into()?;
             Ok(Publication {

@@ -15,6 +15,7 @@ mod log_file;
 mod manifest;
 mod objects;
 mod reason;
+mod recall;
 mod records;
 mod runs;
 mod stamp;
@@ -34,6 +35,7 @@ pub use log_file::RunLog;
 pub use manifest::{Manifest, PRIVATE_FOLDER, is_below};
 pub use objects::Object;
 pub use reason::Reason;
+pub use recall::Recall;
 pub use records::{Outcome, Record, RecordId, StoredRecord};
 pub use runs::{
     Invocation, LoggedEnd, LoggedPath, LoggedPipeline, LoggedSource, LoggedTask, Mark, Origin,

@@ -1,9 +1,9 @@
 //! Records: what came of one key. A record is written once and never replaced.
 
-use base::small_map::SmallMap;
 use super::layout::Existing;
 use super::{Digest, Ingredients, IoContext, Key, Object, Reason, RunId, Store, StoreError};
 use base::device::Device;
+use base::small_map::SmallMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fs;
@@ -222,7 +222,7 @@ impl Store {
         self.commit(file, &path, Existing::Keep)
     }
 
-    pub(super) fn record_path(&self, id: RecordId) -> PathBuf {
+    pub(crate) fn record_path(&self, id: RecordId) -> PathBuf {
         self.fanned_out("records", &id.to_string())
     }
 }

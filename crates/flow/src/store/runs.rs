@@ -1,7 +1,7 @@
 //! What the log of a run says, and what else the cache knows of the run.
 
-use base::small_map::SmallMap;
 use super::{Content, Digest, IoContext, Labels, Object, RecordId, Store, StoreError};
+use base::small_map::SmallMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;

@@ -5,6 +5,7 @@ use super::{Digest, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 const COARSEST_TICK_SECONDS: i64 = 2;
 
@@ -13,9 +14,13 @@ const COARSEST_TICK_SECONDS: i64 = 2;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileStamp(String);
 
-impl FileStamp {
+/// What a stamp is made from: the device, inode and size, and then the mtime and ctime in seconds and nanoseconds.
+pub(super) struct FileState([u64; 3], [i64; 4]);
+
+impl FileState {
+    /// `None` if the file has no stamp.
     #[cfg(unix)]
-    pub fn of(file: &Metadata) -> Option<Self> {
+    pub fn settled(file: &Metadata) -> Option<Self> {
         use std::os::unix::fs::MetadataExt;
         let now = std::time::UNIX_EPOCH.elapsed().ok()?.as_secs();
         let times = [
@@ -24,20 +29,62 @@ impl FileStamp {
             file.ctime(),
             file.ctime_nsec(),
         ];
-        (file.ctime().saturating_add(COARSEST_TICK_SECONDS) < i64::try_from(now).ok()?).then(|| {
-            Self(format!(
-                "{} {} {} {times:?}",
-                file.dev(),
-                file.ino(),
-                file.len()
-            ))
-        })
+        (file.ctime().saturating_add(COARSEST_TICK_SECONDS) < i64::try_from(now).ok()?)
+            .then(|| Self([file.dev(), file.ino(), file.len()], times))
     }
 
     /// Without a ctime an edit can be hidden, so every file is hashed every time.
     #[cfg(not(unix))]
-    pub fn of(_: &Metadata) -> Option<Self> {
+    pub fn settled(_: &Metadata) -> Option<Self> {
         None
+    }
+
+    /// A network share is asked anew, as it is when a file is opened.
+    #[cfg(target_os = "linux")]
+    pub fn at(path: &Path) -> Option<Self> {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+        let file = statx(
+            CWD,
+            path,
+            AtFlags::STATX_FORCE_SYNC,
+            StatxFlags::BASIC_STATS,
+        )
+        .ok()?;
+        let (device, modified, changed) = (
+            makedev(file.stx_dev_major, file.stx_dev_minor),
+            file.stx_mtime,
+            file.stx_ctime,
+        );
+        let times = [
+            modified.tv_sec,
+            modified.tv_nsec.into(),
+            changed.tv_sec,
+            changed.tv_nsec.into(),
+        ];
+        Some(Self([device, file.stx_ino, file.stx_size], times))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::settled(&std::fs::File::open(path).ok()?.metadata().ok()?)
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [
+            self.0.map(u64::to_le_bytes).as_flattened(),
+            self.1.map(i64::to_le_bytes).as_flattened(),
+        ]
+        .concat()
+    }
+}
+
+impl FileStamp {
+    /// How long after its last change a file is sure to have a stamp.
+    pub const SETTLING: Duration = Duration::from_secs(COARSEST_TICK_SECONDS as u64 + 1);
+
+    pub fn of(file: &Metadata) -> Option<Self> {
+        let FileState([device, inode, size], times) = FileState::settled(file)?;
+        Some(Self(format!("{device} {inode} {size} {times:?}")))
     }
 
     /// One stamp for files below a folder, from their names, sizes and times, which a cluster's nodes see alike.

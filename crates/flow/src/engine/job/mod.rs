@@ -5,9 +5,9 @@ pub mod resolve;
 pub mod survey;
 pub mod worker;
 
-use super::{TaskId, TaskResult};
 use super::op::resolved::Inputs;
 use super::script::Program;
+use super::{TaskId, TaskResult};
 use crate::store::{Ingredients, Key, Object, StoredRecord};
 use std::sync::Arc;
 

@@ -36,7 +36,7 @@ pub fn recompute(
     };
     let mut pieces: Vec<(Job, StoredRecord)> = Vec::new();
     for surveyed in tasks {
-let task = surveyed.task;
+        let task = surveyed.task;
         match surveyed.job.zip(surveyed.stored) {
             Some((job, stored)) => match with_shards(&worker, job, Arc::unwrap_or_clone(stored)) {
                 Ok(more) => pieces.extend(more),
@@ -88,7 +88,8 @@ fn with_shards(
         let results = pieces
             .iter()
             .map(|(_, stored)| TaskResult::of(stored.clone(), worker.graph))
-            .collect::<Result<_, _>>().map_err(|error| error.to_string())?;
+            .collect::<Result<_, _>>()
+            .map_err(|error| error.to_string())?;
         pieces.push((
             Job {
                 kind: JobKind::Run(results),

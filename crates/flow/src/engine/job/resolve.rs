@@ -30,7 +30,7 @@ pub fn prepare<'a>(
     for (name, binding) in &graph[task].inputs {
         if graph.stage_of(task).op.reads_outline {
             let whole = |task| record_of(task)?.whole.as_ref();
-if let Some(outline) = Outline::of(graph, sources, task, whole) {
+            if let Some(outline) = Outline::of(graph, sources, task, whole) {
                 let (content, place) = (outline.content()?, Place::Outline(outline.into()));
                 let whole = Arc::new(Resolved {
                     content,

@@ -49,9 +49,18 @@ pub(crate) fn survey_of(
         let (ingredients, faults) = (prepared.ingredients.clone(), prepared.faults.clone());
         let job = prepared.into_job(graph, task).ok();
         let stored = job.as_ref().and_then(|job| look_up(job.key)).map(Arc::new);
-        if let Some(stored) = stored.clone().filter(|_| graph.readers(task).next().is_some()) {
+        if let Some(stored) = stored
+            .clone()
+            .filter(|_| graph.readers(task).next().is_some())
+        {
             results.insert(task, TaskResult::of(stored, graph)?);
         }
-        Ok(Surveyed { task, ingredients, stored, faults, job })
+        Ok(Surveyed {
+            task,
+            ingredients,
+            stored,
+            faults,
+            job,
+        })
     })
 }

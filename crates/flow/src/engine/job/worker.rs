@@ -152,7 +152,10 @@ impl Worker<'_> {
         }
         let (op, file) = (&self.graph.stage_of(task).op, Output::FINDINGS.file);
         if op.output(file).is_some() {
-            let (labels, outcome) = (&Labels::default(), &Outcome::Outputs(outputs.clone().into_iter().collect()));
+            let (labels, outcome) = (
+                &Labels::default(),
+                &Outcome::Outputs(outputs.clone().into_iter().collect()),
+            );
             let results = Results {
                 store: self.store,
                 tasks: vec![Finished { labels, outcome }],

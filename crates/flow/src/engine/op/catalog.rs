@@ -1,12 +1,12 @@
 //! The ops and formats that a pipeline may name, with their types erased.
 
-use crate::store::Object;
 use super::input::{SCHEMA_KEYWORD, SCHEMA_WORDS};
 use crate::engine::present::{FigureSpec, Method, Results};
 use crate::engine::{
     AnyError, Format, Handle, InputKind, Invalid, Op, Output, PreflightTask, Privacy, Task,
     TaskError, Tools,
 };
+use crate::store::Object;
 use report::finding::Finding;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;

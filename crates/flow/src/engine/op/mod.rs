@@ -334,7 +334,10 @@ impl TaskError {
     /// Unavailable for a cause that later stages can read with [`Task::causes`].
     pub fn unavailable_for(cause: impl Serialize, text: String) -> Self {
         match serde_json::to_value(cause) {
-            Ok(cause) => Self::Unavailable(Reason::Caused { text, cause: cause.into() }),
+            Ok(cause) => Self::Unavailable(Reason::Caused {
+                text,
+                cause: cause.into(),
+            }),
             Err(error) => error.into(),
         }
     }

@@ -138,10 +138,7 @@ pub fn of_pipeline(
     let stages = stages.filter(|stage| stage.publish).map(|stage| {
         let tasks = stage.tasks.iter().filter(|it| pipeline.tasks.contains(it));
         let finished = |task: &TaskId| {
-            let (labels, outcome) = (
-                &graph[*task].labels,
-                &ends.get(task)?.stored()?.outcome,
-            );
+            let (labels, outcome) = (&graph[*task].labels, &ends.get(task)?.stored()?.outcome);
             Some(Finished { labels, outcome })
         };
         let is_reader =

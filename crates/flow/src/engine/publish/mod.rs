@@ -58,7 +58,7 @@ impl Publisher<'_> {
     pub fn publish_all(
         &self,
         ends: &BTreeMap<TaskId, End>,
-                hashes: &FileHashes,
+        hashes: &FileHashes,
         changes: &mut Changes,
     ) -> Result<(), StoreError> {
         let done = |task: &TaskId| Some((*task, &ends.get(task)?.stored()?.outcome));
@@ -83,9 +83,12 @@ impl Publisher<'_> {
             let files: Vec<_> = shown
                 .par_iter()
                 .flat_map_iter(|&(task, outcome)| {
-let (folder, op) = (self.graph.task_folder(task), &self.graph.stage_of(task).op);
-PublishedFile::of_task(&folder, outcome, |name, object| op.is_internal(name, object))
-})
+                    let (folder, op) =
+                        (self.graph.task_folder(task), &self.graph.stage_of(task).op);
+                    PublishedFile::of_task(&folder, outcome, |name, object| {
+                        op.is_internal(name, object)
+                    })
+                })
                 .collect();
             let hash = |path: &Path| hashes.blake3(path).ok();
             let current = current.get(position).filter(|_| !complete[position]);

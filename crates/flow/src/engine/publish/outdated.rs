@@ -3,9 +3,7 @@
 use crate::engine::job::survey::{Surveyed, survey_of};
 use crate::engine::sources::{Mode, Sources};
 use crate::engine::{Graph, Pipeline, TaskId};
-use crate::store::{
-    Digest, Index, Key, RecordId, Store, StoreError, StoredRecord, PublishedFile,
-};
+use crate::store::{Digest, Index, Key, PublishedFile, RecordId, Store, StoreError, StoredRecord};
 use std::collections::HashMap;
 
 /// The hash that each file below a results folder would have if its task ran now, as far as the cache knows.
@@ -58,13 +56,27 @@ impl<'a> Freshness<'a> {
         };
         let tasks = graph.with_ancestors(self.tasks.clone());
         let mut current = vec![Current::new(); graph.pipelines.len()];
-        for surveyed in survey_of(graph, tasks, self.sources.as_ref().unwrap_or(of_run), look_up) {
-            let Surveyed { task, stored: Some(stored), .. } = surveyed? else {
+        for surveyed in survey_of(
+            graph,
+            tasks,
+            self.sources.as_ref().unwrap_or(of_run),
+            look_up,
+        ) {
+            let Surveyed {
+                task,
+                stored: Some(stored),
+                ..
+            } = surveyed?
+            else {
                 continue;
             };
             let pipelines = graph.pipelines.iter().zip(&mut current);
             for (_, current) in pipelines.filter(|it| it.0.publishes(graph, task)) {
-                let files = PublishedFile::of_task(&graph.task_folder(task), &stored.record.outcome, |_, _| false);
+                let files = PublishedFile::of_task(
+                    &graph.task_folder(task),
+                    &stored.record.outcome,
+                    |_, _| false,
+                );
                 current.extend(files.into_iter().map(|file| (file.path, file.digest)));
             }
         }

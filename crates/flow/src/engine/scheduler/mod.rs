@@ -15,11 +15,11 @@ use super::job::worker::Worker;
 use super::job::{Done, Job, JobKind};
 use super::sources::Sources;
 use super::{End, Event, Listener, TaskId, TaskResult};
-use crate::store::Key;
+use crate::store::{FileStamp, Key, Recall};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(200);
 /// Fewer look-ups than this are done sooner than the pool wakes.
@@ -43,6 +43,7 @@ struct Sharded {
 pub struct Scheduler<'a> {
     worker: &'a Worker<'a>,
     sources: &'a Sources,
+    recall: &'a Recall,
     listener: &'a mut dyn Listener,
     /// The keys computed in this run, of tasks and shards.
     ran: &'a mut HashSet<Key>,
@@ -57,12 +58,15 @@ pub struct Scheduler<'a> {
     shards_go_alone: HashSet<TaskId>,
     results: HashMap<Key, End>,
     ends: BTreeMap<TaskId, End>,
+    /// When each record was written that is still too new for the recall.
+    unsettled: VecDeque<(Instant, Key)>,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(
         worker: &'a Worker<'a>,
         sources: &'a Sources,
+        recall: &'a Recall,
         listener: &'a mut dyn Listener,
         ran: &'a mut HashSet<Key>,
         elsewhere: Option<&'a mut dyn Executor>,
@@ -75,6 +79,7 @@ impl<'a> Scheduler<'a> {
         Self {
             worker,
             sources,
+            recall,
             listener,
             ran,
             queue: Queue::new(graph, &needed),
@@ -89,6 +94,7 @@ impl<'a> Scheduler<'a> {
             shards_go_alone: HashSet::new(),
             results: HashMap::new(),
             ends: BTreeMap::new(),
+            unsettled: VecDeque::new(),
         }
     }
 
@@ -115,7 +121,10 @@ impl<'a> Scheduler<'a> {
                 if self.bring_in_from_elsewhere(capacity.is_idle()) {
                     continue;
                 }
-                if capacity.is_idle() && self.ready.is_empty() && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy()) {
+                if capacity.is_idle()
+                    && self.ready.is_empty()
+                    && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy())
+                {
                     break;
                 }
                 match receiver.recv_timeout(TICK) {
@@ -158,10 +167,10 @@ impl<'a> Scheduler<'a> {
     /// Makes the keys of the first ready tasks and looks them up, in the pool if it has nothing else to do.
     fn admit_some(&mut self, idle_pool: Option<&rayon::ThreadPool>) {
         let tasks = Vec::from_iter(self.ready.drain(..self.ready.len().min(MOST_ADMITTED)));
-        let (worker, sources, ends) = (self.worker, self.sources, &self.ends);
+        let (worker, sources, recall, ends) = (self.worker, self.sources, self.recall, &self.ends);
         let look_up = |&task: &TaskId| {
             let job = job_for(worker.graph, sources, ends, task)?;
-            Ok(job.map(|job| Lookup::of(job, worker.graph, worker.store)))
+            Ok(job.map(|job| Lookup::of(job, worker, recall)))
         };
         let lookups: Vec<Result<_, String>> =
             match idle_pool.filter(|_| tasks.len() >= FEWEST_SHARED) {
@@ -223,7 +232,11 @@ impl<'a> Scheduler<'a> {
             let (graph, sources, ends) = (self.worker.graph, self.sources, &self.ends);
             let remake = |task| job_for(graph, sources, ends, task).ok()?;
             if let Err(key) = self.queue.restore_first(remake) {
-                self.announce(key, End::Failed("its inputs are no longer known".into()), None);
+                self.announce(
+                    key,
+                    End::Failed("its inputs are no longer known".into()),
+                    None,
+                );
                 continue;
             }
             let job = self.queue.peek()?;
@@ -275,11 +288,22 @@ impl<'a> Scheduler<'a> {
             Ok(Done::Split(shards)) => self.queue_shards(job, shards),
             Ok(Done::Recorded(stored)) => {
                 self.ran.insert(job.key);
+                self.recall_settled();
+                self.unsettled.push_back((Instant::now(), job.key));
                 let result = TaskResult::of(stored, self.worker.graph);
-let end = result.map_or_else(|error| End::Failed(error.to_string()), End::Done);
-self.announce(job.key, end, Some(seconds));
+                let end = result.map_or_else(|error| End::Failed(error.to_string()), End::Done);
+                self.announce(job.key, end, Some(seconds));
             }
             Err(message) => self.announce(job.key, End::Failed(message), None),
+        }
+    }
+
+    /// Reads new records back for the next run's sake, while that takes no seek.
+    fn recall_settled(&mut self) {
+        let is_settled =
+            |(written, _): &mut (Instant, Key)| written.elapsed() > FileStamp::SETTLING;
+        while let Some((_, key)) = self.unsettled.pop_front_if(is_settled) {
+            lookup::find(key, self.worker, self.recall);
         }
     }
 
@@ -299,8 +323,8 @@ self.announce(job.key, end, Some(seconds));
         for shard in shards {
             let is_new = !self.waiters.contains_key(&shard.key);
             let cost = shard.shard_cost().unwrap_or_default();
-            let lookup = Lookup::of(shard, self.worker.graph, self.worker.store);
-match self.request(lookup, Waiter::Whole(whole)) {
+            let lookup = Lookup::of(shard, self.worker, self.recall);
+            match self.request(lookup, Waiter::Whole(whole)) {
                 Some(end) => self.shard_ended(whole, end),
                 None if is_new => new_cost += cost,
                 None => {}

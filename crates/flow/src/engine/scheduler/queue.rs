@@ -1,8 +1,8 @@
 //! The order in which ready jobs start.
 
-use crate::store::Key;
 use crate::engine::job::{Job, JobKind};
 use crate::engine::{Graph, TaskId};
+use crate::store::Key;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -51,12 +51,14 @@ impl<'a> Queue<'a> {
             (JobKind::Run(_), cost) => self.chain_after[job.task.index()] + cost,
         };
         self.arrivals += 1;
-let is_plain = matches!(job.kind, JobKind::Run(_)) && self.graph.stage_of(job.task).op.shard_inputs.is_none();
+        let is_plain = matches!(job.kind, JobKind::Run(_))
+            && self.graph.stage_of(job.task).op.shard_inputs.is_none();
         let queued = match is_plain && self.jobs.len() >= MOST_HELD {
             true => Queued::Dropped(job.task, job.key),
             false => Queued::Held(job.into()),
         };
-        self.jobs.insert((Reverse((seconds * 1e6) as u64), self.arrivals), queued);
+        self.jobs
+            .insert((Reverse((seconds * 1e6) as u64), self.arrivals), queued);
     }
 
     /// Makes the first job again if it was dropped. If that fails, it leaves the queue and this gives its key.

@@ -1,16 +1,20 @@
 //! Hashes users' files, without reading again those that cannot have changed.
 
 use crate::engine::AnyError;
-use crate::store::{Digest, FileStamp, Index};
+use crate::store::{Digest, FileStamp, Index, Recall};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// A smaller file is hashed sooner than it is looked up.
+const HASH_TOPIC: &[u8] = b"blake3";
+/// A smaller file is hashed sooner than it is looked up by itself, so it goes in the run's recall.
 const LEAST_REMEMBERED: u64 = 32 << 10;
 
-pub struct FileHashes<'a>(Mutex<Known<'a>>);
+pub struct FileHashes<'a> {
+    known: Mutex<Known<'a>>,
+    recall: Arc<Recall>,
+}
 
 struct Known<'a> {
     index: &'a mut Index,
@@ -19,13 +23,19 @@ struct Known<'a> {
 
 impl<'a> FileHashes<'a> {
     pub fn new(index: &'a mut Index) -> Self {
-        Self(Mutex::new(Known {
-            index,
-            new: Vec::new(),
-        }))
+        Self {
+            recall: Arc::clone(&index.recall),
+            known: Mutex::new(Known {
+                index,
+                new: Vec::new(),
+            }),
+        }
     }
 
     pub fn blake3(&self, path: &Path) -> Result<Digest, AnyError> {
+        if let Some(bytes) = self.recall.get(HASH_TOPIC, path) {
+            return Ok(Digest::from_bytes(bytes.try_into()?));
+        }
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         if metadata.len() < LEAST_REMEMBERED {
@@ -35,7 +45,9 @@ impl<'a> FileHashes<'a> {
             if read as u64 != metadata.len() {
                 (&file).read_to_end(&mut bytes)?;
             }
-            return Ok(Digest::of(&bytes));
+            let digest = Digest::of(&bytes);
+            self.recall.keep(HASH_TOPIC, &metadata, digest.as_bytes());
+            return Ok(digest);
         }
         let hex = self.remembered(path, FileStamp::of(&metadata), "blake3", || {
             Ok(Digest::of_reader(&file)?.to_string())
@@ -69,7 +81,10 @@ impl<'a> FileHashes<'a> {
 
     /// Keeps the new hashes for later runs, which only take longer if that fails.
     pub fn save(self) {
-        let known = self.0.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let known = self
+            .known
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         if !known.new.is_empty()
             && let Err(error) = known.index.add_file_hashes(&known.new)
         {
@@ -100,6 +115,6 @@ impl<'a> FileHashes<'a> {
     }
 
     fn known(&self) -> MutexGuard<'_, Known<'a>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -77,12 +77,13 @@ impl Sources {
         for binding in needed.iter().flat_map(|&task| graph[task].inputs.values()) {
             for (_, source) in &binding.members {
                 if let Source::External(external) = source
- && wanted.insert(Wanted(external.clone(), binding.format.map(|it| it.name))) {
- formats.push(&binding.format);
-}
-}
-}
-let finder = SourceFinder {
+                    && wanted.insert(Wanted(external.clone(), binding.format.map(|it| it.name)))
+                {
+                    formats.push(&binding.format);
+                }
+            }
+        }
+        let finder = SourceFinder {
             store,
             hashes: FileHashes::new(index),
             folders: Mutex::default(),
@@ -106,7 +107,7 @@ let finder = SourceFinder {
         finder.hashes.save();
         Self {
             wanted,
-files,
+            files,
             searches,
             tools,
         }
@@ -118,7 +119,8 @@ files,
     }
 
     pub fn id_of(&self, external: &External, format: Option<FormatSpec>) -> Option<usize> {
-        self.wanted.get_index_of(&Asked(external, format.map(|it| it.name)))
+        self.wanted
+            .get_index_of(&Asked(external, format.map(|it| it.name)))
     }
 
     /// What the run's log says of a source.
@@ -127,8 +129,7 @@ files,
     }
 
     pub fn logged(&self) -> impl Iterator<Item = &LoggedSource> {
-        self.files.iter()
-            .filter_map(|(_, logged)| logged.as_ref())
+        self.files.iter().filter_map(|(_, logged)| logged.as_ref())
     }
 
     pub fn tools(&self, task: TaskId) -> Result<FoundTools, String> {

@@ -53,8 +53,8 @@ pub fn select(
     let (mut objects, mut results) = (BTreeMap::new(), BTreeSet::new());
     let shares_all = matches!(share, Share::Everything);
     for surveyed in survey_of(graph, graph.needed(), &sources, look_up) {
-let surveyed = surveyed?;
-let task = surveyed.task;
+        let surveyed = surveyed?;
+        let task = surveyed.task;
         let (stage, stored) = (graph.stage_of(task), surveyed.stored.as_deref());
         selection.faults.extend(surveyed.faults);
         let screened = screen.add_task(graph, task, stored.map(|it| &it.record));

@@ -228,7 +228,7 @@ fn what_is_recalled_of_many_small_files_hides_no_change() {
 
     let overwrite = |path: &str, bytes: &[u8]| {
         let modified = project.path(path).metadata().unwrap().modified().unwrap();
-        let mut file = std::fs::File::options()
+        let mut file = fs::File::options()
             .write(true)
             .open(project.path(path))
             .unwrap();
@@ -239,7 +239,7 @@ fn what_is_recalled_of_many_small_files_hides_no_change() {
     let [edited, lost, damaged] = [101, 102, 103].map(|n| project.read(&result(n)));
     overwrite("in/100.csv", b"x\n999\n");
     overwrite(&result(101), b"y");
-    std::fs::remove_file(project.path(&super::object_path(&lost))).unwrap();
+    fs::remove_file(project.path(&super::object_path(&lost))).unwrap();
     let output = format!(
         r#""table.csv":{{"blake3":"{}""#,
         blake3::hash(damaged.as_bytes())

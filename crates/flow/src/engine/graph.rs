@@ -1,6 +1,6 @@
 //! The checked graph of tasks that the engine runs.
 
-use super::{Action, FormatSpec, Labels, OpSpec, Resources};
+use super::{Action, FormatSpec, Labels, Listings, OpSpec, Resources};
 use crate::store::Digest;
 use base::small_map::SmallMap;
 use hub::ModelName;
@@ -25,6 +25,8 @@ pub struct Graph {
     stages: Vec<Stage>,
     has_outline: bool,
     pub pipelines: Vec<Pipeline>,
+    /// What was seen of the folders that hold its inputs.
+    pub listings: Listings,
     /// The text of each pipeline file that was read.
     pub files: BTreeMap<PathBuf, Arc<str>>,
 }

@@ -5,6 +5,7 @@ mod graph;
 mod job;
 mod journal;
 mod last_lines;
+mod listings;
 mod op;
 mod plan;
 mod preflight;
@@ -28,6 +29,7 @@ pub use graph::{Binding, External, Graph, Pipeline, Source, Stage, StageId, Task
 pub use job::recompute::{Recomputed, recompute};
 pub use job::survey::{Surveyed, survey};
 pub use last_lines::last_lines;
+pub use listings::Listings;
 pub use op::catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of};
 pub use op::input::{
     Gathered, Handle, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,

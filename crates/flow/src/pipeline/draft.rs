@@ -7,7 +7,7 @@ use super::join::{Group, Selection, labels_of};
 use super::stage::Declared;
 use super::template::evaluate;
 use super::tree::Value;
-use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
+use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Listings, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -93,7 +93,12 @@ impl Draft {
             .any(|group| group.point.contains_key(axis))
     }
 
-    pub fn bind(&self, stage: &Declared, catalog: &Catalog) -> Result<Bound> {
+    pub fn bind(
+        &self,
+        stage: &Declared,
+        catalog: &Catalog,
+        listings: &mut Listings,
+    ) -> Result<Bound> {
         let (mut groups, mut bound) = (
             self.groups.iter(),
             Bound {
@@ -131,7 +136,7 @@ impl Draft {
             let written = written.transpose()?;
             let found = written
                 .as_ref()
-                .map(|node| inputs::externals(node, kind))
+                .map(|node| inputs::externals(node, kind, listings))
                 .transpose()?;
             if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
                 && let Some(files) = inputs::folder_files(node, kind)?

@@ -6,7 +6,7 @@ use super::files::suggest_neighbour;
 use super::template::{evaluate, is_reference};
 use super::tree::{Node, Table, Value};
 use super::walk::files_matching;
-use crate::engine::{External, InputKind, Labels, Source, input_folder};
+use crate::engine::{External, InputKind, Labels, Listings, Source, input_folder};
 use crate::store::{Digest, is_below, real_path};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -78,7 +78,7 @@ pub fn leaves(node: &Node, kind: &InputKind, vars: &Table, context: &Context) ->
 }
 
 /// What a substituted leaf that is not a reference names.
-pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
+pub fn externals(node: &Node, kind: &InputKind, listings: &mut Listings) -> Result<Found> {
     match (&node.value, kind) {
         (Value::Text { text, base }, InputKind::Model) => model(text, &base.folder, node),
         (_, InputKind::Model) => Err(node
@@ -94,11 +94,14 @@ pub fn externals(node: &Node, kind: &InputKind) -> Result<Found> {
         }
         (Value::Text { text, base }, _) => {
             let path = tidy(&base.folder.join(text));
+            if listings.is_file(&path) {
+                return Ok(Found::Present(vec![External::File(path)]));
+            }
             let names_many =
                 *kind == InputKind::RawFiles && (text.contains(['*', '?', '[']) || path.is_dir());
             Ok(files(path, names_many, node).map_or_else(Found::Absent, Found::Present))
         }
-        (Value::Table(table), _) => with_settings(table, node, kind),
+        (Value::Table(table), _) => with_settings(table, node, kind, listings),
         (Value::Reference(_), _) => Err(node
             .at
             .error("a reference cannot use an axis that its stage only inherits")),
@@ -132,10 +135,15 @@ pub fn folder_files(node: &Node, kind: &InputKind) -> Result<Option<Vec<(String,
 }
 
 /// A `path` or a download, and whatever else the table says about reading it.
-fn with_settings(table: &Table, node: &Node, kind: &InputKind) -> Result<Found> {
+fn with_settings(
+    table: &Table,
+    node: &Node,
+    kind: &InputKind,
+    listings: &mut Listings,
+) -> Result<Found> {
     let (found, own): (_, &[&str]) = match table.get("path") {
         Some(path) if matches!(path.value, Value::Text { .. }) => {
-            (externals(path, kind)?, &["path"])
+            (externals(path, kind, listings)?, &["path"])
         }
         Some(path) => return Err(path.at.error("`path` must be a file's path")),
         None => (
@@ -166,9 +174,7 @@ fn with_settings(table: &Table, node: &Node, kind: &InputKind) -> Result<Found> 
 }
 
 fn files(path: PathBuf, names_many: bool, node: &Node) -> Result<Vec<External>> {
-    if path.is_file() {
-        Ok(vec![External::File(path)])
-    } else if names_many {
+    if names_many {
         let found = files_matching(&path).map_err(|problem| node.at.error(problem))?;
         Ok(found.into_iter().map(External::File).collect())
     } else if path.exists() {

@@ -203,7 +203,8 @@ impl<'a> Builder<'a> {
         });
         let (mut tasks, mut previous) = (Vec::with_capacity(drafts.len()), None);
         for draft in drafts {
-            let Bound { mut inputs, absent } = draft.bind(&declared, self.catalog)?;
+            let Bound { mut inputs, absent } =
+                draft.bind(&declared, self.catalog, &mut self.graph.listings)?;
             inputs.extend(
                 outlined
                     .as_ref()

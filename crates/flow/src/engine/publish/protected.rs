@@ -1,16 +1,16 @@
 //! The files that a run's pipelines read, which publishing must leave where and as they are.
 
-use crate::engine::{External, Graph, Pipeline, Source};
+use crate::engine::{External, Graph, Listings, Pipeline, Source};
 use crate::store::{PRIVATE_FOLDER, StoreError, UNAVAILABLE_FILE, real_path};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Protected {
     /// Each input, and each link on the way to one, by its [`entry`], with the input as the pipeline names it.
-    entries: BTreeMap<PathBuf, PathBuf>,
+    entries: BTreeMap<OsString, PathBuf>,
     /// Those that are folders.
     folders: Vec<PathBuf>,
     real_folders: HashMap<PathBuf, PathBuf>,
@@ -41,7 +41,7 @@ impl Protected {
             .chain(programs)
             .chain(folders.iter().copied())
         {
-            protected.follow(path, path);
+            protected.follow(path, &graph.listings);
         }
         protected.folders = folders
             .into_iter()
@@ -53,7 +53,7 @@ impl Protected {
     /// Adds what commands read where it lies, and refuses a run that would publish over it.
     pub fn add(&mut self, graph: &Graph, reached: &BTreeSet<PathBuf>) -> Result<(), StoreError> {
         for path in reached.iter().filter(|it| it.exists()) {
-            self.follow(path, path);
+            self.follow(path, &graph.listings);
             self.folders
                 .extend(path.is_dir().then(|| folded(real_path(path))));
         }
@@ -63,9 +63,11 @@ impl Protected {
         }
     }
 
-    fn follow(&mut self, path: &Path, input: &Path) {
-        let place = self.follow_links(path, input);
-        self.entries.insert(folded(place), input.into());
+    fn follow(&mut self, input: &Path, listings: &Listings) {
+        let known = (input.parent().filter(|_| listings.shows_plain_file(input)))
+            .and_then(|folder| Some(self.real_folders.get(folder)?.join(input.file_name()?)));
+        let place = known.unwrap_or_else(|| self.follow_links(input, input));
+        self.entries.insert(folded(place).into(), input.into());
     }
 
     /// Where a path leads. Each folder is looked at once.
@@ -85,7 +87,10 @@ impl Protected {
             return place;
         };
         // A link that has been met before may be part of a loop.
-        match self.entries.insert(folded(place.clone()), input.into()) {
+        match self
+            .entries
+            .insert(folded(place.clone()).into(), input.into())
+        {
             None => self.follow_links(&place.with_file_name(target), input),
             Some(_) => real_path(&place),
         }
@@ -97,14 +102,13 @@ impl Protected {
             return None;
         }
         let (place, root) = (entry(&root.join(name)), folded(real_path(root)));
-        let within = self.entries.range(place.clone()..).next();
+        let below = self.entries.range(OsString::from(place.join(""))..).next();
         // A model's folder may hold the whole project, whose results are no part of the model.
         let around =
             (self.folders.iter()).find(|it| place.starts_with(it) && !root.starts_with(it));
-        let within = within
-            .filter(|(it, _)| it.starts_with(&place))
-            .map(|it| it.1);
-        (within.or_else(|| self.entries.get(around?))).map(PathBuf::as_path)
+        let below = below.filter(|(it, _)| Path::new(it).starts_with(&place));
+        let within = (self.entries.get(place.as_os_str())).or(below.map(|it| it.1));
+        (within.or_else(|| self.entries.get(around?.as_os_str()))).map(PathBuf::as_path)
     }
 
     /// Refuses to write this file, or to move aside one that stands where a folder of it belongs.
@@ -122,10 +126,10 @@ impl Protected {
 
     /// Refuses before the work. Following links is slow, so only results that share a name with an input's path are tried.
     pub fn check_run(&self, graph: &Graph) -> Result<(), StoreError> {
-        let names = BTreeSet::from_iter(self.entries.keys().flat_map(|it| it.iter()));
-        let is_named = |path: &str| {
-            (path.split('/')).any(|it| names.contains::<OsStr>(folded(it.into()).as_os_str()))
-        };
+        let names =
+            HashSet::<&OsStr>::from_iter(self.entries.keys().flat_map(|it| Path::new(it).iter()));
+        let is_named =
+            |path: &str| (path.split('/')).any(|it| names.contains(folded(it.into()).as_os_str()));
         let check = |pipeline: &Pipeline| {
             self.check(&pipeline.out, PRIVATE_FOLDER)?;
             for task in pipeline

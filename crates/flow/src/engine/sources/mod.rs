@@ -95,10 +95,23 @@ impl Sources {
             Err(cause) => (Err(cause.into_message()), None),
         };
         let files = (0..wanted.len()).into_par_iter().map(find).collect();
-        let mut distinct = IndexSet::new();
-        let searches = (needed.iter())
-            .filter_map(|&task| Some((task, distinct.insert_full(Search::of(graph, task)?).0)))
-            .collect();
+        let distinct = Mutex::new(IndexSet::new());
+        let place_of = |&task: &TaskId| {
+            let search = Search::of(graph, task)?;
+            let mut distinct = distinct.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = distinct
+                .last()
+                .is_some_and(|last| *last == search)
+                .then(|| distinct.len() - 1);
+            Some((
+                task,
+                known.unwrap_or_else(|| distinct.insert_full(search).0),
+            ))
+        };
+        let searches = needed.par_iter().filter_map(place_of).collect();
+        let distinct = distinct
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         let scripts = script::Finder::new(store, &finder.hashes);
         let tools = Vec::from_iter(distinct)
             .into_par_iter()

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::encoder::{analyze, corpus, vector};
 use super::fixtures::{
-    TINY_MODELS, assert_close, candle_cpu, expected, fixture, in_windows, load, load_on_cpu,
-    on_both_backends, reference_project, widen,
+    TINY_MODELS, assert_close, candle_cpu, copy_tiny_model, edit_json, expected, fixture,
+    in_windows, load, load_on_cpu, on_both_backends, reference_project, widen,
 };
-use crate::support::assert_says;
+use crate::support::{Project, assert_says};
 
 fn all_word_vectors(encoder: &Encoder, documents: &[Document], window: usize) -> Vec<f64> {
     let mut totals = WordTotals::default();
@@ -246,13 +246,16 @@ fn shared_starts_give_each_text_its_own_vector_on_both_backends() {
 
 #[test]
 fn an_item_that_cannot_be_encoded_fails_no_task_that_leaves_it_out() {
-    let pipeline = format!(
-        "stage.bank = {{ op = 'items', file = 'i.csv', each.size = {{ all = {{}}, less = {{ drop = ['b'] }} }} }}
-         stage.embed = {{ op = 'embed_items', model = '{}', items = '@bank', pooling = 'mean', template = '{{text}}' }}",
-        fixture("mpnet-tiny").display()
+    let pipeline = "stage.bank = { op = 'items', file = 'i.csv', each.size = { all = {}, less = { drop = ['b'] } } }
+        stage.embed = { op = 'embed_items', model = './model', items = '@bank', template = '{text}' }";
+    let items = "id,text\na,Cut the ribbon\nb,##\nc,Add the parts\n";
+    let project = Project::with(&[("p.toml", pipeline), ("i.csv", items)]);
+    copy_tiny_model(&project.path("model"));
+    let drops_b = json!({"type": "Replace", "pattern": {"String": "#"}, "content": ""});
+    edit_json(
+        &project.path("model/tokenizer.json"),
+        json!({"normalizer": drops_b}),
     );
-    let items = "id,text\na,Cut the ribbon\nb,\u{200d}\u{200d}\nc,Add the parts\n";
-    let project = crate::support::Project::with(&[("p.toml", &pipeline), ("i.csv", items)]);
     assert_says(
         &project.run_to(1, &["p.toml"]),
         &["embed[size=all]", "1 failed"],

@@ -153,7 +153,7 @@ impl Fused {
         accumulate: Accum,
     ) -> Result<()> {
         if input.rows >= FEWEST_ROWS {
-            return multiply(layer, input, output, accumulate);
+            return self.multiply_in_blocks(layer, input, output, accumulate);
         }
         let [input, mut padded] = [input, output].map(|matrix| {
             let mut padded = self.0.matrix(FEWEST_ROWS, matrix.width);
@@ -162,31 +162,56 @@ impl Fused {
             padding.fill(0.0);
             padded
         });
-        multiply(layer, &input, &mut padded, accumulate)?;
+        self.multiply_in_blocks(layer, &input, &mut padded, accumulate)?;
         let length = output.len();
         output.copy_from_slice(&padded[..length]);
         Ok(())
     }
-}
 
-/// Unlike candle's own product, faer's writes into given memory and can keep to one thread.
-fn multiply(layer: &Linear, input: &Matrix, output: &mut Matrix, accumulate: Accum) -> Result<()> {
-    let (outputs, inputs) = layer.weight.dims2()?;
-    let mut output = MatMut::from_column_major_slice_mut(output, outputs, input.rows);
-    for start in (0..outputs).step_by(OUTPUTS_AT_ONCE) {
-        let width = OUTPUTS_AT_ONCE.min(outputs - start);
-        read(&layer.weight.narrow(0, start, width)?, |block| {
-            matmul(
-                output.as_mut().subrows_mut(start, width),
-                accumulate,
-                MatRef::from_row_major_slice(block, width, inputs),
-                MatRef::from_column_major_slice(input, inputs, input.rows),
-                1.0,
-                Par::Seq,
-            );
-        })?;
+    /// Unlike candle's own product, faer's writes into given memory and can keep to one thread.
+    fn multiply_in_blocks(
+        &self,
+        layer: &Linear,
+        input: &Matrix,
+        output: &mut Matrix,
+        accumulate: Accum,
+    ) -> Result<()> {
+        let (outputs, inputs) = layer.weight.dims2()?;
+        let mut output = MatMut::from_column_major_slice_mut(output, outputs, input.rows);
+        for start in (0..outputs).step_by(OUTPUTS_AT_ONCE) {
+            let width = OUTPUTS_AT_ONCE.min(outputs - start);
+            self.read_block(&layer.weight.narrow(0, start, width)?, |block| {
+                matmul(
+                    output.as_mut().subrows_mut(start, width),
+                    accumulate,
+                    MatRef::from_row_major_slice(block, width, inputs),
+                    MatRef::from_column_major_slice(input, inputs, input.rows),
+                    1.0,
+                    Par::Seq,
+                );
+            })?;
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// As [`read`], with vector code for bf16, which candle widens a value at a time.
+    fn read_block(&self, block: &Tensor, with: impl FnOnce(&[f32])) -> Result<()> {
+        let mut wide = None;
+        if let (storage, layout) = block.storage_and_layout()
+            && let Storage::Cpu(CpuStorage::BF16(values)) = &*storage
+            && let Some((start, end)) = layout.contiguous_offsets()
+        {
+            let wide = wide.insert(self.0.matrix(1, end - start));
+            vectorized!(for (to, from) in wide.iter_mut().zip(&values[start..end]) {
+                *to = f32::from_bits(u32::from(from.to_bits()) << 16);
+            });
+        }
+        match wide {
+            Some(wide) => with(&wide),
+            None => read(block, with)?,
+        }
+        Ok(())
+    }
 }
 
 fn add_bias(layer: &Linear, mut output: Matrix) -> Result<Matrix> {

@@ -7,15 +7,18 @@ use super::join::{Group, Selection, labels_of};
 use super::stage::Declared;
 use super::template::evaluate;
 use super::tree::Value;
-use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Source};
+use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Listings, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// The axis that the labels of a table of label → reference lie on.
 const SOURCE_AXIS: &str = "source";
 
 type Kept = Option<Box<serde_json::Map<String, serde_json::Value>>>;
+/// The action of a stage's previous task, and its values as JSON.
+pub type Previous = Option<(String, Arc<dyn Action>)>;
 
 pub struct Draft {
     pub context: Context,
@@ -72,10 +75,9 @@ impl Draft {
     fn with(&self, group: &Rc<Group>) -> Self {
         let mut context = self.context.clone();
         for (axis, label) in &group.point {
-            context
-                .labels
-                .entry(axis.clone())
-                .or_insert_with(|| Rc::clone(label));
+            if !context.labels.contains_key(axis) {
+                context.labels.insert(axis.clone(), Rc::clone(label));
+            }
         }
         let groups = self.groups.iter().chain([group]).cloned().collect();
         Self {
@@ -91,7 +93,12 @@ impl Draft {
             .any(|group| group.point.contains_key(axis))
     }
 
-    pub fn bind(&self, stage: &Declared, catalog: &Catalog) -> Result<Bound> {
+    pub fn bind(
+        &self,
+        stage: &Declared,
+        catalog: &Catalog,
+        listings: &mut Listings,
+    ) -> Result<Bound> {
         let (mut groups, mut bound) = (
             self.groups.iter(),
             Bound {
@@ -127,7 +134,11 @@ impl Draft {
                 .is_none()
                 .then(|| evaluate(&leaf.node, stage.vars, &self.context));
             let written = written.transpose()?;
-            if let Some(node) = &written
+            let found = written
+                .as_ref()
+                .map(|node| inputs::externals(node, kind, listings))
+                .transpose()?;
+            if let (Some(node), Some(Found::Absent(_))) = (&written, &found)
                 && let Some(files) = inputs::folder_files(node, kind)?
             {
                 // A file that is also named by itself keeps its own source.
@@ -166,7 +177,7 @@ impl Draft {
                 .or_insert(Binding {
                     gathers,
                     format,
-                    members: Vec::new(),
+                    members: Vec::with_capacity(1),
                 })
                 .members;
             if let Some((file, group)) = selection
@@ -190,8 +201,8 @@ impl Draft {
                 }
                 continue;
             }
-            let Some(node) = written else { continue };
-            match inputs::externals(&node, kind)? {
+            let Some(found) = found else { continue };
+            match found {
                 Found::Present(found) => {
                     members.extend(
                         found
@@ -245,7 +256,12 @@ impl Draft {
     }
 
     /// With `keep`, also the values that the action was made from.
-    pub fn configure(&self, stage: &Declared, keep: bool) -> Result<(Box<dyn Action>, Kept)> {
+    pub fn configure(
+        &self,
+        stage: &Declared,
+        keep: bool,
+        previous: &mut Previous,
+    ) -> Result<(Arc<dyn Action>, Kept)> {
         let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
         for (name, node) in stage.parameters(&self.context) {
             let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
@@ -265,9 +281,14 @@ impl Draft {
             places.insert(name, at);
         }
         let kept = keep.then(|| Box::new(values.clone()));
+        let json = serde_json::to_string(&values).map_err(|error| stage.node.key.error(error))?;
+        if let Some((_, action)) = previous.as_ref().filter(|it| it.0 == json) {
+            return Ok((Arc::clone(action), kept));
+        }
         stage
             .op
             .configure(values)
+            .inspect(|action| *previous = Some((json, Arc::clone(action))))
             .map(|action| (action, kept))
             .map_err(|invalid| {
                 let at = places

@@ -5,6 +5,7 @@ mod graph;
 mod job;
 mod journal;
 mod last_lines;
+mod listings;
 mod op;
 mod plan;
 mod preflight;
@@ -19,6 +20,7 @@ mod script;
 pub mod slurm;
 mod sources;
 mod summary;
+mod task_result;
 pub mod transfer;
 
 pub use crate::store::Labels;
@@ -27,6 +29,7 @@ pub use graph::{Binding, External, Graph, Pipeline, Source, Stage, StageId, Task
 pub use job::recompute::{Recomputed, recompute};
 pub use job::survey::{Surveyed, survey};
 pub use last_lines::last_lines;
+pub use listings::Listings;
 pub use op::catalog::{Action, Catalog, FormatSpec, OpSpec, Parameter, schema_of};
 pub use op::input::{
     Gathered, Handle, Input, InputKind, InputOr, Keywords, Model, NamedFiles, RawFile, RawFiles,
@@ -35,7 +38,9 @@ pub use op::preflight_task::PreflightTask;
 use op::resolved::extension_of;
 pub use op::task::{Blame, Member, Task};
 pub use op::work_folder::WorkFolder;
-pub use op::{AlignedTables, AnyError, Format, FromSheet, Invalid, Op, Output, Preset, TaskError};
+pub use op::{
+    AlignedTables, AnyError, Format, FromSheet, Invalid, Op, Output, Preset, ShardSink, TaskError,
+};
 pub use plan::{Forecast, Plan, plan};
 pub use privacy::{PRIVATE, Privacy, RedactedLog, hide_overrides, redact_log};
 pub use process::Ending;
@@ -45,3 +50,4 @@ pub use run::{Run, RunOptions, run};
 pub(crate) use script::input_folder;
 pub use script::tools::Tools;
 pub use summary::{Counts, Summary};
+pub use task_result::TaskResult;

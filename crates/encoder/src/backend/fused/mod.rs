@@ -17,6 +17,9 @@ use vector_math::{add, gelu, layer_norm, rms_norm, rotate, silu, vectorized};
 /// Weights in half precision are widened a block at a time.
 const OUTPUTS_AT_ONCE: usize = 192;
 
+/// faer sums a product of fewer rows in another order. Those are padded, so that no row's result depends on its batch.
+const FEWEST_ROWS: usize = 65;
+
 #[derive(Default)]
 pub(crate) struct Fused(Pool);
 
@@ -70,7 +73,7 @@ impl Backend for Fused {
     }
 
     fn add_linear(&self, mut hidden: Matrix, layer: &Linear, input: &Matrix) -> Result<Matrix> {
-        multiply(layer, input, &mut hidden, Accum::Add)?;
+        self.multiply(layer, input, &mut hidden, Accum::Add)?;
         add_bias(layer, hidden)
     }
 
@@ -138,29 +141,77 @@ impl Backend for Fused {
 impl Fused {
     fn product(&self, layer: &Linear, input: &Matrix) -> Result<Matrix> {
         let mut output = self.0.matrix(input.rows, layer.weight.dim(0)?);
-        multiply(layer, input, &mut output, Accum::Replace)?;
+        self.multiply(layer, input, &mut output, Accum::Replace)?;
         Ok(output)
     }
-}
 
-/// Unlike candle's own product, faer's writes into given memory and can keep to one thread.
-fn multiply(layer: &Linear, input: &Matrix, output: &mut Matrix, accumulate: Accum) -> Result<()> {
-    let (outputs, inputs) = layer.weight.dims2()?;
-    let mut output = MatMut::from_column_major_slice_mut(output, outputs, input.rows);
-    for start in (0..outputs).step_by(OUTPUTS_AT_ONCE) {
-        let width = OUTPUTS_AT_ONCE.min(outputs - start);
-        read(&layer.weight.narrow(0, start, width)?, |block| {
-            matmul(
-                output.as_mut().subrows_mut(start, width),
-                accumulate,
-                MatRef::from_row_major_slice(block, width, inputs),
-                MatRef::from_column_major_slice(input, inputs, input.rows),
-                1.0,
-                Par::Seq,
-            );
-        })?;
+    fn multiply(
+        &self,
+        layer: &Linear,
+        input: &Matrix,
+        output: &mut Matrix,
+        accumulate: Accum,
+    ) -> Result<()> {
+        if input.rows >= FEWEST_ROWS {
+            return self.multiply_in_blocks(layer, input, output, accumulate);
+        }
+        let [input, mut padded] = [input, output].map(|matrix| {
+            let mut padded = self.0.matrix(FEWEST_ROWS, matrix.width);
+            let (rows, padding) = padded.split_at_mut(matrix.len());
+            rows.copy_from_slice(matrix);
+            padding.fill(0.0);
+            padded
+        });
+        self.multiply_in_blocks(layer, &input, &mut padded, accumulate)?;
+        let length = output.len();
+        output.copy_from_slice(&padded[..length]);
+        Ok(())
     }
-    Ok(())
+
+    /// Unlike candle's own product, faer's writes into given memory and can keep to one thread.
+    fn multiply_in_blocks(
+        &self,
+        layer: &Linear,
+        input: &Matrix,
+        output: &mut Matrix,
+        accumulate: Accum,
+    ) -> Result<()> {
+        let (outputs, inputs) = layer.weight.dims2()?;
+        let mut output = MatMut::from_column_major_slice_mut(output, outputs, input.rows);
+        for start in (0..outputs).step_by(OUTPUTS_AT_ONCE) {
+            let width = OUTPUTS_AT_ONCE.min(outputs - start);
+            self.read_block(&layer.weight.narrow(0, start, width)?, |block| {
+                matmul(
+                    output.as_mut().subrows_mut(start, width),
+                    accumulate,
+                    MatRef::from_row_major_slice(block, width, inputs),
+                    MatRef::from_column_major_slice(input, inputs, input.rows),
+                    1.0,
+                    Par::Seq,
+                );
+            })?;
+        }
+        Ok(())
+    }
+
+    /// As [`read`], with vector code for bf16, which candle widens a value at a time.
+    fn read_block(&self, block: &Tensor, with: impl FnOnce(&[f32])) -> Result<()> {
+        let mut wide = None;
+        if let (storage, layout) = block.storage_and_layout()
+            && let Storage::Cpu(CpuStorage::BF16(values)) = &*storage
+            && let Some((start, end)) = layout.contiguous_offsets()
+        {
+            let wide = wide.insert(self.0.matrix(1, end - start));
+            vectorized!(for (to, from) in wide.iter_mut().zip(&values[start..end]) {
+                *to = f32::from_bits(u32::from(from.to_bits()) << 16);
+            });
+        }
+        match wide {
+            Some(wide) => with(&wide),
+            None => read(block, with)?,
+        }
+        Ok(())
+    }
 }
 
 fn add_bias(layer: &Linear, mut output: Matrix) -> Result<Matrix> {
@@ -191,6 +242,38 @@ mod tests {
     use candle_core::Device;
 
     use super::*;
+
+    #[test]
+    fn a_row_of_a_product_is_the_same_among_any_others() -> Result<()> {
+        let on = Fused::default();
+        for (inputs, outputs) in [(8, 8), (32, 194), (768, 200), (1100, 48)] {
+            let wave = |rows: usize| {
+                Tensor::arange(0f32, (rows * inputs) as f32, &Device::Cpu)?
+                    .sin()?
+                    .reshape((rows, inputs))
+            };
+            let (table, layer) = (
+                wave(300)?,
+                Linear {
+                    weight: wave(outputs)?,
+                    bias: None,
+                },
+            );
+            let last_row = |rows: u32| {
+                let input = on.look_up(&table, &Vec::from_iter(300 - rows..300))?;
+                let twice = on.add_linear(on.linear(&layer, &input)?, &layer, &input)?;
+                Result::Ok(twice[twice.len() - outputs..].to_vec())
+            };
+            for rows in [2, 7, 64, 65, 67, 300] {
+                assert_eq!(
+                    last_row(rows)?,
+                    last_row(1)?,
+                    "{inputs} × {outputs}, {rows} rows"
+                );
+            }
+        }
+        Ok(())
+    }
 
     #[test]
     fn a_product_in_blocks_of_half_precision_weights_is_the_whole_product() -> Result<()> {

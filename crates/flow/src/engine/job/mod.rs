@@ -5,9 +5,9 @@ pub mod resolve;
 pub mod survey;
 pub mod worker;
 
-use super::TaskId;
 use super::op::resolved::Inputs;
 use super::script::Program;
+use super::{TaskId, TaskResult};
 use crate::store::{Ingredients, Key, Object, StoredRecord};
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub enum JobKind {
         cost: f64,
     },
     /// Runs the op, on its shards' results if it has any.
-    Run(Vec<Arc<StoredRecord>>),
+    Run(Vec<Arc<TaskResult>>),
 }
 
 pub enum Done {
@@ -36,7 +36,15 @@ pub enum Done {
 }
 
 impl Job {
-    fn shards(&self) -> &[Arc<StoredRecord>] {
+    /// The guess at its seconds, if it is a shard.
+    pub fn shard_cost(&self) -> Option<f64> {
+        match self.kind {
+            JobKind::Shard { cost, .. } => Some(cost),
+            _ => None,
+        }
+    }
+
+    fn shards(&self) -> &[Arc<TaskResult>] {
         if let JobKind::Run(shards) = &self.kind {
             shards
         } else {

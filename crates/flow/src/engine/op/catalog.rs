@@ -6,6 +6,7 @@ use crate::engine::{
     AnyError, Format, Handle, InputKind, Invalid, Op, Output, PreflightTask, Privacy, Task,
     TaskError, Tools,
 };
+use crate::store::Object;
 use report::finding::Finding;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -41,11 +42,12 @@ pub struct OpSpec {
     pub open_parameters: &'static [&'static str],
     pub open_names: &'static [&'static str],
     pub shard_inputs: Option<&'static [&'static str]>,
+    pub shard_batch_cost: f64,
     pub open_shards: bool,
     pub passes_on: bool,
     pub reads_outline: bool,
     pub runs_in_preflight: bool,
-    parse: fn(Value) -> Result<Box<dyn Action>, Invalid>,
+    parse: fn(Value) -> Result<Arc<dyn Action>, Invalid>,
 }
 
 pub struct Parameter {
@@ -100,7 +102,7 @@ action! {
     fn tools(&self) -> Option<Tools>;
     fn vet_model(&self, folder: &Path, memory: Option<u64>) -> Result<(), TaskError>;
     fn split(&self, task: &Task) -> Result<(), TaskError>;
-    fn run_shard(&self, task: &Task, shard: &[u8]) -> Result<Vec<u8>, TaskError>;
+    fn run_shards(&self, task: &Task, shards: &[Vec<u8>], done: super::ShardSink) -> Result<(), TaskError>;
     fn run(&self, task: &Task) -> Result<(), TaskError>;
 }
 
@@ -189,6 +191,7 @@ impl OpSpec {
             open_parameters: O::OPEN_PARAMETERS,
             open_names: O::OPEN_NAMES,
             shard_inputs: O::SHARD_INPUTS,
+            shard_batch_cost: O::SHARD_BATCH_COST,
             open_shards: O::OPEN_SHARDS,
             passes_on: O::PASSES_ON,
             reads_outline: O::READS_OUTLINE,
@@ -222,12 +225,17 @@ impl OpSpec {
                 .is_some_and(|it| it.input.is_some())
     }
 
+    /// Whether an output stays out of the results folder. An empty log does.
+    pub fn is_internal(&self, file: &str, object: &Object) -> bool {
+        (self.output(file)).is_some_and(|it| !it.published || it.is_log && object.size == 0)
+    }
+
     pub fn is_log(&self, file: &str) -> bool {
         self.output(file).is_some_and(|output| output.is_log)
     }
 
     /// Parses and checks one task's parameters. An input's value must be its own name.
-    pub fn configure(&self, values: Map<String, Value>) -> Result<Box<dyn Action>, Invalid> {
+    pub fn configure(&self, values: Map<String, Value>) -> Result<Arc<dyn Action>, Invalid> {
         (self.parse)(Value::Object(values))
     }
 }
@@ -259,7 +267,7 @@ pub fn schema_of<T: schemars::JsonSchema>() -> Value {
         .to_value()
 }
 
-fn parse<O: Op>(mut values: Value) -> Result<Box<dyn Action>, Invalid> {
+fn parse<O: Op>(mut values: Value) -> Result<Arc<dyn Action>, Invalid> {
     if let Some(preset) = O::PRESET.filter(|it| values[it.switch] == true)
         && let Value::Object(own) = &mut values
     {
@@ -274,7 +282,7 @@ fn parse<O: Op>(mut values: Value) -> Result<Box<dyn Action>, Invalid> {
         Invalid::new(&parameter.unwrap_or_default(), error.inner())
     })?;
     op.check()?;
-    Ok(Box::new(op))
+    Ok(Arc::new(op))
 }
 
 /// Serde gives no path to a field of a flattened struct, so parameters are taken away until the error changes.

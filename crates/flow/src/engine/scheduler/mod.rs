@@ -4,16 +4,18 @@ pub mod capacity;
 pub mod executor;
 mod lookup;
 mod queue;
+mod thread;
 
 use self::capacity::Capacity;
 use self::executor::Executor;
 use self::lookup::{Lookup, job_for};
 use self::queue::Queue;
+use self::thread::{Message, work};
 use super::job::worker::Worker;
 use super::job::{Done, Job, JobKind};
 use super::sources::Sources;
-use super::{End, Event, Listener, TaskId};
-use crate::store::Key;
+use super::{End, Event, Listener, TaskId, TaskResult};
+use crate::store::{FileStamp, Key, Recall};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, mpsc};
@@ -41,6 +43,7 @@ struct Sharded {
 pub struct Scheduler<'a> {
     worker: &'a Worker<'a>,
     sources: &'a Sources,
+    recall: &'a Recall,
     listener: &'a mut dyn Listener,
     /// The keys computed in this run, of tasks and shards.
     ran: &'a mut HashSet<Key>,
@@ -51,14 +54,19 @@ pub struct Scheduler<'a> {
     ready: VecDeque<TaskId>,
     waiters: HashMap<Key, Vec<Waiter>>,
     sharded: HashMap<Key, Sharded>,
+    /// The tasks whose shards have met a fault together.
+    shards_go_alone: HashSet<TaskId>,
     results: HashMap<Key, End>,
     ends: BTreeMap<TaskId, End>,
+    /// When each record was written that is still too new for the recall.
+    unsettled: VecDeque<(Instant, Key)>,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(
         worker: &'a Worker<'a>,
         sources: &'a Sources,
+        recall: &'a Recall,
         listener: &'a mut dyn Listener,
         ran: &'a mut HashSet<Key>,
         elsewhere: Option<&'a mut dyn Executor>,
@@ -71,6 +79,7 @@ impl<'a> Scheduler<'a> {
         Self {
             worker,
             sources,
+            recall,
             listener,
             ran,
             queue: Queue::new(graph, &needed),
@@ -82,8 +91,10 @@ impl<'a> Scheduler<'a> {
             unmet_reads,
             waiters: HashMap::new(),
             sharded: HashMap::new(),
+            shards_go_alone: HashSet::new(),
             results: HashMap::new(),
             ends: BTreeMap::new(),
+            unsettled: VecDeque::new(),
         }
     }
 
@@ -103,25 +114,35 @@ impl<'a> Scheduler<'a> {
                 }
                 while let Some(job) = self.next_job(&mut capacity) {
                     self.listener.notify(Event::Started(job.task));
-                    let sender = sender.clone();
-                    scope.spawn(move |_| {
-                        let started = Instant::now();
-                        let done = worker.perform(&job);
-                        sender
-                            .send((job, done, started.elapsed().as_secs_f64()))
-                            .ok();
-                    });
+                    let companions = self.companions(&job);
+                    let (sender, spare) = (sender.clone(), capacity.take_spare(companions.len()));
+                    scope.spawn(move |_| work(worker, job, companions, spare, &sender));
                 }
                 if self.bring_in_from_elsewhere(capacity.is_idle()) {
                     continue;
                 }
-                if capacity.is_idle() && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy()) {
+                if capacity.is_idle()
+                    && self.ready.is_empty()
+                    && !self.elsewhere.as_ref().is_some_and(|it| it.is_busy())
+                {
                     break;
                 }
                 match receiver.recv_timeout(TICK) {
-                    Ok((job, done, seconds)) => {
-                        capacity.release(&job);
-                        self.finish(job, done, seconds);
+                    Ok(Message {
+                        ended,
+                        freed,
+                        undone,
+                    }) => {
+                        if let Some((task, spare)) = freed {
+                            capacity.release(task, spare);
+                        }
+                        if let Some((job, done, seconds)) = ended {
+                            self.finish(job, done, seconds);
+                        }
+                        for job in undone {
+                            self.shards_go_alone.insert(job.task);
+                            self.queue.push(job);
+                        }
                     }
                     Err(_) => self.listener.notify(Event::Tick),
                 }
@@ -146,10 +167,10 @@ impl<'a> Scheduler<'a> {
     /// Makes the keys of the first ready tasks and looks them up, in the pool if it has nothing else to do.
     fn admit_some(&mut self, idle_pool: Option<&rayon::ThreadPool>) {
         let tasks = Vec::from_iter(self.ready.drain(..self.ready.len().min(MOST_ADMITTED)));
-        let (worker, sources, ends) = (self.worker, self.sources, &self.ends);
+        let (worker, sources, recall, ends) = (self.worker, self.sources, self.recall, &self.ends);
         let look_up = |&task: &TaskId| {
             let job = job_for(worker.graph, sources, ends, task)?;
-            Ok(job.map(|job| Lookup::of(job, worker.store)))
+            Ok(job.map(|job| Lookup::of(job, worker, recall)))
         };
         let lookups: Vec<Result<_, String>> =
             match idle_pool.filter(|_| tasks.len() >= FEWEST_SHARED) {
@@ -208,13 +229,43 @@ impl<'a> Scheduler<'a> {
     /// The first in the queue, once there is capacity for it. Passes over the shards of tasks that have failed.
     fn next_job(&mut self, capacity: &mut Capacity) -> Option<Job> {
         loop {
+            let (graph, sources, ends) = (self.worker.graph, self.sources, &self.ends);
+            let remake = |task| job_for(graph, sources, ends, task).ok()?;
+            if let Err(key) = self.queue.restore_first(remake) {
+                self.announce(
+                    key,
+                    End::Failed("its inputs are no longer known".into()),
+                    None,
+                );
+                continue;
+            }
             let job = self.queue.peek()?;
             if !matches!(job.kind, JobKind::Shard { .. }) || self.is_wanted(job.key) {
-                return capacity.take(job).then(|| self.queue.pop())?;
+                return capacity.take(job.task).then(|| self.queue.pop())?;
             }
             self.waiters.remove(&job.key);
             self.queue.pop();
         }
+    }
+
+    /// Takes from the queue the shards that are to be done together with this job.
+    fn companions(&mut self, job: &Job) -> Vec<Job> {
+        let mut companions = Vec::new();
+        let Some(cost) = job
+            .shard_cost()
+            .filter(|_| !self.shards_go_alone.contains(&job.task))
+        else {
+            return companions;
+        };
+        let mut room = self.worker.graph.stage_of(job.task).op.shard_batch_cost - cost;
+        while let Some(next) = self.queue.peek().filter(|next| next.task == job.task)
+            && let Some(cost) = next.shard_cost().filter(|&cost| cost < room)
+            && self.is_wanted(next.key)
+        {
+            room -= cost;
+            companions.extend(self.queue.pop());
+        }
+        companions
     }
 
     fn is_wanted(&self, key: Key) -> bool {
@@ -226,7 +277,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn finish(&mut self, job: Job, done: Result<Done, String>, seconds: f64) {
-        if let JobKind::Shard { cost, .. } = job.kind {
+        if let Some(cost) = job.shard_cost() {
             self.listener.notify(Event::ShardDone {
                 task: job.task,
                 cost,
@@ -237,9 +288,22 @@ impl<'a> Scheduler<'a> {
             Ok(Done::Split(shards)) => self.queue_shards(job, shards),
             Ok(Done::Recorded(stored)) => {
                 self.ran.insert(job.key);
-                self.announce(job.key, End::Done(stored), Some(seconds));
+                self.recall_settled();
+                self.unsettled.push_back((Instant::now(), job.key));
+                let result = TaskResult::of(stored, self.worker.graph);
+                let end = result.map_or_else(|error| End::Failed(error.to_string()), End::Done);
+                self.announce(job.key, end, Some(seconds));
             }
             Err(message) => self.announce(job.key, End::Failed(message), None),
+        }
+    }
+
+    /// Reads new records back for the next run's sake, while that takes no seek.
+    fn recall_settled(&mut self) {
+        let is_settled =
+            |(written, _): &mut (Instant, Key)| written.elapsed() > FileStamp::SETTLING;
+        while let Some((_, key)) = self.unsettled.pop_front_if(is_settled) {
+            lookup::find(key, self.worker, self.recall);
         }
     }
 
@@ -258,12 +322,9 @@ impl<'a> Scheduler<'a> {
         let mut new_cost = 0.0;
         for shard in shards {
             let is_new = !self.waiters.contains_key(&shard.key);
-            let cost = if let JobKind::Shard { cost, .. } = shard.kind {
-                cost
-            } else {
-                0.0
-            };
-            match self.request(Lookup::of(shard, self.worker.store), Waiter::Whole(whole)) {
+            let cost = shard.shard_cost().unwrap_or_default();
+            let lookup = Lookup::of(shard, self.worker, self.recall);
+            match self.request(lookup, Waiter::Whole(whole)) {
                 Some(end) => self.shard_ended(whole, end),
                 None if is_new => new_cost += cost,
                 None => {}

@@ -36,13 +36,19 @@ struct Predicted {
     pairs: usize,
     mean_reach: f64,
     is_other_text: bool,
-    /// Each scale's α, and its bounds.
-    alphas: Vec<(String, f64, Option<(f64, f64)>)>,
+    alphas: Vec<Reliability>,
     /// Those that point against the bank's keying or, without one, against most of their scale.
     against: Vec<ItemId>,
     has_keying: bool,
     /// The two scales whose sums correlate most.
     closest: Option<(String, String, f64)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Reliability {
+    name: String,
+    alpha: f64,
+    bounds: Option<(f64, f64)>,
 }
 
 impl Op for PredictCorrelations {
@@ -255,8 +261,11 @@ impl Predicted {
                 "alpha_upper" = upper,
                 "alpha_of_pairs" = of_pairs
             ]);
-            self.alphas
-                .extend(alpha.map(|alpha| (name.clone(), alpha, lower.zip(upper))));
+            self.alphas.extend(alpha.map(|alpha| Reliability {
+                name: name.clone(),
+                alpha,
+                bounds: lower.zip(upper),
+            }));
             plain.push(of_pairs.filter(|&it| it > 0.0));
         }
         task.save("scales.csv", &table)?;
@@ -293,14 +302,20 @@ impl Predicted {
             false => Finding::result(sentence),
         }
         .shown_in("pairs.csv")];
-        let alphas = Vec::from_iter(self.alphas.iter().map(|(name, alpha, bounds)| {
-            format!(
-                "{alpha:.2}{} for {name}",
-                String::from_iter(
-                    bounds.map(|(lower, upper)| format!(" ({lower:.2} to {upper:.2})"))
+        let alphas = Vec::from_iter(self.alphas.iter().map(
+            |Reliability {
+                 name,
+                 alpha,
+                 bounds,
+             }| {
+                format!(
+                    "{alpha:.2}{} for {name}",
+                    String::from_iter(
+                        bounds.map(|(lower, upper)| format!(" ({lower:.2} to {upper:.2})"))
+                    )
                 )
-            )
-        }));
+            },
+        ));
         findings.extend((!alphas.is_empty()).then(|| {
             Finding::result(format!("The predicted α is {}.", joined(&alphas)))
                 .shown_in("scales.csv")

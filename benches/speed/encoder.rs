@@ -2,7 +2,6 @@
 
 use crate::measure::{Outcome, Usage, itemflow, measure, repository};
 use crate::tables::{Goal, Growths, Races};
-use hub;
 use itemflow::values::vectors::Vectors;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

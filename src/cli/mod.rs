@@ -113,7 +113,7 @@ enum Command {
     Pull(transfer::PullArgs),
     /// Write the demo study to start from, or a pipeline for your own files
     #[command(after_help = examples!["init demo", "init mine --items bank.xlsx --corpus texts --responses answers.sav"])]
-    Init(init::InitArgs),
+    Init(Box<init::InitArgs>),
     /// Describe the ops: their parameters, defaults and outputs
     #[command(after_help = examples!["ops --short", "ops factor hull"])]
     Ops(ops::OpsArgs),

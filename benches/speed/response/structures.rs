@@ -24,8 +24,10 @@ const BIFACTOR: [&str; 2] = [
     "tests/fixtures/response/factors/bifactor-design.csv",
 ];
 
+type Pair = [&'static str; 2];
+
 /// A name, the responses and the Q, our op with more parameters, and the peer's package with its work in `structures.R`.
-const ROWS: [(&str, [&str; 2], [&str; 2], [&str; 2]); 6] = [
+const ROWS: [(&str, Pair, Pair, Pair); 6] = [
     (
         "logit link, ECPE",
         ECPE,

@@ -128,7 +128,7 @@ impl<'a> FoundItems<'a> {
                 heading.grid.as_ref()
             ]);
         }
-        Ok(table.to_csv()?)
+        table.to_csv()
     }
 
     pub fn bank(&self) -> Result<ItemBank, DataError> {

@@ -155,7 +155,8 @@ impl Survey {
         free.sort_by_key(|it| !it.heading.holds_marks);
         let is =
             |text: Option<&String>, other: &str| text.is_some_and(|it| folded(it) == folded(other));
-        let rules: [&dyn Fn(&Column, &Item) -> bool; 3] = [
+        type Rule<'a> = &'a dyn Fn(&Column, &Item) -> bool;
+        let rules: [Rule; 3] = [
             &|column, item| is(Some(&column.name), item.id.as_str()),
             &|column, item| is(column.heading.wording.as_ref(), &item.text),
             &|column, item| is(column.heading.code.as_ref(), item.id.as_str()),

@@ -56,7 +56,7 @@ impl Op for Compare {
     ];
     const OPEN_PARAMETERS: &'static [&'static str] = &["matching"];
     const FIGURES: &'static [FigureSpec] = &[
-        MAPS_COMPARED.figure("congruence", "Congruence", |stage| congruences(stage)),
+        MAPS_COMPARED.figure("congruence", "Congruence", congruences),
         map_agreement::figure_spec(agreements),
     ];
 

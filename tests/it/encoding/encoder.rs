@@ -7,7 +7,6 @@ use std::path::Path;
 use candle_core::{DType, Device};
 use encoder::text::{Document, Lemmatizer};
 use encoder::{Encoder, Framing, Pooling, WordSums, WordTotals};
-use hub;
 use serde_json::json;
 
 use super::fixtures::{

@@ -258,7 +258,7 @@ fn an_item_that_cannot_be_encoded_fails_no_task_that_leaves_it_out() {
     );
     assert_says(
         &project.run_to(1, &["p.toml"]),
-        &["embed[size=all]", "1 failed"],
+        &["embed[size=all] failed", "holds nothing"],
     );
     assert_eq!(
         project.rows("results/p/embed/size=less/vectors.csv").len(),

@@ -11,7 +11,7 @@ pub use by_items::rank_by_items;
 
 use super::design::Structure;
 use super::map::Solution;
-use crate::linalg::{log_determinant, product, symmetric_eigenvalues};
+use crate::linalg::{product, symmetric_eigenvalues};
 use ndarray::{Array2, Axis, s};
 
 /// Up to this many parameters, the whole cross-product takes a fraction of a second.
@@ -50,26 +50,10 @@ pub fn rank_count(
         return rank_by_items(solution, structure, threshold).ok_or(RankError);
     }
     let cross_product = jacobian_cross_product(&basis(solution, threshold), &derivatives);
-    if is_plainly_of_full_rank(&cross_product) {
-        return Ok(derivatives.len());
-    }
     let squares = symmetric_eigenvalues(cross_product.view()).ok_or(RankError)?;
     let least = squares.fold(0.0_f64, |largest, &square| largest.max(square))
         * LEAST_SINGULAR_RATIO.powi(2);
     Ok(squares.iter().filter(|&&square| square > least).count())
-}
-
-/// Most solutions are, and a Cholesky factor shows it much sooner than the eigenvalues do.
-/// No eigenvalue is above the largest sum of a row's absolute values.
-fn is_plainly_of_full_rank(cross_product: &Array2<f64>) -> bool {
-    let sums = cross_product
-        .rows()
-        .into_iter()
-        .map(|row| row.fold(0.0, |sum, x| sum + x.abs()));
-    let least = sums.fold(0.0, f64::max) * LEAST_SINGULAR_RATIO.powi(2);
-    let mut shifted = cross_product.clone();
-    shifted.diag_mut().map_inplace(|x| *x -= least);
-    log_determinant(shifted.view()).is_some()
 }
 
 /// [I, ΛΦ, Λ]

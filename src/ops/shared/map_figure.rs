@@ -97,7 +97,12 @@ pub fn fitted(task: TaskView, fit: &Fit, fitter: Option<TaskView>) -> Result<Fig
         .map(|scores| top_words(&scores, fit))
         .transpose()?
         .flatten();
-    let about = "What each factor is: the corpus words with the highest regression scores on it, its leading items, and the categories of all its items.";
+    let about = match words {
+        Some(_) => {
+            "What each factor is: the corpus words with the highest regression scores on it, its leading items, and the categories of all its items."
+        }
+        None => "What each factor is: its leading items, and the categories of all its items.",
+    };
     let companion = Some(CaptionedTable::companion(
         "words",
         "What each factor is",

@@ -57,6 +57,20 @@ fn decompositions_rebuild_their_matrix() {
     );
 }
 
+/// Callers take them as slices.
+#[test]
+fn results_are_in_row_major_order() {
+    let matrix = positive_definite();
+    let parts = svd(matrix.view()).unwrap();
+    let results = [
+        parts.left,
+        parts.right,
+        symmetric_eigen(matrix.view()).unwrap().vectors,
+        inverse_positive_definite(matrix.view()).unwrap(),
+    ];
+    assert!(results.iter().all(Array2::is_standard_layout));
+}
+
 #[test]
 fn unfit_matrices_give_none() {
     assert!(log_determinant(array![[1.0, 2.0], [2.0, 1.0]].view()).is_none());

@@ -1,7 +1,7 @@
 //! Matrix decompositions and products, forwarded to faer or, under the `lapack` feature, to LAPACK.
 //!
 //! Both are kept sequential, so results do not depend on the thread count. A decomposition
-//! returns `None` when its matrix has the wrong shape, is empty or is not finite.
+//! returns `None` when its matrix has the wrong shape, is empty or is not finite. Results are in row-major order.
 
 #[cfg_attr(feature = "lapack", path = "with_lapack.rs")]
 #[cfg_attr(not(feature = "lapack"), path = "with_faer.rs")]

@@ -12,7 +12,10 @@ unsafe extern "C" {
 
 pub fn symmetric_eigen(matrix: ArrayView2<f64>) -> Option<SymmetricEigen> {
     let (values, vectors) = column_major(matrix).eigh_into(UPLO::Lower).ok()?;
-    Some(SymmetricEigen { values, vectors })
+    Some(SymmetricEigen {
+        values,
+        vectors: row_major(vectors),
+    })
 }
 
 pub fn symmetric_eigenvalues(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
@@ -22,14 +25,14 @@ pub fn symmetric_eigenvalues(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
 pub fn svd(matrix: ArrayView2<f64>) -> Option<Svd> {
     let (left, values, right) = column_major(matrix).svddc_into(JobSvd::Some).ok()?;
     Some(Svd {
-        left: left?,
+        left: row_major(left?),
         values,
-        right: right?.reversed_axes(),
+        right: row_major(right?.reversed_axes()),
     })
 }
 
 pub fn inverse_positive_definite(matrix: ArrayView2<f64>) -> Option<Array2<f64>> {
-    column_major(matrix).invc_into().ok()
+    column_major(matrix).invc_into().ok().map(row_major)
 }
 
 pub fn cholesky_diagonal(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
@@ -39,6 +42,10 @@ pub fn cholesky_diagonal(matrix: ArrayView2<f64>) -> Option<Array1<f64>> {
             .ok()?
             .into_diag(),
     )
+}
+
+fn row_major(matrix: Array2<f64>) -> Array2<f64> {
+    matrix.as_standard_layout().into_owned()
 }
 
 /// A copy in LAPACK's own order, for it to overwrite.

@@ -194,6 +194,11 @@ fn findings(Ranking { totals, lead, fits }: &Ranking) -> Vec<Finding> {
             "No response model has a held-out log-likelihood: each is unavailable in some fold.",
         )];
     };
+    let name = |labels: &Labels| {
+        let fit = fits.iter().find(|it| it.labels == *labels);
+        let fit = fit.and_then(|it| it.value.as_ref().ok());
+        fit.map_or_else(|| name(labels), |fit| ranking::spoken((labels, fit)))
+    };
     let mut text = format!(
         "Held-out persons are predicted best by {} (log-likelihood {total:.1}; {} of {} models are available in every fold)",
         name(best),

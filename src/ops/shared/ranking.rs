@@ -52,7 +52,7 @@ pub fn ranks(fit: &ModelSummary, eligible: &[Labelled]) -> [Option<usize>; 2] {
 }
 
 /// As a sentence names a fit: `G-DINA (saturated, depth 4)`.
-fn spoken((labels, fit): Labelled) -> String {
+pub fn spoken((labels, fit): Labelled) -> String {
     name((&Labels::default(), fit))
         + &if labels.is_empty() {
             String::new()

@@ -158,7 +158,11 @@ fn each_person_is_scored_once_by_a_search_and_a_fit_that_never_saw_them() {
     );
     assert_says(
         &project.read("out/held_out_comparison/findings.txt"),
-        &["predicted best by", "revision=revised", "5 of 5"],
+        &[
+            "predicted best by G-DINA (",
+            ", revised, cdm) (log-likelihood",
+            "5 of 5",
+        ],
     );
 }
 

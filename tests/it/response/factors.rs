@@ -4,6 +4,10 @@ use super::absolute_fit::assert_summary;
 use super::case::{Case, number, recipe, with_fixtures};
 use super::ordered::assert_column;
 use crate::support::{Project, assert_says};
+use numerics::response::Patterns;
+use numerics::response::mirt::{Correlations, Item, Model};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
 fn run(stages: &str) -> Project {
@@ -24,7 +28,9 @@ fn assert_fit(project: &Project, theirs: &Value, intercepts: &str) {
     );
     assert_column(project, "fit/slopes", "a", &theirs["a"], 0.005);
     assert_column(project, intercepts, "d", &theirs["d"], 0.005);
-    assert_column(project, "fit/correlations", "r", &theirs["r"], 0.005);
+    if theirs["r"] != json!([]) {
+        assert_column(project, "fit/correlations", "r", &theirs["r"], 0.005);
+    }
 }
 
 #[test]
@@ -59,32 +65,80 @@ fn ordered_scores_on_weighted_booklets_match_mirt() {
 }
 
 #[test]
-fn a_bifactor_model_matches_mirt_within_its_stated_error() {
+fn a_bifactor_model_matches_mirt() {
     let project =
         run("fit = { op = 'irt', responses = 'bifactor.csv', design = 'bifactor-design.csv' }");
-    let (theirs, ours) = (
+    assert_fit(
+        &project,
         &project.json("expected.json")["bifactor"],
-        &project.rows("out/fit/summary.csv")[0],
+        "fit/items",
     );
-    let error = number(&ours["integration_error"]);
-    assert!(error < 1.0, "{error}");
-    assert_column(&project, "fit/summary", "logL", &theirs["logL"], error);
-    for (file, name) in [("slopes", "a"), ("items", "d")] {
-        for (ours, theirs) in project
-            .rows(&format!("out/fit/{file}.csv"))
-            .iter()
-            .zip(theirs[name].as_array().unwrap())
-        {
-            let gap = number(&ours[name]) - theirs.as_f64().unwrap();
-            assert!(
-                gap.abs() < 0.1 * number(&ours[&format!("se_{name}")]),
-                "{ours:?} {theirs}"
-            );
-        }
-    }
     assert_says(
         &project.read("out/fit/findings.txt"),
-        &["the general factor carries", "good to about"],
+        &["the general factor carries", "good to about 0.01"],
+    );
+}
+
+/// Correlations of zero that are declared keep factors together, on one grid or on random nodes.
+#[test]
+fn factors_integrated_apart_give_the_whole_integral() {
+    // The items' factors in turn, and how near the two ways are for a pattern.
+    let designs: [(&[&[usize]], f64); 5] = [
+        (&[&[0], &[1], &[2]], 1e-4),
+        (&[&[0, 2], &[1, 2], &[2], &[3, 2]], 1e-4),
+        (&[&[0, 1], &[0, 2], &[0, 3], &[0, 1, 2]], 1e-4),
+        (&[&[0, 1], &[0, 2], &[0, 3], &[0, 4], &[0, 5]], 0.01),
+        (&[&[5, 0], &[5, 1], &[5, 2, 3], &[5, 3], &[4], &[5]], 0.01),
+    ];
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    for (design, tolerance) in designs {
+        let factors = 1 + design.concat().into_iter().max().unwrap();
+        let items = Vec::from_iter((0..12).map(|item| {
+            Item {
+                slopes: Vec::from_iter(
+                    (design[item % design.len()].iter())
+                        .map(|&factor| (factor, random.random_range(-1.0..1.3))),
+                ),
+                intercepts: vec![random.random_range(-1.0..1.0)],
+            }
+        }));
+        let cells =
+            Vec::from_iter((0..20 * 12).map(|_| random.random_bool(0.9).then(|| random.random())));
+        let patterns = Patterns::new(12, &cells).unwrap();
+        let [apart, whole] = [0, factors].map(|together: usize| {
+            let correlations = Correlations {
+                among: Vec::from_iter(0..together),
+                values: vec![0.0; together * together.saturating_sub(1) / 2],
+            };
+            let model = Model::new(items.clone(), correlations, factors, &patterns);
+            model.unwrap().scores(&patterns)
+        });
+        for (one, other) in apart.log_likelihoods.iter().zip(&whole.log_likelihoods) {
+            assert!((one - other).abs() < tolerance, "{design:?}: {one} {other}");
+        }
+        let gaps = (apart.moments - whole.moments).abs();
+        assert!(
+            gaps.iter().all(|&it| it < 5.0 * tolerance),
+            "{design:?}: {gaps}"
+        );
+    }
+}
+
+#[test]
+fn a_fit_on_random_nodes_gains_only_by_chance_on_the_true_model_within_it() {
+    let project = run(
+        "fit = { op = 'irt', responses = 'bifactor.csv', design = 'bifactor-design.csv', correlated = true }",
+    );
+    let ours = &project.rows("out/fit/summary.csv")[0];
+    let error = number(&ours["integration_error"]);
+    let gain = number(&ours["logL"])
+        - project.json("expected.json")["bifactor"]["logL"]
+            .as_f64()
+            .unwrap();
+    // Half of χ²'s 99th percentile, for ten correlations.
+    assert!(
+        error < 1.0 && (-error..11.6).contains(&gain),
+        "{gain} ± {error}"
     );
 }
 

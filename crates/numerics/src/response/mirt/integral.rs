@@ -41,13 +41,15 @@ pub struct Integral<'a> {
     theta: Vec<f64>,
     forces: Vec<f64>,
     misses: Vec<f64>,
-    /// The posterior share of each node.
+    /// A row for each block: the posterior share of each node, as that block sees it.
     shares: Vec<f64>,
+    /// A row for each block, and one for all the others: the integral over their specific factors, at each node of the primary ones.
+    margins: Vec<f64>,
 }
 
 impl<'a> Integral<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let [z, theta, forces, misses, shares] = Default::default();
+        let [z, theta, forces, misses, shares, margins] = Default::default();
         Self {
             model,
             root: &model.root,
@@ -58,6 +60,7 @@ impl<'a> Integral<'a> {
             forces,
             misses,
             shares,
+            margins,
         }
     }
 
@@ -87,13 +90,20 @@ impl<'a> Integral<'a> {
             curvature[row][column] +=
                 (1.0 - TEMPERING) * (f64::from(row == column) - curvature[row][column]);
         }
-        let spread = inverse_root(&curvature, mode.len());
+        // In this order, no specific factor's nodes depend on another's.
+        let (order, mut ordered) = (&self.model.tiers.order, Matrix::default());
+        for (row, column) in lower(order.len()) {
+            let (one, other) = (order[row], order[column]);
+            ordered[row][column] = curvature[one.max(other)][one.min(other)];
+        }
+        let spread = inverse_root(&ordered, mode.len());
         let volume: f64 = (0..mode.len()).map(|it| spread[it][it]).product();
         let total = tiles::vectorised(
             #[inline(always)]
             || {
                 self.place_nodes(nodes, mode, &spread);
-                self.weigh_nodes()
+                self.weigh_nodes();
+                self.combine_blocks(nodes.stride)
             },
         );
         constant + at_mode + (volume * total).ln()
@@ -173,12 +183,17 @@ impl<'a> Integral<'a> {
         self.theta.clear();
         self.theta.resize(size * count, 0.0);
         self.shares.clone_from(&nodes.log_volumes);
-        for (row, z) in self.z.chunks_mut(count).enumerate() {
+        let tiers = &self.model.tiers;
+        (1..tiers.blocks).for_each(|_| self.shares.extend(&nodes.first_log_volumes));
+        for (place, &row) in tiers.order.iter().enumerate() {
+            let z = &mut self.z[row * count..][..count];
             z.fill(mode[row]);
-            for (&scale, points) in spread[row].iter().zip(nodes.points.rows()).skip(row) {
-                add_scaled(z, scale, points.to_slice().unwrap_or_default());
+            for later in (place..size).filter(|&it| spread[place][it] != 0.0) {
+                let points = nodes.points.row(tiers.dimension_at(later)).to_slice();
+                add_scaled(z, spread[place][later], points.unwrap_or_default());
             }
-            for (share, z) in self.shares.iter_mut().zip(&*z) {
+            let shares = &mut self.shares[tiers.block_of_factor[row] * count..];
+            for (share, z) in shares.iter_mut().zip(&*z) {
                 *share -= 0.5 * z * z;
             }
             for (theta, root) in self.theta.chunks_mut(count).zip(self.root) {
@@ -190,9 +205,9 @@ impl<'a> Integral<'a> {
         exp_in_place(&mut self.shares);
     }
 
-    /// Turns `shares` into the posterior, fills `misses` with one less each term, and gives the integral of the scaled terms.
+    /// Multiplies each block's `shares` by its scaled terms, and fills `misses` with one less each term.
     #[inline(always)]
-    fn weigh_nodes(&mut self) -> f64 {
+    fn weigh_nodes(&mut self) {
         let count = self.nodes;
         self.misses.resize(self.terms.len() * count, 0.0);
         for (term, row) in self.terms.iter().zip(self.misses.chunks_mut(count)) {
@@ -206,22 +221,45 @@ impl<'a> Integral<'a> {
                 );
             }
             exp_in_place(row);
-            for (share, odds) in self.shares.iter_mut().zip(row) {
+            let shares = &mut self.shares[self.model.tiers.block_of_item[term.item] * count..];
+            for (share, odds) in shares.iter_mut().zip(row) {
                 let chance = 1.0 / (1.0 + *odds);
                 *share *= chance * term.scale;
                 *odds = 1.0 - chance;
             }
         }
-        let total =
-            tiles::tiles(&self.shares)
-                .iter()
-                .fold([0.0; tiles::LANES], |mut sums, tile| {
-                    tiles::add(&mut sums, tile);
-                    sums
-                });
-        let total: f64 = total.iter().sum();
-        let scale = total.recip();
-        self.shares.iter_mut().for_each(|share| *share *= scale);
+    }
+
+    /// Turns `shares` into the posterior, and gives the integral of the scaled terms.
+    #[inline(always)]
+    fn combine_blocks(&mut self, stride: usize) -> f64 {
+        let (count, blocks) = (self.nodes, self.model.tiers.blocks);
+        let stride = if blocks == 1 { tiles::LANES } else { stride };
+        self.margins.clear();
+        self.margins.resize((blocks + 1) * stride, 0.0);
+        let (margins, others) = self.margins.split_at_mut(blocks * stride);
+        for (margin, shares) in margins.chunks_mut(stride).zip(self.shares.chunks(count)) {
+            shares.chunks(stride).for_each(|it| tiles::add(margin, it));
+        }
+        let mut total = 0.0;
+        for (block, shares) in self.shares.chunks_mut(count).enumerate() {
+            others.fill(1.0);
+            for (_, margin) in margins
+                .chunks(stride)
+                .enumerate()
+                .filter(|it| it.0 != block)
+            {
+                multiply(others, margin);
+            }
+            if block == 0 {
+                total = dot(others, &margins[..stride]);
+            }
+            let scale = total.recip();
+            others.iter_mut().for_each(|it| *it *= scale);
+            shares
+                .chunks_mut(stride)
+                .for_each(|it| multiply(it, others));
+        }
         total
     }
 
@@ -238,9 +276,11 @@ impl<'a> Integral<'a> {
                 let mut earlier: Option<Term> = None;
                 for (term, row) in self.terms.iter().zip(self.misses.chunks_mut(count)) {
                     let item = &self.model.items[term.item];
+                    let shares =
+                        &self.shares[self.model.tiers.block_of_item[term.item] * count..][..count];
                     let (of_slopes, of_steps) =
                         scores[first[term.item]..].split_at_mut(item.slopes.len());
-                    of_steps[term.step] += weight * term.sign * dot(row, &self.shares);
+                    of_steps[term.step] += weight * term.sign * dot(row, shares);
                     if let Some(lower) = earlier.replace(*term).filter(|it| it.item == term.item) {
                         let pull = weight
                             / (item.intercepts[lower.step] - item.intercepts[term.step]).exp_m1();
@@ -248,7 +288,7 @@ impl<'a> Integral<'a> {
                         of_steps[term.step] -= pull;
                     }
                     row.iter_mut()
-                        .zip(&self.shares)
+                        .zip(shares)
                         .for_each(|(miss, share)| *miss *= share);
                     for (score, &(factor, slope)) in of_slopes.iter_mut().zip(&item.slopes) {
                         *score +=
@@ -279,16 +319,22 @@ impl<'a> Integral<'a> {
         tiles::vectorised(
             #[inline(always)]
             || {
-                for ((theta, mean), deviation) in
-                    self.theta.chunks_mut(self.nodes).zip(means).zip(deviations)
-                {
-                    *mean = dot(theta, &self.shares);
+                let factors =
+                    (self.theta.chunks_mut(self.nodes)).zip(&self.model.tiers.block_of_factor);
+                for (((theta, block), mean), deviation) in factors.zip(means).zip(deviations) {
+                    let shares = &self.shares[block * self.nodes..][..self.nodes];
+                    *mean = dot(theta, shares);
                     theta.iter_mut().for_each(|it| *it = (*it - *mean).powi(2));
-                    *deviation = dot(theta, &self.shares).sqrt();
+                    *deviation = dot(theta, shares).sqrt();
                 }
             },
         );
     }
+}
+
+#[inline(always)]
+fn multiply(product: &mut [f64], factors: &[f64]) {
+    (product.iter_mut().zip(factors)).for_each(|(product, factor)| *product *= factor);
 }
 
 pub fn small_dot(left: &[f64], right: &[f64]) -> f64 {

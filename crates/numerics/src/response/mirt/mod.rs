@@ -8,6 +8,7 @@ mod likelihood;
 mod on_nodes;
 mod rule;
 mod start;
+mod tiers;
 
 use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
@@ -19,6 +20,7 @@ use climb::Climb;
 use integral::{Integral, Matrix, lower_root};
 use likelihood::Likelihood;
 use rule::Precision;
+use tiers::Tiers;
 
 pub const MAX_FACTORS: usize = 12;
 /// The search inverts a matrix of this size.
@@ -66,6 +68,7 @@ pub struct Model {
     factors: usize,
     /// L, for which LLᵀ holds the correlations.
     root: Matrix,
+    tiers: Tiers,
 }
 
 /// What a model says of each pattern.
@@ -103,6 +106,7 @@ impl Model {
         }
         Ok(Self {
             root: lower_root(&matrix, factors),
+            tiers: Tiers::new(&items, &correlations.among, factors),
             items,
             correlations,
             factors,
@@ -111,7 +115,7 @@ impl Model {
 
     pub fn scores(&self, patterns: &Patterns) -> Scores {
         let (sets, width) = (
-            rule::sets(self.factors, Precision::Finest),
+            rule::sets(self.tiers.dimensions(), Precision::Finest),
             2 * self.factors,
         );
         let mut log_likelihoods = vec![0.0; patterns.distinct()];
@@ -221,13 +225,19 @@ pub fn fit(
         factors,
         patterns,
     )?;
+    let dimensions = start.tiers.dimensions();
     let mut climb = Climb::new(Likelihood::new(patterns, start), patterns.frequencies());
     let (limit, fine) = (
         controls.iteration_limit().min(MOST_EVALUATIONS),
-        rule::sets(factors, Precision::Fine),
+        rule::sets(dimensions, Precision::Fine),
     );
     climb
-        .run(&rule::sets(factors, Precision::Rough), 0.05, limit / 4, 3)
+        .run(
+            &rule::sets(dimensions, Precision::Rough),
+            0.05,
+            limit / 4,
+            3,
+        )
         .ok_or(ResponseError::Breakdown)?;
     let least_gain =
         (10.0 * controls.tolerance).max(f64::from(fine[0].are_random) * LEAST_RANDOM_GAIN);

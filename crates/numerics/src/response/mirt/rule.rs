@@ -13,6 +13,7 @@ use crate::statistics::significance::normal_quantile;
 const PRIMES: [usize; super::MAX_FACTORS] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
 /// Patterns take these many random sets of nodes in turn, so that their errors cancel.
 const SETS: usize = 64;
+pub const MOST_GRID_DIMENSIONS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Precision {
@@ -32,6 +33,10 @@ pub struct Nodes {
     pub are_random: bool,
     /// ln weight + ½ |point|², which is what remains of a weight once the normal density is taken out.
     pub log_volumes: Vec<f64>,
+    /// On a grid, nodes that are this far apart differ in the first dimension alone.
+    pub stride: usize,
+    /// On a grid, the `log_volumes` of the first dimension alone.
+    pub first_log_volumes: Vec<f64>,
 }
 
 impl Nodes {
@@ -45,6 +50,8 @@ impl Nodes {
             .map(|(weight, square)| weight.max(1e-200).ln() + 0.5 * square);
         Self {
             log_volumes: log_volumes.collect(),
+            stride: LANES,
+            first_log_volumes: Vec::new(),
             are_random,
             points,
             weights,
@@ -55,7 +62,7 @@ impl Nodes {
 /// One set of Gauss–Hermite nodes in up to four dimensions, and else `SETS` sets of quasi-random ones.
 pub fn sets(dimensions: usize, precision: Precision) -> Vec<Nodes> {
     let level = precision as usize;
-    let each = [[8, 16, 48], [4, 8, 16], [3, 6, 11], [3, 5, 8]];
+    let each: [_; MOST_GRID_DIMENSIONS] = [[8, 16, 48], [4, 8, 16], [3, 6, 11], [3, 5, 8]];
     let exact = each
         .get(dimensions.wrapping_sub(1))
         .and_then(|it| gauss_hermite(dimensions, it[level]));
@@ -79,7 +86,8 @@ fn gauss_hermite(dimensions: usize, each: usize) -> Option<Nodes> {
         f64::from(row.abs_diff(column) == 1) * (row.max(column) as f64).sqrt()
     });
     let eigen = linalg::symmetric_eigen(recurrence.view())?;
-    let place = |node: usize, dimension: usize| node / each.pow(dimension as u32) % each;
+    let place =
+        |node: usize, dimension: usize| node / each.pow((dimensions - 1 - dimension) as u32) % each;
     let count = each.pow(dimensions as u32);
     let points = Array2::from_shape_fn((count, dimensions), |(node, dimension)| {
         eigen.values[place(node, dimension)]
@@ -89,7 +97,13 @@ fn gauss_hermite(dimensions: usize, each: usize) -> Option<Nodes> {
             .map(|it| eigen.vectors[(0, place(node, it))].powi(2))
             .product()
     };
-    Some(Nodes::new(&points, (0..count).map(weight).collect(), false))
+    let of_first = (0..count).map(|node| eigen.vectors[(0, place(node, 0))].powi(2));
+    let first = Nodes::new(&points.select(Axis(1), &[0]), of_first.collect(), false);
+    Some(Nodes {
+        stride: count / each,
+        first_log_volumes: first.log_volumes,
+        ..Nodes::new(&points, (0..count).map(weight).collect(), false)
+    })
 }
 
 /// Halton points with scrambled digits, each beside its mirror image, and made to have the normal's covariance exactly.

@@ -69,7 +69,7 @@ pub struct TaskNode {
     pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
     pub inputs: SmallMap<String, Binding>,
     /// Where each of [`super::Tools::parameters`] was written.
-    pub tool_folders: Box<[PathBuf]>,
+    pub tool_folders: Arc<[PathBuf]>,
 }
 
 pub struct Binding {
@@ -112,6 +112,11 @@ impl Pipeline {
 }
 
 impl TaskNode {
+    /// A quick test, which neighbours pass that differ only in their inputs.
+    pub fn is_configured_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.action, &other.action) && self.tool_folders == other.tool_folders
+    }
+
     pub fn is_private_axis(&self, axis: &str) -> bool {
         self.private_axes.iter().any(|it| it == axis)
     }

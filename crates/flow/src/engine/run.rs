@@ -60,15 +60,23 @@ pub fn run(
         },
         started,
     ) = (options, Instant::now());
-    let mut protected = Protected::of(graph);
-    protected.check_run(graph)?;
+    let names = Vec::from_iter(graph.pipelines.iter().map(|it| store.logged_path(&it.out)));
+    let recall_name = format!("{} {names:?}", base::VERSION);
+    let (protected, index) = pool.join(
+        || {
+            let protected = Protected::of(graph);
+            protected.check_run(graph).map(|()| protected)
+        },
+        || {
+            let mut index = store.index()?;
+            index.load_recall(&recall_name);
+            Ok::<_, StoreError>(index)
+        },
+    );
+    let (mut protected, mut index) = (protected?, index?);
     let losses = || (store.damage_found(), store.last_collection());
     let mut losses_before = losses();
     let log = journal::start(graph, store, invocation)?;
-    let mut index = store.index()?;
-    let names = Vec::from_iter(graph.pipelines.iter().map(|it| store.logged_path(&it.out)));
-    let recall_name = format!("{} {names:?}", base::VERSION);
-    index.load_recall(&recall_name);
     let worker = Worker {
         graph,
         store,

@@ -5,9 +5,9 @@ use super::error::{PipelineError, Result};
 use super::inputs::{self, Found, Leaf};
 use super::join::{Group, Selection, labels_of};
 use super::stage::Declared;
-use super::template::evaluate;
+use super::template::{evaluate, mentions};
 use super::tree::Value;
-use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Listings, Source};
+use crate::engine::{Action, Binding, Catalog, InputKind, Labels, Listings, Parameter, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -16,9 +16,17 @@ use std::sync::Arc;
 /// The axis that the labels of a table of label → reference lie on.
 const SOURCE_AXIS: &str = "source";
 
-type Kept = Option<Box<serde_json::Map<String, serde_json::Value>>>;
-/// The action of a stage's previous task, and its values as JSON.
-pub type Previous = Option<(String, Arc<dyn Action>)>;
+/// What a task's parameters come to, as [`crate::engine::TaskNode`] holds it.
+#[derive(Clone)]
+pub struct Configured {
+    pub action: Arc<dyn Action>,
+    pub values: Option<Box<serde_json::Map<String, serde_json::Value>>>,
+    pub tool_folders: Arc<[PathBuf]>,
+    /// The values as JSON.
+    json: Rc<str>,
+    /// Whether no label has a say in it.
+    is_constant: bool,
+}
 
 pub struct Draft {
     pub context: Context,
@@ -226,7 +234,7 @@ impl Draft {
     }
 
     /// Where a path at the start of this parameter starts from.
-    pub fn folder_of(&self, stage: &Declared, parameter: &str) -> PathBuf {
+    fn folder_of(&self, stage: &Declared, parameter: &str) -> PathBuf {
         let written = stage
             .parameters(&self.context)
             .find(|(name, _)| *name == parameter);
@@ -255,16 +263,33 @@ impl Draft {
         Ok(private)
     }
 
-    /// With `keep`, also the values that the action was made from.
+    /// With `keep`, also the values that the action was made from. `previous` is of the stage's last task.
     pub fn configure(
         &self,
         stage: &Declared,
         keep: bool,
-        previous: &mut Previous,
-    ) -> Result<(Arc<dyn Action>, Kept)> {
+        previous: Option<Configured>,
+    ) -> Result<Configured> {
+        let is_input = |name: &str| self.slots.iter().any(|slot| slot.parameter == name);
+        let is_unlabelled = self.context.parameters.is_empty();
+        if let Some(previous) = previous
+            .as_ref()
+            .filter(|it| it.is_constant && is_unlabelled)
+        {
+            return Ok(previous.clone());
+        }
+        let mut mentioned = BTreeSet::new();
         let (mut values, mut places) = (serde_json::Map::new(), BTreeMap::new());
         for (name, node) in stage.parameters(&self.context) {
-            let (value, at) = if self.slots.iter().any(|slot| slot.parameter == name) {
+            // Under another label, an input may be a keyword or an empty table.
+            let may_be_unset =
+                |it: &Parameter| it.input == Some(InputKind::Named) || !it.keywords.is_empty();
+            if !is_input(name)
+                || node.as_table().is_none() && stage.op.parameter(name).is_some_and(may_be_unset)
+            {
+                mentions(node, &mut mentioned);
+            }
+            let (value, at) = if is_input(name) {
                 (name.into(), node.at.clone())
             } else if stage
                 .op
@@ -282,14 +307,23 @@ impl Draft {
         }
         let kept = keep.then(|| Box::new(values.clone()));
         let json = serde_json::to_string(&values).map_err(|error| stage.node.key.error(error))?;
-        if let Some((_, action)) = previous.as_ref().filter(|it| it.0 == json) {
-            return Ok((Arc::clone(action), kept));
+        let configured = |action: Arc<dyn Action>| {
+            let of_tools = action.tools().into_iter().flat_map(|it| it.parameters);
+            Configured {
+                tool_folders: of_tools.map(|name| self.folder_of(stage, name)).collect(),
+                action,
+                values: kept,
+                json: json.as_str().into(),
+                is_constant: is_unlabelled && mentioned.is_empty(),
+            }
+        };
+        if let Some(previous) = previous.filter(|it| *it.json == json) {
+            return Ok(configured(previous.action));
         }
         stage
             .op
             .configure(values)
-            .inspect(|action| *previous = Some((json, Arc::clone(action))))
-            .map(|action| (action, kept))
+            .map(configured)
             .map_err(|invalid| {
                 let at = places
                     .get(invalid.parameter.as_str())

@@ -6,7 +6,7 @@ use super::reference::{Reference, Selector};
 use super::tree::Span;
 use crate::engine::{Labels, TaskId};
 use indexmap::IndexMap;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -142,7 +142,7 @@ impl Selection {
 /// A stage's tasks, indexed so that picking one label does not look at all of them.
 pub struct Tasks {
     all: Vec<(Point, TaskId)>,
-    axes: IndexMap<String, AxisIndex>,
+    axes: OnceCell<IndexMap<String, AxisIndex>>,
 }
 
 /// Positions of tasks.
@@ -154,6 +154,11 @@ struct AxisIndex {
 
 impl Tasks {
     pub fn new(all: Vec<(Point, TaskId)>) -> Self {
+        let axes = OnceCell::new();
+        Self { all, axes }
+    }
+
+    fn index(all: &[(Point, TaskId)]) -> IndexMap<String, AxisIndex> {
         let mut axes: IndexMap<String, AxisIndex> = IndexMap::new();
         for (at, (point, _)) in all.iter().enumerate() {
             for (axis, label) in point {
@@ -170,16 +175,17 @@ impl Tasks {
                 .filter(|&at| !all[at].0.contains_key(axis))
                 .collect();
         }
-        Self { all, axes }
+        axes
     }
 
     /// Checks the selectors' names, and gives the tasks that pass the narrowest of them.
     fn candidates(&self, reference: &Reference, at: &Span) -> Result<Vec<usize>> {
         let (stage, mut passing) = (reference.stage, Vec::new());
         for (axis, selector) in &reference.selectors {
-            let index = self.axes.get(*axis).ok_or_else(|| {
+            let axes = self.axes.get_or_init(|| Self::index(&self.all));
+            let index = axes.get(*axis).ok_or_else(|| {
                 at.error(format!("the stage `{stage}` has no axis `{axis}`"))
-                    .suggest(axis, self.axes.keys())
+                    .suggest(axis, axes.keys())
             })?;
             let Selector::Labels(wanted) = selector else {
                 continue;

@@ -210,25 +210,16 @@ impl<'a> Builder<'a> {
                     .as_ref()
                     .map(|tasks| (OUTLINE_INPUT.into(), Binding::gathering(tasks))),
             );
-            let (labels, (action, values)) = (
-                labels_of(&draft.context.labels),
-                draft.configure(&declared, self.keeps_values, &mut previous)?,
-            );
-            let parameters = action
-                .tools()
-                .into_iter()
-                .flat_map(|tools| tools.parameters);
-            let tool_folders = parameters
-                .map(|name| draft.folder_of(&declared, name))
-                .collect();
+            let configured = draft.configure(&declared, self.keeps_values, previous.take())?;
+            let configured = previous.insert(configured);
             let task = self.graph.add_task(engine::TaskNode {
                 stage: id,
-                labels,
+                labels: labels_of(&draft.context.labels),
                 private_axes: draft.private_axes(&declared)?.into_iter().collect(),
-                action,
-                values,
+                action: configured.action.clone(),
+                values: configured.values.clone(),
                 inputs: inputs.into_iter().collect(),
-                tool_folders,
+                tool_folders: configured.tool_folders.clone(),
             });
             self.absent.extend(absent.map(|error| (task, error)));
             tasks.push((draft.context.labels, task));

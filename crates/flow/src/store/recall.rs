@@ -43,7 +43,7 @@ impl Recall {
         let whole = (block.split_last_chunk())
             .filter(|(entries, stated)| Digest::of(entries).as_bytes() == *stated);
         block.truncate(whole.map_or(0, |(entries, _)| entries.len()));
-        let (mut entries, mut at) = (HashMap::new(), 0);
+        let (mut entries, mut at) = (HashMap::with_capacity(block.len() / (HEAD + 32)), 0);
         while let Some((name, rest)) = block[at..].split_first_chunk()
             && let Some((length, rest)) = rest.split_first_chunk()
             && let Some(value) = rest.get(..u32::from_le_bytes(*length) as usize)

@@ -7,7 +7,6 @@ use crate::engine::script::Program;
 use crate::engine::sources::Sources;
 use crate::engine::{Binding, Graph, Labels, Source, TaskId, TaskResult};
 use crate::store::{Content, Ingredient, Ingredients, Reason};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A task's inputs and ingredients, as far as they are known.
@@ -163,14 +162,15 @@ fn ingredients(graph: &Graph, task: TaskId, inputs: &Inputs) -> serde_json::Resu
     let (node, op) = (&graph[task], &graph.stage_of(task).op);
     let mut values = node.action.parameters()?;
     values.sort_all_objects();
-    let mut parameters: BTreeMap<String, serde_json::Value> = serde_json::from_value(values)?;
+    let values = values.as_object_mut().map(std::mem::take);
     let is_input = |name: &str| {
         node.inputs
             .keys()
             .any(|input| input.split('/').next() == Some(name))
     };
     // Leaving out what is unset lets an op gain an optional parameter and keep its keys.
-    parameters.retain(|name, value| !value.is_null() && !is_input(name));
+    let parameters = values.into_iter().flatten();
+    let parameters = parameters.filter(|(name, value)| !value.is_null() && !is_input(name));
     let ingredients_of = |name: &String, members: &Members| {
         let reader = |at: usize| reader_revision(graph, node.inputs.get(name)?, at);
         let members = members.iter().enumerate();
@@ -183,7 +183,7 @@ fn ingredients(graph: &Graph, task: TaskId, inputs: &Inputs) -> serde_json::Resu
     Ok(Ingredients {
         op: op.name.into(),
         revision: op.revision,
-        parameters,
+        parameters: parameters.collect(),
         built_in: node
             .action
             .built_in()

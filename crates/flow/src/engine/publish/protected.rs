@@ -22,11 +22,18 @@ impl Protected {
         let mut protected = Self::default();
         let mut files: HashSet<&Path> = graph.files.keys().map(PathBuf::as_path).collect();
         let (mut programs, mut folders) = (HashSet::new(), HashSet::new());
+        let mut previous = None;
         for node in graph.all_tasks().map(|task| &graph[task]) {
             for (_, source) in node.inputs.values().flat_map(|binding| &binding.members) {
                 if let Source::External(external) = source {
                     add_path(external, &mut files, &mut folders);
                 }
+            }
+            if previous
+                .replace(node)
+                .is_some_and(|it| node.is_configured_as(it))
+            {
+                continue;
             }
             let tools = node.action.tools().filter(|it| it.program.contains('/'));
             programs

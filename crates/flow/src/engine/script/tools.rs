@@ -1,9 +1,10 @@
 //! The outside programs that a task runs: finding them, and fingerprinting them for its key.
 
 use super::{Finder, Program, Reach, Words, file_name, is_code};
-use crate::engine::{AnyError, External, Graph, Source, TaskId, process};
+use crate::engine::{AnyError, Binding, External, Graph, Source, TaskId, TaskNode, process};
 use crate::store::real_path;
-use std::collections::BTreeMap;
+use indexmap::IndexSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
@@ -97,6 +98,39 @@ impl Tools {
 }
 
 impl Search {
+    /// The distinct searches of these tasks, and each task's place among them.
+    pub fn of_all(
+        graph: &Graph,
+        tasks: &BTreeSet<TaskId>,
+    ) -> (HashMap<TaskId, usize>, IndexSet<Self>) {
+        let (mut places, mut distinct) = (HashMap::new(), IndexSet::<Self>::new());
+        let mut previous: Option<(TaskId, usize)> = None;
+        for &task in tasks {
+            let known = previous
+                .filter(|&(other, at)| distinct[at].also_serves(&graph[other], &graph[task]));
+            previous =
+                known.or_else(|| Some((task, distinct.insert_full(Self::of(graph, task)?).0)));
+            places.extend(previous.map(|(_, at)| (task, at)));
+        }
+        (places, distinct)
+    }
+
+    /// A quick test that the search of `own` is that of `other` too: they differ only in data files.
+    fn also_serves(&self, own: &TaskNode, other: &TaskNode) -> bool {
+        let is_data = |binding: &Binding| match binding.members.first() {
+            Some((_, Source::External(External::File(path)))) => !is_code(&path.to_string_lossy()),
+            _ => false,
+        };
+        self.scripts.is_empty()
+            && own.is_configured_as(other)
+            && own.inputs.keys().eq(other.inputs.keys())
+            && own
+                .inputs
+                .values()
+                .chain(other.inputs.values())
+                .all(is_data)
+    }
+
     pub fn of(graph: &Graph, task: TaskId) -> Option<Self> {
         let mut tools = graph[task].action.tools()?;
         let mut run = std::mem::take(&mut tools.arguments);

@@ -171,7 +171,7 @@ fn rebuild(
             action,
             values: None,
             inputs: inputs.collect(),
-            tool_folders: Box::default(),
+            tool_folders: Default::default(),
         });
         Ok(Job {
             task,

@@ -94,24 +94,10 @@ impl Sources {
             Ok(None) => (Ok(None), None),
             Err(cause) => (Err(cause.into_message()), None),
         };
-        let files = (0..wanted.len()).into_par_iter().map(find).collect();
-        let distinct = Mutex::new(IndexSet::new());
-        let place_of = |&task: &TaskId| {
-            let search = Search::of(graph, task)?;
-            let mut distinct = distinct.lock().unwrap_or_else(PoisonError::into_inner);
-            let known = distinct
-                .last()
-                .is_some_and(|last| *last == search)
-                .then(|| distinct.len() - 1);
-            Some((
-                task,
-                known.unwrap_or_else(|| distinct.insert_full(search).0),
-            ))
-        };
-        let searches = needed.par_iter().filter_map(place_of).collect();
-        let distinct = distinct
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let (files, (searches, distinct)) = rayon::join(
+            || (0..wanted.len()).into_par_iter().map(find).collect(),
+            || Search::of_all(graph, needed),
+        );
         let scripts = script::Finder::new(store, &finder.hashes);
         let tools = Vec::from_iter(distinct)
             .into_par_iter()

@@ -54,6 +54,13 @@ impl Categories {
 
 /// The category whose score is nearest, or the lower of two.
 pub fn category_of(score: i16, scores: &[i16]) -> u8 {
+    // Most items use every score in a range.
+    let place = scores
+        .first()
+        .and_then(|it| u8::try_from(score.checked_sub(*it)?).ok());
+    if let Some(place) = place.filter(|&it| scores.get(usize::from(it)) == Some(&score)) {
+        return place;
+    }
     let places = (0..=u8::MAX).zip(scores);
     let nearest = places.min_by_key(|(_, own)| own.abs_diff(score));
     nearest.map_or(0, |(category, _)| category)

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 
-use super::Patterns;
+use super::{Patterns, tiles};
 use crate::linalg::product;
 
 /// The most patterns of one booklet in a block.
@@ -68,9 +68,10 @@ impl Block {
     /// A 1 for each right answer.
     pub fn correct(&self, patterns: &Patterns) -> Array2<f64> {
         let mut correct = Array2::zeros((self.patterns.len(), self.items.len()));
-        for (pattern, mut row) in self.patterns.clone().zip(correct.rows_mut()) {
+        for (pattern, row) in self.patterns.clone().zip(correct.rows_mut()) {
+            let row = row.into_slice().unwrap_or_default();
             for answer in patterns.answers(pattern) {
-                row[self.place_of_item[answer.item()]] = f64::from(answer.is_correct());
+                row[self.place_of_item[answer.item()]] = answer.category() as f64;
             }
         }
         correct
@@ -102,10 +103,13 @@ pub fn add_squares(sums: &mut Array2<f64>, places: &[usize], rows: &Array2<f64>,
 
 /// Adds a matrix to these rows and columns of a larger one.
 pub fn add_at(sums: &mut Array2<f64>, rows: &[usize], columns: &[usize], part: &Array2<f64>) {
+    let runs = Vec::from_iter(columns.chunk_by(|one, next| one + 1 == *next));
     for (&row, values) in rows.iter().zip(part.rows()) {
         let sums = sums.row_mut(row).into_slice().unwrap_or_default();
-        for (&column, value) in columns.iter().zip(values.to_slice().unwrap_or_default()) {
-            sums[column] += value;
+        let mut values = values.to_slice().unwrap_or_default();
+        for run in &runs {
+            tiles::add(&mut sums[run[0]..][..run.len()], values);
+            values = &values[run.len()..];
         }
     }
 }

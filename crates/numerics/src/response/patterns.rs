@@ -175,7 +175,7 @@ impl Patterns {
         (categories.iter().enumerate())
             .for_each(|(item, count)| first_rows.push(first_rows[item] + count));
         let mut patterns = Self {
-            answers: Vec::new(),
+            answers: Vec::with_capacity(cells.iter().flatten().count()),
             bounds: vec![0],
             headcounts: Vec::new(),
             frequencies: Vec::new(),

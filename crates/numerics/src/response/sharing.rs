@@ -38,8 +38,9 @@ type Column = Vec<(u32, Term)>;
 
 impl Products {
     pub fn plan(patterns: &Patterns) -> Self {
+        let column = |item| Column::with_capacity(patterns.answered(item).min(patterns.distinct()));
         let mut planner = Planner {
-            columns: vec![Column::new(); patterns.items()],
+            columns: Vec::from_iter((0..patterns.items()).map(column)),
             answers: patterns.answer_rows(),
             least_uses: LEAST_USES.max(patterns.distinct() / MOST_PRODUCTS),
             shared: Vec::new(),
@@ -110,7 +111,7 @@ impl Planner {
     /// Gives each pattern that has a term on both sides their product, if enough patterns share it.
     fn join(&mut self, left: Column, right: Column) -> Column {
         let mut joined = Column::with_capacity(left.len().max(right.len()));
-        let mut pairs = Vec::new();
+        let mut pairs = Vec::with_capacity(left.len().min(right.len()));
         let mut right = right.into_iter().peekable();
         for (pattern, term) in left {
             joined.extend(std::iter::from_fn(|| {

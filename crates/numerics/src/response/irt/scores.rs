@@ -118,48 +118,49 @@ impl Fit<'_> {
     ) {
         let (patterns, layout) = (self.patterns, &self.model.layout);
         let (parameters, categories, nodes) = scores[item].dim();
-        let rows = patterns.rows(item).end;
-        // For each answer to this item, the persons at each node who also gave each answer to an item up to it.
-        let mut counts = ClassTable::zeros(categories * rows, nodes);
-        tiles::vectorised(
-            #[inline(always)]
-            || {
-                for (at, (pattern, span)) in masses.patterns.clone().zip(&masses.spans).enumerate()
-                {
-                    let answers = patterns.answers(pattern);
-                    let Ok(place) =
-                        answers.binary_search_by_key(&item, |answer: &Answer| answer.item())
-                    else {
-                        continue;
-                    };
-                    let (mass, first) = (
-                        &masses.values.row(at)[span.clone()],
-                        answers[place].category() * rows,
-                    );
-                    for other in &answers[..=place] {
-                        let sums = tiles::tiles_mut(
-                            &mut counts.row_mut(first + other.row())[span.clone()],
-                        );
-                        (sums.iter_mut().zip(tiles::tiles(mass)))
-                            .for_each(|(sums, mass)| tiles::add(sums, mass));
-                    }
-                }
-            },
-        );
+        // By their answer to this item: each pattern's place among the masses, and its answers up to that one.
+        let mut members = vec![Vec::new(); categories];
+        for (at, pattern) in masses.patterns.clone().enumerate() {
+            let answers = patterns.answers(pattern);
+            if let Ok(place) = answers.binary_search_by_key(&item, |it: &Answer| it.item()) {
+                members[answers[place].category()].push((at, &answers[..=place]));
+            }
+        }
         // For each parameter up to this item's, Σ count · score over its item's answers.
         let mut others = Array2::zeros((layout.places(item).end, categories * nodes));
+        // The members who also gave each answer, at one tile of nodes, which keeps them in the CPU's nearest cache.
+        let mut counts = ClassTable::zeros(patterns.rows(item).end, LANES);
+        let counts = tiles::tiles_mut(counts.values_mut());
         tiles::vectorised(
             #[inline(always)]
             || {
-                for (other, own) in scores[..=item].iter().enumerate() {
-                    for (parameter, place) in layout.places(other).enumerate() {
-                        let sums = others.row_mut(place).into_slice().unwrap_or_default();
-                        for (category, sums) in sums.chunks_mut(nodes).enumerate() {
-                            for (answer, row) in patterns.rows(other).enumerate() {
-                                let terms = (counts.row(category * rows + row).iter())
-                                    .zip(at_nodes(own, parameter, answer));
-                                (sums.iter_mut().zip(terms))
-                                    .for_each(|(sum, (count, score))| *sum += count * score);
+                for (category, members) in members.iter().enumerate() {
+                    for first in (0..nodes).step_by(LANES) {
+                        let reaches = |it: &&(usize, _)| masses.spans[it.0].contains(&first);
+                        let mut members = members.iter().filter(reaches).peekable();
+                        if members.peek().is_none() {
+                            continue;
+                        }
+                        counts.fill([0.0; LANES]);
+                        for &(at, answers) in members {
+                            let mass = tiles::tiles(masses.values.row(at))[first / LANES];
+                            for other in answers {
+                                tiles::add(&mut counts[other.row()], &mass);
+                            }
+                        }
+                        for (other, own) in scores[..=item].iter().enumerate() {
+                            for (parameter, place) in layout.places(other).enumerate() {
+                                let sums = others.row_mut(place).into_slice().unwrap_or_default();
+                                let sums = &mut sums[category * nodes..][first..nodes];
+                                for (answer, counts) in
+                                    counts[patterns.rows(other)].iter().enumerate()
+                                {
+                                    let terms = counts
+                                        .iter()
+                                        .zip(&at_nodes(own, parameter, answer)[first..]);
+                                    (sums.iter_mut().zip(terms))
+                                        .for_each(|(sum, (count, score))| *sum += count * score);
+                                }
                             }
                         }
                     }

@@ -31,7 +31,7 @@ macro_rules! lanewise {
 }
 
 impl<S: Simd> Lanes<S> {
-    const VECTORS: usize = LANES / S::F64_LANES;
+    pub const VECTORS: usize = LANES / S::F64_LANES;
 
     #[inline(always)]
     pub fn splat(simd: S, value: f64) -> Self {

@@ -7,8 +7,8 @@ use super::lanes::{LANES, Lanes};
 use ndarray::{Array2, ArrayView2};
 use pulp::Simd;
 
-/// Six columns of eight sums fill twelve of AVX2's sixteen registers.
-const WIDEST_TILE: usize = 6;
+/// The vector registers that hold a product's sums, of AVX2's sixteen.
+const SUM_REGISTERS: usize = 12;
 
 #[derive(Clone)]
 pub struct Matrix<S> {
@@ -149,39 +149,49 @@ impl<S: Simd> Matrix<S> {
     /// Sets `self` to `left · right`.
     #[inline(always)]
     pub fn set_product(&mut self, left: &Self, right: &Self) {
-        let mut first = 0;
+        let widest = SUM_REGISTERS / Lanes::<S>::VECTORS.min(2);
+        let tiles = self.columns.div_ceil(widest);
         // Tiles of nearly equal width, since a narrow one has too few sums to keep the CPU busy.
-        for tiles_left in (1..=self.columns.div_ceil(WIDEST_TILE)).rev() {
-            let width = (self.columns - first).div_ceil(tiles_left);
-            match width {
-                1 => self.set_product_tile::<1>(first, left, right),
-                2 => self.set_product_tile::<2>(first, left, right),
-                3 => self.set_product_tile::<3>(first, left, right),
-                4 => self.set_product_tile::<4>(first, left, right),
-                5 => self.set_product_tile::<5>(first, left, right),
-                _ => self.set_product_tile::<WIDEST_TILE>(first, left, right),
+        let (narrow, wider_tiles) = (self.columns / tiles, self.columns % tiles);
+        // A band of `left` stays in the CPU's cache for all its tiles.
+        for band in 0..self.bands() {
+            let mut first = 0;
+            for tile in 0..tiles {
+                let width = narrow + usize::from(tile < wider_tiles);
+                macro_rules! of_width {
+                    ($($width:literal)*) => {
+                        match width {
+                            $($width if $width <= widest => self.set_product_tile::<$width>(band, first, left, right),)*
+                            _ => {}
+                        }
+                    };
+                }
+                of_width!(1 2 3 4 5 6 7 8 9 10 11 12);
+                first += width;
             }
-            first += width;
         }
     }
 
-    /// `WIDTH` columns of the product from `first` on, summed in registers.
+    /// `WIDTH` columns of one band of the product from `first` on, summed in registers.
     #[inline(always)]
-    fn set_product_tile<const WIDTH: usize>(&mut self, first: usize, left: &Self, right: &Self) {
-        for band in 0..self.bands() {
-            let mut sums = [Lanes::splat(self.simd, 0.0); WIDTH];
-            for (right_band, terms) in left.band(band).chunks(LANES).enumerate() {
-                let factors = &right.band(right_band)[first..][..WIDTH];
-                for (lane, &term) in terms.iter().enumerate() {
-                    for column in 0..WIDTH {
-                        sums[column] =
-                            sums[column].plus_product(term, factors[column].values[lane]);
-                    }
+    fn set_product_tile<const WIDTH: usize>(
+        &mut self,
+        band: usize,
+        first: usize,
+        left: &Self,
+        right: &Self,
+    ) {
+        let mut sums = [Lanes::splat(self.simd, 0.0); WIDTH];
+        for (right_band, terms) in left.band(band).chunks(LANES).enumerate() {
+            let factors = &right.band(right_band)[first..][..WIDTH];
+            for (lane, &term) in terms.iter().enumerate() {
+                for column in 0..WIDTH {
+                    sums[column] = sums[column].plus_product(term, factors[column].values[lane]);
                 }
             }
-            for (cell, sum) in self.band_mut(band)[first..][..WIDTH].iter_mut().zip(sums) {
-                *cell = sum;
-            }
+        }
+        for (cell, sum) in self.band_mut(band)[first..][..WIDTH].iter_mut().zip(sums) {
+            *cell = sum;
         }
     }
 

@@ -190,7 +190,7 @@ impl<'a> Expectation<'a> {
         let mut total = CompensatedSum::default();
         for (pattern, &frequency) in self.patterns.frequencies().iter().enumerate() {
             let answers = self.patterns.answers(pattern);
-            let (shares, log_likelihood) = posterior.given(answers);
+            let (shares, log_likelihood) = posterior.of_pattern(self.patterns, pattern);
             total.add(frequency * log_likelihood);
             tiles::add_scaled(&mut self.class_sizes, frequency, shares);
             for answer in answers {

@@ -48,7 +48,7 @@ impl Classification {
         let mut marginal = vec![0.0; classes.len()];
         for (pattern, frequency) in patterns.frequencies().iter().enumerate() {
             let weight = frequency / persons;
-            let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
+            let (shares, log_likelihood) = posterior.of_pattern(patterns, pattern);
             result.log_likelihoods.push(log_likelihood);
             let likelier = |best: AttributeSet, class: &AttributeSet| {
                 if shares[class.index()] > shares[best.index()] {

@@ -110,9 +110,17 @@ impl Structure {
                 }
             }
             Self::HigherOrder(derivatives) => {
-                for (score, row) in scores.iter_mut().zip(derivatives.rows()) {
-                    *score = tiles::dot(&shares[..row.len()], row.to_slice().unwrap_or_default());
-                }
+                tiles::vectorised(
+                    #[inline(always)]
+                    || {
+                        for (score, row) in scores.iter_mut().zip(derivatives.rows()) {
+                            *score = tiles::dot(
+                                &shares[..row.len()],
+                                row.to_slice().unwrap_or_default(),
+                            );
+                        }
+                    },
+                );
             }
         }
     }
@@ -241,7 +249,7 @@ impl Fit<'_> {
                 self.patterns.answers(pattern),
                 row.into_slice().unwrap_or_default(),
             );
-            let (shares, _) = posterior.given(answers);
+            let (shares, _) = posterior.of_pattern(self.patterns, pattern);
             structure.scores(shares, self.class_proportions(), &mut row[of_items..]);
             for answer in answers {
                 let (item, success) = (answer.item(), self.success(answer.item()));

@@ -87,7 +87,7 @@ impl Fit<'_> {
             for pattern in booklet.clone() {
                 let (answers, frequency) =
                     (patterns.answers(pattern), patterns.frequencies()[pattern]);
-                let shares = &posterior.given(answers).0[..sizes.len()];
+                let shares = &posterior.of_pattern(patterns, pattern).0[..sizes.len()];
                 tiles::add_scaled(&mut sizes, frequency, shares);
                 for &item in &items {
                     let expected = frequency * tiles::dot(shares, self.success_by_class(item));

@@ -58,7 +58,8 @@ impl Fit<'_> {
                     self.patterns.answers(pattern),
                     row.into_slice().unwrap_or_default(),
                 );
-                let shares = &posterior.given(answers).0[..self.model.quadrature.nodes.len()];
+                let shares = &posterior.of_pattern(self.patterns, pattern).0
+                    [..self.model.quadrature.nodes.len()];
                 tiles::vectorised(
                     #[inline(always)]
                     || {
@@ -91,7 +92,7 @@ impl Fit<'_> {
         let mut values = ClassTable::zeros(patterns.len(), self.model.quadrature.nodes.len());
         let (mut posterior, mut spans) = (self.posterior(), Vec::new());
         for (row, pattern) in patterns.clone().enumerate() {
-            let (shares, _) = posterior.given(self.patterns.answers(pattern));
+            let (shares, _) = posterior.of_pattern(self.patterns, pattern);
             tiles::add_scaled(
                 values.row_mut(row),
                 self.patterns.frequencies()[pattern],

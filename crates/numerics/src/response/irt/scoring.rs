@@ -56,7 +56,7 @@ pub fn abilities(items: &[Item], patterns: &Patterns) -> Result<Vec<Ability>, Re
     let squares: Vec<f64> = nodes.iter().map(|node| node * node).collect();
     let mut posterior = posterior(items, patterns, &quadrature);
     let ability = |pattern| {
-        let (shares, log_likelihood) = posterior.given(patterns.answers(pattern));
+        let (shares, log_likelihood) = posterior.of_pattern(patterns, pattern);
         let shares = &shares[..nodes.len()];
         let mean = tiles::dot(shares, nodes);
         Ability {

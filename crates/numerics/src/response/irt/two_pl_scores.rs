@@ -62,7 +62,7 @@ impl Fit<'_> {
         for block in Block::all(self.patterns) {
             let mut shares = Array2::zeros((block.patterns.len(), width));
             for (pattern, mut row) in block.patterns.clone().zip(shares.rows_mut()) {
-                let (given, _) = posterior.given(self.patterns.answers(pattern));
+                let (given, _) = posterior.of_pattern(self.patterns, pattern);
                 row.assign(&ArrayView1::from(given));
             }
             self.add_patterns(&block, &shares, &powers, &curves, &mut sums);

@@ -82,6 +82,7 @@ items = "@items"
 
 [stage.Q]
 op = "q_matrix"
+max_attributes = {MAX_ATTRIBUTES}	the most that a diagnostic model takes
 {origins}
 {hull}
 [stage.cdm]

@@ -1,7 +1,6 @@
 //! The `q_matrix` op: makes a Q matrix from a framework or a factor fit.
 
 use crate::ops::prelude::*;
-use crate::values::q::MAX_ATTRIBUTES;
 use ndarray::Array2;
 use numerics::factor::design::Constraint;
 
@@ -17,6 +16,8 @@ pub struct MakeQ {
     framework: Option<String>,
     /// A fit whose factors, a general one aside, become the attributes. Signs are dropped.
     fit: Option<Input<Fit>>,
+    /// A Q with more attributes is unavailable, and so are the stages that read it. Without this, they fail past their limit of 15.
+    max_attributes: Option<usize>,
 }
 
 impl Op for MakeQ {
@@ -34,7 +35,7 @@ impl Op for MakeQ {
             "One row: the counts of attributes and memberships, and the items with no attribute.",
         ),
     ];
-    const OPEN_PARAMETERS: &'static [&'static str] = &["framework"];
+    const OPEN_PARAMETERS: &'static [&'static str] = &["framework", "max_attributes"];
 
     fn check(&self) -> Result<(), Invalid> {
         let given = (
@@ -56,12 +57,6 @@ impl Op for MakeQ {
 
     fn run(&self, task: &Task) -> Result<()> {
         let projection = match (task.load_optional(&self.fit)?, &self.items, &self.framework) {
-            (Some(fit), ..) if fit.names.len() > MAX_ATTRIBUTES => {
-                return Err(TaskError::unavailable(format!(
-                    "the map has {} factors, and a Q matrix at most {MAX_ATTRIBUTES} attributes",
-                    fit.names.len()
-                )));
-            }
             (Some(fit), ..) => {
                 Projection::of_fit(fit.if_converged().map_err(TaskError::unavailable)?)
             }
@@ -70,6 +65,12 @@ impl Op for MakeQ {
             }
             _ => return Err(TaskError::failed("there is neither a fit nor a framework")),
         };
+        let attributes = projection.attributes.len();
+        if let Some(most) = self.max_attributes.filter(|&most| attributes > most) {
+            return Err(TaskError::unavailable(format!(
+                "the Q matrix would have {attributes} attributes, and `max_attributes` is {most}"
+            )));
+        }
         let columns = projection.attributes.iter().zip(projection.cells.columns());
         let empty: Vec<_> = columns
             .filter(|(_, cells)| cells.iter().all(|cell| !cell.member))

@@ -224,6 +224,26 @@ fn an_attribute_with_no_item_makes_the_q_unavailable() {
 }
 
 #[test]
+fn a_q_too_wide_for_a_model_is_written_unless_it_has_a_limit() {
+    let project = simulated_project(
+        "stage.design = { op = 'design', items = 'wide.csv', framework = 'kind' }
+        stage.fit = { op = 'factor', scores = 'scores.csv', design = '@design', tolerance = 1e-2 }
+        stage.Q = { op = 'q_matrix', fit = '@fit' }
+        stage.limited = { op = 'q_matrix', fit = '@fit', each.max_attributes = [15, 16] }",
+    );
+    let design = project.rows("design.csv");
+    let rows = (design.iter().enumerate())
+        .map(|(at, row)| format!("{},Item {at},k{}\n", row["item"], at % 16));
+    project.write(
+        "wide.csv",
+        format!("id,text,kind\n{}", String::from_iter(rows)),
+    );
+    let ended = project.run(&["p.toml", "--out", "out"]);
+    assert_eq!(ended["stages"]["limited"]["unavailable"], 1);
+    assert_eq!(project.rows("out/Q/q.csv")[0].len(), 17);
+}
+
+#[test]
 fn the_results_are_the_same_on_any_number_of_threads() {
     let [one, four] = ["1", "4"].map(|jobs| {
         let project = simulated_project(PIPELINE);

@@ -21,7 +21,7 @@ pub struct Bank {
 }
 
 impl Bank {
-    /// Writes `items.csv`, `anchors.csv`, `design.csv` and `vectors.csv`.
+    /// Writes `items.csv`, `anchors.csv`, `design.csv` and `vectors.csv`, and the same items again as drafts.
     pub fn write(folder: &Path, items: usize, groups: usize) -> Outcome<Self> {
         let mut random = stream("itemflow benchmark bank", 1, 0);
         let mut draw = |_| {
@@ -64,6 +64,8 @@ impl Bank {
             vectors += &format!("i{item}{}\n", cells(DIMENSIONS, coordinate));
         }
         let files = [
+            ("drafts", listed.replace("\ni", "\nd")),
+            ("draft-vectors", vectors.replace("\ni", "\nd")),
             ("items", listed),
             ("anchors", anchors),
             ("design", design),

@@ -1,4 +1,4 @@
-//! Each factor-side op through the real binary: at ten times the rows, and then at ten times the items and factors too.
+//! The ops of `grow.toml` through the real binary: at ten times the rows, and then at ten times the items and factors too.
 
 use super::bank::Bank;
 use crate::measure::{Outcome, Usage, itemflow, measure};
@@ -13,7 +13,7 @@ const MORE_ROWS: &str = "2,000 → 20,000 words, 400 → 4,000 persons";
 const MORE_ITEMS: &str = "40 → 400 items, K = 3 → 30";
 
 /// Stages of `grow.toml` that share a row of the table, and what to call them. The first reads the file of scores in.
-const READING_ROWS: [(&str, &[&str]); 7] = [
+const READING_ROWS: [(&str, &[&str]); 10] = [
     ("reading scores in, and `subsample`", &["subsample"]),
     ("`factor`, 400 iterations", &["capped"]),
     (
@@ -30,10 +30,13 @@ const READING_ROWS: [(&str, &[&str]); 7] = [
         &["parallel_analysis"],
     ),
     ("`compare_pairs`", &["compare_pairs"]),
+    ("`verdict`", &["verdict"]),
+    ("`item_analysis`", &["item_analysis"]),
+    ("`short_form`", &["short_form"]),
 ];
 
 /// Rows that are timed at the two numbers of items alone. One with no name only makes what later ones read.
-const OTHER_ROWS: [(&str, &[&str]); 16] = [
+const OTHER_ROWS: [(&str, &[&str]); 22] = [
     ("`design`, with central anchors", &["central"]),
     ("`pseudo_factor`", &["pseudo_factor"]),
     ("`near_duplicates`", &["near_duplicates"]),
@@ -68,6 +71,18 @@ const OTHER_ROWS: [(&str, &[&str]); 16] = [
         "`item_statistics`, `permute_q` with two fits, `compare_null`",
         &["item_statistics", "compare_null"],
     ),
+    (
+        "`split_persons`, `sum_folds`, `compare_held_out`, `compare_models`, with two fits",
+        &["compare_held_out", "compare_models"],
+    ),
+    (
+        "`replicate_weights`, `replicate_errors`, with five fits",
+        &["replicate_errors"],
+    ),
+    ("`misspecify_q` 20 times, `score_q`", &["score_q"]),
+    ("`place_items`, as many drafts as items", &["place_items"]),
+    ("`calibrate`", &["calibrate"]),
+    ("`predict_correlations`", &["predict_correlations"]),
 ];
 
 pub fn grow(growths: &mut Growths) -> Outcome<()> {
@@ -97,6 +112,11 @@ fn write_study(folder: &Path, [words, items, k]: [usize; 3]) -> Outcome<()> {
     bank.write_scores(&folder.join("scores.csv"), words)?;
     bank.write_ratings(&folder.join("ratings.csv"), words / 5)?;
     bank.write_answers(&folder.join("answers.csv"), 1_000)?;
+    let schools = (0..1_000).map(|person| format!("r{person},{}\n", person % 5));
+    fs::write(
+        folder.join("schools.csv"),
+        format!("person,school\n{}", String::from_iter(schools)),
+    )?;
     let vars = format!(
         "[vars]\ngroups = {k}\nwider = {}\nwidest = {}\n",
         k + 1,

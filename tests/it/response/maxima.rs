@@ -1,6 +1,6 @@
 //! Which maximum G-DINA reports: a monotone one, the right way up, and the highest that it can confirm.
 
-use super::case::{Case, number};
+use super::case::{Case, number, with_fixtures};
 use super::definitions::{assert_close, data, gdina_e_step, settings};
 use crate::support::assert_says;
 use numerics::response::gdina::{self, Distribution, Fit, ItemModel};
@@ -142,4 +142,22 @@ fn perfect_scorers_of_the_fractions_master_every_attribute() {
     }
     // The maximum at which an attribute is upside down unless it is turned.
     assert_close(number(&summary(&case)["logL"]), -4150.82, 0.01);
+}
+
+#[test]
+fn fits_converge_past_the_point_where_rounding_hides_their_gains() {
+    let project = with_fixtures(
+        "groups",
+        "[stage]
+         r = { op = 'responses', file = 'responses.csv', scale = [0, 3], group_column = 'group' }
+         c = { op = 'responses', file = 'cdm.csv', group_column = 'group' }
+         irt = { op = 'irt', responses = '@r', model = 'graded', each.n = '1:7', item_models = { 3pl = ['I${n}'], gpcm = ['I8'] }, tolerance = 1e-12, max_iterations = 200 }
+         cdm = { op = 'gdina', responses = '@c', q = 'q.csv', each.model = ['gdina', 'dina', 'acdm', 'llm', 'rrum'], starts = 1, tolerance = 1e-11, max_iterations = 200 }
+         irts = { op = 'table', from = '@irt[*]/summary.csv' }
+         cdms = { op = 'table', from = '@cdm[*]/summary.csv' }",
+    );
+    project.run(&["p.toml", "--out", "out"]);
+    let fits = ["irts", "cdms"].map(|it| project.rows(&format!("out/{it}/table.csv")));
+    let converged = Vec::from_iter(fits.iter().flatten().map(|fit| &fit["converged"]));
+    assert_eq!(converged, ["TRUE"; 12]);
 }

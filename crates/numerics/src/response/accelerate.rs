@@ -113,11 +113,14 @@ impl<'a, M: Model> Accelerator<'a, M> {
             if slope.is_nan() || slope <= 0.0 {
                 break;
             }
-            let gain = self.try_direction();
-            if gain >= -ROUNDING * self.current.step.log_likelihood.abs() {
-                self.should_stretch = attempt == 0
-                    && !was_cut
-                    && dot(&self.direction, &self.trial.gradient) > STILL_STEEP * slope;
+            let mut gain = self.try_direction();
+            let slope_after = dot(&self.direction, &self.trial.gradient);
+            // Near the maximum, rounding hides an overshoot from the likelihood, but not from its slopes.
+            if gain.abs() <= ROUNDING * self.current.step.log_likelihood.abs() {
+                gain = (slope + slope_after) / 2.0;
+            }
+            if gain >= 0.0 {
+                self.should_stretch = attempt == 0 && !was_cut && slope_after > STILL_STEEP * slope;
                 self.history.record(&self.current, &self.trial);
                 return true;
             }

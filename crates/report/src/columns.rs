@@ -8,6 +8,8 @@ use tables::table::Table;
 pub const WRAPPED_WIDTH: usize = 40;
 /// A table of one row with more columns than this is turned on its side.
 const MOST_ACROSS: usize = 7;
+/// A column with nothing this large is shown as zeros: a fit's tolerance and rounding leave such numbers where it means 0.
+const NEGLIGIBLE: f64 = 1e-6;
 
 #[derive(Clone)]
 pub struct Column {
@@ -70,7 +72,7 @@ impl Column {
         let shown = |text: Cow<str>| match number(&text).filter(|value| value.is_finite()) {
             Some(value) if is_numeric && captioned.roles[at] != Role::Axis => match largest {
                 0.0 => "0".into(),
-                ..0.001 | 1e12.. => format!("{value:.1e}"),
+                NEGLIGIBLE..0.001 | 1e12.. => format!("{value:.1e}"),
                 _ if (value * 10_f64.powi(places as i32)).round() == 0.0 => {
                     format!("{:.places$}", 0.0)
                 }

@@ -1,5 +1,6 @@
 //! A short form of a file that other processors' rounding leaves alone: its text exactly, its numbers within a tolerance.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::io::{Cursor, Read};
@@ -9,6 +10,8 @@ use tables::table::Table;
 const TOLERANCE: f64 = 1e-3;
 /// Where an accelerated search stops depends on the last bits.
 const UNSTABLE: &str = "iterations";
+/// What comes before a file that a page holds in a link.
+const DOWNLOAD: &str = ";base64,";
 
 /// A hash of the text, and the sum of the numbers as vectors in the plane.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,11 +97,17 @@ impl Sum {
             let mut length = first.len_utf8();
             if run(0, u8::is_ascii_hexdigit) == 64 {
                 length = 64;
+            } else if text.starts_with(DOWNLOAD) {
+                length = text.find('"').unwrap();
+                let bytes = BASE64_STANDARD
+                    .decode(&text[DOWNLOAD.len()..length])
+                    .unwrap();
+                self.prose(std::str::from_utf8(&bytes).unwrap());
             } else if first == '#' && run(1, u8::is_ascii_hexdigit) == 6 {
                 length = 7;
                 self.number(u32::from_str_radix(&text[1..7], 16).unwrap().into());
             } else if run(sign, u8::is_ascii_digit) > 0 {
-                let most = run(0, |it| b"0123456789.e-".contains(it));
+                let most = run(0, |it| b"0123456789.eE-".contains(it));
                 let parsed = |end| Some((end, text[..end].parse::<f64>().ok()?));
                 let (end, number) = (1..=most).rev().find_map(parsed).unwrap();
                 length = end;
@@ -192,6 +201,14 @@ fn every_kind_of_file_shows_a_change_and_hides_rounding() {
     let files = |word: &str, value: f32| {
         let table = format!("a,b\n{word},{value}\n");
         [
+            (
+                "link",
+                format!(
+                    "\"data:text/csv{DOWNLOAD}{}\"",
+                    BASE64_STANDARD.encode(&table)
+                )
+                .into(),
+            ),
             ("xlsx", super::samples::workbook(&table)),
             ("csv", table.into()),
             ("json", format!("{{\"{word}\": [1, {value}]}}").into()),
@@ -205,7 +222,8 @@ fn every_kind_of_file_shows_a_change_and_hides_rounding() {
         let pairs = files("x", 0.5).into_iter().zip(files(word, value));
         Vec::from_iter(pairs.filter_map(|(a, b)| a.1.agrees_with(&b.1).then_some(a.0)))
     };
-    assert_eq!(agreeing("x", 0.500_001).len(), 6);
+    assert_eq!(agreeing("x", 0.500_001).len(), 7);
+    assert!(Fingerprint::of("txt", b"1E-16").agrees_with(&Fingerprint::of("txt", b"0")));
     assert!(agreeing("x", 0.502).is_empty() && agreeing("x", -0.5).is_empty());
     assert_eq!(agreeing("y", 0.5), ["safetensors"]);
 }

@@ -156,12 +156,18 @@ fn open_hands_the_page_to_the_desktop() {
 #[test]
 fn small_numbers_keep_their_digits_and_a_lone_fit_is_told() {
     let project = study();
-    project.write("t.csv", "what,value,factor1\nn,1500,-0.512345\np,0.04,NA\n");
+    project.write(
+        "t.csv",
+        "what,value,factor1,small,noise\nn,1500,-0.512345,2e-4,-3e-16\np,0.04,NA,1e-9,0\n",
+    );
     project.write("v.toml", "extends = 'p.toml'\ntargets = ['cdm', 't', 'report']\nstage.t = { op = 'table', from = 't.csv' }\nstage.report.reveal = ['t']");
     project.run(&["v.toml"]);
     assert_says(
         &project.read("results/v/report/tables/t.tex"),
-        &["1500.00 & $-$0.512 ", "0.04 & NA"],
+        &[
+            "1500.00 & $-$0.512 & 2.0e-4 & 0.000 ",
+            "0.04 & NA & 1.0e-9 & 0.000 ",
+        ],
     );
     assert_says(
         &project.read("results/v/report/report.html"),

@@ -5,7 +5,6 @@ use super::scale::Scale;
 use crate::values::prelude::*;
 use indexmap::IndexMap;
 use numerics::response::MAX_CATEGORIES;
-use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Categories {
@@ -23,17 +22,19 @@ impl Categories {
         }
         let mut scores = IndexMap::new();
         for (item, id) in responses.items.iter().enumerate() {
-            let mut given = BTreeSet::new();
-            given.extend(
-                (0..responses.persons.len()).filter_map(|person| responses.score(person, item)),
-            );
+            let mut given = Vec::new();
+            for score in (0..responses.persons.len()).filter_map(|it| responses.score(it, item)) {
+                if let Err(place) = given.binary_search(&score) {
+                    given.insert(place, score);
+                }
+            }
             if given.len() > MAX_CATEGORIES {
                 return Err(DataError::Whole(format!(
                     "the item `{id}` has {} different scores, and the limit is {MAX_CATEGORIES}; merge some, or give the ratings to `factor`",
                     given.len()
                 )));
             }
-            scores.insert(id.clone(), Vec::from_iter(given));
+            scores.insert(id.clone(), given);
         }
         Ok(Some(Self { scale, scores }))
     }

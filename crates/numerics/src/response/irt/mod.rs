@@ -25,8 +25,9 @@ use super::{Criteria, Patterns, ResponseError};
 use model::{Irt, Layout};
 use regression::MAX_SLOPE;
 
-/// The most steps of `Irt::px_em` on one grid.
-const APPROACH_STEPS: usize = 30;
+/// The most steps of `Irt::px_em` on the coarsest grid, and on a finer one, whose narrow posteriors gain more from them.
+const SHORT_APPROACH: usize = 8;
+const LONG_APPROACH: usize = 30;
 
 /// What to fit, and how.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -102,9 +103,14 @@ pub fn fit<'a>(patterns: &'a Patterns, settings: &Settings) -> Result<Fit<'a>, R
     let mut iterations = 0;
     let (model, items, log_likelihood, converged) = loop {
         let mut model = Irt::new(patterns, layout.clone(), *priors, grid);
-        if controls.accelerate && grid != Grid::COARSEST {
+        if controls.accelerate {
             let spare = (controls.iteration_limit() - iterations) / 2;
-            iterations += model.px_em(&mut parameters, spare.min(APPROACH_STEPS));
+            let most = if grid == Grid::COARSEST {
+                SHORT_APPROACH
+            } else {
+                LONG_APPROACH
+            };
+            iterations += model.px_em(&mut parameters, controls.tolerance, spare.min(most));
         }
         let limit = controls.iteration_limit() - iterations;
         let run = em::maximise(&mut model, &mut parameters, controls, limit);

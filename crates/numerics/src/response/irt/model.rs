@@ -116,8 +116,7 @@ impl<'a> Irt<'a> {
     /// Takes up to `limit` EM steps, each followed by a change of θ's origin and unit that gives the persons
     /// mean 0 and variance 1 (Liu, Rubin and Wu's PX-EM), and returns their number.
     /// EM alone finds those two very slowly when the posteriors are narrow.
-    pub fn px_em(&mut self, parameters: &mut [f64], limit: usize) -> usize {
-        const NEAR: f64 = 1e-6;
+    pub fn px_em(&mut self, parameters: &mut [f64], tolerance: f64, limit: usize) -> usize {
         let mut next = parameters.to_vec();
         for steps in 1..=limit {
             self.step(parameters, &mut next);
@@ -132,7 +131,7 @@ impl<'a> Irt<'a> {
             }
             let movement = largest_change(parameters, &next);
             parameters.copy_from_slice(&next);
-            if movement < NEAR {
+            if movement < tolerance {
                 return steps;
             }
         }

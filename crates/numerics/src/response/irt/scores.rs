@@ -6,20 +6,21 @@
 use std::ops::Range;
 
 use ndarray::{Array2, Array3, s};
+use pulp::{Simd, WithSimd};
 
-use super::Fit;
 use super::errors::ScoreSums;
+use super::{Fit, Item};
 use crate::linalg::product;
 use crate::response::blocks::{Block, add_squares};
 use crate::response::patterns::Answer;
-use crate::response::tiles::{self, ClassTable, LANES};
+use crate::response::tiles::{self, ClassTable, LANES, Tile};
 
 /// The patterns whose posteriors are held together.
 pub const PATTERNS_AT_ONCE: usize = 16_384;
 /// A posterior has died out where it is below this.
-const NEGLIGIBLE: f64 = 1e-14;
+const NEGLIGIBLE: f64 = 1e-11;
 
-/// Some patterns' posteriors times their frequencies, and the whole tiles of nodes outside which each has died out.
+/// Some patterns' posteriors times their frequencies, and their spans.
 struct Masses {
     patterns: Range<usize>,
     values: ClassTable,
@@ -28,11 +29,7 @@ struct Masses {
 
 impl Fit<'_> {
     pub(super) fn score_sums(&self) -> ScoreSums {
-        let scores = Vec::from_iter(
-            self.items
-                .iter()
-                .map(|it| it.curves(&self.model.quadrature).scores),
-        );
+        let scores = Vec::from_iter(self.items.iter().map(|item| self.padded_scores(item)));
         let zeros = || Array2::zeros((self.model.layout.size(), self.model.layout.size()));
         let mut products = zeros();
         for first in (0..self.patterns.distinct()).step_by(PATTERNS_AT_ONCE) {
@@ -47,9 +44,9 @@ impl Fit<'_> {
         );
         let mut posterior = self.posterior();
         for block in Block::all(self.patterns) {
-            let (mut places, mut firsts) = (Vec::new(), Vec::new());
+            let (mut places, mut first_of_item) = (Vec::new(), vec![0; self.items.len()]);
             for &item in &block.items {
-                firsts.push(places.len());
+                first_of_item[item] = places.len();
                 places.extend(self.model.layout.places(item));
             }
             let mut rows = Array2::zeros((block.patterns.len(), places.len()));
@@ -58,23 +55,14 @@ impl Fit<'_> {
                     self.patterns.answers(pattern),
                     row.into_slice().unwrap_or_default(),
                 );
-                let shares = &posterior.of_pattern(self.patterns, pattern).0
-                    [..self.model.quadrature.nodes.len()];
-                tiles::vectorised(
-                    #[inline(always)]
-                    || {
-                        for answer in answers {
-                            let (own, first) = (
-                                &scores[answer.item()],
-                                firsts[block.place_of_item[answer.item()]],
-                            );
-                            for parameter in 0..own.dim().0 {
-                                row[first + parameter] =
-                                    tiles::dot(shares, at_nodes(own, parameter, answer.category()));
-                            }
-                        }
-                    },
-                );
+                let (shares, _) = posterior.of_pattern(self.patterns, pattern);
+                pulp::Arch::new().dispatch(MeanScores {
+                    shares,
+                    answers,
+                    scores: &scores,
+                    first_of_item: &first_of_item,
+                    row,
+                });
             }
             let frequencies = &self.patterns.frequencies()[block.patterns.clone()];
             add_squares(&mut means, &places, &rows, frequencies);
@@ -88,6 +76,15 @@ impl Fit<'_> {
         }
     }
 
+    /// An item's scores, parameters × categories × nodes, with zeros up to a whole tile of nodes.
+    fn padded_scores(&self, item: &Item) -> Array3<f64> {
+        let scores = item.curves(&self.model.quadrature).scores;
+        let (parameters, categories, nodes) = scores.dim();
+        let mut padded = Array3::zeros((parameters, categories, nodes.next_multiple_of(LANES)));
+        padded.slice_mut(s![.., .., ..nodes]).assign(&scores);
+        padded
+    }
+
     fn masses(&self, patterns: Range<usize>) -> Masses {
         let mut values = ClassTable::zeros(patterns.len(), self.model.quadrature.nodes.len());
         let (mut posterior, mut spans) = (self.posterior(), Vec::new());
@@ -98,9 +95,7 @@ impl Fit<'_> {
                 self.patterns.frequencies()[pattern],
                 shares,
             );
-            let first = shares.iter().position(|&it| it > NEGLIGIBLE).unwrap_or(0);
-            let last = shares.iter().rposition(|&it| it > NEGLIGIBLE).unwrap_or(0);
-            spans.push(first / LANES * LANES..(last + 1).next_multiple_of(LANES));
+            spans.push(span_of(shares));
         }
         Masses {
             patterns,
@@ -151,17 +146,15 @@ impl Fit<'_> {
                         }
                         for (other, own) in scores[..=item].iter().enumerate() {
                             for (parameter, place) in layout.places(other).enumerate() {
-                                let sums = others.row_mut(place).into_slice().unwrap_or_default();
-                                let sums = &mut sums[category * nodes..][first..nodes];
+                                let mut sum = [0.0; LANES];
                                 for (answer, counts) in
                                     counts[patterns.rows(other)].iter().enumerate()
                                 {
-                                    let terms = counts
-                                        .iter()
-                                        .zip(&at_nodes(own, parameter, answer)[first..]);
-                                    (sums.iter_mut().zip(terms))
-                                        .for_each(|(sum, (count, score))| *sum += count * score);
+                                    let score = at_nodes(own, parameter, answer)[first / LANES];
+                                    (0..LANES).for_each(|at| sum[at] += counts[at] * score[at]);
                                 }
+                                let sums = others.row_mut(place).into_slice().unwrap_or_default();
+                                tiles::tiles_mut(sums)[(category * nodes + first) / LANES] = sum;
                             }
                         }
                     }
@@ -179,8 +172,50 @@ impl Fit<'_> {
     }
 }
 
+/// Writes one pattern's posterior mean of each score into `row`.
+struct MeanScores<'a> {
+    shares: &'a [f64],
+    answers: &'a [Answer],
+    scores: &'a [Array3<f64>],
+    first_of_item: &'a [usize],
+    row: &'a mut [f64],
+}
+
+impl WithSimd for MeanScores<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let span = span_of(self.shares);
+        let shares = S::as_simd_f64s(&self.shares[span.clone()]).0;
+        for answer in self.answers {
+            let own = &self.scores[answer.item()];
+            let means = &mut self.row[self.first_of_item[answer.item()]..][..own.dim().0];
+            for (parameter, mean) in means.iter_mut().enumerate() {
+                let scores = at_nodes(own, parameter, answer.category()).as_flattened();
+                let mut sum = simd.splat_f64s(0.0);
+                for (&share, &score) in shares.iter().zip(S::as_simd_f64s(&scores[span.clone()]).0)
+                {
+                    sum = simd.mul_add_e_f64s(share, score, sum);
+                }
+                *mean = simd.reduce_sum_f64s(sum);
+            }
+        }
+    }
+}
+
+/// The whole tiles of nodes outside which a posterior has died out.
+fn span_of(shares: &[f64]) -> Range<usize> {
+    let first = shares.iter().position(|&it| it > NEGLIGIBLE).unwrap_or(0);
+    let last = shares.iter().rposition(|&it| it > NEGLIGIBLE).unwrap_or(0);
+    first / LANES * LANES..(last + 1).next_multiple_of(LANES)
+}
+
 #[inline(always)]
-fn at_nodes(scores: &Array3<f64>, parameter: usize, category: usize) -> &[f64] {
+fn at_nodes(scores: &Array3<f64>, parameter: usize, category: usize) -> &[Tile] {
     let (_, categories, nodes) = scores.dim();
-    &scores.as_slice().unwrap_or_default()[(parameter * categories + category) * nodes..][..nodes]
+    tiles::tiles(
+        &scores.as_slice().unwrap_or_default()[(parameter * categories + category) * nodes..]
+            [..nodes],
+    )
 }

@@ -127,8 +127,9 @@ pub fn race(races: &mut Races) -> Outcome<()> {
 }
 
 /// What is timed, in order.
-const STEPS: [(&str, &str); 11] = [
+const STEPS: [(&str, &str); 12] = [
     ("`run`, from cold", "run p.toml"),
+    ("`run`, checking what that published", "run p.toml"),
     ("`run`, nothing to do", "run p.toml"),
     ("`why`, building the index", "why results/p/all/table.csv"),
     ("`why`", "why results/p/all/table.csv"),
@@ -147,10 +148,12 @@ pub fn grow(growths: &mut Growths) -> Outcome<()> {
         let gathered =
             (ITEMFLOW.declaration)(tasks) + "stage.all = { op = 'table', from = '@copy[*]' }";
         fs::write(folder.path().join(ITEMFLOW.file), gathered)?;
-        std::thread::sleep(SETTLING);
         STEPS
             .iter()
             .map(|(_, line)| {
+                // No step is to pay for writing out the files of the one before.
+                measure(&mut std::process::Command::new("sync"))?;
+                std::thread::sleep(SETTLING);
                 measure(&mut itemflow(
                     folder.path(),
                     &Vec::from_iter(line.split(' ')),

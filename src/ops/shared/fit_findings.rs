@@ -168,7 +168,11 @@ impl FitStatus {
                 "The slopes of these items grow without bound and were stopped, so θ may look surer than it is: {}. Look for duplicate items, or too few persons.",
                 quoted(&self.items, items)
             ),
-Caution::SlopePrior(items) => format!(
+            Caution::OnlyGuessed(items) => format!(
+                "Hardly anyone passes these items more often than by guessing, so their difficulty grows without bound and was stopped: {}. They tell nothing about θ. Check their keys.",
+                quoted(&self.items, items)
+            ),
+            Caution::SlopePrior(items) => format!(
                 "The answers put no bound on the slopes of {}, so every slope was given a weak prior, with a standard deviation of {}. The design may have more cells than these answers can support.",
                 quoted(&self.items, items), numerics::response::mirt::SLOPE_PRIOR_DEVIATION
             ),

@@ -3,6 +3,9 @@
 use super::absolute_fit::assert_summary;
 use super::case::{number, with_fixtures};
 use crate::support::{Project, assert_says};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
 pub const MIXED: &str =
@@ -239,4 +242,36 @@ fn polychoric_correlations_match_lavaan() {
 fn weighted_ratings_are_not_factored_without_their_weights() {
     let project = project("efa = { op = 'efa', scores = '@w', k = 1 }");
     assert_says(&project.run_to(1, &["p.toml"]), &["sampling weights"]);
+}
+
+#[test]
+fn an_item_that_is_only_guessed_is_named_and_the_others_are_estimated() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let project = Project::with(&[(
+        "p.toml",
+        "stage.irt = { op = 'irt', responses = 'r.csv', model = '3pl', max_iterations = 100 }",
+    )]);
+    for persons in [100, 500, 3000] {
+        let mut text = String::from_iter((1..=20).map(|item| format!("I{item},"))) + "wrong\n";
+        for _ in 0..persons {
+            let ability: f64 = random.sample(StandardNormal);
+            let mut passes = |guessing: f64, logit: f64| {
+                u8::from(random.random_bool(guessing + (1.0 - guessing) / (1.0 + (-logit).exp())))
+            };
+            for item in 0..20 {
+                text += &format!("{},", passes(0.2, 1.5 * ability + f64::from(item % 3 - 1)));
+            }
+            text += &format!("{}\n", passes(0.0, -0.4 * ability - 2.5));
+        }
+        project.write("r.csv", text);
+        project.run(&["p.toml", "--out", "out"]);
+        assert_eq!(project.rows("out/irt/summary.csv")[0]["converged"], "TRUE");
+        for item in project.rows("out/irt/items.csv") {
+            assert_eq!(item["se_a"].is_empty(), item["item"] == "wrong", "{item:?}");
+        }
+        assert_says(
+            &project.read("out/irt/findings.txt"),
+            &["by guessing", "`wrong`"],
+        );
+    }
 }

@@ -60,6 +60,8 @@ pub enum Caution {
     Undetermined(Vec<usize>),
     /// Items whose IRT slope has run away.
     RunawaySlopes(Vec<usize>),
+    /// 3PL items whose difficulty has run away.
+    OnlyGuessed(Vec<usize>),
     /// An IRT model's information is not positive definite.
     NoStandardErrors,
     /// Items whose slopes on several factors ran away, so that all slopes were given a prior.

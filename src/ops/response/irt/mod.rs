@@ -134,7 +134,7 @@ impl Op for Irt {
         }
         let errors = fit.standard_errors();
         cautions.extend(sample.unused_scores());
-        cautions.extend(fit.runaway_slopes().map(Caution::RunawaySlopes));
+        cautions.extend(fit.cautions());
         cautions.extend(
             (errors.is_none() && fit.convergence.converged).then_some(Caution::NoStandardErrors),
         );

@@ -65,7 +65,7 @@ pub struct Item {
     /// The model's other parameters.
     #[serde(default)]
     pub further: Vec<f64>,
-    /// Whether the likelihood has no finite maximum in this item: it is constant or unanswered, or its curve is a step.
+    /// Whether the likelihood has no finite maximum in this item: it is constant or unanswered, or its curve is a step, or only guessing.
     pub on_boundary: bool,
 }
 

@@ -20,10 +20,11 @@ pub(super) use scores::PATTERNS_AT_ONCE;
 pub use scoring::{Estimates, ResidualPair, abilities, information, residual_correlations};
 
 use super::em::{self, Controls, Convergence};
+use super::identification::Caution;
 use super::posterior::Posterior;
 use super::{Criteria, Patterns, ResponseError};
 use model::{Irt, Layout};
-use regression::MAX_SLOPE;
+use regression::{MAX_SLOPE, is_only_guessed};
 
 /// The most steps of `Irt::px_em` on the coarsest grid, and on a finer one, whose narrow posteriors gain more from them.
 const SHORT_APPROACH: usize = 8;
@@ -94,7 +95,8 @@ pub fn fit<'a>(patterns: &'a Patterns, settings: &Settings) -> Result<Fit<'a>, R
             if patterns.is_constant(place) {
                 item.clone_from(&start[place]);
             }
-            item.on_boundary = patterns.is_constant(place) || item.slope.abs() > MAX_SLOPE - 1e-3;
+            item.on_boundary =
+                patterns.is_constant(place) || is_step(item) || is_only_guessed(item);
         }
         items
     };
@@ -150,13 +152,21 @@ pub fn fit<'a>(patterns: &'a Patterns, settings: &Settings) -> Result<Fit<'a>, R
     })
 }
 
+fn is_step(item: &Item) -> bool {
+    item.slope.abs() > MAX_SLOPE - 1e-3
+}
+
 impl Fit<'_> {
-    /// The items whose curve is a step, if there are any.
-    pub fn runaway_slopes(&self) -> Option<Vec<usize>> {
-        let has_run_away =
-            |&item: &usize| self.items[item].on_boundary && self.items[item].slope != 0.0;
-        let items: Vec<usize> = (0..self.items.len()).filter(has_run_away).collect();
-        (!items.is_empty()).then_some(items)
+    /// Names the items whose estimates ran away.
+    pub fn cautions(&self) -> impl Iterator<Item = Caution> {
+        let those = |is: fn(&Item) -> bool| {
+            let items = Vec::from_iter((0..self.items.len()).filter(|&it| is(&self.items[it])));
+            (!items.is_empty()).then_some(items)
+        };
+        let steps = those(is_step).map(Caution::RunawaySlopes);
+        steps
+            .into_iter()
+            .chain(those(is_only_guessed).map(Caution::OnlyGuessed))
     }
 
     fn posterior(&self) -> Posterior {

@@ -10,6 +10,9 @@ use crate::response::quadrature::{self, Quadrature};
 
 /// At this slope a curve is all but a step, and the likelihood can tell no more.
 pub const MAX_SLOPE: f64 = 50.0;
+/// A 3PL item that is passed no more often than by guessing would take its intercept down for ever.
+/// So below this mean, where the curve is flat over all the persons, the intercept has a prior too.
+const INTERCEPT_FLOOR: Normal = Normal(-15.0, 5.0);
 /// The longest Newton step of a parameter; longer ones can overshoot.
 const LONGEST_STEP: f64 = 1.0;
 const MOST_STEPS: usize = 25;
@@ -44,15 +47,15 @@ impl Priors {
         let term = |(place, value, Normal(mean, deviation)): (usize, f64, Normal)| {
             (place, value - mean, deviation.powi(-2))
         };
-        match item.model {
-            ItemModel::ThreePl => [
+        let priors = match item.model {
+            ItemModel::ThreePl => vec![
                 (0, item.slope, self.slope),
                 (2, item.further[0], self.guessing),
-            ]
-            .map(term)
-            .into(),
+            ],
             _ => Vec::new(),
-        }
+        };
+        let floor = is_only_guessed(item).then_some((1, item.intercept, INTERCEPT_FLOOR));
+        priors.into_iter().chain(floor).map(term).collect()
     }
 
     /// Apart from a constant.
@@ -62,6 +65,11 @@ impl Priors {
             .map(|(_, distance, precision)| -0.5 * precision * distance * distance)
             .sum()
     }
+}
+
+/// Whether it is a 3PL item that only `INTERCEPT_FLOOR` holds.
+pub(super) fn is_only_guessed(item: &Item) -> bool {
+    item.model == ItemModel::ThreePl && item.intercept < INTERCEPT_FLOOR.0
 }
 
 /// The gradient of an item's objective, and the diagonal of its information.
